@@ -1,0 +1,1 @@
+//! Ini files, and the class defaults that they set.

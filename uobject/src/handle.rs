@@ -1,0 +1,100 @@
+//! The handle as plain data. What it can do is defined beside the object table.
+#![allow(unsafe_code, reason = "giving a handle a type is a promise about its object")]
+
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::num::NonZeroU32;
+
+/// The root class. Every class derives from it, so an `Obj<Object>` can lead to any object.
+#[derive(Debug)]
+#[doc(alias = "UObject")]
+#[non_exhaustive]
+pub struct Object;
+
+/// A handle to an object of class `T` or a subclass, or to one that implements the interface `T`.
+///
+/// It is a slot's index and generation: `Copy`, `Send`, and 8 bytes, also inside an `Option`. Once
+/// its object is gone it reads as dead for good, and never leads to another object.
+///
+/// A handle in a property keeps its object alive. **A handle in a local variable does not**: to
+/// hold an object across a collection, [`retain`](Obj::retain) it or
+/// [`add_to_root`](Obj::add_to_root) it.
+///
+/// Reach the value with [`borrow`](Obj::borrow) and [`borrow_mut`](Obj::borrow_mut), which follow
+/// the rules of `RefCell` for each object on its own.
+#[doc(alias = "TObjectPtr", alias = "TScriptInterface")]
+#[repr(C)]
+pub struct Obj<T: ?Sized> {
+    index: u32,
+    generation: NonZeroU32,
+    target: PhantomData<Invariant<T>>,
+}
+
+/// `Send` and `Sync` whatever `T` is, and closed to subtyping.
+type Invariant<T> = fn(&T) -> &T;
+
+impl<T: ?Sized> Obj<T> {
+    /// No slot ever has this index.
+    pub(crate) const NEVER_ALIVE: Self = Self { index: u32::MAX, generation: NonZeroU32::MAX, target: PhantomData };
+
+    #[inline]
+    pub(crate) fn index(self) -> u32 {
+        self.index
+    }
+
+    #[inline]
+    pub(crate) fn generation(self) -> NonZeroU32 {
+        self.generation
+    }
+
+    /// The same handle, as one to the root class.
+    #[inline]
+    pub fn erase(&self) -> Obj<Object> {
+        Obj::from_parts(self.index, self.generation)
+    }
+}
+
+impl Obj<Object> {
+    #[inline]
+    pub(crate) fn from_parts(index: u32, generation: NonZeroU32) -> Self {
+        Self { index, generation, target: PhantomData }
+    }
+
+    /// # Safety
+    /// Whenever this handle reads as alive, its object must be a `T`.
+    #[inline]
+    pub(crate) unsafe fn assume<T: ?Sized>(self) -> Obj<T> {
+        Obj { index: self.index, generation: self.generation, target: PhantomData }
+    }
+}
+
+impl<T: ?Sized> Default for Obj<T> {
+    /// A handle that was never alive.
+    fn default() -> Self {
+        Self::NEVER_ALIVE
+    }
+}
+
+impl<T: ?Sized> Clone for Obj<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Obj<T> {}
+
+impl<T: ?Sized> PartialEq for Obj<T> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.index == other.index && self.generation == other.generation
+    }
+}
+
+impl<T: ?Sized> Eq for Obj<T> {}
+
+impl<T: ?Sized> Hash for Obj<T> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(u64::from(self.generation.get()) << 32 | u64::from(self.index));
+    }
+}

@@ -1,0 +1,190 @@
+//! Interned names with a number suffix.
+#![forbid(unsafe_code)]
+
+mod rules;
+mod table;
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+
+use crate::error::{Error, Result};
+pub(crate) use rules::{MAX_NUMBER, check_package_path};
+pub(crate) use table::Stem;
+
+/// An interned string plus a number split off its end, so `Actor_1` and `Actor_2` share one string.
+///
+/// Names compare and hash without ASCII case, and each prints as it was typed. Interned strings
+/// last as long as the process.
+///
+/// ```
+/// # use uobject::Name;
+/// let name = Name::new("Door_7")?;
+/// assert_eq!(name, Name::new("DOOR_7")?);
+/// assert_eq!((name.stem(), name.number()), ("Door", Some(7)));
+/// # uobject::Result::<()>::Ok(())
+/// ```
+#[doc(alias = "FName")]
+#[derive(Clone, Copy, Default)]
+pub struct Name {
+    stem: Stem,
+    /// The number plus one; 0 for none.
+    suffix: u32,
+}
+
+impl Name {
+    /// The empty name, printed `None`. As an object's name it asks for a generated one.
+    #[doc(alias = "NAME_None")]
+    pub const NONE: Name = Name { stem: Stem::NONE, suffix: 0 };
+
+    /// Interns `text`. The empty string and `None`, in any case, give [`Name::NONE`].
+    ///
+    /// # Errors
+    /// If `text` is longer than 1023 characters.
+    pub fn new(text: &str) -> Result<Name> {
+        if rules::means_none(text) {
+            return Ok(Name::NONE);
+        }
+        rules::check_length(text)?;
+        let (stem, suffix) = rules::split_number(text);
+        Ok(Name { stem: Stem::intern(stem)?, suffix })
+    }
+
+    /// Interns the name of an object. Text that is refused is not interned.
+    #[inline]
+    pub(crate) fn for_object(text: &str) -> Result<Name> {
+        let (stem, suffix) = rules::split_number(text);
+        match Stem::cached(stem) {
+            Some(stem) if stem.suits_objects() && stem.key() != Stem::NONE && text.len() <= rules::MAX_CHARS => {
+                Ok(Name { stem, suffix })
+            }
+            _ => rules::check_object_name(text).and_then(|()| Name::new(text)),
+        }
+    }
+
+    /// The name equal to `text`, in some spelling, if there is one. Interns nothing.
+    #[inline]
+    pub(crate) fn find(text: &str) -> Option<Name> {
+        let (stem, suffix) = rules::split_number(text);
+        Some(Name { stem: Stem::find(stem)?, suffix })
+    }
+
+    #[inline]
+    pub(crate) fn numbered(stem: Stem, number: u32) -> Name {
+        Name { stem, suffix: number + 1 }
+    }
+
+    pub(crate) fn check_for_object(self) -> Result<()> {
+        if self.stem.suits_objects() { Ok(()) } else { rules::check_object_name(&self.to_string()) }
+    }
+
+    /// The same for all spellings of the stem.
+    #[inline]
+    pub(crate) fn stem_key(self) -> Stem {
+        self.stem.key()
+    }
+
+    /// Whether both names also print the same.
+    pub(crate) fn is_spelled_like(self, other: Name) -> bool {
+        self.stem == other.stem && self.suffix == other.suffix
+    }
+
+    /// Whether this is [`Name::NONE`].
+    #[inline]
+    pub fn is_none(self) -> bool {
+        self.is_spelled_like(Name::NONE)
+    }
+
+    /// The text before the number.
+    pub fn stem(self) -> &'static str {
+        self.stem.text()
+    }
+
+    /// The number at the end, if one was split off.
+    #[inline]
+    pub fn number(self) -> Option<u32> {
+        self.suffix.checked_sub(1)
+    }
+}
+
+impl PartialEq for Name {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.suffix == other.suffix && self.stem_key() == other.stem_key()
+    }
+}
+
+impl Eq for Name {}
+
+impl Hash for Name {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.stem_key().hash(state);
+        state.write_u32(self.suffix);
+    }
+}
+
+/// By stem without ASCII case, then by number; never by the order of interning.
+impl Ord for Name {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let folded = |name: &Name| name.stem().bytes().map(|byte| byte.to_ascii_lowercase());
+        let stems = if self.stem == other.stem { Ordering::Equal } else { folded(self).cmp(folded(other)) };
+        stems.then(self.suffix.cmp(&other.suffix))
+    }
+}
+
+impl PartialOrd for Name {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq<str> for Name {
+    fn eq(&self, text: &str) -> bool {
+        let (stem, suffix) = rules::split_number(if text.is_empty() { "None" } else { text });
+        self.suffix == suffix && self.stem().eq_ignore_ascii_case(stem)
+    }
+}
+
+impl PartialEq<&str> for Name {
+    fn eq(&self, text: &&str) -> bool {
+        self == *text
+    }
+}
+
+impl FromStr for Name {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Name> {
+        Name::new(text)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.number() {
+            None => f.pad(self.stem()),
+            Some(number) if f.width().is_none() && f.precision().is_none() => write!(f, "{}_{number}", self.stem()),
+            Some(number) => f.pad(&format!("{}_{number}", self.stem())),
+        }
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_string().fmt(f)
+    }
+}
+
+impl serde::Serialize for Name {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Name {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Name, D::Error> {
+        Name::new(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}

@@ -1,0 +1,68 @@
+//! Which texts are names, and where their number starts.
+
+use crate::error::{Result, error, is_unprintable};
+
+pub(super) const MAX_CHARS: usize = 1023;
+/// The largest number that splits off a name.
+pub(crate) const MAX_NUMBER: u32 = i32::MAX as u32 - 1;
+/// These mean something in paths, property text or ini files.
+const RESERVED: &str = "\"', /.:|&!~@#(){}[]=;^%$`";
+/// A package path also names a file, so it keeps out what some file system refuses.
+const RESERVED_IN_PACKAGES: &str = "\\*?<>";
+
+pub(super) fn means_none(text: &str) -> bool {
+    text.is_empty() || text.eq_ignore_ascii_case("None")
+}
+
+/// The stem and the number plus one, or the whole text and 0 if printing would not restore it.
+#[inline]
+pub(super) fn split_number(text: &str) -> (&str, u32) {
+    let bytes = text.as_bytes();
+    let digits = bytes.iter().rev().take(11).take_while(|byte| byte.is_ascii_digit()).count();
+    let start = bytes.len() - digits;
+    if digits == 0 || start < 2 || bytes[start - 1] != b'_' || (digits > 1 && bytes[start] == b'0') {
+        return (text, 0);
+    }
+    let number = bytes[start..].iter().fold(0, |number, digit| number * 10 + u64::from(digit - b'0'));
+    match u32::try_from(number) {
+        Ok(number) if number <= MAX_NUMBER => (&text[..start - 1], number + 1),
+        _ => (text, 0),
+    }
+}
+
+pub(super) fn check_length(text: &str) -> Result<()> {
+    if text.len() <= MAX_CHARS || text.chars().nth(MAX_CHARS).is_none() {
+        return Ok(());
+    }
+    let start: String = text.chars().take(24).collect();
+    Err(error!(InvalidName, "the name `{start}…` is longer than {MAX_CHARS} characters"))
+}
+
+pub(super) fn is_reserved(c: char) -> bool {
+    RESERVED.contains(c) || is_unprintable(c)
+}
+
+pub(super) fn check_object_name(text: &str) -> Result<()> {
+    check_length(text)?;
+    if means_none(text) {
+        return Err(error!(InvalidName, "`{text}` cannot name an object; pass `Name::NONE` for a generated name"));
+    }
+    match text.chars().find(|&c| is_reserved(c)) {
+        Some(c) => Err(error!(InvalidName, "`{text}` cannot name an object: it contains {c:?}")),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn check_package_path(path: &str) -> Result<()> {
+    check_length(path)?;
+    let refuse =
+        |why: &str| Err(error!(InvalidName, "`{path}` is no package path: {why}; write it like `/Game/Level`"));
+    let Some(folders) = path.strip_prefix('/') else { return refuse("it does not start with `/`") };
+    if folders.split('/').any(str::is_empty) {
+        return refuse("a part of it is empty");
+    }
+    match folders.chars().find(|&c| c != '/' && (is_reserved(c) || RESERVED_IN_PACKAGES.contains(c))) {
+        Some(c) => refuse(&format!("it contains {c:?}")),
+        None => Ok(()),
+    }
+}

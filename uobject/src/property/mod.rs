@@ -1,0 +1,1 @@
+//! Properties by path, as text and through serde.

@@ -1,0 +1,1 @@
+//! The vectors, quaternions and matrices of `glam`.

@@ -1,0 +1,24 @@
+//! Reflection: what a type looks like, and access to a value whose type you do not know.
+//!
+//! Match on [`Kind`] to learn what a [`dyn Value`](Value) is, then use the methods for that kind.
+
+mod field;
+mod impls;
+mod kind;
+pub(crate) mod layout;
+mod scalar;
+mod tracer;
+mod value;
+
+pub use field::{Field, FieldFlags, Meta, MetaValue, Variant};
+pub(crate) use field::{find_field, find_variant, names_match};
+pub use impls::flags::FlagNames;
+pub(crate) use impls::{flags, foreign};
+pub(crate) use kind::{Contents, contents_of};
+pub use kind::{Kind, ReferenceKind, Target};
+pub use layout::{Reflect, Type};
+pub use scalar::Scalar;
+pub(crate) use scalar::wrong_scalar;
+pub(crate) use tracer::Tracer;
+pub(crate) use value::{Collection, Sequence, common_value_methods};
+pub use value::{Entry, Value};
