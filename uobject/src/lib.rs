@@ -7,6 +7,7 @@ extern crate self as uobject;
 
 pub mod config;
 mod error;
+mod file;
 mod handle;
 mod name;
 #[cfg(feature = "package")]
