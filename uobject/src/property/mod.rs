@@ -1,1 +1,82 @@
-//! Properties by path, as text and through serde.
+//! Reading and writing values by path, as text and through serde.
+#![forbid(unsafe_code)]
+
+mod convert;
+mod diff;
+mod order;
+mod path;
+mod references;
+mod serde;
+mod text;
+mod trail;
+
+pub use convert::IntoValue;
+pub(crate) use convert::convert;
+pub(crate) use order::sorted_entries;
+pub(crate) use text::{read_text, read_text_leniently, to_nested_text, to_text};
+
+use crate::error::{Result, error};
+use crate::reflect::{Field, Kind, Type, Value};
+
+/// Runs `edit` on a copy, and keeps the result only if it succeeds.
+fn all_or_nothing(value: &mut dyn Value, edit: impl FnOnce(&mut dyn Value) -> Result<()>) -> Result<()> {
+    let mut staged = value.to_boxed();
+    edit(&mut *staged)?;
+    // Unlike a swap, an assignment leaves alone what is not reflected, such as a delegate's closures.
+    value.assign(&*staged)
+}
+
+fn new_value(ty: &Type) -> Result<Box<dyn Value>> {
+    ty.default_value().ok_or_else(|| error!(NotAllowed, "{ty} has no default value"))
+}
+
+/// Whether these are the fields of a tuple, a tuple struct or a tuple variant.
+fn are_positional(fields: &[Field]) -> bool {
+    fields.first().is_some_and(|field| field.name() == "0")
+}
+
+/// Whether a value of this kind is written as its children alone, and has a fixed number of them.
+fn is_tuple_like(kind: Kind) -> bool {
+    match kind {
+        Kind::Array(..) | Kind::Tuple(_) => true,
+        Kind::Struct(fields) => are_positional(fields),
+        _ => false,
+    }
+}
+
+/// The content of an option, which the caller has found to be one. `None` gains a default first.
+fn content_or_default(option: &mut dyn Value) -> Result<&mut dyn Value> {
+    option.resize(1)?;
+    child_of(option, 0)
+}
+
+/// Adds a default element to a list.
+fn append(list: &mut dyn Value) -> Result<&mut dyn Value> {
+    let length = list.len();
+    list.resize(length + 1)?;
+    child_of(list, length)
+}
+
+fn child_of(parent: &mut dyn Value, index: usize) -> Result<&mut dyn Value> {
+    let length = parent.len();
+    parent.child_mut(index).ok_or_else(|| past_the_end(index, length))
+}
+
+#[cold]
+fn past_the_end(index: usize, length: usize) -> crate::Error {
+    error!(OutOfRange, "index {index} is past the end: the length is {length}")
+}
+
+#[cold]
+fn no_such_field(owner: impl std::fmt::Display, fields: &[Field], name: &str) -> crate::Error {
+    let hint = crate::error::did_you_mean(name, fields.iter().map(Field::name));
+    error!(NotFound, "{owner} has no property `{name:.60}`{hint}")
+}
+
+/// A value's type, and for an enum its present variant, as a message names them.
+fn owner_name(value: &dyn Value) -> String {
+    match value.variant() {
+        Some(variant) => format!("{}::{}", value.ty(), variant.name()),
+        None => value.ty().name(),
+    }
+}
