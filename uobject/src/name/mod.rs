@@ -10,7 +10,7 @@ use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use crate::error::{Error, Result};
-pub(crate) use rules::{MAX_NUMBER, check_package_path};
+pub(crate) use rules::{MAX_NUMBER, check_object_name, check_package_path, split_number};
 pub(crate) use table::Stem;
 
 /// An interned string plus a number split off its end, so `Actor_1` and `Actor_2` share one string.

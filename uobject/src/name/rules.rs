@@ -16,7 +16,7 @@ pub(super) fn means_none(text: &str) -> bool {
 
 /// The stem and the number plus one, or the whole text and 0 if printing would not restore it.
 #[inline]
-pub(super) fn split_number(text: &str) -> (&str, u32) {
+pub(crate) fn split_number(text: &str) -> (&str, u32) {
     let bytes = text.as_bytes();
     let digits = bytes.iter().rev().take(11).take_while(|byte| byte.is_ascii_digit()).count();
     let start = bytes.len() - digits;
@@ -42,7 +42,7 @@ pub(super) fn is_reserved(c: char) -> bool {
     RESERVED.contains(c) || is_unprintable(c)
 }
 
-pub(super) fn check_object_name(text: &str) -> Result<()> {
+pub(crate) fn check_object_name(text: &str) -> Result<()> {
     check_length(text)?;
     if means_none(text) {
         return Err(error!(InvalidName, "`{text}` cannot name an object; pass `Name::NONE` for a generated name"));
