@@ -1,0 +1,89 @@
+//! Putting a document together, object by object. Tables grow in order of first use, whoever drives it.
+
+use ahash::{AHashSet, RandomState};
+use indexmap::IndexSet;
+
+use super::limits::MAX_SIZE;
+use super::schema::{Schema, StoredClass, Ty, free_name};
+use super::table::{Header, Link};
+use super::wire::Output;
+use super::{Document, Format};
+use crate::error::Result;
+use crate::file::check_size;
+
+#[derive(Default)]
+pub(crate) struct Builder {
+    pub schema: Schema,
+    pub imports: IndexSet<String, RandomState>,
+    /// The properties and notes of the objects so far.
+    pub data: Vec<u8>,
+    classes: Vec<StoredClass>,
+    class_keys: AHashSet<String>,
+    strings: IndexSet<String, RandomState>,
+    table: Vec<u8>,
+    previous: Header,
+    count: usize,
+}
+
+fn intern(texts: &mut IndexSet<String, RandomState>, text: &str) -> usize {
+    texts.get_index_of(text).unwrap_or_else(|| texts.insert_full(text.to_owned()).0)
+}
+
+impl Builder {
+    pub fn string(&mut self, text: &str) -> u32 {
+        intern(&mut self.strings, text) as u32
+    }
+
+    pub fn import(&mut self, path: &str) -> Link {
+        Link::import(intern(&mut self.imports, path))
+    }
+
+    pub fn classes(&self) -> &[StoredClass] {
+        &self.classes
+    }
+
+    pub fn add_class(&mut self, mut class: StoredClass) -> u32 {
+        class.key = free_name(&class.key, |key| self.class_keys.contains(key));
+        self.class_keys.insert(class.key.clone());
+        self.classes.push(class);
+        self.classes.len() as u32 - 1
+    }
+
+    /// Starts an object's notes with its overrides. Exactly `kept` values must follow, each after `start_kept`.
+    pub fn start_notes(&mut self, overrides: &[impl AsRef<str>], kept: usize) {
+        self.data.put_count(overrides.len());
+        overrides.iter().for_each(|path| self.put_string(path.as_ref()));
+        self.data.put_count(kept);
+    }
+
+    pub fn start_kept(&mut self, path: &str, ty: Ty) {
+        self.put_string(path);
+        let spelling = intern(&mut self.strings, self.schema.spelling(ty));
+        self.data.put_count(spelling);
+    }
+
+    fn put_string(&mut self, text: &str) {
+        let string = self.string(text);
+        self.data.put_number(string.into());
+    }
+
+    /// Ends the object whose data was just written.
+    #[inline]
+    pub fn end_object(&mut self, header: Header) -> Result<()> {
+        header.write(self.previous, &mut self.table);
+        self.previous = header;
+        self.count += 1;
+        // Doubling would hold up to twice the file.
+        if self.data.capacity() - self.data.len() < 1024 {
+            check_size(self.data.len() as u64, MAX_SIZE)?;
+            self.data.reserve_exact(self.data.len() / 8 + 4096);
+        }
+        Ok(())
+    }
+
+    pub fn finish(self, package: String, format: Format) -> Document {
+        let Self { schema, imports, data, classes, strings, table, count, .. } = self;
+        let (strings, imports) = (strings.into_iter().collect(), imports.into_iter().collect());
+        Document { package, format, schema, classes, strings, imports, count, table, data, ..Document::blank() }
+    }
+}

@@ -1,0 +1,145 @@
+//! Checking all of a binary document once, so that nothing that uses it later meets a fault.
+
+use ahash::AHashSet;
+
+use super::Document;
+use super::limits::MAX_IMPORT_DEPTH;
+use super::schema::Schema;
+use super::table::{FLAG_NAMES, Header, Link, Linked, compare_names};
+use super::walk::Walk;
+use super::wire::{Input, damaged};
+use crate::error::{Result, error};
+use crate::name::{MAX_NUMBER, check_object_name, check_package_path, split_number};
+
+/// The import that stands for the package itself.
+pub(crate) const OWN_PACKAGE: &str = ".";
+
+/// The package that an import names, unless it is this one, and the names that lead from it to the object.
+pub(crate) fn split_import(path: &str) -> (Option<&str>, impl Iterator<Item = &str>) {
+    let mut names = path.split(['.', ':']);
+    let package = if path.starts_with('/') { names.next() } else { None };
+    (package, names.filter(move |_| path != OWN_PACKAGE))
+}
+
+pub(crate) fn check_import(path: &str) -> Result<()> {
+    let (package, names) = split_import(path);
+    package.map_or(Ok(()), check_package_path)?;
+    names.enumerate().try_for_each(|(depth, name)| match depth {
+        ..MAX_IMPORT_DEPTH => check_object_name(name),
+        _ => Err(error!(Limit, "`{path:.60}…` lies deeper in its package than the limit of {MAX_IMPORT_DEPTH} outers")),
+    })
+}
+
+pub(crate) fn check_class_path(path: &str) -> Result<()> {
+    if path.is_empty() || path.len() > 1024 { Err(error!(Corrupt, "`{path:.60}` cannot name a class")) } else { Ok(()) }
+}
+
+fn check_distinct<'a>(what: &str, texts: impl IntoIterator<Item = &'a String>) -> Result<()> {
+    let mut seen = AHashSet::new();
+    match texts.into_iter().find(|text| !seen.insert(*text)) {
+        Some(text) => Err(damaged(&format!("it has the {what} `{text:.60}` twice"))),
+        None => Ok(()),
+    }
+}
+
+/// What a string has been found to be good for.
+#[derive(Clone, Copy, Default)]
+struct Suits {
+    name: bool,
+    stem: bool,
+}
+
+/// A stem of this length fits the limit on names with any number after it.
+const SHORT_STEM: usize = 1000;
+
+impl Document {
+    pub(super) fn check(&mut self) -> Result<()> {
+        check_package_path(&self.package)?;
+        self.imports.iter().try_for_each(|path| check_import(path))?;
+        check_distinct("class", self.classes.iter().map(|class| &class.key))?;
+        for class in &self.classes {
+            check_class_path(class.path())?;
+            check_distinct("base class", class.bases.iter().map(|(path, _)| path))?;
+        }
+        // The types of kept values join the schema as they are met.
+        let mut schema = std::mem::take(&mut self.schema);
+        let checked = self.check_objects(&mut schema);
+        self.schema = schema;
+        checked
+    }
+
+    fn check_objects(&self, schema: &mut Schema) -> Result<()> {
+        let (mut headers, mut data) = (self.headers(), Input(&self.data));
+        let mut suits = vec![Suits::default(); self.strings.len()];
+        let mut last_names: Vec<(&str, u32)> = Vec::new();
+        for _ in 0..self.count {
+            let (header, _) = headers.next()?;
+            let name = self.check_name(header, &mut suits)?;
+            let depth = header.depth as usize;
+            if last_names.get(depth).is_some_and(|&last| compare_names(last, name).is_ge()) {
+                return Err(damaged("the objects in an outer are out of order, or two have one name"));
+            }
+            last_names.truncate(depth);
+            last_names.push(name);
+            self.check_object(header, schema, &mut data)?;
+        }
+        headers.expect_end().and(data.expect_end())
+    }
+
+    fn string(&self, index: u32) -> Result<&str> {
+        self.strings.get(index as usize).map(String::as_str).ok_or_else(|| damaged("a string is not in its table"))
+    }
+
+    #[inline]
+    fn check_name(&self, Header { stem, suffix, .. }: Header, suits: &mut [Suits]) -> Result<(&str, u32)> {
+        let (text, suits) = (self.string(stem)?, &mut suits[stem as usize]);
+        let known = if suffix == 0 { &mut suits.name } else { &mut suits.stem };
+        if !*known || suffix > MAX_NUMBER {
+            let name = super::index::name_text(text, suffix);
+            check_object_name(&name)?;
+            if split_number(&name) != (text, suffix) {
+                return Err(damaged("a name is split from its number in the wrong place"));
+            }
+            *known = suffix == 0 || text.len() <= SHORT_STEM;
+        }
+        Ok((text, suffix))
+    }
+
+    #[inline]
+    fn check_link(&self, link: Link) -> Result<()> {
+        match link.target() {
+            Linked::Object(index) if index >= self.count => Err(damaged("a reference leads to no object")),
+            Linked::Import(index) if index >= self.imports.len() => Err(damaged("a reference leads to no import")),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn check_object(&self, header: Header, schema: &mut Schema, data: &mut Input<'_>) -> Result<()> {
+        let class = self.classes.get(header.class as usize).ok_or_else(|| damaged("a class is not in its table"))?;
+        if header.flags >> FLAG_NAMES.len() != 0 {
+            return Err(damaged("an object has flags that do not exist"));
+        }
+        self.check_link(header.archetype)?;
+        self.check_link(header.creator)?;
+        let on_link = |link, _, _| self.check_link(link);
+        Walk { schema, on_link }.value(class.properties, data, 0)?;
+        if header.has_notes {
+            (0..data.count()?).try_for_each(|_| self.string(data.number()?).map(drop))?;
+            let mut previous = None;
+            for _ in 0..data.count()? {
+                let path = Some(self.string(data.number()?)?);
+                if std::mem::replace(&mut previous, path) >= path {
+                    return Err(damaged("the kept values of an object are out of order"));
+                }
+                let spelling = self.string(data.number()?)?;
+                let ty = schema.parse(spelling)?;
+                if schema.spelling(ty) != spelling {
+                    return Err(damaged("the type of a kept value is not in its usual spelling"));
+                }
+                Walk { schema, on_link }.value(ty, data, 1)?;
+            }
+        }
+        Ok(())
+    }
+}

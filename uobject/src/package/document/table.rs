@@ -1,0 +1,147 @@
+//! The table of objects. Each header states only how it differs from the one before.
+
+use std::cmp::Ordering;
+
+use super::wire::{Input, Output, damaged};
+use crate::error::Result;
+
+/// What a stored reference leads to: nothing, an object of this package, or an import.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Link(pub u32);
+
+pub(crate) enum Linked {
+    Nothing,
+    Object(usize),
+    Import(usize),
+}
+
+impl Link {
+    pub const NONE: Link = Link(0);
+
+    #[inline]
+    pub fn object(index: usize) -> Link {
+        Link(2 * index as u32 + 1)
+    }
+
+    pub fn import(index: usize) -> Link {
+        Link(2 * index as u32 + 2)
+    }
+
+    #[inline]
+    pub fn target(self) -> Linked {
+        match self.0 as usize {
+            0 => Linked::Nothing,
+            odd if odd % 2 == 1 => Linked::Object(odd / 2),
+            even => Linked::Import(even / 2 - 1),
+        }
+    }
+
+    #[inline]
+    pub fn read(input: &mut Input<'_>) -> Result<Link> {
+        input.number().map(Link)
+    }
+
+    #[inline]
+    pub fn write(self, out: &mut Vec<u8>) {
+        out.put_number(self.0.into());
+    }
+}
+
+/// The names of an object's stored flags, from bit 0 up.
+pub(crate) const FLAG_NAMES: [&str; 7] =
+    ["public", "standalone", "transactional", "archetype", "subobject", "counted", "owned"];
+
+/// All about an object but its properties.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Header {
+    /// How many outers lie between it and the package. Its outer is the last object before it with one fewer.
+    pub depth: u32,
+    /// The position of the stem of its name among the strings.
+    pub stem: u32,
+    /// The number of its name plus one; 0 for none.
+    pub suffix: u32,
+    pub class: u32,
+    pub flags: u32,
+    pub archetype: Link,
+    pub creator: Link,
+    /// Whether overrides and kept values follow its properties.
+    pub has_notes: bool,
+}
+
+const HAS_NOTES: u8 = 0x80;
+
+impl Header {
+    #[inline]
+    fn numbers(&mut self) -> [&mut u32; 7] {
+        let Self { depth, stem, suffix, class, flags, archetype, creator, .. } = self;
+        [depth, stem, suffix, class, flags, &mut archetype.0, &mut creator.0]
+    }
+
+    /// What the next header is, but for what it states.
+    #[inline]
+    fn expected_next(self) -> Header {
+        Header { suffix: if self.suffix == 0 { 0 } else { self.suffix.saturating_add(1) }, ..self }
+    }
+
+    #[inline]
+    pub(super) fn write(mut self, previous: Header, out: &mut Vec<u8>) {
+        let at = out.len();
+        out.push(if self.has_notes { HAS_NOTES } else { 0 });
+        for (bit, (own, expected)) in self.numbers().into_iter().zip(previous.expected_next().numbers()).enumerate() {
+            if own != expected {
+                out[at] |= 1 << bit;
+                out.put_number((*own).into());
+            }
+        }
+    }
+}
+
+/// Reads the headers in order, and finds each object's outer.
+pub(crate) struct Headers<'a> {
+    input: Input<'a>,
+    previous: Header,
+    /// The last object read, after its outers.
+    chain: Vec<u32>,
+    read: u32,
+}
+
+impl<'a> Headers<'a> {
+    pub(super) fn new(table: &'a [u8]) -> Self {
+        Self { input: Input(table), previous: Header::default(), chain: Vec::new(), read: 0 }
+    }
+
+    /// The next header and the position of its outer, unless that is the package.
+    #[inline]
+    pub fn next(&mut self) -> Result<(Header, Option<usize>)> {
+        let stated = self.input.byte()?;
+        let mut header = Header { has_notes: stated & HAS_NOTES != 0, ..self.previous.expected_next() };
+        if stated & !HAS_NOTES != 0 {
+            for (bit, number) in header.numbers().into_iter().enumerate() {
+                if stated & 1 << bit != 0 {
+                    *number = self.input.number()?;
+                }
+            }
+        }
+        if header.depth as usize > self.chain.len() {
+            return Err(damaged("an object has no outer"));
+        }
+        self.chain.truncate(header.depth as usize);
+        let outer = self.chain.last().map(|&outer| outer as usize);
+        self.chain.push(self.read);
+        (self.previous, self.read) = (header, self.read + 1);
+        Ok((header, outer))
+    }
+
+    pub(super) fn expect_end(&self) -> Result<()> {
+        self.input.expect_end()
+    }
+}
+
+/// The order of the objects in one outer: by stem without ASCII case, then by number.
+pub(crate) fn compare_names((stem, suffix): (&str, u32), (other_stem, other_suffix): (&str, u32)) -> Ordering {
+    fn folded(stem: &str) -> impl Iterator<Item = u8> {
+        stem.bytes().map(|byte| byte.to_ascii_lowercase())
+    }
+    let stems = if std::ptr::eq(stem, other_stem) { Ordering::Equal } else { folded(stem).cmp(folded(other_stem)) };
+    stems.then(suffix.cmp(&other_suffix))
+}

@@ -1,0 +1,116 @@
+//! Stepping over an encoded value by its stored type: to check it, skip it, copy it or list its references.
+
+use super::leaf::Leaf;
+use super::limits::descend;
+use super::schema::{Member, Schema, Shape, Ty};
+use super::table::Link;
+use super::wire::{Input, Present, damaged};
+use crate::error::Result;
+use crate::package::json::check_embedded;
+use crate::reflect::Scalar;
+
+/// Reads which variant follows, and returns it with its position.
+#[inline]
+pub(crate) fn read_variant<'a>(variants: &'a [Member], input: &mut Input<'_>) -> Result<(usize, &'a Member)> {
+    let index = input.number()? as usize;
+    variants
+        .get(index)
+        .map(|variant| (index, variant))
+        .ok_or_else(|| damaged("a value has a variant that its enum lacks"))
+}
+
+/// Calls `on_link` with each reference in a value, the input before it and the input after it.
+pub(crate) struct Walk<'s, F> {
+    pub schema: &'s Schema,
+    pub on_link: F,
+}
+
+impl<'a, F: FnMut(Link, Input<'a>, Input<'a>) -> Result<()>> Walk<'_, F> {
+    #[inline]
+    pub fn value(&mut self, ty: Ty, input: &mut Input<'a>, depth: usize) -> Result<()> {
+        match self.schema[ty] {
+            Shape::Leaf(Leaf::F32) => input.array::<4>().map(drop),
+            Shape::Leaf(leaf) => check_leaf(leaf, input),
+            Shape::Object => {
+                let before = *input;
+                (self.on_link)(Link::read(input)?, before, *input)
+            }
+            Shape::Flags(_) => input.wide().map(drop),
+            _ => self.parts(ty, input, descend(depth)?),
+        }
+    }
+
+    fn parts(&mut self, ty: Ty, input: &mut Input<'a>, depth: usize) -> Result<()> {
+        match &self.schema[ty] {
+            Shape::Option(item) if input.flag()? => self.value(*item, input, depth),
+            Shape::List(item) => (0..input.count()?).try_for_each(|_| self.value(*item, input, depth)),
+            Shape::Map(key, value) => (0..input.count()?).try_for_each(|_| {
+                self.value(*key, input, depth)?;
+                self.value(*value, input, depth)
+            }),
+            Shape::Tuple(items) if items.is_empty() => self.record(&[], input, depth),
+            Shape::Tuple(items) => items.iter().try_for_each(|item| self.value(*item, input, depth)),
+            Shape::Record(members) => self.record(members, input, depth),
+            Shape::Enum(variants) => match self.schema.members(read_variant(variants, input)?.1.ty) {
+                [] => Ok(()),
+                fields => self.record(fields, input, depth),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, members: &[Member], input: &mut Input<'a>, depth: usize) -> Result<()> {
+        let mut present = Present::start(input, members.len())?;
+        while let Some(member) = present.next(input)? {
+            self.value(members[member].ty, input, depth)?;
+        }
+        Ok(())
+    }
+}
+
+fn check_leaf(leaf: Leaf, input: &mut Input<'_>) -> Result<()> {
+    match &leaf.read(input)? {
+        Scalar::Foreign(json) => check_embedded(json),
+        _ => Ok(()),
+    }
+}
+
+impl Schema {
+    /// Steps over a value and returns its bytes.
+    pub fn skip<'a>(&self, ty: Ty, input: &mut Input<'a>) -> Result<&'a [u8]> {
+        let start = *input;
+        Walk { schema: self, on_link: |_, _, _| Ok(()) }.value(ty, input, 0)?;
+        Ok(input.since(start))
+    }
+
+    /// The references in a value, in order.
+    pub fn links(&self, ty: Ty, value: &[u8]) -> Result<Vec<Link>> {
+        let mut links = Vec::new();
+        let on_link = |link, _, _| {
+            links.push(link);
+            Ok(())
+        };
+        Walk { schema: self, on_link }.value(ty, &mut Input(value), 0)?;
+        Ok(links)
+    }
+
+    /// Copies a value with each of its references replaced.
+    pub fn relink(
+        &self,
+        ty: Ty,
+        value: &[u8],
+        out: &mut Vec<u8>,
+        mut replace: impl FnMut(Link) -> Result<Link>,
+    ) -> Result<()> {
+        let mut uncopied = Input(value);
+        let on_link = |link, before: Input<'_>, after: Input<'_>| {
+            out.extend_from_slice(&uncopied.0[..uncopied.0.len() - before.0.len()]);
+            uncopied = Input(&value[value.len() - after.0.len()..]);
+            replace(link).map(|link| link.write(out))
+        };
+        Walk { schema: self, on_link }.value(ty, &mut Input(value), 0)?;
+        out.extend_from_slice(uncopied.0);
+        Ok(())
+    }
+}

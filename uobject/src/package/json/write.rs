@@ -1,0 +1,125 @@
+//! Writing a document as JSON. Nothing in the text depends on a position, so an edit changes only its own lines.
+
+use std::io::Write;
+
+use super::printer::Printer;
+use super::write_value::print_value;
+use crate::error::Result;
+use crate::file::check_size;
+use crate::package::document::FORMAT_VERSION;
+use crate::package::document::limits::MAX_SIZE;
+use crate::package::document::schema::{Schema, Shape, StoredClass, Ty};
+use crate::package::document::table::Link;
+use crate::package::document::wire::Input;
+use crate::package::{Document, StoredObject};
+
+pub(crate) fn write(document: &Document, writer: &mut dyn Write) -> Result<()> {
+    let mut size = 0;
+    let mut send = |out: &mut Printer| {
+        size += out.text.len() as u64;
+        check_size(size, MAX_SIZE)?;
+        writer.write_all(out.text.as_bytes())?;
+        out.text.clear();
+        Result::<()>::Ok(())
+    };
+    let out = &mut Printer::default();
+    out.open('{', false);
+    out.key("uobject").raw(FORMAT_VERSION);
+    out.key("package").string(&document.package);
+    out.key("objects").open('{', false);
+    for object in document.objects() {
+        print_object(document, object, out)?;
+        send(out)?;
+    }
+    out.close('}');
+    print_classes(document, out.key("classes"));
+    print_types(&document.schema, out.key("types"));
+    out.close('}');
+    out.text.push('\n');
+    send(out)
+}
+
+fn print_object(document: &Document, object: StoredObject<'_>, out: &mut Printer) -> Result<()> {
+    let entry = &document.entries()[object.index()];
+    let (header, class) = (entry.header, document.class_of(entry.header));
+    let (properties, notes) = document.read_object(header, &mut document.data_at(entry))?;
+    out.key(&document.key(object.index())).open('{', false);
+    out.key("class").string(&class.key);
+    if entry.anchor != 0 {
+        out.key("anchor").string(&format!("#{}", entry.anchor));
+    }
+    if header.flags != 0 {
+        out.key("flags").strings(object.flags());
+    }
+    for (key, link) in [("archetype", header.archetype), ("creator", header.creator)] {
+        if link != Link::NONE {
+            out.key(key).string(&document.link_text(link));
+        }
+    }
+    if !notes.overrides.is_empty() {
+        out.key("overrides").open('[', false);
+        notes.overrides.iter().for_each(|path| out.item().string(path));
+        out.close(']');
+    }
+    print_value(document, class.properties, &mut Input(properties), out.key("properties"))?;
+    if !notes.kept.is_empty() {
+        out.key("kept").open('{', false);
+        for kept in notes.kept {
+            out.key(kept.path).open('{', false);
+            out.key("type").string(document.schema.spelling(kept.ty));
+            print_value(document, kept.ty, &mut Input(kept.bytes), out.key("value"))?;
+            out.close('}');
+        }
+        out.close('}');
+    }
+    out.close('}');
+    Ok(())
+}
+
+fn print_members(schema: &Schema, record: Ty, inline: bool, out: &mut Printer) {
+    out.open('{', inline);
+    schema.members(record).iter().for_each(|member| out.key(&member.name).string(schema.spelling(member.ty)));
+    out.close('}');
+}
+
+fn print_classes(document: &Document, out: &mut Printer) {
+    let mut classes: Vec<&StoredClass> = document.classes.iter().collect();
+    classes.sort_by_key(|class| &class.key);
+    out.open('{', false);
+    for class in classes {
+        out.key(&class.key).open('{', false);
+        if let Some(version) = class.version {
+            out.key("version").raw(version);
+        }
+        if !class.bases.is_empty() {
+            out.key("bases").open('{', false);
+            class.bases.iter().for_each(|(path, version)| out.key(path).raw(version));
+            out.close('}');
+        }
+        print_members(&document.schema, class.properties, false, out.key("properties"));
+        out.close('}');
+    }
+    out.close('}');
+}
+
+fn print_types(schema: &Schema, out: &mut Printer) {
+    out.open('{', false);
+    for ty in schema.named() {
+        out.key(schema.spelling(ty)).open('{', false);
+        match &schema[ty] {
+            Shape::Enum(variants) => {
+                out.key("enum").open('{', false);
+                variants.iter().for_each(|variant| print_members(schema, variant.ty, true, out.key(&variant.name)));
+                out.close('}');
+            }
+            Shape::Flags(flags) => {
+                out.key("flags").open('{', false);
+                flags.iter().for_each(|(name, bits)| out.key(name).integer(bits, *bits));
+                out.close('}');
+            }
+            _ => print_members(schema, ty, false, out.key("struct")),
+        }
+        out.close('}');
+    }
+    out.close('}');
+}
