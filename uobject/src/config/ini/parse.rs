@@ -81,6 +81,9 @@ impl<'a> Parser<'a> {
         }
 
         self.scanner.scan(after_equals, &mut self.lines);
+        if key.contains('(') && key.matches('(').count() > key.matches(')').count() {
+            return Err("expected `Key=` before the `(`, or a `\\` at the end of the line above; this line is skipped");
+        }
         let section = self.section.ok_or("no `[Section]` comes before this key; it is skipped")?;
         let (value, quoted) = self.cook_value(number, line)?;
         match self.scanner.doubt {

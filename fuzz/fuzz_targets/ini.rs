@@ -1,0 +1,46 @@
+//! Any bytes are refused, or read and written back unchanged. An edit changes its own key and no other.
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use uobject::config::{Config, IniFile};
+
+fn config_of(file: &IniFile) -> Config {
+    let mut config = Config::new();
+    config.add_text("fuzz", file.to_bytes()).expect("what was written can be read");
+    config
+}
+
+fuzz_target!(|bytes: &[u8]| {
+    let _ = Config::new().add_overrides([format!("-ini:{}", String::from_utf8_lossy(bytes))]);
+
+    let Ok(file) = IniFile::from_bytes("fuzz", bytes) else { return };
+    assert_eq!(file.to_bytes(), bytes);
+
+    let before = config_of(&file);
+    assert!(before.warnings().len() >= file.warnings().len());
+    let sections = before.sections().into_iter();
+    let keys: Vec<_> = sections.flat_map(|name| before.keys(name).into_iter().map(move |key| (name, key))).collect();
+    let (section, key) = keys.get(bytes.len() % (keys.len() + 1)).copied().unwrap_or(("New", "New"));
+    let key = if bytes.len() % 5 == 0 { "New" } else { key };
+    let value = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(12)..]);
+
+    for count in 0..3 {
+        let mut edited = file.clone();
+        let outcome = match count {
+            0 => edited.remove(section, key),
+            1 => edited.set(section, key, &value),
+            _ => edited.set_array(section, key, [&*value, "other"]),
+        };
+        if outcome.is_err() {
+            assert_eq!(edited.to_bytes(), bytes);
+            continue;
+        }
+        let after = config_of(&edited);
+        assert_eq!(after.get_array(section, key), [&*value, "other"][..count]);
+        for &(other_section, other) in &keys {
+            if !(other_section.eq_ignore_ascii_case(section) && other.eq_ignore_ascii_case(key)) {
+                assert_eq!(after.get_array(other_section, other), before.get_array(other_section, other));
+            }
+        }
+    }
+});
