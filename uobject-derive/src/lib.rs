@@ -1,1 +1,105 @@
+//! The macros of the `uobject` crate. Use them through that crate.
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
+mod class;
+mod enumeration;
+mod fields;
+mod functions;
+mod interface;
+mod item;
+mod meta;
+mod options;
+mod structure;
+mod support;
+mod test;
+mod value;
+
+use proc_macro::TokenStream;
+
+/// Makes a struct a class. Every field is a property.
+///
+/// | option | meaning |
+/// |---|---|
+/// | `path = "/Script/Module.Name"` | the class's path; by default `/Script/<crate>.<Name>` |
+/// | `alias = "Old"` | another name or path that finds it; may be repeated |
+/// | `abstract` | only its subclasses can be created |
+/// | `hooks` | it implements `Hooks` |
+/// | `implements(A, B)` | it implements these `#[uinterface]` traits |
+/// | `creator = X` | only an `X` can create and destroy it |
+/// | `config = "Game"` | the family of ini files that it reads |
+/// | `version = 2` | the version of its saved data, for `Hooks::migrate` |
+/// | `subobject(mesh = Fancy, hat = None)` | swaps the class of an inherited subobject, or leaves it out |
+/// | `meta(…)` | anything for tools to read |
+///
+/// The first field may be marked `#[base]` to inherit from its class, or `#[base(health = 250.0)]`
+/// to change inherited defaults too. The others may have `#[uproperty(…)]`:
+///
+/// | option | meaning |
+/// |---|---|
+/// | `default = expr` | its first value; the expression must be pure |
+/// | `name = "…"` | its name in paths, text and files |
+/// | `alias = "…"` | another name that finds it; may be repeated |
+/// | `config` | read from ini files |
+/// | `transient` | never saved, and reset in a duplicate |
+/// | `subobject` | an `Obj<T>` to a part that is made with the object |
+/// | `instanced` | each copy gets its own copy of the inner objects that it leads to |
+/// | `serde` | a foreign type, reflected as one leaf through its serde implementation |
+/// | `skip` | no property at all: never copied, saved or traced |
+/// | `meta(…)` | `key`, `key = "text"`, `key = 1.5` or `key = 0..=10`, for tools to read |
+#[doc(alias = "UCLASS")]
+#[proc_macro_attribute]
+pub fn uclass(options: TokenStream, item: TokenStream) -> TokenStream {
+    item::forward(item::Macro::Class, options.into(), item.into()).into()
+}
+
+/// Lets a plain struct be a property. It must be `Clone`, and may be generic.
+///
+/// Its fields take `#[uproperty(…)]` as a class's do, but for `config` and `subobject`. Its default
+/// is its own `Default`, if it has one. If a field has a `default = …`, or the struct is generic and
+/// derives none, the macro implements `Default` itself; `#[ustruct(default)]` says to use yours.
+#[doc(alias = "USTRUCT")]
+#[proc_macro_attribute]
+pub fn ustruct(options: TokenStream, item: TokenStream) -> TokenStream {
+    item::forward(item::Macro::Struct, options.into(), item.into()).into()
+}
+
+/// Lets an enum, with or without data, be a property. It must be `Clone`, and may be generic.
+///
+/// Its default is the variant marked `#[default]`, or its own `Default`. A variant takes
+/// `#[uproperty(name = "…", alias = "…", meta(…))]`.
+#[doc(alias = "UENUM")]
+#[proc_macro_attribute]
+pub fn uenum(options: TokenStream, item: TokenStream) -> TokenStream {
+    item::forward(item::Macro::Enum, options.into(), item.into()).into()
+}
+
+/// Makes a trait an interface, which classes declare with `#[uclass(implements(…))]`.
+///
+/// `Obj<dyn Trait>` is then a handle to any object that implements it, and a call through that
+/// reaches the implementation of the nearest class in the object's own chain.
+#[doc(alias = "UINTERFACE")]
+#[proc_macro_attribute]
+pub fn uinterface(options: TokenStream, item: TokenStream) -> TokenStream {
+    support::or_item_with_error(item.into(), |item| interface::expand(options.into(), item)).into()
+}
+
+/// Goes on an `impl` block of a class, and makes its `#[ufunction]` methods callable by name.
+#[doc(alias = "UFUNCTION")]
+#[proc_macro_attribute]
+pub fn ufunctions(options: TokenStream, item: TokenStream) -> TokenStream {
+    functions::expand(options.into(), item.into()).into()
+}
+
+/// Like `#[test]`, and runs the test inside a realm of its own.
+#[proc_macro_attribute]
+pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
+    support::or_item_with_error(item.into(), |item| test::expand(options.into(), item)).into()
+}
+
+/// The second half of `#[uclass]`, `#[ustruct]` and `#[uenum]`.
+#[doc(hidden)]
+#[proc_macro_derive(Reflected, attributes(uobject_options, uproperty, base, default))]
+pub fn derive_reflected(item: TokenStream) -> TokenStream {
+    item::derive(item.into()).into()
+}

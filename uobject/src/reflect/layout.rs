@@ -10,7 +10,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, forget};
 
-use super::{Field, Kind, Meta, Value};
+use super::{Field, Kind, Meta, Tracer, Value};
 
 /// A type that can be a property: it has a description and a default, and can be cloned.
 ///
@@ -44,6 +44,8 @@ pub struct Type {
     has_offsets: bool,
     default: Option<(BuildInPlace, MakeBoxed)>,
     as_value: fn(*mut u8) -> *mut dyn Value,
+    /// Takes the address of a value of this type. One call, where `as_value` would cost two.
+    pub(crate) trace: unsafe fn(*const u8, &mut Tracer),
 }
 
 impl Type {
@@ -158,8 +160,15 @@ impl<T: Value> Typed<T> {
             has_offsets: false,
             default: None,
             as_value: |address| address.cast::<T>() as *mut dyn Value,
+            // SAFETY: the field is an `unsafe fn`, whose caller passes the address of a `T`.
+            trace: |address, tracer| unsafe { &*address.cast::<T>() }.raw_trace(tracer),
         };
         Self(ty, PhantomData)
+    }
+
+    /// Stands in beside a macro's error, in code that never runs.
+    pub const fn stub() -> Self {
+        Self::without_default(|| Kind::Foreign)
     }
 
     pub(crate) const fn named(mut self, rust_name: fn() -> &'static str) -> Self {

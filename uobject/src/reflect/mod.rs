@@ -19,6 +19,7 @@ pub use kind::{Kind, ReferenceKind, Target};
 pub use layout::{Reflect, Type};
 pub use scalar::Scalar;
 pub(crate) use scalar::wrong_scalar;
-pub(crate) use tracer::Tracer;
+#[doc(hidden)]
+pub use tracer::Tracer;
 pub(crate) use value::{Collection, Sequence, common_value_methods};
 pub use value::{Entry, Value};

@@ -28,6 +28,7 @@ impl fmt::Debug for FlagNames {
 }
 
 /// A flags type over an unsigned integer.
+#[doc(hidden)]
 pub trait Unsigned: Reflect + Flags<Bits: Into<u128> + TryFrom<u128>> {
     /// The type's own `Default`, if it has one. Else the default is no flags.
     const DEFAULT: Option<fn() -> Self>;
@@ -41,16 +42,19 @@ impl<F: Unsigned> MakeDefault<F> for DefaultOrEmpty {
     }
 }
 
+#[doc(hidden)]
 pub const fn describe<F: Unsigned>() -> Typed<F> {
     Typed::made_by::<DefaultOrEmpty>(|| {
         Kind::Flags(FlagNames(|index| F::FLAGS.get(index).map(|flag| (flag.name(), flag.value().bits().into()))))
     })
 }
 
+#[doc(hidden)]
 pub fn to_scalar<F: Unsigned>(flags: &F) -> Result<Scalar<'static>> {
     Ok(Scalar::Flags(flags.bits().into()))
 }
 
+#[doc(hidden)]
 pub fn set<F: Unsigned>(flags: &mut F, scalar: &Scalar<'_>) -> Result<()> {
     let bits = match *scalar {
         Scalar::Flags(bits) | Scalar::UInt(bits) => Some(bits),

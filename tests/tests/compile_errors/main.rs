@@ -1,0 +1,6 @@
+//! Each misuse of the macros and types, with the message that it gives.
+
+#[test]
+fn misuse_gives_one_clear_error() {
+    trybuild::TestCases::new().compile_fail("ui/**/*.rs");
+}

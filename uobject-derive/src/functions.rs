@@ -1,0 +1,7 @@
+//! `#[ufunctions]`.
+
+use proc_macro2::TokenStream;
+
+pub fn expand(_options: TokenStream, item: TokenStream) -> TokenStream {
+    item
+}

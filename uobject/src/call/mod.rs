@@ -1,0 +1,4 @@
+//! Functions called by name, and delegates.
+
+#[doc(hidden)]
+pub mod private {}

@@ -1,0 +1,104 @@
+//! All the classes of the program, by name and by path.
+
+use std::sync::LazyLock;
+
+use ahash::{AHashMap, AHashSet};
+use parking_lot::RwLock;
+
+use super::{Class, Registration};
+use crate::error::{Result, did_you_mean, error};
+
+inventory::collect!(Registration);
+
+#[derive(Default)]
+struct Registry {
+    known: AHashSet<&'static Class>,
+    /// By lower-case name and path.
+    current: AHashMap<String, Vec<&'static Class>>,
+    former: AHashMap<String, Vec<&'static Class>>,
+    linked: usize,
+}
+
+static REGISTRY: LazyLock<RwLock<Registry>> = LazyLock::new(|| {
+    let mut registry = Registry::default();
+    inventory::iter::<Registration>.into_iter().for_each(|registration| registry.add((registration.0)()));
+    RwLock::new(registry)
+});
+
+impl Registry {
+    fn add(&mut self, class: &'static Class) {
+        if !self.known.insert(class) {
+            return;
+        }
+        for key in [class.name(), &class.declared.path()] {
+            self.current.entry(key.to_ascii_lowercase()).or_default().push(class);
+        }
+        let package = class.declared.package_path();
+        let paths =
+            class.aliases().iter().filter(|alias| !alias.starts_with('/')).map(|alias| format!("{package}.{alias}"));
+        for key in class.aliases().iter().map(|&alias| alias.to_owned()).chain(paths) {
+            self.former.entry(key.to_ascii_lowercase()).or_default().push(class);
+        }
+    }
+}
+
+/// Adds a class on its first use, in case the linker dropped its submission, and gives its id.
+pub(super) fn enrol(class: &'static Class) -> usize {
+    let mut registry = REGISTRY.write();
+    registry.add(class);
+    registry.linked += 1;
+    registry.linked - 1
+}
+
+/// All classes, sorted by path.
+pub fn classes() -> impl Iterator<Item = &'static Class> {
+    let mut all: Vec<_> = REGISTRY.read().known.iter().copied().collect();
+    all.sort_by_cached_key(|class| (class.declared.path(), class.declared.module));
+    all.into_iter()
+}
+
+/// The class with this name, path or alias, without regard to case.
+///
+/// Gives `None` also if several classes match; [`try_find_class`] says which.
+#[doc(alias = "FindClass")]
+pub fn find_class(name_or_path: &str) -> Option<&'static Class> {
+    match matches(name_or_path)[..] {
+        [class] => Some(class),
+        _ => None,
+    }
+}
+
+/// Like [`find_class`], with the reason for a miss.
+///
+/// # Errors
+/// `NotFound` with the nearest name, or `Ambiguous` with every class that matches.
+pub fn try_find_class(name_or_path: &str) -> Result<&'static Class> {
+    match &matches(name_or_path)[..] {
+        [class] => Ok(class),
+        [] => {
+            let (package, name) = name_or_path.rsplit_once('.').unwrap_or(("", name_or_path));
+            let mut hint = did_you_mean(name, classes().map(Class::name));
+            if hint.is_empty() {
+                let owner = package.strip_prefix("/Script/").unwrap_or("that_crate");
+                hint = format!("; if its crate is never mentioned, link it with `use {owner:.100} as _;`");
+            }
+            Err(error!(NotFound, "there is no class `{name_or_path:.200}`{hint}"))
+        }
+        several => {
+            let mut listed: Vec<_> =
+                several.iter().map(|class| format!("{class:?} (in {})", class.declared.module)).collect();
+            listed.sort();
+            let listed = listed.join(" and ");
+            Err(error!(
+                Ambiguous,
+                "`{name_or_path}` matches {listed}; use a full path, or set one with `#[uclass(path = …)]`"
+            ))
+        }
+    }
+}
+
+fn matches(name_or_path: &str) -> Vec<&'static Class> {
+    let key = name_or_path.to_ascii_lowercase();
+    let registry = REGISTRY.read();
+    registry.current.get(&key).or_else(|| registry.former.get(&key)).cloned().unwrap_or_default()
+}

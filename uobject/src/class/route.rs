@@ -1,0 +1,47 @@
+//! A path through nested structs and arrays, flattened to one offset.
+#![forbid(unsafe_code)]
+
+use super::Class;
+use crate::reflect::{Kind, Type};
+
+/// Where a value lies inside every object of a class and its subclasses.
+///
+/// Unsafe code relies on that, so a route is only ever made from offsets that a type vouches for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FieldRoute {
+    class: &'static Class,
+    offset: usize,
+    ty: &'static Type,
+}
+
+impl FieldRoute {
+    /// The route to the property at `index`.
+    pub fn to_property(class: &'static Class, index: usize) -> Option<Self> {
+        let field = class.properties().get(index)?;
+        Some(Self { class, offset: field.offset, ty: field.ty() })
+    }
+
+    /// One step further, unless that child is missing or lies behind a pointer or a variant.
+    pub fn child(self, index: usize) -> Option<Self> {
+        if !self.ty.has_offsets() {
+            return None;
+        }
+        let (offset, ty) = match self.ty.kind() {
+            Kind::Struct(fields) | Kind::Tuple(fields) => fields.get(index).map(|field| (field.offset, field.ty()))?,
+            Kind::Array(item, length) if index < length => (index * item.size(), item),
+            _ => return None,
+        };
+        Some(Self { offset: self.offset + offset, ty, ..self })
+    }
+
+    #[inline]
+    pub fn ty(&self) -> &'static Type {
+        self.ty
+    }
+
+    /// The offset in an object of `class`, if that has this route.
+    #[inline]
+    pub fn offset_in(&self, class: &'static Class) -> Option<usize> {
+        class.derives_from(self.class).then_some(self.offset)
+    }
+}

@@ -1,0 +1,176 @@
+//! One collection, run whole or in steps.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use super::budget::Budget;
+use super::mark::Marker;
+use super::roots::{self, StoredCounts};
+use super::sweep::Sweeper;
+use crate::error::{Result, error};
+use crate::object::{Gate, Heap, with_heap};
+
+/// What one collection did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GcStats {
+    /// Objects that it found unreachable.
+    pub freed: usize,
+    /// Objects alive at its end, with class default objects and packages.
+    pub live: usize,
+    /// Destroyed objects that are not yet ready to be dropped.
+    pub waiting: usize,
+    /// Bytes of empty slabs that went back to the allocator.
+    pub released_bytes: usize,
+    /// The number of calls that it took.
+    pub steps: usize,
+    /// The time spent marking.
+    pub mark_time: Duration,
+    /// The time spent ending objects.
+    pub sweep_time: Duration,
+    /// The time of its longest call.
+    pub longest_step: Duration,
+}
+
+enum Phase {
+    Marking(Marker),
+    Sweeping(Sweeper),
+}
+
+struct Cycle {
+    phase: Phase,
+    stats: GcStats,
+}
+
+#[derive(Default)]
+pub(super) struct Collector {
+    /// Taken out for the length of a step.
+    cycle: Cell<Option<Box<Cycle>>>,
+    pub live_after_last: Cell<usize>,
+}
+
+/// Frees every object of the current realm that is not reachable from a root, cycles of counts too.
+///
+/// A handle in a local variable is no root. A collection that was begun in steps is finished first.
+///
+/// # Errors
+/// Off the game thread, while an object is mutably borrowed, or from a destructor. Nothing changes then.
+///
+/// # Panics
+/// If a hook or `Drop` panics, once all the garbage has been dropped all the same.
+#[doc(alias = "CollectGarbage")]
+pub fn collect_garbage() -> Result<GcStats> {
+    with_heap(|heap| {
+        check_collectable(heap)?;
+        heap.local(|collector: &Collector| heap.reap(|| collector.collect_fully(heap)))
+    })
+}
+
+/// Works on a collection for about `budget`, and begins one if none is running. Gives its
+/// statistics if it has ended.
+///
+/// Between steps, use objects as you like. Every step makes some progress, even with no budget.
+/// Any count makes its object a root here, so cycles of counts wait for [`collect_garbage`].
+///
+/// # Errors
+/// As for [`collect_garbage`].
+///
+/// # Panics
+/// If a hook or `Drop` panics, at the end of the step. The next step goes on.
+#[doc(alias = "IncrementalPurgeGarbage")]
+pub fn collect_step(budget: Duration) -> Result<Option<GcStats>> {
+    let start = Instant::now();
+    if super::gc_pacing().stress {
+        return collect_garbage().map(Some);
+    }
+    with_heap(|heap| {
+        check_collectable(heap)?;
+        heap.local(|collector: &Collector| heap.reap(|| collector.step(heap, Budget::of(budget, start), false)))
+    })
+}
+
+pub(super) fn check_collectable(heap: &Heap) -> Result<()> {
+    if heap.is_off_game_thread() {
+        return Err(error!(
+            WrongThread,
+            "only the realm's game thread can collect; collect there, or call `Realm::claim` on this thread first"
+        ));
+    }
+    if heap.is_reaping() {
+        return Err(error!(
+            NotAllowed,
+            "cannot collect from a destructor or from `begin_destroy`; ask again afterwards"
+        ));
+    }
+    roots::check_readable(heap).map_err(|error| error.context("cannot collect"))
+}
+
+impl Collector {
+    pub fn is_running(&self) -> bool {
+        let cycle = self.cycle.take();
+        let is_running = cycle.is_some();
+        self.cycle.set(cycle);
+        is_running
+    }
+
+    fn collect_fully(&self, heap: &Heap) -> Result<GcStats> {
+        let earlier = if self.is_running() { self.step(heap, Budget::unlimited(), false)? } else { None };
+        let mut stats = self.step(heap, Budget::unlimited(), true)?.unwrap_or_default();
+        stats.freed += earlier.map_or(0, |earlier| earlier.freed);
+        Ok(stats)
+    }
+
+    /// Call inside `reap`. An exact collection must end in this step.
+    fn step(&self, heap: &Heap, mut budget: Budget, is_exact: bool) -> Result<Option<GcStats>> {
+        let start = Instant::now();
+        let span = tracing::debug_span!(
+            "collect",
+            full = is_exact,
+            freed = tracing::field::Empty,
+            live = tracing::field::Empty
+        )
+        .entered();
+        heap.deliver_mail();
+        heap.poll_waiting();
+        heap.end_queued();
+        // Those may have run users' code, which may have kept a guard.
+        roots::check_readable(heap)?;
+
+        let mut cycle = self.cycle.take().unwrap_or_else(|| Cycle::begin(heap, is_exact));
+        let Cycle { phase, stats } = &mut *cycle;
+        stats.steps += 1;
+        if let Phase::Marking(marker) = phase {
+            let is_done = tracing::debug_span!("mark").in_scope(|| marker.advance(heap, &mut budget));
+            stats.mark_time += start.elapsed();
+            if is_done {
+                heap.set_gate(Gate::MARKING, false);
+                *phase = Phase::Sweeping(Sweeper::begin(heap));
+            }
+        }
+        let mut is_done = false;
+        if let Phase::Sweeping(sweeper) = phase {
+            let sweep_start = Instant::now();
+            is_done = tracing::debug_span!("sweep").in_scope(|| sweeper.advance(heap, &mut budget, stats));
+            stats.sweep_time += sweep_start.elapsed();
+        }
+        stats.longest_step = stats.longest_step.max(start.elapsed());
+        if !is_done {
+            self.cycle.set(Some(cycle));
+            return Ok(None);
+        }
+        (stats.live, stats.waiting) = (heap.live_count(), heap.waiting_count());
+        self.live_after_last.set(stats.live);
+        span.record("freed", stats.freed).record("live", stats.live);
+        super::memory::trace_by_class(heap);
+        Ok(Some(*stats))
+    }
+}
+
+impl Cycle {
+    fn begin(heap: &Heap, is_exact: bool) -> Box<Cycle> {
+        let stored = if is_exact { StoredCounts::find(heap) } else { StoredCounts::default() };
+        heap.cycle.update(|cycle| cycle.wrapping_add(1));
+        heap.set_gate(Gate::MARKING, true);
+        Box::new(Cycle { phase: Phase::Marking(Marker::begin(heap, stored)), stats: GcStats::default() })
+    }
+}

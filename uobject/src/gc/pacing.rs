@@ -1,0 +1,84 @@
+//! When to collect, and for how long, in a program that asks once a frame.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use super::cycle::{Collector, check_collectable};
+use super::{GcStats, collect_step};
+use crate::error::Result;
+use crate::object::with_heap;
+
+/// When [`collect_paced`] begins a collection, and how long it works on it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GcPacing {
+    /// The time for one step; 1 ms by default. If the program outruns the collector, so that the
+    /// heap reaches twice the size that began the collection, the steps grow in proportion.
+    pub budget: Duration,
+    /// Begin once the number of objects has grown by this share since the last collection; 0.5 by default.
+    pub growth: f64,
+    /// But not before it has grown by this many; 1,000 by default.
+    pub min_growth: usize,
+    /// Begin after this many calls in any case; 3,600 by default, a minute at 60 frames a second.
+    pub max_idle_calls: u32,
+    /// For tests: every [`collect_paced`] and [`collect_step`], and so every frame, is a full
+    /// collection, so that a missing root shows at once.
+    pub stress: bool,
+}
+
+impl Default for GcPacing {
+    fn default() -> Self {
+        Self { budget: Duration::from_millis(1), growth: 0.5, min_growth: 1000, max_idle_calls: 3600, stress: false }
+    }
+}
+
+#[derive(Default)]
+struct Pacer {
+    pacing: Cell<GcPacing>,
+    idle_calls: Cell<u32>,
+}
+
+/// The current realm's pacing.
+pub fn gc_pacing() -> GcPacing {
+    with_heap(|heap| heap.local(|pacer: &Pacer| pacer.pacing.get()))
+}
+
+/// Changes the current realm's pacing, as in `set_gc_pacing(|pacing| pacing.stress = true)`.
+pub fn set_gc_pacing(change: impl FnOnce(&mut GcPacing)) {
+    let mut pacing = gc_pacing();
+    change(&mut pacing);
+    with_heap(|heap| heap.local(|pacer: &Pacer| pacer.pacing.set(pacing)));
+}
+
+/// Does one [`collect_step`] if a collection is running or is due. Call it once a frame, as the
+/// frame loop does, and memory levels off under churn.
+///
+/// # Errors
+/// As for [`collect_garbage`](super::collect_garbage).
+pub fn collect_paced() -> Result<Option<GcStats>> {
+    let budget = with_heap(|heap| {
+        let (is_running, last) =
+            heap.local(|collector: &Collector| (collector.is_running(), collector.live_after_last.get()));
+        let budget = heap.local(|pacer: &Pacer| pacer.next_budget(is_running, last, heap.live_count()));
+        if budget.is_none() && (heap.is_off_game_thread() || heap.borrows.any()) {
+            // The same answer whether or not a step is due.
+            check_collectable(heap)?;
+        }
+        Result::<_>::Ok(budget)
+    })?;
+    budget.map_or(Ok(None), collect_step)
+}
+
+impl Pacer {
+    fn next_budget(&self, is_running: bool, live_after_last: usize, live: usize) -> Option<Duration> {
+        let pacing = self.pacing.get();
+        let growth = ((live_after_last as f64 * pacing.growth) as usize).max(pacing.min_growth).max(1);
+        let threshold = live_after_last.saturating_add(growth);
+        self.idle_calls.update(|calls| calls.saturating_add(1));
+        if !(is_running || pacing.stress || live >= threshold || self.idle_calls.get() >= pacing.max_idle_calls) {
+            return None;
+        }
+        self.idle_calls.set(0);
+        Some(pacing.budget.saturating_mul(u32::try_from(live / threshold).unwrap_or(u32::MAX).max(1)))
+    }
+}

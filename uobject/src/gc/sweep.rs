@@ -1,0 +1,91 @@
+//! Sweeping: kill all that is unmarked, run every `begin_destroy`, drop, and give back empty slabs.
+
+use std::ops::Range;
+
+use super::GcStats;
+use super::budget::Budget;
+use crate::object::{CHUNK_SLOTS, Chunk, Condemned, Gate, Heap, Status};
+
+pub(super) struct Sweeper {
+    /// Positions of chunks.
+    to_condemn: Range<usize>,
+    to_free: Range<usize>,
+    condemned: Condemned,
+    /// For each chunk, the killed slots that need only be freed. A bit each, and no queue entry.
+    silent: Vec<[u64; CHUNK_SLOTS / 64]>,
+}
+
+impl Sweeper {
+    /// From here on, what is unmarked reads as dead.
+    pub fn begin(heap: &Heap) -> Sweeper {
+        heap.set_gate(Gate::CONDEMNING, true);
+        let chunks = heap.chunks.borrow().len();
+        Sweeper {
+            to_condemn: 0..chunks,
+            to_free: 0..chunks,
+            condemned: Condemned::default(),
+            silent: Vec::with_capacity(chunks),
+        }
+    }
+
+    /// Says whether the sweep has ended. Call inside `reap`.
+    pub fn advance(&mut self, heap: &Heap, budget: &mut Budget, stats: &mut GcStats) -> bool {
+        let live_before = heap.live_count();
+        while !budget.is_spent()
+            && let Some(chunk) = self.to_condemn.next().and_then(|position| heap.chunk_at(position))
+        {
+            budget.spend(self.condemn(heap, chunk));
+        }
+        stats.freed += live_before - heap.live_count();
+        if !self.to_condemn.is_empty() {
+            return false;
+        }
+        heap.set_gate(Gate::CONDEMNING, false);
+
+        while !budget.is_spent() {
+            if let Some(object) = self.condemned.to_begin.pop_front() {
+                heap.begin_ending(object);
+                heap.end_queued();
+                budget.spend_on_user_code();
+            } else if let Some(object) = self.condemned.to_finish.pop_front() {
+                heap.finish_ending(object);
+                heap.end_queued();
+                budget.spend_on_user_code();
+            } else if let Some(position) = self.to_free.next() {
+                let Some(chunk) = heap.chunk_at(position) else { continue };
+                let freed = chunk.slots_in(self.silent[position]).map(|slot| heap.free(slot)).count();
+                let released = heap.release_if_empty(chunk);
+                stats.released_bytes += released;
+                budget.spend(4 + freed / 4 + released / 256);
+            } else {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Runs no users' code. Gives the units of work.
+    fn condemn(&mut self, heap: &Heap, chunk: &Chunk) -> usize {
+        let (mut silent, mut units) = ([0; CHUNK_SLOTS / 64], 4);
+        if chunk.swept_in.get() != heap.cycle.get() {
+            let (used, marks) = (chunk.used(), chunk.marks.words());
+            for slot in chunk.slots_in(std::array::from_fn(|word| used[word] & !marks[word])) {
+                units += 1;
+                if slot.is(Status::KILLED) {
+                    continue;
+                }
+                if heap.ends_silently(slot) {
+                    heap.kill(slot);
+                    let offset = slot.index() as usize % CHUNK_SLOTS;
+                    silent[offset / 64] |= 1 << (offset % 64);
+                } else {
+                    heap.condemn(slot, &mut self.condemned);
+                }
+            }
+            chunk.marks.clear();
+            chunk.swept_in.set(heap.cycle.get());
+        }
+        self.silent.push(silent);
+        units
+    }
+}

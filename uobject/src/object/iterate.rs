@@ -1,0 +1,207 @@
+//! Loops over the objects of a class.
+#![forbid(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::panic::Location;
+
+use ahash::AHashMap;
+
+use super::table::Visit;
+use super::{Gate, Heap, Hints, OnExit, Slot, Stock, or_panic, with_heap};
+use crate::class::{Class, ObjectType};
+use crate::error::Result;
+use crate::handle::{Obj, Object};
+
+/// Lets a loop pass over what was created after it began, without a snapshot.
+#[derive(Default)]
+pub(super) struct Visits {
+    running: Cell<usize>,
+    begun: Cell<u64>,
+    /// For each slot that is `NEWBORN`, how many loops had begun.
+    births: RefCell<AHashMap<u32, u64>>,
+}
+
+impl Visits {
+    #[cold]
+    pub fn was_born_since(&self, slot: Slot<'_>, serial: u64) -> bool {
+        self.births.borrow().get(&slot.index()).is_some_and(|&birth| birth >= serial)
+    }
+}
+
+impl Heap {
+    pub(super) fn note_birth(&self, slot: Slot<'_>) {
+        if self.gate_has(Gate::VISITING) {
+            slot.set_hint(Hints::NEWBORN, true);
+            self.visits.births.borrow_mut().insert(slot.index(), self.visits.begun.get());
+        }
+    }
+
+    fn stocks_of<T: ObjectType + ?Sized>(&self) -> impl Iterator<Item = &Stock> {
+        self.stocks.iter().filter(|stock| T::includes(stock.links.class))
+    }
+
+    /// The live objects of exactly one class, with hidden ones. No user code may run between items.
+    pub fn slots_of<'h>(&'h self, stock: &'h Stock) -> impl Iterator<Item = Slot<'h>> {
+        let chunks = (0..).map_while(|position| self.chunk(*stock.chunks.borrow().get(position)?));
+        chunks.flat_map(|chunk| chunk.used_slots()).filter(|&slot| self.is_alive(slot))
+    }
+
+    #[inline]
+    fn each_chunk<T: ObjectType + ?Sized>(
+        &self,
+        at: &'static Location<'static>,
+        mut f: impl FnMut(u32, Visit) -> Result<()>,
+    ) -> Result<()> {
+        let visits = &self.visits;
+        visits.begun.update(|begun| begun + 1);
+        visits.running.update(|running| running + 1);
+        self.set_gate(Gate::VISITING, true);
+        let _done = OnExit(|| self.end_visit());
+        let visit = Visit { serial: visits.begun.get(), at };
+        for stock in self.stocks_of::<T>() {
+            let length = stock.chunks.borrow().len();
+            for position in 0..length {
+                let first_index = stock.chunks.borrow()[position];
+                f(first_index, visit)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn end_visit(&self) {
+        self.visits.running.update(|running| running - 1);
+        if self.visits.running.get() == 0 {
+            self.set_gate(Gate::VISITING, false);
+            let mut births = self.visits.births.borrow_mut();
+            if !births.is_empty() {
+                std::mem::take(&mut *births).keys().for_each(|&index| self.slot(index).set_hint(Hints::NEWBORN, false));
+            }
+        }
+    }
+
+    fn visible<'h>(&'h self, stock: &'h Stock) -> impl Iterator<Item = Slot<'h>> {
+        self.slots_of(stock).filter(|slot| !slot.hints(Hints::HIDDEN | Hints::CONSTRUCTING))
+    }
+}
+
+/// Every object that is a `T`, without class default objects and their parts.
+///
+/// It yields what existed when it was called and is still alive when its turn comes: class by
+/// class, in an order that is the same on every run.
+#[doc(alias = "TObjectIterator")]
+pub fn objects<T: ObjectType + ?Sized>() -> impl Iterator<Item = Obj<T>> {
+    let all: Vec<Obj<T>> =
+        with_heap(|heap| heap.stocks_of::<T>().flat_map(|stock| heap.visible(stock)).filter_map(Slot::typed).collect());
+    all.into_iter().filter(Obj::is_alive)
+}
+
+impl Class {
+    /// Like [`objects`], for a class that is chosen at run time.
+    #[doc(alias = "GetObjectsOfClass")]
+    pub fn objects(&'static self) -> impl Iterator<Item = Obj<Object>> {
+        let all: Vec<_> = with_heap(|heap| {
+            let stocks = heap.stocks.iter().filter(|stock| stock.links.class.derives_from(self));
+            stocks.flat_map(|stock| heap.visible(stock)).map(Slot::handle).collect()
+        });
+        all.into_iter().filter(Obj::is_alive)
+    }
+
+    /// How many objects of exactly this class the current realm has, without class default objects
+    /// and their parts. Those that a collection has condemned count until its sweep reaches them.
+    pub fn object_count(&'static self) -> usize {
+        with_heap(|heap| heap.stocks.get(self).map_or(0, |stock| stock.live.get() - stock.hidden.get()))
+    }
+}
+
+/// What the closure of a `try_` loop returns: `()`, or a [`Result`] whose error ends the loop.
+pub trait Outcome: sealed::Sealed {}
+
+mod sealed {
+    pub trait Sealed {
+        fn into_result(self) -> crate::Result<()>;
+    }
+}
+
+impl Outcome for () {}
+
+impl sealed::Sealed for () {
+    #[inline]
+    fn into_result(self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Outcome for Result<()> {}
+
+impl sealed::Sealed for Result<()> {
+    #[inline]
+    fn into_result(self) -> Result<()> {
+        self
+    }
+}
+
+/// Calls `f` with each of [`objects`] and its value, straight from the slabs.
+///
+/// `f` may create, destroy and borrow other objects.
+///
+/// # Panics
+/// If one of the objects is mutably borrowed.
+#[inline]
+#[track_caller]
+pub fn for_each<T: ObjectType + ?Sized>(f: impl FnMut(Obj<T>, &T)) {
+    or_panic(try_for_each::<T>(f));
+}
+
+/// Like [`for_each`], with each value borrowed mutably.
+///
+/// # Panics
+/// If one of the objects is borrowed.
+#[inline]
+#[track_caller]
+pub fn for_each_mut<T: ObjectType + ?Sized>(f: impl FnMut(Obj<T>, &mut T)) {
+    or_panic(try_for_each_mut::<T>(f));
+}
+
+/// The closure of [`try_for_each`].
+pub trait Visitor<T: ?Sized>: FnMut(Obj<T>, &T) -> Self::Outcome {
+    #[doc(hidden)]
+    type Outcome: Outcome;
+}
+
+impl<T: ?Sized, R: Outcome, F: FnMut(Obj<T>, &T) -> R> Visitor<T> for F {
+    type Outcome = R;
+}
+
+/// The closure of [`try_for_each_mut`].
+pub trait VisitorMut<T: ?Sized>: FnMut(Obj<T>, &mut T) -> Self::Outcome {
+    #[doc(hidden)]
+    type Outcome: Outcome;
+}
+
+impl<T: ?Sized, R: Outcome, F: FnMut(Obj<T>, &mut T) -> R> VisitorMut<T> for F {
+    type Outcome = R;
+}
+
+/// Like [`for_each`], without the panic. `f` may return a `Result`.
+///
+/// # Errors
+/// The first borrow conflict or error of `f`. The objects before it have been visited.
+#[inline]
+#[track_caller]
+pub fn try_for_each<T: ObjectType + ?Sized>(mut f: impl Visitor<T>) -> Result<()> {
+    let at = Location::caller();
+    let mut f = |object, value: &T| sealed::Sealed::into_result(f(object, value));
+    with_heap(|heap| heap.each_chunk::<T>(at, |first_index, visit| heap.visit(first_index, visit, &mut f)))
+}
+
+/// Like [`for_each_mut`], without the panic. `f` may return a `Result`.
+///
+/// # Errors
+/// The first borrow conflict or error of `f`. The objects before it have been visited.
+#[inline]
+#[track_caller]
+pub fn try_for_each_mut<T: ObjectType + ?Sized>(mut f: impl VisitorMut<T>) -> Result<()> {
+    let at = Location::caller();
+    let mut f = |object, value: &mut T| sealed::Sealed::into_result(f(object, value));
+    with_heap(|heap| heap.each_chunk::<T>(at, |first_index, visit| heap.visit_mut(first_index, visit, &mut f)))
+}

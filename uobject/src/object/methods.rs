@@ -1,0 +1,346 @@
+//! What a handle can tell and do.
+#![forbid(unsafe_code)]
+
+use std::fmt;
+use std::panic::Location;
+
+use super::table::{current_realm_id, owner_of};
+use super::{Heap, ObjectFlags, Package, Ref, RefMut, Slot, or_panic, with_heap};
+use crate::class::{Class, ObjectType};
+use crate::error::{Result, error};
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+use crate::reflect::layout::Typed;
+use crate::reflect::{
+    Kind, ReferenceKind, Reflect, Scalar, Target, Tracer, Type, Value, common_value_methods, wrong_scalar,
+};
+
+impl<T: ObjectType + ?Sized> Obj<T> {
+    /// Borrows the value to read it.
+    ///
+    /// # Panics
+    /// If the handle is dead or of another realm, or the object is mutably borrowed.
+    #[inline]
+    #[track_caller]
+    pub fn borrow(&self) -> Ref<T> {
+        or_panic(self.try_borrow())
+    }
+
+    /// Borrows the value to change it.
+    ///
+    /// # Panics
+    /// If the handle is dead or of another realm, or the object is borrowed.
+    #[inline]
+    #[track_caller]
+    pub fn borrow_mut(&self) -> RefMut<T> {
+        or_panic(self.try_borrow_mut())
+    }
+
+    /// The handle in `scalar`, with a class check. A dead one becomes the empty handle.
+    pub(super) fn from_scalar(scalar: &Scalar<'_>, expected: &Type) -> Result<Self> {
+        let Scalar::Object(object) = *scalar else { return Err(wrong_scalar(expected, scalar)) };
+        if object == Obj::NEVER_ALIVE {
+            return Ok(Obj::NEVER_ALIVE);
+        }
+        with_heap(|heap| match heap.resolve(object) {
+            Ok(slot) => slot.typed().ok_or_else(|| not_a::<T>(heap, slot)),
+            Err(error) if error.kind() == crate::ErrorKind::WrongRealm => Err(error),
+            // A buried object may come back, so the handle is kept.
+            Err(_) => Ok(heap.buried(object).ok().and_then(Slot::typed).unwrap_or_default()),
+        })
+    }
+}
+
+#[cold]
+fn not_a<T: ObjectType + ?Sized>(heap: &Heap, slot: Slot<'_>) -> crate::Error {
+    error!(WrongType, "{} is a {}, which is not a {}", heap.path_of(slot), slot.class(), T::target_path())
+}
+
+/// For a handle that is dead or of another realm, these give `None`, `false` or nothing, unless they say otherwise.
+impl<T: ?Sized> Obj<T> {
+    #[inline]
+    fn inspect<R>(&self, f: impl FnOnce(&Heap, Slot<'_>) -> R) -> Option<R> {
+        with_heap(|heap| heap.find(self.erase()).map(|slot| f(heap, slot)))
+    }
+
+    /// Whether the object exists in the current realm.
+    #[doc(alias = "IsValid")]
+    #[inline]
+    pub fn is_alive(&self) -> bool {
+        self.inspect(|_, _| ()).is_some()
+    }
+
+    /// Whether the object is of the class `U` or a subclass, or implements the interface `U`.
+    #[doc(alias = "IsA", alias = "Implements")]
+    #[inline]
+    pub fn is_a<U: ObjectType + ?Sized>(&self) -> bool {
+        self.cast::<U>().is_some()
+    }
+
+    /// The same handle as one to the class or interface `U`, if the object is one.
+    #[doc(alias = "Cast")]
+    #[inline]
+    pub fn cast<U: ObjectType + ?Sized>(&self) -> Option<Obj<U>> {
+        self.inspect(|_, slot| slot.typed())?
+    }
+
+    #[inline]
+    fn try_cast<U: ObjectType + ?Sized>(&self) -> Result<Option<Obj<U>>> {
+        with_heap(|heap| heap.resolve(self.erase()).map(Slot::typed))
+    }
+
+    /// Borrows the object as the interface or class `U`, if it is one. For an interface this picks
+    /// the implementation of the nearest class in the object's own chain.
+    ///
+    /// # Panics
+    /// As [`borrow`](Self::borrow) does.
+    #[inline]
+    #[track_caller]
+    pub fn borrow_as<U: ObjectType + ?Sized>(&self) -> Option<Ref<U>> {
+        or_panic(self.try_borrow_as())
+    }
+
+    /// Like [`borrow_as`](Self::borrow_as), mutably.
+    ///
+    /// # Panics
+    /// As [`borrow_mut`](Self::borrow_mut) does.
+    #[inline]
+    #[track_caller]
+    pub fn borrow_as_mut<U: ObjectType + ?Sized>(&self) -> Option<RefMut<U>> {
+        or_panic(self.try_borrow_as_mut())
+    }
+
+    /// Like [`borrow_as`](Self::borrow_as), without the panic.
+    ///
+    /// # Errors
+    /// As for [`try_borrow`](Self::try_borrow).
+    #[inline]
+    #[track_caller]
+    pub fn try_borrow_as<U: ObjectType + ?Sized>(&self) -> Result<Option<Ref<U>>> {
+        let Some(object) = self.try_cast::<U>()? else { return Ok(None) };
+        object.try_borrow().map(Some)
+    }
+
+    /// Like [`borrow_as_mut`](Self::borrow_as_mut), without the panic.
+    ///
+    /// # Errors
+    /// As for [`try_borrow_mut`](Self::try_borrow_mut).
+    #[inline]
+    #[track_caller]
+    pub fn try_borrow_as_mut<U: ObjectType + ?Sized>(&self) -> Result<Option<RefMut<U>>> {
+        let Some(object) = self.try_cast::<U>()? else { return Ok(None) };
+        object.try_borrow_mut().map(Some)
+    }
+
+    /// Borrows all properties of the object, whatever its class, as one struct.
+    ///
+    /// # Errors
+    /// As for [`try_borrow`](Self::try_borrow).
+    #[inline]
+    #[track_caller]
+    pub fn reflect(&self) -> Result<Ref<dyn Value>> {
+        let at = Location::caller();
+        with_heap(|heap| heap.read_at(self.erase(), at)).map(Ref::whole)
+    }
+
+    /// Like [`reflect`](Self::reflect), mutably.
+    ///
+    /// # Errors
+    /// As for [`try_borrow_mut`](Self::try_borrow_mut).
+    #[inline]
+    #[track_caller]
+    pub fn reflect_mut(&self) -> Result<RefMut<dyn Value>> {
+        let at = Location::caller();
+        with_heap(|heap| heap.write_at(self.erase(), at)).map(RefMut::whole)
+    }
+
+    /// The object's own class, which may be a subclass of `T`.
+    ///
+    /// # Panics
+    /// If the handle is dead or of another realm.
+    #[doc(alias = "GetClass")]
+    #[inline]
+    #[track_caller]
+    pub fn class(&self) -> &'static Class {
+        or_panic(self.try_class())
+    }
+
+    /// Like [`class`](Self::class), without the panic.
+    ///
+    /// # Errors
+    /// If the handle is dead or of another realm.
+    #[inline]
+    pub fn try_class(&self) -> Result<&'static Class> {
+        with_heap(|heap| heap.resolve(self.erase()).map(Slot::class))
+    }
+
+    /// The name, which is unique within the outer.
+    #[doc(alias = "GetFName")]
+    pub fn name(&self) -> Name {
+        self.inspect(|_, slot| slot.name()).unwrap_or_default()
+    }
+
+    /// The full path, such as `/Game/Level.Boss:Mesh`, or `None`.
+    #[doc(alias = "GetPathName")]
+    pub fn path(&self) -> String {
+        self.inspect(|heap, slot| heap.path_of(slot)).unwrap_or_else(|| Name::NONE.to_string())
+    }
+
+    /// The object that this one is inside. Only a package has none.
+    #[doc(alias = "GetOuter")]
+    pub fn outer(&self) -> Option<Obj<Object>> {
+        self.inspect(|heap, slot| heap.outer_of(slot).map(Slot::handle))?
+    }
+
+    /// The package that the object is in, or is.
+    #[doc(alias = "GetOutermost", alias = "GetPackage")]
+    pub fn package(&self) -> Option<Obj<Package>> {
+        self.inspect(|heap, slot| heap.ancestry(slot).last()?.typed())?
+    }
+
+    /// The objects directly inside this one, oldest first.
+    #[doc(alias = "GetObjectsWithOuter")]
+    pub fn inner_objects(&self) -> impl Iterator<Item = Obj<Object>> + use<T> {
+        let all: Option<Vec<_>> = self.inspect(|heap, slot| heap.inner_slots(slot).map(Slot::handle).collect());
+        all.into_iter().flatten().filter(Obj::is_alive)
+    }
+
+    /// The objects inside this one at any depth, each before those inside it.
+    pub fn nested_objects(&self) -> impl Iterator<Item = Obj<Object>> + use<T> {
+        let all: Option<Vec<_>> = self.inspect(|heap, slot| heap.live_tree(slot).skip(1).map(Slot::handle).collect());
+        all.into_iter().flatten().filter(Obj::is_alive)
+    }
+
+    /// The object's flags.
+    #[doc(alias = "GetFlags")]
+    pub fn flags(&self) -> ObjectFlags {
+        self.inspect(|_, slot| slot.flags()).unwrap_or_default()
+    }
+
+    /// Turns `ARCHETYPE`, `TRANSIENT` or both on or off.
+    ///
+    /// # Errors
+    /// For any other flag, a dead handle, a mutably borrowed object or one that belongs to the realm.
+    #[doc(alias = "SetFlags", alias = "ClearFlags")]
+    pub fn set_flags(&self, flags: ObjectFlags, on: bool) -> Result<()> {
+        flags.check_settable()?;
+        with_heap(|heap| {
+            let slot = heap.resolve(self.erase())?;
+            if slot.is(super::Status::PERMANENT) {
+                return Err(error!(NotAllowed, "the flags of {} belong to the realm", heap.path_of(slot)));
+            }
+            if slot.is_borrowed_mutably() {
+                return Err(heap.borrow_conflict(slot));
+            }
+            let slot = heap.about_to_change(slot)?;
+            slot.set_flags(flags, on);
+            heap.outer_of(slot).inspect(|&outer| heap.note_change(outer));
+            Ok(())
+        })
+    }
+
+    /// Destroys the object and all inside it. Their handles die and their names are free at once.
+    ///
+    /// A value that is borrowed is dropped when its last guard ends, so an object may destroy itself.
+    ///
+    /// # Errors
+    /// If the handle is dead, or the object belongs to a creator or to the realm.
+    #[doc(alias = "MarkAsGarbage")]
+    #[inline]
+    pub fn destroy(&self) -> Result<()> {
+        with_heap(|heap| {
+            let slot = heap.resolve(self.erase())?;
+            heap.check_destructible(slot)?;
+            heap.destroy(slot);
+            Ok(())
+        })
+    }
+
+    /// Makes the object a root, so that no collection frees it.
+    ///
+    /// # Panics
+    /// If the handle is dead or of another realm.
+    #[doc(alias = "AddToRoot")]
+    #[track_caller]
+    pub fn add_to_root(&self) {
+        or_panic(self.try_add_to_root());
+    }
+
+    /// Like [`add_to_root`](Self::add_to_root), without the panic.
+    ///
+    /// # Errors
+    /// If the handle is dead or of another realm.
+    pub fn try_add_to_root(&self) -> Result<()> {
+        with_heap(|heap| {
+            let slot = heap.resolve(self.erase())?;
+            slot.set_flags(ObjectFlags::ROOTED, true);
+            heap.note_root(slot);
+            Ok(())
+        })
+    }
+
+    /// Undoes [`add_to_root`](Self::add_to_root), however often that was called.
+    #[doc(alias = "RemoveFromRoot")]
+    pub fn remove_from_root(&self) {
+        self.inspect(|_, slot| slot.set_flags(ObjectFlags::ROOTED, false));
+    }
+
+    /// Lets an object that was made off the game thread be collected.
+    pub fn clear_async(&self) {
+        self.inspect(|_, slot| slot.set_flags(ObjectFlags::ASYNC, false));
+    }
+
+    /// Prints without locking a realm that the handle does not belong to.
+    pub(super) fn describe(&self, kind: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match owner_of(self.index()) {
+            None => write!(f, "{kind}(None)"),
+            Some(owner) if owner == current_realm_id() => write!(f, "{kind}({})", self.path()),
+            Some(owner) => write!(f, "{kind}(slot {} of realm {owner})", self.index()),
+        }
+    }
+}
+
+impl ObjectFlags {
+    pub(crate) fn check_settable(self) -> Result<()> {
+        match self - Self::SETTABLE {
+            others if others.is_empty() => Ok(()),
+            others => Err(error!(NotAllowed, "only ARCHETYPE and TRANSIENT can be set; the library keeps {others:?}")),
+        }
+    }
+}
+
+impl<T: ?Sized> fmt::Debug for Obj<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("Obj", f)
+    }
+}
+
+/// The object's path, or `None`.
+impl<T: ?Sized> fmt::Display for Obj<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.path())
+    }
+}
+
+impl<T: ObjectType + ?Sized> Reflect for Obj<T> {
+    const TYPE: &'static Typed<Self> =
+        &Typed::new(|| Kind::Reference(ReferenceKind::Plain, Target(T::target_path))).copied();
+}
+
+impl<T: ObjectType + ?Sized> Value for Obj<T> {
+    common_value_methods!();
+
+    #[inline]
+    fn raw_trace(&self, tracer: &mut Tracer) {
+        tracer.add(ReferenceKind::Plain, self.erase());
+    }
+
+    fn raw_scalar(&self) -> Result<Scalar<'_>> {
+        Ok(Scalar::Object(self.erase()))
+    }
+
+    fn raw_set_scalar(&mut self, scalar: Scalar<'_>) -> Result<()> {
+        *self = Self::from_scalar(&scalar, self.raw_type())?;
+        Ok(())
+    }
+}

@@ -1,0 +1,214 @@
+//! The name hash, and generated names, which enter it only when a look-up needs them.
+#![forbid(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+
+use ahash::{AHashMap, RandomState};
+use hashbrown::HashTable;
+use indexmap::IndexSet;
+
+use super::{Heap, Hints, NO_INDEX, ObjectFlags, Slot, Status, Stock};
+use crate::error::Result;
+use crate::name::{MAX_NUMBER, Name, Stem};
+
+#[derive(Default)]
+pub(super) struct Names {
+    hash: RefCell<HashTable<(Key, u32)>>,
+    hasher: RandomState,
+    counters: boxcar::Vec<Counter>,
+    counter_of_stem: RefCell<AHashMap<Stem, usize>>,
+}
+
+/// Kept in the hash itself, so that neither a probe nor growth reads any slot.
+#[derive(Clone, Copy, PartialEq)]
+struct Key {
+    outer: u32,
+    stem: Stem,
+    suffix: u32,
+}
+
+impl Key {
+    #[inline]
+    fn new(outer: u32, name: Name) -> Key {
+        Key { outer, stem: name.stem_key(), suffix: name.number().map_or(0, |number| number + 1) }
+    }
+}
+
+/// The numbers in use with one stem, in any outer.
+#[derive(Default)]
+struct Counter {
+    /// The next number to generate. All unhashed names lie below it.
+    next: Cell<u32>,
+    /// All hashed names lie below this.
+    hashed_below: Cell<u32>,
+    /// The chunks that may have unhashed names.
+    unhashed_chunks: RefCell<IndexSet<u32, RandomState>>,
+}
+
+/// How a new object gets its name.
+#[derive(Clone, Copy)]
+pub(crate) enum Naming {
+    Generated,
+    /// A name that the caller has found free.
+    Given(Name),
+    /// The same, from a file. If it looks generated it may move the counter on and stay unhashed.
+    Saved(Name),
+}
+
+impl Names {
+    pub(super) fn counter_for(&self, stem: Stem) -> usize {
+        *self.counter_of_stem.borrow_mut().entry(stem).or_insert_with(|| self.counters.push(Counter::default()))
+    }
+
+    #[inline]
+    fn hash_of(&self, key: Key) -> u64 {
+        self.hasher.hash_one((key.stem, u64::from(key.outer) << 32 | u64::from(key.suffix)))
+    }
+}
+
+#[inline]
+fn index_of(outer: Option<Slot<'_>>) -> u32 {
+    outer.map_or(NO_INDEX, Slot::index)
+}
+
+impl Heap {
+    /// The live object with this name in `outer`, or the package with it.
+    #[inline]
+    pub fn find_named(&self, outer: Option<Slot<'_>>, name: Name) -> Option<Slot<'_>> {
+        let key = Key::new(index_of(outer), name);
+        if let Some(number) = name.number() {
+            let position = *self.names.counter_of_stem.borrow().get(&key.stem)?;
+            let counter = &self.names.counters[position];
+            if number < counter.next.get() {
+                self.hash_generated_names(counter);
+            }
+            if number >= counter.hashed_below.get() {
+                return None;
+            }
+        }
+        let hash = self.names.hash.borrow();
+        let matches = |&(own, index): &(Key, u32)| own == key && self.is_alive(self.slot(index));
+        hash.find(self.names.hash_of(key), matches).map(|&(_, index)| self.slot(index))
+    }
+
+    #[inline]
+    fn hash_generated_names(&self, counter: &Counter) {
+        if counter.unhashed_chunks.borrow().is_empty() {
+            return;
+        }
+        for chunk in counter.unhashed_chunks.take().into_iter().map(|first_index| self.slot(first_index).chunk()) {
+            chunk.slots_in(chunk.unhashed.words()).for_each(|slot| self.hash_name(slot));
+            chunk.unhashed.clear();
+            chunk.unhashed_in.set(0);
+        }
+    }
+
+    /// A condemned namesake may still be in the hash. Look-ups pass over it.
+    #[inline]
+    pub(super) fn hash_name(&self, slot: Slot<'_>) {
+        let (names, key) = (&self.names, Key::new(slot.record().outer.get(), slot.name()));
+        if key.suffix != 0 {
+            names.counters[names.counter_for(key.stem)].hashed_below.update(|below| below.max(key.suffix));
+        }
+        names.hash.borrow_mut().insert_unique(names.hash_of(key), (key, slot.index()), |&(key, _)| names.hash_of(key));
+        slot.set_status(Status::HASHED, true);
+    }
+
+    #[inline]
+    pub(super) fn forget_name(&self, slot: Slot<'_>) {
+        if !slot.is(Status::HASHED) {
+            return slot.chunk().unhashed.unset(slot.index());
+        }
+        slot.set_status(Status::HASHED, false);
+        let hash = self.names.hash_of(Key::new(slot.record().outer.get(), slot.name()));
+        if let Ok(entry) = self.names.hash.borrow_mut().find_entry(hash, |&(_, index)| index == slot.index()) {
+            entry.remove();
+        }
+    }
+
+    /// Names an object that has just been put into `outer`.
+    #[inline]
+    pub(super) fn give_name(&self, stock: &Stock, slot: Slot<'_>, outer: Option<Slot<'_>>, naming: Naming) {
+        let counter = &self.names.counters[stock.counter];
+        let is_unused = |number: u32| number >= counter.hashed_below.get() && number <= MAX_NUMBER;
+        let name = match naming {
+            Naming::Generated if is_unused(counter.next.get()) => Name::numbered(stock.stem, counter.next.get()),
+            Naming::Generated => return self.give_hashed_name(slot, self.search_free_name(stock, outer)),
+            Naming::Saved(name)
+                if name.stem_key() == stock.stem.key()
+                    && name.number().is_some_and(|number| number >= counter.next.get() && is_unused(number)) =>
+            {
+                name
+            }
+            Naming::Given(name) | Naming::Saved(name) => return self.give_hashed_name(slot, name),
+        };
+        counter.next.set(name.number().map_or(0, |number| number + 1));
+        slot.record().name.set(name);
+        let chunk = slot.chunk();
+        chunk.unhashed.set(slot.index());
+        let tag = stock.counter as u32 + 1;
+        if chunk.unhashed_in.replace(tag) != tag {
+            counter.unhashed_chunks.borrow_mut().insert(chunk.first_index());
+        }
+    }
+
+    #[inline]
+    fn give_hashed_name(&self, slot: Slot<'_>, name: Name) {
+        slot.record().name.set(name);
+        self.hash_name(slot);
+    }
+
+    #[cold]
+    fn search_free_name(&self, stock: &Stock, outer: Option<Slot<'_>>) -> Name {
+        let counter = &self.names.counters[stock.counter];
+        loop {
+            if counter.next.get() > MAX_NUMBER {
+                self.hash_generated_names(counter);
+                counter.next.set(0);
+            }
+            let name = Name::numbered(stock.stem, counter.next.get());
+            let is_free = self.find_named(outer, name).is_none();
+            counter.next.update(|next| next + 1);
+            if is_free {
+                return name;
+            }
+        }
+    }
+
+    /// Takes back the latest generated name, after the object that had it has failed to be built.
+    pub fn take_back_name(&self, stock: &Stock, name: Name) {
+        let counter = &self.names.counters[stock.counter];
+        if let Some(number) = name.number().filter(|number| number + 1 == counter.next.get()) {
+            counter.next.set(number);
+        }
+    }
+
+    /// Takes a slot for a new object and enters it in its outer, so far without a value.
+    #[inline]
+    pub fn register(
+        &self,
+        stock: &Stock,
+        outer: Option<Slot<'_>>,
+        naming: Naming,
+        flags: ObjectFlags,
+    ) -> Result<Slot<'_>> {
+        let slot = self.allocate(stock, flags, Status::UNANNOUNCED)?;
+        if flags.contains(ObjectFlags::CLASS_DEFAULT_OBJECT) || outer.is_some_and(|outer| outer.hints(Hints::HIDDEN)) {
+            slot.set_hint(Hints::HIDDEN, true);
+        }
+        if slot.hints(Hints::HIDDEN) || flags.contains(ObjectFlags::ASYNC) {
+            self.note_root(slot);
+        }
+        self.attach(slot, outer);
+        self.give_name(stock, slot, outer, naming);
+        self.count(stock, slot, 1);
+        Ok(slot)
+    }
+}
+
+#[cfg(test)]
+impl Heap {
+    pub fn skip_to_number(&self, stock: &Stock, number: u32) {
+        self.names.counters[stock.counter].next.set(number);
+    }
+}

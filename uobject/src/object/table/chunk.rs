@@ -1,0 +1,310 @@
+//! The process-wide object array: chunks of slots, each with a slab of values of one class.
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::slot::{Slot, State};
+use crate::class::Links;
+use crate::error::{Result, error};
+use crate::object::Heap;
+use crate::object::counts::Mailbox;
+use crate::object::record::Record;
+
+pub(crate) const CHUNK_SLOTS: usize = 256;
+/// Stands for no slot. It lies past the end of the array.
+pub(crate) const NO_INDEX: u32 = u32::MAX;
+const PAGE_CHUNKS: usize = 256;
+const PAGES: usize = 4096;
+/// A class with larger values uses fewer of a chunk's slots.
+const MAX_SLAB_BYTES: usize = 1 << 20;
+const UNOWNED: u64 = 0;
+
+/// Headers lie side by side, apart from their slots, so that those of a large heap stay in cache.
+static DIRECTORY: [OnceLock<Box<[Header; PAGE_CHUNKS]>>; PAGES] = [const { OnceLock::new() }; PAGES];
+static POOL: Mutex<Pool> = Mutex::new(Pool { returned: Vec::new(), made: 0 });
+
+struct Pool {
+    returned: Vec<u32>,
+    made: u32,
+}
+
+/// One bit for each slot of a chunk.
+#[derive(Default)]
+pub(crate) struct Bitmap([Cell<u64>; CHUNK_SLOTS / 64]);
+
+impl Bitmap {
+    #[inline]
+    fn word(&self, index: u32) -> &Cell<u64> {
+        &self.0[index as usize % CHUNK_SLOTS / 64]
+    }
+
+    #[inline]
+    pub fn get(&self, index: u32) -> bool {
+        self.word(index).get() >> (index % 64) & 1 != 0
+    }
+
+    #[inline]
+    pub fn set(&self, index: u32) {
+        self.word(index).update(|word| word | 1 << (index % 64));
+    }
+
+    #[inline]
+    pub fn unset(&self, index: u32) {
+        self.word(index).update(|word| word & !(1 << (index % 64)));
+    }
+
+    #[inline]
+    pub fn words(&self) -> [u64; CHUNK_SLOTS / 64] {
+        std::array::from_fn(|word| self.0[word].get())
+    }
+
+    pub fn clear(&self) {
+        self.0.iter().for_each(|word| word.set(0));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.words() == [0; _]
+    }
+}
+
+#[repr(C, align(64))]
+#[derive(Default)]
+struct Header {
+    owner: AtomicU64,
+    chunk: Chunk,
+    /// How code outside the owning realm reaches it.
+    mailbox: Mutex<Option<Arc<Mailbox>>>,
+}
+
+// SAFETY: `chunk` is touched only by the thread that holds the lock of the realm in `owner`, or,
+// while there is no owner, by the one that took it from the pool. Both order those accesses.
+unsafe impl Sync for Header {}
+// SAFETY: as above; nothing in it is tied to a thread.
+unsafe impl Send for Header {}
+
+/// What a borrow needs is apart from the rest, so that eight slots share a cache line.
+pub(super) struct Slots {
+    pub states: [State; CHUNK_SLOTS],
+    pub records: [Record; CHUNK_SLOTS],
+}
+
+/// 256 slots, and the values of those in use. What a borrow and the collector read comes first.
+#[repr(C)]
+#[derive(Default)]
+pub(crate) struct Chunk {
+    /// Set when the chunk is first taken, and never freed.
+    slots: Cell<Option<&'static Slots>>,
+    slab: Cell<Option<NonNull<u8>>>,
+    stride: Cell<usize>,
+    pub marks: Bitmap,
+    links: Cell<Option<&'static Links>>,
+    first_index: Cell<u32>,
+    /// The outer of all its objects, or `NO_INDEX` if they differ. It saves the collector a load.
+    pub common_outer: Cell<u32>,
+    /// The last collection whose verdict its slots show.
+    pub swept_in: Cell<u32>,
+    /// The position of its class's stock in the heap, and its own in that stock.
+    pub stock: Cell<u32>,
+    pub position: Cell<u32>,
+    /// The position plus one of the name counter that knows of its unhashed names.
+    pub unhashed_in: Cell<u32>,
+    /// Whether its stock lists it as having room.
+    pub is_open: Cell<bool>,
+    pub(super) used: Bitmap,
+    pub(super) free: Bitmap,
+    /// Slots that may be roots.
+    pub roots: Bitmap,
+    /// Slots whose generated name is not in the name hash yet.
+    pub unhashed: Bitmap,
+}
+
+#[inline]
+fn header(index: u32) -> Option<&'static Header> {
+    let number = index as usize / CHUNK_SLOTS;
+    Some(&DIRECTORY.get(number / PAGE_CHUNKS)?.get()?[number % PAGE_CHUNKS])
+}
+
+/// The id of the realm that owns a slot at this moment.
+pub(in crate::object) fn owner_of(index: u32) -> Option<u64> {
+    Some(header(index)?.owner.load(Ordering::Relaxed)).filter(|&owner| owner != UNOWNED)
+}
+
+pub(in crate::object) fn mailbox_of(index: u32) -> Option<Arc<Mailbox>> {
+    header(index)?.mailbox.lock().clone()
+}
+
+impl Heap {
+    /// The chunk that holds `index`, if this realm owns it.
+    #[inline]
+    pub(crate) fn chunk(&self, index: u32) -> Option<&Chunk> {
+        let header = header(index)?;
+        // Only a holder of this realm's lock stores its id, so a match needs no stronger order.
+        (header.owner.load(Ordering::Relaxed) == self.lock.id()).then_some(&header.chunk)
+    }
+
+    /// The slot at `index`, in whatever state, if this realm owns it.
+    #[inline]
+    pub(crate) fn slot_at(&self, index: u32) -> Option<Slot<'_>> {
+        Some(self.chunk(index)?.slot(index))
+    }
+
+    /// Takes a chunk from the pool, for as long as this realm lasts.
+    pub(in crate::object) fn take_chunk(&self) -> Result<&Chunk> {
+        let first_index = {
+            let mut pool = POOL.lock();
+            match pool.returned.pop() {
+                Some(first_index) => first_index,
+                None if pool.made as usize == PAGES * PAGE_CHUNKS => {
+                    return Err(error!(Limit, "the object array is full: all its {} chunks are in use", pool.made));
+                }
+                None => {
+                    pool.made += 1;
+                    (pool.made - 1) * CHUNK_SLOTS as u32
+                }
+            }
+        };
+        let number = first_index as usize / CHUNK_SLOTS;
+        let page = DIRECTORY[number / PAGE_CHUNKS].get_or_init(|| {
+            let headers: Box<[Header]> = (0..PAGE_CHUNKS).map(|_| Header::default()).collect();
+            headers.try_into().unwrap_or_else(|_| unreachable!("the length is right"))
+        });
+        let Header { owner, chunk, mailbox } = &page[number % PAGE_CHUNKS];
+        if chunk.slots.get().is_none() {
+            let slots = Slots { states: [const { State::vacant() }; _], records: [const { Record::vacant() }; _] };
+            chunk.slots.set(Some(Box::leak(Box::new(slots))));
+            chunk.first_index.set(first_index);
+        }
+        *mailbox.lock() = Some(self.counts.mailbox.clone());
+        owner.store(self.lock.id(), Ordering::Relaxed);
+        self.chunks.borrow_mut().push(first_index);
+        Ok(chunk)
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        let chunks = self.chunks.take();
+        for header in chunks.iter().filter_map(|&first_index| header(first_index)) {
+            let chunk = &header.chunk;
+            // No borrow is open, since each keeps the heap alive. Values that remain are leaked.
+            chunk.used_slots().for_each(Slot::abandon);
+            chunk.used.clear();
+            chunk.release_slab();
+            chunk.unhashed_in.set(0);
+            *header.mailbox.lock() = None;
+            header.owner.store(UNOWNED, Ordering::Relaxed);
+        }
+        POOL.lock().returned.extend(chunks.into_iter().rev());
+    }
+}
+
+fn slab_layout(links: &Links) -> (Layout, usize) {
+    let value = links.class.memory.layout;
+    let capacity = (MAX_SLAB_BYTES / value.size().max(1)).clamp(1, CHUNK_SLOTS);
+    let slab = Layout::from_size_align(value.size() * capacity, value.align());
+    (slab.expect("no larger than one value or the slab limit"), capacity)
+}
+
+impl Chunk {
+    /// The slot of this chunk that has the low bits of `index`.
+    #[inline]
+    pub fn slot(&self, index: u32) -> Slot<'_> {
+        // SAFETY: a `&Chunk` only comes from a heap that owns it, and `take_chunk` set its slots.
+        let slots = unsafe { self.slots.get().unwrap_unchecked() };
+        Slot::new(self, slots, index as u8)
+    }
+
+    /// The slots whose bits are set in `words`.
+    #[inline]
+    pub fn slots_in(&self, words: [u64; CHUNK_SLOTS / 64]) -> impl Iterator<Item = Slot<'_>> {
+        words.into_iter().zip((0..).step_by(64)).flat_map(move |(mut word, base)| {
+            std::iter::from_fn(move || {
+                let bit = (word != 0).then(|| word.trailing_zeros())?;
+                word &= word - 1;
+                Some(self.slot(base + bit))
+            })
+        })
+    }
+
+    /// The slots that hold an object now: alive, buried or not yet dropped.
+    #[inline]
+    pub fn used_slots(&self) -> impl Iterator<Item = Slot<'_>> {
+        self.slots_in(self.used.words())
+    }
+
+    #[inline]
+    pub fn used(&self) -> [u64; CHUNK_SLOTS / 64] {
+        self.used.words()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.used.is_empty()
+    }
+
+    #[inline]
+    pub fn first_index(&self) -> u32 {
+        self.first_index.get()
+    }
+
+    /// The class of its objects, unless it has no slab.
+    #[inline]
+    pub fn links(&self) -> Option<&'static Links> {
+        self.links.get()
+    }
+
+    pub fn slab_bytes(&self) -> usize {
+        self.links().map_or(0, |links| slab_layout(links).0.size())
+    }
+
+    /// Where the value of a slot is. It means something only while the slot is in use.
+    #[inline]
+    pub(super) fn address(&self, offset: u8) -> *mut u8 {
+        let slab = self.slab.get().map_or(std::ptr::null_mut(), NonNull::as_ptr);
+        slab.wrapping_add(usize::from(offset) * self.stride.get())
+    }
+
+    /// Gives an empty chunk a slab for a class, and makes its slots available.
+    pub fn dedicate(&self, links: &'static Links) {
+        self.release_slab();
+        let (layout, capacity) = slab_layout(links);
+        let slab = match layout.size() {
+            0 => std::ptr::without_provenance_mut(layout.align()),
+            // SAFETY: the size is not zero.
+            _ => unsafe { alloc::alloc(layout) },
+        };
+        self.slab.set(Some(NonNull::new(slab).unwrap_or_else(|| alloc::handle_alloc_error(layout))));
+        self.stride.set(links.class.size());
+        self.links.set(Some(links));
+        (0..capacity as u32).filter(|&offset| !self.slot(offset).is_retired()).for_each(|offset| self.free.set(offset));
+    }
+
+    /// Gives the slab of an empty chunk back to the allocator.
+    pub fn release_slab(&self) {
+        assert!(self.is_empty(), "a slab in use cannot be released");
+        [&self.free, &self.marks, &self.roots, &self.unhashed].into_iter().for_each(Bitmap::clear);
+        if let (Some(links), Some(slab)) = (self.links.take(), self.slab.take()) {
+            let (layout, _) = slab_layout(links);
+            if layout.size() != 0 {
+                // SAFETY: `dedicate` allocated it with this layout, and no slot is in use.
+                unsafe { alloc::dealloc(slab.as_ptr(), layout) };
+            }
+        }
+    }
+
+    /// Takes the lowest free slot for a new object, which has no value yet.
+    #[inline]
+    pub fn allocate(&self) -> Option<Slot<'_>> {
+        let (word, base) = self.free.0.iter().zip([0, 64, 128, 192]).find(|(word, _)| word.get() != 0)?;
+        let offset = base + word.get().trailing_zeros();
+        word.update(|word| word & (word - 1));
+        self.used.set(offset);
+        let slot = self.slot(offset);
+        slot.occupy();
+        Some(slot)
+    }
+}

@@ -1,0 +1,95 @@
+//! Typed borrows.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+
+use super::{Reader, Writer};
+use crate::class::ObjectType;
+use crate::reflect::Value;
+
+/// A shared borrow of an object's value. While it lasts, the object's realm stays locked.
+pub struct Ref<T: ?Sized> {
+    value: NonNull<T>,
+    _borrow: Reader,
+}
+
+/// An exclusive borrow of an object's value. While it lasts, the object's realm stays locked.
+pub struct RefMut<T: ?Sized> {
+    value: NonNull<T>,
+    _borrow: Writer,
+    _invariant: PhantomData<*mut T>,
+}
+
+impl<T: ObjectType + ?Sized> Ref<T> {
+    /// # Safety
+    /// The borrowed object must be a `T`.
+    #[inline]
+    pub(super) unsafe fn new(borrow: Reader) -> Self {
+        Self { value: T::project(borrow.address(), || borrow.slot().class()), _borrow: borrow }
+    }
+}
+
+impl<T: ObjectType + ?Sized> RefMut<T> {
+    /// # Safety
+    /// The borrowed object must be a `T`.
+    #[inline]
+    pub(super) unsafe fn new(borrow: Writer) -> Self {
+        Self { value: T::project(borrow.address(), || borrow.slot().class()), _borrow: borrow, _invariant: PhantomData }
+    }
+}
+
+impl Ref<dyn Value> {
+    #[inline]
+    pub(in crate::object) fn whole(borrow: Reader) -> Self {
+        Self { value: borrow.value().into(), _borrow: borrow }
+    }
+}
+
+impl RefMut<dyn Value> {
+    #[inline]
+    pub(in crate::object) fn whole(mut borrow: Writer) -> Self {
+        Self { value: borrow.value_mut().into(), _borrow: borrow, _invariant: PhantomData }
+    }
+}
+
+impl<T: ?Sized> Deref for Ref<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: the borrow keeps the value in place and writers off.
+        unsafe { self.value.as_ref() }
+    }
+}
+
+impl<T: ?Sized> Deref for RefMut<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: the borrow keeps the value in place and all others off.
+        unsafe { self.value.as_ref() }
+    }
+}
+
+impl<T: ?Sized> DerefMut for RefMut<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: the borrow keeps the value in place and all others off.
+        unsafe { self.value.as_mut() }
+    }
+}
+
+impl<T: fmt::Debug + ?Sized> fmt::Debug for Ref<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        T::fmt(self, f)
+    }
+}
+
+impl<T: fmt::Debug + ?Sized> fmt::Debug for RefMut<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        T::fmt(self, f)
+    }
+}

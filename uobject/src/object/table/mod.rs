@@ -1,0 +1,30 @@
+//! The unsafe heart of the library: slots, the memory of values, borrows and the realm's lock.
+//!
+//! Everything here is safe to call in any order. It rests on four rules:
+//! 1. A `&Heap` exists only on the thread that holds its realm's lock.
+//! 2. The cells of a chunk are touched only through the heap that owns it, and a heap gives its
+//!    chunks back only when it is dropped.
+//! 3. A slot's generation grows whenever it gets a new object, and never wraps. So a handle that
+//!    matches leads to the object that it was made for, whose class never changes.
+//! 4. A value is reached only under its slot's borrow state, and memory is freed or reused only
+//!    when that shows no borrow and no value.
+#![allow(unsafe_code, reason = "see the rules above")]
+
+mod borrow;
+mod chunk;
+mod guards;
+mod lock;
+mod open_borrows;
+mod slot;
+mod typed;
+
+pub(crate) use borrow::{Reader, Writer};
+pub(crate) use chunk::{Bitmap, CHUNK_SLOTS, Chunk, NO_INDEX};
+pub(super) use chunk::{mailbox_of, owner_of};
+pub use guards::{Ref, RefMut};
+pub use lock::Realm;
+pub(crate) use lock::with_heap;
+pub(super) use lock::{Lock, current_realm_id, thread_id, with_heap_if_at_hand};
+pub(crate) use open_borrows::OpenBorrows;
+pub(crate) use slot::{Hints, Slot};
+pub(super) use typed::Visit;

@@ -1,0 +1,166 @@
+//! The tree of outers and inner objects. Nothing here recurses.
+#![forbid(unsafe_code)]
+
+use super::{Heap, Hints, NO_INDEX, ObjectFlags, Slot};
+
+/// The order of siblings in a walk.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Siblings {
+    OldestFirst,
+    NewestFirst,
+}
+
+impl Slot<'_> {
+    #[inline]
+    pub fn has_inner_objects(self) -> bool {
+        self.record().first_inner.get() != NO_INDEX
+    }
+}
+
+impl Heap {
+    #[inline]
+    pub fn outer_of(&self, slot: Slot<'_>) -> Option<Slot<'_>> {
+        self.slot_at(slot.record().outer.get())
+    }
+
+    /// The object, its outer, and so on up to its package.
+    pub fn ancestry<'h>(&'h self, slot: Slot<'h>) -> impl Iterator<Item = Slot<'h>> {
+        std::iter::successors(Some(slot), |&slot| self.outer_of(slot))
+    }
+
+    /// Whether `slot` is `outer` or lies inside it.
+    pub fn is_within(&self, slot: Slot<'_>, outer: Slot<'_>) -> bool {
+        let is_outer = |slot: Slot<'_>| slot.index() == outer.index();
+        is_outer(slot) || (outer.has_inner_objects() && self.ancestry(slot).any(is_outer))
+    }
+
+    /// Makes a detached object the newest inside `outer`.
+    #[inline]
+    pub(super) fn attach(&self, slot: Slot<'_>, outer: Option<Slot<'_>>) {
+        let (record, index, chunk) = (slot.record(), slot.index(), slot.chunk());
+        let outer_index = outer.map_or(NO_INDEX, Slot::index);
+        record.outer.set(outer_index);
+        if chunk.common_outer.get() != outer_index {
+            let is_alone = chunk.used().iter().map(|word| word.count_ones()).sum::<u32>() == 1;
+            chunk.common_outer.set(if is_alone { outer_index } else { NO_INDEX });
+        }
+        let Some(outer) = outer else { return };
+        let (previous, next) = match self.slot_at(outer.record().first_inner.get()) {
+            Some(first) => {
+                let last = first.record().previous.replace(index);
+                self.slot(last).record().next.set(index);
+                (last, first.index())
+            }
+            None => {
+                outer.record().first_inner.set(index);
+                (index, index)
+            }
+        };
+        record.previous.set(previous);
+        record.next.set(next);
+        self.note_change_inside(outer, slot);
+    }
+
+    /// Takes an object out of its outer and frees its name.
+    #[inline]
+    pub(super) fn detach(&self, slot: Slot<'_>) {
+        self.forget_name(slot);
+        let record = slot.record();
+        let Some(outer) = self.slot_at(record.outer.replace(NO_INDEX)) else { return };
+        let (previous, next) = (record.previous.get(), record.next.get());
+        self.slot(previous).record().next.set(next);
+        self.slot(next).record().previous.set(previous);
+        if outer.record().first_inner.get() == slot.index() {
+            outer.record().first_inner.set(if next == slot.index() { NO_INDEX } else { next });
+        }
+    }
+
+    fn first_inner(&self, outer: Slot<'_>, order: Siblings) -> Option<Slot<'_>> {
+        let first = self.slot_at(outer.record().first_inner.get())?;
+        Some(if order == Siblings::OldestFirst { first } else { self.slot(first.record().previous.get()) })
+    }
+
+    fn next_sibling(&self, slot: Slot<'_>, order: Siblings) -> Option<Slot<'_>> {
+        let first = self.outer_of(slot)?.record().first_inner.get();
+        let record = slot.record();
+        match order {
+            Siblings::OldestFirst => (record.next.get() != first).then(|| self.slot(record.next.get())),
+            Siblings::NewestFirst => (slot.index() != first).then(|| self.slot(record.previous.get())),
+        }
+    }
+
+    /// The live objects directly inside `outer`, oldest first. No user code may run between items.
+    pub fn inner_slots(&self, outer: Slot<'_>) -> impl Iterator<Item = Slot<'_>> {
+        let order = Siblings::OldestFirst;
+        let all = std::iter::successors(self.first_inner(outer, order), move |&slot| self.next_sibling(slot, order));
+        all.filter(|&slot| self.is_alive(slot))
+    }
+
+    /// `root` and all inside it, each before its inner objects, oldest first. What `enter` refuses
+    /// is left out, with all inside it. No user code may run between items.
+    pub fn outer_first<'h>(
+        &'h self,
+        root: Slot<'h>,
+        enter: impl Fn(Slot<'h>) -> bool,
+    ) -> impl Iterator<Item = Slot<'h>> {
+        let order = Siblings::OldestFirst;
+        let after = move |slot: Slot<'h>| {
+            self.ancestry(slot)
+                .take_while(|slot| slot.index() != root.index())
+                .find_map(|slot| self.next_sibling(slot, order))
+        };
+        std::iter::successors(Some(root), move |&slot| {
+            let mut next = self.first_inner(slot, order).or_else(|| after(slot))?;
+            while !enter(next) {
+                next = after(next)?;
+            }
+            Some(next)
+        })
+    }
+
+    /// `root` and all live objects inside it, each before its inner objects.
+    pub fn live_tree<'h>(&'h self, root: Slot<'h>) -> impl Iterator<Item = Slot<'h>> {
+        self.outer_first(root, |slot| self.is_alive(slot))
+    }
+
+    /// `root` and all inside it, each after its inner objects. No user code may run between items.
+    pub fn inner_first<'h>(&'h self, root: Slot<'h>, order: Siblings) -> impl Iterator<Item = Slot<'h>> {
+        let innermost = move |slot| std::iter::successors(Some(slot), |&slot| self.first_inner(slot, order)).last();
+        std::iter::successors(innermost(root), move |&slot| {
+            if slot.index() == root.index() {
+                return None;
+            }
+            self.next_sibling(slot, order).map_or_else(|| self.outer_of(slot), innermost)
+        })
+    }
+
+    /// Notes that an object, and so each of its outers, differs from when it was marked clean.
+    #[inline]
+    pub fn note_change(&self, slot: Slot<'_>) {
+        if slot.hints(Hints::CLEAN) {
+            self.ancestry(slot)
+                .take_while(|slot| slot.hints(Hints::CLEAN))
+                .for_each(|slot| slot.set_hint(Hints::CLEAN, false));
+        }
+    }
+
+    /// Notes that `inner` has come into `outer`, or is about to leave it.
+    #[inline]
+    pub(super) fn note_change_inside(&self, outer: Slot<'_>, inner: Slot<'_>) {
+        if outer.hints(Hints::CLEAN) && !inner.flags().contains(ObjectFlags::TRANSIENT) {
+            self.note_change(outer);
+        }
+    }
+
+    /// From now on `is_clean` holds for `root`, until it or anything inside it that is not transient
+    /// is mutably borrowed, created, renamed or destroyed.
+    pub fn mark_clean(&self, root: Slot<'_>) {
+        let counts = |slot: Slot<'_>| !slot.flags().contains(ObjectFlags::TRANSIENT);
+        self.outer_first(root, counts).for_each(|slot| slot.set_hint(Hints::CLEAN, true));
+    }
+
+    #[inline]
+    pub fn is_clean(&self, slot: Slot<'_>) -> bool {
+        slot.hints(Hints::CLEAN)
+    }
+}

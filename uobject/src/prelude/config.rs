@@ -1,0 +1,1 @@
+//! The prelude's share of `config`.
