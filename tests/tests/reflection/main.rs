@@ -1,5 +1,13 @@
 //! Reflection: types, paths, property text, serde, functions and delegates.
 #![forbid(unsafe_code)]
 
+mod access;
+mod delegates;
+mod dynamic;
+mod fixtures;
+mod functions;
 mod round_trip;
+mod serde_formats;
 mod support;
+mod text;
+mod types;

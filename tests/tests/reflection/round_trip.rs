@@ -9,6 +9,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use uobject::Name;
 
+use crate::fixtures::{Damage, Key, Mood, Shape, Stats};
 use crate::support::{assert_survives, assert_survives_all_but_json, assert_survives_all_but_ron};
 
 /// Text made of the pieces that mean something to the reader.
@@ -42,6 +43,21 @@ fn any_f64() -> impl Strategy<Value = f64> {
 fn duration() -> impl Strategy<Value = Duration> {
     (prop_oneof![0..100u64, any::<u64>()], prop_oneof![Just(0), 0..1_000_000_000u32])
         .prop_map(|(seconds, nanoseconds)| Duration::new(seconds, nanoseconds))
+}
+
+fn shape() -> impl Strategy<Value = Shape> {
+    let plain = prop_oneof![
+        Just(Shape::Point),
+        any_f32().prop_map(|radius| Shape::Circle { radius }),
+        any::<(i32, i32)>().prop_map(|(width, height)| Shape::Size(width, height)),
+        of(awkward()).prop_map(Shape::Some),
+    ];
+    plain.prop_recursive(3, 12, 3, |inner| vec(inner, 0..3).prop_map(Shape::Group))
+}
+
+fn stats() -> impl Strategy<Value = Stats> {
+    (any::<(u8, bool)>(), [any_f32(), any_f32(), any_f32()], vec(awkward(), 0..3))
+        .prop_map(|((armour, is_boss), resist, tags)| Stats { armour, resist, is_boss, tags })
 }
 
 proptest! {
@@ -88,5 +104,18 @@ proptest! {
         by_set in btree_map(btree_set(duration(), 0..3), any::<bool>(), 0..3),
     ) {
         assert_survives(&(by_text, by_tuple, by_set));
+    }
+
+    #[test]
+    fn structs_enums_and_flags(
+        stats in of(stats()),
+        shape in of(shape()),
+        mood in of(proptest::sample::select(&[Mood::Calm, Mood::None][..])),
+        key in of(name().prop_map(Key)),
+        damage in of(any::<u8>().prop_map(Damage::from_bits_retain)),
+    ) {
+        assert_survives(&shape);
+        assert_survives(&mood);
+        assert_survives(&(stats, shape, mood, key, damage));
     }
 }

@@ -1,1 +1,3 @@
 //! The prelude's share of `call`.
+
+pub use crate::Delegate;

@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::path::{Path, PathBuf};
 
 use super::references::live_content;
+use super::staging::commit;
 use super::trail::deeper;
 use super::{all_or_nothing, child_of, content_or_default, new_value};
 use crate::error::{Error, Result, error};
@@ -74,8 +75,11 @@ impl dyn Value {
     /// # Errors
     /// If it does not convert, or does not fit. Nothing changes then.
     pub fn set(&mut self, value: impl IntoValue) -> Result<()> {
-        let value = value.into_value();
-        if self.raw_assign(&value) { Ok(()) } else { all_or_nothing(self, |staged| convert(staged, &value)) }
+        let mut value = value.into_value();
+        if self.ty() == value.raw_type() {
+            return commit(self, &mut value);
+        }
+        all_or_nothing(self, |staged| convert(staged, &value))
     }
 }
 

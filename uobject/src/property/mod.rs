@@ -1,32 +1,29 @@
 //! Reading and writing values by path, as text and through serde.
 #![forbid(unsafe_code)]
 
+mod access;
 mod convert;
 mod diff;
 mod order;
 mod path;
 mod references;
+mod resolved;
 mod serde;
+mod staging;
 mod text;
 mod trail;
 
 pub use convert::IntoValue;
 pub(crate) use convert::convert;
 pub(crate) use order::sorted_entries;
-pub(crate) use text::{read_text, read_text_leniently, to_nested_text, to_text};
+pub use resolved::PropertyPath;
+use staging::all_or_nothing;
+pub(crate) use text::{next_word, read_span, read_text, read_text_leniently, to_nested_text, to_text};
 
 use crate::error::{Result, error};
 use crate::reflect::{Field, Kind, Type, Value};
 
-/// Runs `edit` on a copy, and keeps the result only if it succeeds.
-fn all_or_nothing(value: &mut dyn Value, edit: impl FnOnce(&mut dyn Value) -> Result<()>) -> Result<()> {
-    let mut staged = value.to_boxed();
-    edit(&mut *staged)?;
-    // Unlike a swap, an assignment leaves alone what is not reflected, such as a delegate's closures.
-    value.assign(&*staged)
-}
-
-fn new_value(ty: &Type) -> Result<Box<dyn Value>> {
+pub(crate) fn new_value(ty: &Type) -> Result<Box<dyn Value>> {
     ty.default_value().ok_or_else(|| error!(NotAllowed, "{ty} has no default value"))
 }
 

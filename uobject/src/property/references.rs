@@ -1,21 +1,36 @@
 //! Handles as paths: all that text and serde need of the object table.
 
-use crate::error::{Result, error};
+use crate::error::{ErrorKind, Result, did_you_mean, error};
 use crate::handle::{Obj, Object};
+use crate::object::{find_by_path, with_heap};
 use crate::reflect::{Kind, Scalar, Value};
 
 /// The path of a live object; `None` for a dead handle.
-pub(super) fn path_of(_object: Obj<Object>) -> Result<Option<String>> {
-    Ok(None)
+pub(super) fn path_of(object: Obj<Object>) -> Result<Option<String>> {
+    with_heap(|heap| match heap.resolve(object) {
+        Ok(slot) => Ok(Some(heap.path_of(slot))),
+        Err(cause) if cause.kind() == ErrorKind::Dead => Ok(None),
+        Err(cause) => Err(cause),
+    })
 }
 
 pub(super) fn object_at(path: &str) -> Result<Obj<Object>> {
-    Err(error!(NotFound, "there is no object `{path:.200}`"))
+    find_by_path(path).ok_or_else(|| error!(NotFound, "there is no object `{path:.200}`{}", nearest_sibling(path)))
 }
 
+fn nearest_sibling(path: &str) -> String {
+    let Some((outer, name)) = path.rsplit_once(['.', ':']) else { return String::new() };
+    let siblings = find_by_path::<Object>(outer).into_iter().flat_map(|outer| outer.inner_objects());
+    // Bounded, since config may ask for many missing objects in a large level.
+    let names: Vec<_> = siblings.take(1000).map(|sibling| sibling.name().to_string()).collect();
+    did_you_mean(name, names.iter().map(String::as_str))
+}
+
+/// One of another realm is not: it is a fault to report.
 pub(super) fn is_dead_handle(value: &dyn Value) -> bool {
+    let is_dead = |object: Obj<Object>| object.try_class().is_err_and(|cause| cause.kind() == ErrorKind::Dead);
     matches!(value.kind(), Kind::Reference(..))
-        && matches!(value.scalar(), Ok(Scalar::Object(object)) if matches!(path_of(object), Ok(None)))
+        && matches!(value.scalar(), Ok(Scalar::Object(object)) if is_dead(object))
 }
 
 /// What an option holds. A dead handle counts as nothing.

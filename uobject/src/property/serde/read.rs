@@ -25,7 +25,11 @@ impl dyn Value {
         let mut progress = Progress::default();
         all_or_nothing(self, |value| {
             Update { value, progress: &mut progress }.deserialize(deserializer).map_err(|cause| {
-                let cause = Error::new(progress.fault.unwrap_or(ErrorKind::Syntax), cause.to_string());
+                // Some formats add a line and column to our message, and others throw it away.
+                let cause = match (progress.fault.take(), cause.to_string()) {
+                    (Some(own), told) if !told.contains(own.message()) => own,
+                    (own, told) => Error::new(own.map_or(ErrorKind::Syntax, |own| own.kind()), told),
+                };
                 if progress.trail.depth() == 0 { cause } else { cause.context(format!("in `{}`", progress.trail)) }
             })
         })
@@ -36,15 +40,12 @@ impl dyn Value {
 #[derive(Default)]
 pub(super) struct Progress {
     trail: Trail,
-    fault: Option<ErrorKind>,
+    fault: Option<Error>,
 }
 
 impl Progress {
     pub fn check<T, E: de::Error>(&mut self, outcome: Result<T>) -> Result<T, E> {
-        outcome.map_err(|cause| {
-            self.fault = Some(cause.kind());
-            E::custom(cause.message())
-        })
+        outcome.map_err(|cause| E::custom(self.fault.insert(cause).message()))
     }
 
     /// Reads `value`, which lies one turn further in.

@@ -187,14 +187,11 @@ impl<'t> Cursor<'t> {
     }
 }
 
-/// Splits a command at white space that is outside quotes and parentheses.
-pub(crate) fn split_words(text: &str) -> Result<Vec<Range<usize>>> {
-    let mut cursor = Cursor::new(text, 0);
-    let mut words = Vec::new();
-    while cursor.peek().is_some() {
-        let start = cursor.offset;
-        cursor.skip_until(0, |byte| byte.is_ascii_whitespace()).map_err(|cause| cause.context(cursor.place()))?;
-        words.push(start..cursor.offset);
-    }
-    Ok(words)
+/// The next word of a command: it ends at white space that is outside quotes and parentheses.
+pub(crate) fn next_word(text: &str, offset: usize) -> Result<Range<usize>> {
+    let mut cursor = Cursor::new(text, offset);
+    cursor.peek();
+    let start = cursor.offset;
+    cursor.skip_until(0, |byte| byte.is_ascii_whitespace()).map_err(|cause| cause.context(cursor.place()))?;
+    Ok(start..cursor.offset)
 }

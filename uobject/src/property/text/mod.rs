@@ -9,7 +9,7 @@ mod write;
 
 use std::ops::Range;
 
-pub(crate) use cursor::split_words;
+pub(crate) use cursor::next_word;
 pub(super) use quote::end_of_quoted;
 use read::Reader;
 

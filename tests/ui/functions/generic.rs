@@ -1,0 +1,12 @@
+use uobject::prelude::*;
+
+#[uclass]
+struct Door {}
+
+#[ufunctions]
+impl Door {
+    #[ufunction]
+    fn open<T>(&self, _key: T) {}
+}
+
+fn main() {}

@@ -1,0 +1,297 @@
+//! Typed multicast events.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use super::Function;
+use super::arguments::{Values, fit_to_parameters};
+use super::function::call_with;
+use super::registry::find_function;
+use crate::class::UClass;
+use crate::error::{Result, error};
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+use crate::reflect::layout::{Typed, boxed_clone};
+use crate::reflect::{Field, Kind, Reflect, Sequence, Tracer, Type, Value};
+use crate::{Weak, ustruct};
+
+/// An event that any number of listeners hear: a field of the class that sends it.
+///
+/// `A` is what it carries: one value, a tuple of several, or `()`. A listener is an object's
+/// `#[ufunction]` ([`bind`](Self::bind)) or a closure ([`subscribe`](Self::subscribe)). It keeps
+/// no object alive.
+///
+/// As a property it is the list of its bound functions, so those are saved, copied and undone.
+/// Closures are no part of that: a clone has none, and an assignment leaves them where they are.
+#[doc(alias = "FMulticastScriptDelegate", alias = "TMulticastDelegate", alias = "signal", alias = "event")]
+pub struct Delegate<A = ()> {
+    bindings: Vec<Binding>,
+    closures: Vec<Arc<Closure<A>>>,
+}
+
+/// An object's function that listens to a delegate.
+#[ustruct]
+#[derive(Clone, Debug)]
+struct Binding {
+    /// The listener.
+    object: Weak<Object>,
+    /// The name of its function.
+    function: Name,
+    #[uproperty(skip)]
+    removal: Removal,
+}
+
+/// Tells the broadcasts that are under way that their listener was removed. A sender that is only
+/// dropped does not set it, so its last broadcast still arrives.
+#[derive(Debug, Default)]
+struct Removal(Arc<AtomicBool>);
+
+/// A copy of a listener is removed on its own.
+impl Clone for Removal {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl Removal {
+    fn announce(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+struct Closure<A> {
+    subscription: Subscription,
+    owner: Option<Obj<Object>>,
+    removal: Removal,
+    listen: Box<dyn Fn(&A) + Send + Sync>,
+}
+
+impl<A> Closure<A> {
+    fn is_orphaned(&self) -> bool {
+        self.owner.is_some_and(|owner| !owner.is_alive())
+    }
+}
+
+/// Names a closure for [`Delegate::unsubscribe`]. Dropping it does nothing.
+#[doc(alias = "FDelegateHandle")]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Subscription(u64);
+
+/// The number depends on other realms, so it is not shown.
+impl fmt::Debug for Subscription {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Subscription").finish_non_exhaustive()
+    }
+}
+
+impl<A: Reflect> Delegate<A> {
+    /// Makes an object's function a listener, unless it is one already.
+    ///
+    /// # Errors
+    /// If the object is dead, it has no such function, or that does not take what the event carries.
+    #[doc(alias = "AddDynamic", alias = "AddUniqueDynamic")]
+    pub fn bind<T: ?Sized>(&mut self, listener: Obj<T>, function: &str) -> Result<()> {
+        let object = listener.erase();
+        let function = find_function(object.try_class()?, function)
+            .and_then(|function| check_signature(function, Type::of::<A>()).map(|()| function))
+            .map_err(|cause| object.blame(cause))?;
+        self.bindings.retain(|binding| binding.object.upgrade().is_some());
+        if !self.bindings.iter().any(|binding| binding.leads_to(object, function)) {
+            let function = Name::new(function.name())?;
+            self.bindings.push(Binding { object: object.downgrade(), function, removal: Removal::default() });
+        }
+        Ok(())
+    }
+
+    /// Removes a function that was bound, also from broadcasts under way. Returns whether it was.
+    #[doc(alias = "RemoveDynamic")]
+    pub fn unbind<T: ?Sized>(&mut self, listener: Obj<T>, function: &str) -> bool {
+        let object = listener.erase();
+        let Some(function) = object.try_class().ok().and_then(|class| class.function(function)) else { return false };
+        let removed = self.bindings.extract_if(.., |binding| binding.leads_to(object, function));
+        removed.inspect(|binding| binding.removal.announce()).count() > 0
+    }
+
+    /// Makes a closure a listener.
+    #[doc(alias = "AddLambda")]
+    pub fn subscribe(&mut self, listener: impl Fn(&A) + Send + Sync + 'static) -> Subscription {
+        self.add_closure(None, Box::new(listener))
+    }
+
+    /// Makes a closure a listener for as long as `owner` lives.
+    #[doc(alias = "AddWeakLambda")]
+    pub fn subscribe_for<T: ?Sized>(
+        &mut self,
+        owner: Obj<T>,
+        listener: impl Fn(&A) + Send + Sync + 'static,
+    ) -> Subscription {
+        self.add_closure(Some(owner.erase()), Box::new(listener))
+    }
+
+    fn add_closure(&mut self, owner: Option<Obj<Object>>, listen: Box<dyn Fn(&A) + Send + Sync>) -> Subscription {
+        static ISSUED: AtomicU64 = AtomicU64::new(0);
+        let subscription = Subscription(ISSUED.fetch_add(1, Ordering::Relaxed));
+        self.closures.retain(|closure| !closure.is_orphaned());
+        self.closures.push(Arc::new(Closure { subscription, owner, removal: Removal::default(), listen }));
+        subscription
+    }
+
+    /// Removes a closure, also from broadcasts under way. Returns whether it was there.
+    pub fn unsubscribe(&mut self, subscription: Subscription) -> bool {
+        let removed = self.closures.extract_if(.., |closure| closure.subscription == subscription);
+        removed.inspect(|closure| closure.removal.announce()).count() > 0
+    }
+
+    /// Removes all listeners, also from broadcasts under way.
+    pub fn clear(&mut self) {
+        self.bindings.drain(..).for_each(|binding| binding.removal.announce());
+        self.closures.drain(..).for_each(|closure| closure.removal.announce());
+    }
+
+    /// Whether a broadcast would reach anyone.
+    #[doc(alias = "IsBound")]
+    pub fn has_listeners(&self) -> bool {
+        self.bindings.iter().any(|binding| binding.object.upgrade().is_some())
+            || self.closures.iter().any(|closure| !closure.is_orphaned())
+    }
+
+    /// Calls the present listeners: the functions, then the closures, each in the order added.
+    ///
+    /// They run as soon as no object of the realm is borrowed: at once, or else when the last
+    /// borrow ends. So a listener may borrow anything, the sender included. One that has died or
+    /// been removed by its turn is skipped. An error from one is logged, and the rest still run.
+    pub fn broadcast(&self, payload: A) {
+        if self.bindings.is_empty() && self.closures.is_empty() {
+            return;
+        }
+        let snapshot = |binding: &Binding| (binding.object, binding.function, Arc::clone(&binding.removal.0));
+        let functions: Vec<_> = self.bindings.iter().map(snapshot).collect();
+        let closures = self.closures.clone();
+        crate::object::defer(move || {
+            for (object, function, is_removed) in functions {
+                if let Some(object) = object.upgrade().filter(|_| !is_removed.load(Ordering::Relaxed)) {
+                    deliver(object, function, &payload);
+                }
+            }
+            for closure in closures {
+                if !closure.removal.0.load(Ordering::Relaxed) && !closure.is_orphaned() {
+                    (closure.listen)(&payload);
+                }
+            }
+        });
+    }
+}
+
+impl Binding {
+    /// A loaded binding may hold one of the function's aliases.
+    fn leads_to(&self, object: Obj<Object>, function: &Function) -> bool {
+        let is_meant = |found: &Function| std::ptr::eq(found, function);
+        self.object.upgrade() == Some(object)
+            && object.class().function(&self.function.to_string()).is_some_and(is_meant)
+    }
+}
+
+fn deliver(object: Obj<Object>, function: Name, payload: &dyn Value) {
+    let spread: Values = match payload.kind() {
+        Kind::Tuple(_) => payload.children().map(|value| value.to_boxed()).collect(),
+        _ => vec![payload.to_boxed()],
+    };
+    if let Err(cause) = call_with(object, &function.to_string(), |function| fit_to_parameters(function, spread)) {
+        tracing::warn!("a delegate's listener failed: {cause}");
+    }
+}
+
+fn check_signature(function: &Function, payload: &'static Type) -> Result<()> {
+    let carried = match payload.kind() {
+        Kind::Tuple(fields) => fields.iter().map(Field::ty).collect(),
+        _ => vec![payload],
+    };
+    let parameters = function.parameters();
+    if parameters.len() == carried.len() && parameters.iter().zip(carried).all(|(taken, ty)| accepts(taken.ty(), ty)) {
+        return Ok(());
+    }
+    Err(error!(WrongType, "`{function}` cannot listen to a delegate that carries {payload}"))
+}
+
+/// The same type, or a handle to the same class or to one of its ancestors.
+fn accepts(parameter: &Type, argument: &Type) -> bool {
+    match (parameter.kind(), argument.kind()) {
+        _ if parameter == argument => true,
+        (Kind::Option(parameter), Kind::Option(argument)) => accepts(parameter, argument),
+        (Kind::Reference(_, taken), Kind::Reference(_, given)) => {
+            let is_taken = |class: &'static crate::Class| {
+                class.lineage().iter().any(|ancestor| ancestor.path() == taken.path())
+                    || class.interfaces().any(|interface| interface == taken.path())
+            };
+            taken.path() == given.path() || is_taken(crate::find_class(given.path()).unwrap_or(Object::static_class()))
+        }
+        _ => false,
+    }
+}
+
+impl<A> Default for Delegate<A> {
+    fn default() -> Self {
+        Self { bindings: Vec::new(), closures: Vec::new() }
+    }
+}
+
+impl<A> Clone for Delegate<A> {
+    fn clone(&self) -> Self {
+        Self { bindings: self.bindings.clone(), closures: Vec::new() }
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.bindings.clone_from(&source.bindings);
+    }
+}
+
+impl<A> fmt::Debug for Delegate<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let functions: &dyn Value = &self.bindings;
+        f.debug_struct("Delegate").field("functions", &functions).field("closures", &self.closures.len()).finish()
+    }
+}
+
+impl<A: Reflect> Reflect for Delegate<A> {
+    const TYPE: &'static Typed<Self> = &Typed::new(|| Kind::List(Type::of::<Binding>()));
+}
+
+impl<A: Reflect> Value for Delegate<A> {
+    fn raw_type(&self) -> &'static Type {
+        Type::of::<Self>()
+    }
+
+    fn raw_clone(&self) -> Box<dyn Value> {
+        boxed_clone::<Self>(self)
+    }
+
+    fn raw_assign(&mut self, source: &dyn Value) -> bool {
+        <dyn Any>::downcast_ref(source).map(|source| self.clone_from(source)).is_some()
+    }
+
+    fn raw_swap(&mut self, other: &mut dyn Value) -> bool {
+        <dyn Any>::downcast_mut::<Self>(other).is_some_and(|other| self.bindings.raw_swap(&mut other.bindings))
+    }
+
+    fn raw_trace(&self, tracer: &mut Tracer) {
+        self.bindings.raw_trace(tracer);
+    }
+
+    fn raw_child(&self, index: usize) -> Option<&dyn Value> {
+        self.bindings.raw_child(index)
+    }
+
+    fn raw_child_mut(&mut self, index: usize) -> Option<&mut dyn Value> {
+        self.bindings.raw_child_mut(index)
+    }
+
+    fn raw_sequence(&self) -> Option<&dyn Sequence> {
+        Some(&self.bindings)
+    }
+
+    fn raw_sequence_mut(&mut self) -> Option<&mut dyn Sequence> {
+        Some(&mut self.bindings)
+    }
+}

@@ -1,0 +1,93 @@
+//! A method that can be listed, and called by name.
+
+use std::fmt;
+
+use super::arguments::{Arguments, Values, fit_to_parameters};
+use super::private::{Declared, Given};
+use super::registry::find_function;
+use crate::class::Class;
+use crate::error::Result;
+use crate::handle::{Obj, Object};
+use crate::reflect::{Field, Meta, Type, Value, names_match};
+
+/// The description of a `#[ufunction]` method. `Display` prints its signature.
+#[doc(alias = "UFunction")]
+#[derive(Debug)]
+pub struct Function(pub(super) Declared);
+
+impl Function {
+    /// The name that it is called by.
+    pub fn name(&self) -> &'static str {
+        self.0.name
+    }
+
+    /// Other names that find it, such as those that it had before.
+    pub fn aliases(&self) -> &'static [&'static str] {
+        self.0.aliases
+    }
+
+    /// The class whose `impl` block it is in.
+    pub fn class(&self) -> &'static Class {
+        (self.0.class)()
+    }
+
+    /// The parameters after the receiver. One that borrows, such as `&str`, has the owned type.
+    pub fn parameters(&self) -> &'static [Field] {
+        self.0.parameters
+    }
+
+    /// The type that it returns: `()` for nothing, and `T` for a `Result<T, E>`.
+    pub fn result(&self) -> &'static Type {
+        self.0.result
+    }
+
+    /// Its doc comment and `meta(…)` entries.
+    pub fn meta(&self) -> &Meta {
+        &self.0.meta
+    }
+
+    pub(super) fn has_alias(&self, name: &str) -> bool {
+        self.aliases().iter().any(|alias| names_match(alias, name))
+    }
+
+    /// Each value must have its parameter's type.
+    pub(super) fn invoke(&self, object: Obj<Object>, values: Values) -> Result<Box<dyn Value>> {
+        (self.0.invoke)(object, Given(values.into_iter()))
+    }
+}
+
+impl fmt::Display for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parameters: Vec<_> = self.parameters().iter().map(|it| format!("{}: {}", it.name(), it.ty())).collect();
+        write!(f, "{}({})", self.name(), parameters.join(", "))?;
+        if self.result() == Type::of::<()>() { Ok(()) } else { write!(f, " -> {}", self.result()) }
+    }
+}
+
+/// Finds a function in the object's own class, and calls it with what `prepare` gives.
+pub(super) fn call_with(
+    object: Obj<Object>,
+    name: &str,
+    prepare: impl FnOnce(&Function) -> Result<Values>,
+) -> Result<Box<dyn Value>> {
+    let function = find_function(object.try_class()?, name).map_err(|cause| object.blame(cause))?;
+    prepare(function)
+        .and_then(|values| function.invoke(object, values))
+        .map_err(|cause| object.blame(cause.context(format!("`{function}`"))))
+}
+
+impl<T: ?Sized> Obj<T> {
+    /// Calls the `#[ufunction]` of this name in the object's own class, or its nearest ancestor.
+    ///
+    /// `arguments` is a tuple, such as `()` or `(10, "potion")`. Each converts as for
+    /// [`set`](Self::set), and optional ones at the end may be left out. Read the result with
+    /// [`get`](crate::reflect::Value#method.get).
+    ///
+    /// # Errors
+    /// If there is no such function, an argument does not fit, the object is dead or a borrow is in
+    /// the way, or the function itself returns an error.
+    #[doc(alias = "ProcessEvent")]
+    pub fn call(&self, name: &str, arguments: impl Arguments) -> Result<Box<dyn Value>> {
+        call_with(self.erase(), name, |function| fit_to_parameters(function, arguments.into_values()))
+    }
+}
