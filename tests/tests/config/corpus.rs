@@ -6,7 +6,7 @@ use uobject::config::{Config, IniFile};
 
 use crate::lines_of;
 
-fn corpus() -> Vec<PathBuf> {
+pub fn corpus() -> Vec<PathBuf> {
     let Some(folder) = std::env::var_os("UOBJECT_INI_CORPUS") else { return Vec::new() };
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let files: Vec<_> = paths.filter(|path| path.extension().is_some_and(|extension| extension == "ini")).collect();

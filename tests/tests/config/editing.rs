@@ -50,9 +50,9 @@ fn names_that_would_not_read_back_are_refused() {
 
 /// A short string made of what means something in an ini file.
 pub fn awkward_text(random: &mut fastrand::Rng) -> String {
-    const PARTS: [&str; 24] = [
-        "\"", "\\", ";", "//", "=", " ", "\n", "\r", "\t", "{", "}", "(", ")", ",", "[T]", "K=1", "a", "5", "é", "日",
-        "\0", "\u{2028}", "\\n", "None",
+    const PARTS: [&str; 25] = [
+        " # ", "\"", "\\", ";", "//", "=", " ", "\n", "\r", "\t", "{", "}", "(", ")", ",", "[T]", "K=1", "a", "5", "é",
+        "日", "\0", "\u{2028}", "\\n", "None",
     ];
     (0..random.usize(..6)).map(|_| random.choice(PARTS).unwrap()).collect()
 }

@@ -1,11 +1,16 @@
 //! Ini files, layers, and the classes that read them.
 #![forbid(unsafe_code)]
 
+mod binding;
+mod classes;
 mod corpus;
+mod corpus_classes;
 mod editing;
 mod encodings;
 mod folders;
 mod merging;
+mod reloading;
+mod saving;
 mod syntax;
 
 use std::path::{Path, PathBuf};

@@ -52,6 +52,9 @@ fn a_semicolon_begins_a_comment_only_where_the_value_cannot_be_free_text() {
         ("1;2;3", "1;2;3"),
         ("Hello ; world", "Hello ; world"),
         (" ;", ";"),
+        ("3  # checked", "3"),
+        ("3 #1", "3 #1"),
+        ("Room # 5", "Room # 5"),
         ("a // note", "a"),
         (r#""a" // note \"#, "a"),
     ]);

@@ -87,7 +87,9 @@ impl Folders {
     #[cfg(feature = "watch")]
     pub(super) fn places(&self) -> Vec<Place> {
         let roots = self.engine.iter().chain([&self.project]);
-        let platforms = roots.clone().filter_map(|root| Listing::of(root, false).ok()?.find(&self.platform));
+        let platforms = roots
+            .clone()
+            .filter_map(|root| Some(Listing::of(root, false).ok()?.subfolder(&self.platform).ok()?.folder));
         roots.chain(&self.user).cloned().chain(platforms).chain([self.saved_folder()]).collect()
     }
 

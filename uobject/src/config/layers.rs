@@ -13,7 +13,7 @@ use super::merge::{Line, Merged, Setting};
 use super::overrides::read_argument;
 use super::redirects::Redirects;
 use super::source::Place;
-use super::source::{Layer, Origin, Role, Source};
+use super::source::{Layer, Origin, Source};
 use crate::error::{Error, Location, Result, Warning, error};
 
 /// Layers of ini files, of which later ones win. Sections and keys ignore ASCII case.
@@ -197,7 +197,7 @@ impl Config {
         self.layers().enumerate().filter(move |(_, layer)| layer.serves(family)).flat_map(move |(position, layer)| {
             let entries =
                 layer.file.section(trim(section)).into_iter().flat_map(move |section| section.entries_of(key));
-            entries.map(move |entry| Line { entry, layer: position, repeats_append: layer.role != Role::Default })
+            entries.map(move |entry| layer.line(position, entry))
         })
     }
 

@@ -32,8 +32,8 @@ impl Line<'_> {
 #[derive(Default)]
 pub(super) struct Merged<'a> {
     pub values: Vec<Line<'a>>,
-    /// Earlier values that a plain line replaced, to fall back on if that one is of the wrong type.
-    pub replaced: Vec<Line<'a>>,
+    /// What each plain line replaced, to fall back on if that one is of the wrong type.
+    pub replaced: Vec<Vec<Line<'a>>>,
     /// The lines of each `Key[index]`, of which the last counts, by folded index.
     pub elements: IndexMap<Cow<'a, str>, Vec<Line<'a>>, ahash::RandomState>,
     /// The `^` line that the key is an array by, even without values.
@@ -55,7 +55,7 @@ impl<'a> Merged<'a> {
             match operator {
                 Operator::Set if line.repeats_append && last_set_in == Some(line.layer) => list.push(line),
                 Operator::Set => {
-                    merged.replaced.extend(list.take());
+                    merged.replaced.extend(Some(list.take()).filter(|old| !old.is_empty()));
                     list.push(line);
                     last_set_in = Some(line.layer);
                 }
@@ -233,6 +233,10 @@ pub struct Setting {
 }
 
 impl Setting {
+    pub(super) fn mark_overridden(&mut self) {
+        self.is_in_effect = false;
+    }
+
     /// The file and line.
     pub fn location(&self) -> &Location {
         &self.location

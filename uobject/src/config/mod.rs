@@ -1,22 +1,27 @@
 //! Settings from Unreal's ini files: reading and layering them, filling classes from them, and saving them.
 #![forbid(unsafe_code)]
 
+mod bind;
 mod folder;
 mod ini;
 mod layers;
 mod merge;
 mod overrides;
+mod realm;
 mod redirects;
 mod report;
+mod save;
 mod source;
+mod update;
+#[cfg(feature = "watch")]
+mod watch;
 
 pub use folder::Folders;
 pub use ini::{IniFile, Operator};
 pub use layers::Config;
 pub use merge::Setting;
+pub(crate) use realm::with_current;
+pub use realm::{current_config, reload_config, set_config};
 pub(crate) use redirects::Redirects;
-
-/// Calls `f` with the current realm's config.
-pub(crate) fn with_current<R>(f: impl FnOnce(&Config) -> R) -> R {
-    f(&Config::new())
-}
+#[cfg(feature = "watch")]
+pub use watch::ConfigWatcher;

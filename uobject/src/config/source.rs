@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::folder::Folders;
-use super::ini::IniFile;
+use super::ini::{Entry, IniFile};
+use super::merge::Line;
 use crate::error::{Error, Result};
 
 /// One file of a config.
@@ -39,6 +40,11 @@ impl Layer {
             _ => place.read()?,
         };
         Ok(Self { file: Arc::new(file), family, role: Role::Saved(place.clone()) })
+    }
+
+    /// One of its entries, ready to be merged. `position` is the layer's own.
+    pub(super) fn line<'a>(&self, position: usize, entry: Entry<'a>) -> Line<'a> {
+        Line { entry, layer: position, repeats_append: self.role != Role::Default }
     }
 
     /// Whether a class of this family reads the layer. A class without one reads all.

@@ -1,1 +1,3 @@
 //! The prelude's share of `config`.
+
+pub use crate::config::{Config, set_config};

@@ -8,9 +8,8 @@ use indexmap::IndexMap;
 
 use super::syntax::{self, fold_index, is_blank, split_index, trim, trim_end};
 use super::value::{line_end_length, line_length};
-use super::{Entry, IniFile, MAX_BYTES, Operator, parse};
+use super::{Entry, IniFile, Operator};
 use crate::error::{Location, Result, error};
-use crate::file::check_size;
 
 /// A line to be written.
 #[derive(Debug)]
@@ -97,26 +96,33 @@ impl IniFile {
         self.try_edited(edits).map_err(|error| error.at(Location::new(self.label.clone(), None, None)))
     }
 
-    fn try_edited(&self, edits: Vec<Edit<'_>>) -> Result<IniFile> {
+    fn try_edited(&self, mut edits: Vec<Edit<'_>>) -> Result<IniFile> {
         let mut editor = Editor::new(self);
-        let mut expected_entries = self.records.len();
-        for mut edit in edits {
+        for edit in &mut edits {
             // These say how to merge, not what the value is.
             edit.old.retain(|entry| !matches!(entry.operator(), Operator::Identify | Operator::IdentifyPerObject));
-            expected_entries = expected_entries + edit.new.len() - edit.old.len();
-            editor.plan(&edit)?;
+            editor.plan(edit)?;
         }
-        let text = editor.finish();
-        let bytes = self.encoding.encode(&text);
-        check_size(bytes.len() as u64, MAX_BYTES)?;
-        let edited = parse::parse(self.label.clone(), text, self.encoding);
-        if edited.records.len() != expected_entries {
-            return Err(error!(
-                NotAllowed,
-                "this edit would change how other lines are read; mend a stray `{{` or `\\`"
-            ));
+        let edited = IniFile::from_bytes(&self.label, self.encoding.encode(&editor.finish()))?;
+
+        // A stray `{` or `\` elsewhere can reach over the lines that were added or removed.
+        let replaced: AHashSet<_> = edits.iter().flat_map(|edit| &edit.old).map(|entry| entry.position()).collect();
+        let added: usize = edits.iter().map(|edit| edit.new.len()).sum();
+        let mut after = edited.entries();
+        let mut kept = self.entries().filter(|entry| !replaced.contains(&entry.position()));
+        let is_intact = edited.records.len() + replaced.len() == self.records.len() + added
+            && kept.all(|old| after.any(|new| (old.key(), old.value()) == (new.key(), new.value())));
+        drop(after);
+        match is_intact {
+            true => Ok(edited),
+            false => {
+                Err(error!(NotAllowed, "this edit would change how other lines are read; mend a stray `{{` or `\\`"))
+            }
         }
-        Ok(edited)
+    }
+
+    fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        (0..self.records.len() as u32).map(|position| self.entry(position))
     }
 }
 
@@ -216,7 +222,11 @@ impl<'a> Editor<'a> {
             return;
         }
 
-        let would_absorb_comment = trim(comment).starts_with(';') && !is_typed && !ends_for_certain(&line.value);
+        let would_absorb_comment = match trim(comment).bytes().next() {
+            Some(b';') if is_typed => false,
+            Some(b';' | b'#') => !ends_for_certain(&line.value),
+            _ => false,
+        };
         let mut text = if same_head { self.text[start..value_start].to_owned() } else { head(entry.key(), line) };
         text += &self.render(&line.value, would_absorb_comment || (record.quoted && !is_typed));
         if comment.starts_with(|c| !is_blank(c)) {

@@ -192,8 +192,9 @@ impl IniFile {
         &self.label
     }
 
-    pub(super) fn has_same_text(&self, other: &Self) -> bool {
-        self.label == other.label && self.text == other.text
+    #[cfg(feature = "watch")]
+    pub(super) fn text(&self) -> &str {
+        &self.text
     }
 
     /// Each section once, in the order of first appearance.
@@ -203,6 +204,11 @@ impl IniFile {
 
     pub(super) fn section(&self, name: &str) -> Option<Section<'_>> {
         self.index.find_section(&self.text, name).map(|id| Section { file: self, id })
+    }
+
+    /// The entry with this [`position`](Entry::position).
+    pub(super) fn entry(&self, position: u32) -> Entry<'_> {
+        Entry { file: self, id: position }
     }
 
     /// The `*Key=Member` lines.

@@ -143,7 +143,7 @@ pub(super) fn can_stand_bare(value: &str) -> bool {
     let mut previous = 0;
     let has_syntax = value.bytes().any(|byte| {
         let before = std::mem::replace(&mut previous, byte);
-        quotes.is_outside(byte) && matches!((before, byte), (_, b';' | b'{' | b'}') | (b'/', b'/'))
+        quotes.is_outside(byte) && matches!((before, byte), (_, b';' | b'#' | b'{' | b'}') | (b'/', b'/'))
     });
     !has_syntax
         && quotes == Quotes::Outside

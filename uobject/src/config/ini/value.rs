@@ -91,7 +91,7 @@ impl<'a> ValueScanner<'a> {
         self.pieces.clear();
         self.doubt = None;
         let value = trim(after_equals);
-        let is_special = |byte| (byte == b';') | (byte == b'\\') | (byte == b'{');
+        let is_special = |byte| (byte == b';') | (byte == b'#') | (byte == b'\\') | (byte == b'{');
         if position_of(value, is_special).is_none() && !value.contains("//") {
             let value = if value.is_empty() { &after_equals[after_equals.len()..] } else { value };
             self.pieces.push(value);
@@ -215,7 +215,7 @@ impl Nesting {
                 b')' => self.parentheses = self.parentheses.saturating_sub(1),
                 b'{' => self.braces += 1,
                 b'}' => self.braces = self.braces.saturating_sub(1),
-                b'/' | b';' if self.begins_comment(&body[..at], &body[at..], marked) => {
+                b'/' | b';' | b'#' if self.begins_comment(&body[..at], &body[at..], marked) => {
                     self.cut_address |= byte == b'/' && body[..at].ends_with(':');
                     let (before, marked_before) = split_marker(&body[..at]);
                     return match self.is_nested() {
@@ -233,8 +233,13 @@ impl Nesting {
     }
 
     fn begins_comment(&mut self, before: &str, rest: &str, marked: bool) -> bool {
-        if !rest.starts_with(';') {
+        if rest.starts_with('/') {
             return rest.starts_with("//");
+        }
+        // Unreal has no `#` comments, but people bring them from other ini files.
+        if let Some(after) = rest.strip_prefix('#') {
+            let stands_alone = before.ends_with(is_blank) && after.starts_with(is_blank) && !self.is_nested();
+            return stands_alone && !std::mem::replace(&mut self.is_free_text, true) && ends_plainly(trim(before));
         }
         if self.is_nested() {
             return marked || self.is_continuation || trim_end(before).ends_with(['\\', '{']);

@@ -1,0 +1,163 @@
+//! The config of a realm, and how objects take their values from it when they are built.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use ahash::AHashMap;
+use parking_lot::ReentrantMutex;
+
+use super::bind::{Bindings, Subject, config_properties, has_config};
+use super::update::Update;
+use super::{Config, Setting};
+use crate::class::Class;
+use crate::error::{Result, Warning, did_you_mean, error};
+use crate::handle::{Obj, Object};
+use crate::object::{Heap, ObjectFlags, with_heap};
+use crate::reflect::{Field, Value, find_field};
+
+/// The values of a class's config properties, in their order.
+///
+/// They are shared, so that no `RefCell` is borrowed while a user's `Clone` runs. The mutex only makes them `Sync`.
+#[derive(Clone)]
+pub(super) struct Values(Arc<ReentrantMutex<Vec<Box<dyn Value>>>>);
+
+impl Values {
+    pub(super) fn new(values: Vec<Box<dyn Value>>) -> Self {
+        Self(Arc::new(ReentrantMutex::new(values)))
+    }
+
+    pub(super) fn of(class: &'static Class, object: &dyn Value) -> Self {
+        Self::new(config_properties(class).filter_map(|(at, _)| Some(object.child(at)?.to_boxed())).collect())
+    }
+
+    pub(super) fn read(&self) -> impl std::ops::Deref<Target = Vec<Box<dyn Value>>> {
+        self.0.lock()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub bindings: RefCell<Arc<Bindings>>,
+    /// What each class has without any config.
+    pub defaults: RefCell<AHashMap<&'static Class, Values>>,
+    /// What config last gave each class, and each object with a section of its own.
+    pub given: RefCell<AHashMap<Subject, Values>>,
+}
+
+pub(super) fn with_state<R>(heap: &Heap, f: impl FnOnce(&State) -> R) -> R {
+    heap.local(f)
+}
+
+pub(super) fn current_bindings(heap: &Heap) -> Arc<Bindings> {
+    with_state(heap, |state| state.bindings.borrow().clone())
+}
+
+/// Makes `config` the current realm's, and returns what is wrong with it.
+///
+/// It fills the `config` properties of class default objects, now or when they are made, and new objects copy those.
+/// Where a value differs from that of the previous config, the objects that still had the old one get the new one and
+/// are told through [`Hooks::post_change`](crate::Hooks::post_change). A key that is gone gives way to the class's default.
+///
+/// # Errors
+/// If the config is strict and has a warning, or an object that may have to change is borrowed. Nothing changes then.
+#[doc(alias = "LoadConfig")]
+pub fn set_config(config: Config) -> Result<Vec<Warning>> {
+    let bindings = Bindings::new(config);
+    let warnings = bindings.config.judge(bindings.check())?;
+    with_heap(|heap| Update::plan(heap, bindings)?.commit(heap, || Ok(())))?;
+    Ok(warnings)
+}
+
+/// Reads the files and folders of the current realm's config again, and applies them as [`set_config`] does.
+///
+/// # Errors
+/// As for [`set_config`], and if a file cannot be read. Nothing changes then.
+#[doc(alias = "ReloadConfig")]
+pub fn reload_config() -> Result<Vec<Warning>> {
+    // The realm stays locked throughout, so that a save on another thread is not undone.
+    with_heap(|heap| set_config(current_bindings(heap).config.read_again()?))
+}
+
+/// The current realm's config, with what has been saved or reloaded since it was set.
+pub fn current_config() -> Config {
+    with_current(Config::clone)
+}
+
+pub(crate) fn with_current<R>(f: impl FnOnce(&Config) -> R) -> R {
+    f(&with_heap(current_bindings).config)
+}
+
+/// Fills a class default object that is being built.
+pub(super) fn configure_default(_: Obj<Object>, class: &'static Class, value: &mut dyn Value) {
+    if has_config(class) {
+        with_heap(|heap| {
+            let subject = Subject::of_class(class);
+            fill(&bindings_for(heap, class), &subject, value);
+            let given = Values::of(class, value);
+            drop(with_state(heap, |state| state.given.borrow_mut().insert(subject, given)));
+        });
+    }
+}
+
+/// Fills an object that is being built under a given name.
+pub(super) fn configure_named(object: Obj<Object>, class: &'static Class, value: &mut dyn Value) {
+    if has_config(class) {
+        fill(&with_heap(current_bindings), &Subject::of_object(class, object.name()), value);
+    }
+}
+
+fn fill(bindings: &Bindings, subject: &Subject, value: &mut dyn Value) {
+    if bindings.has_sections_for(subject) {
+        for (at, _) in config_properties(subject.class) {
+            if let Some(property) = value.child_mut(at) {
+                bindings.apply(subject, at, property, |_, _| true);
+            }
+        }
+    }
+}
+
+/// A class that the linker dropped registers itself on first use, which may be after the config was set.
+fn bindings_for(heap: &Heap, class: &'static Class) -> Arc<Bindings> {
+    let bindings = current_bindings(heap);
+    if bindings.knows(class) {
+        return bindings;
+    }
+    let bindings = Arc::new(Bindings::new(bindings.config.clone()));
+    install(heap, bindings.clone());
+    bindings
+}
+
+pub(super) fn install(heap: &Heap, bindings: Arc<Bindings>) {
+    heap.configure_default.set(Some(configure_default));
+    // Creating a named object is slower while this is set.
+    heap.configure_named.set(bindings.has_object_sections().then_some(configure_named));
+    with_state(heap, |state| state.bindings.replace(bindings));
+}
+
+/// What the last of the sections that apply to a live object is about: the object itself, or its class.
+pub(super) fn subject_of(bindings: &Bindings, object: Obj<Object>, class: &'static Class) -> Subject {
+    let own = bindings.has_object_sections().then(|| Subject::of_object(class, object.name()));
+    let applies =
+        |own: &Subject| bindings.has_sections_for(own) && !object.flags().contains(ObjectFlags::CLASS_DEFAULT_OBJECT);
+    own.filter(applies).unwrap_or(Subject::of_class(class))
+}
+
+impl<T: ?Sized> Obj<T> {
+    /// The config lines about one of this object's properties, in the order in which they apply: those that gave it its
+    /// value and those that they overrode. It is empty where the class's own default holds.
+    ///
+    /// # Errors
+    /// If the handle is dead or of another realm, or the class has no such property.
+    #[doc(alias = "provenance")]
+    pub fn config_history(&self, property: &str) -> Result<Vec<Setting>> {
+        with_heap(|heap| {
+            let class = self.try_class()?;
+            let at = find_field(class.properties(), property).ok_or_else(|| {
+                let hint = did_you_mean(property, class.properties().iter().map(Field::name));
+                error!(NotFound, "{class} has no property `{property:.60}`{hint}")
+            })?;
+            let bindings = current_bindings(heap);
+            Ok(bindings.history(class, subject_of(&bindings, self.erase(), class).object, at))
+        })
+    }
+}
