@@ -8,17 +8,20 @@ const QUANTUM: usize = 256;
 
 pub(super) struct Budget {
     deadline: Option<Instant>,
+    /// Units to do whatever the time.
+    owed: usize,
     until_next_look: usize,
     is_spent: bool,
 }
 
 impl Budget {
     pub fn unlimited() -> Budget {
-        Budget { deadline: None, until_next_look: QUANTUM, is_spent: false }
+        Budget { deadline: None, owed: 0, until_next_look: QUANTUM, is_spent: false }
     }
 
-    pub fn of(time: Duration, from: Instant) -> Budget {
-        Budget { deadline: from.checked_add(time), ..Budget::unlimited() }
+    /// Runs from now.
+    pub fn of(time: Duration, owed: usize) -> Budget {
+        Budget { deadline: Instant::now().checked_add(time), owed, ..Budget::unlimited() }
     }
 
     #[inline]
@@ -28,17 +31,23 @@ impl Budget {
 
     #[inline]
     pub fn spend(&mut self, units: usize) {
-        self.until_next_look = self.until_next_look.saturating_sub(units);
+        self.charge(units, units);
+    }
+
+    #[inline]
+    fn charge(&mut self, against_debt: usize, against_clock: usize) {
+        self.owed = self.owed.saturating_sub(against_debt);
+        self.until_next_look = self.until_next_look.saturating_sub(against_clock);
         if self.until_next_look == 0 {
             self.until_next_look = QUANTUM;
-            self.is_spent = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            self.is_spent = self.owed == 0 && self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
         }
     }
 
     /// Users' code may take any time, so the clock is read after every few calls of it.
     #[inline]
     pub fn spend_on_user_code(&mut self) {
-        self.spend(QUANTUM / 8);
+        self.charge(1, QUANTUM / 8);
     }
 
     /// Allows the least that a step does once more, after work that took no notice of the budget.

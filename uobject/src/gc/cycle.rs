@@ -40,13 +40,15 @@ enum Phase {
 struct Cycle {
     phase: Phase,
     stats: GcStats,
+    live_at_start: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Collector {
     /// Taken out for the length of a step.
     cycle: Cell<Option<Box<Cycle>>>,
-    pub live_after_last: Cell<usize>,
+    /// How many of the objects that the last collection began with it kept.
+    pub survivors: Cell<usize>,
 }
 
 /// Frees every object of the current realm that is not reachable from a root, cycles of counts too.
@@ -79,13 +81,16 @@ pub fn collect_garbage() -> Result<GcStats> {
 /// If a hook or `Drop` panics, at the end of the step. The next step goes on.
 #[doc(alias = "IncrementalPurgeGarbage")]
 pub fn collect_step(budget: Duration) -> Result<Option<GcStats>> {
-    let start = Instant::now();
+    step_within(Budget::of(budget, 0))
+}
+
+pub(super) fn step_within(budget: Budget) -> Result<Option<GcStats>> {
     if super::gc_pacing().stress {
         return collect_garbage().map(Some);
     }
     with_heap(|heap| {
         check_collectable(heap)?;
-        heap.local(|collector: &Collector| heap.reap(|| collector.step(heap, Budget::of(budget, start), false)))
+        heap.local(|collector: &Collector| heap.reap(|| collector.step(heap, budget, false)))
     })
 }
 
@@ -137,7 +142,7 @@ impl Collector {
         roots::check_readable(heap)?;
 
         let mut cycle = self.cycle.take().unwrap_or_else(|| Cycle::begin(heap, is_exact));
-        let Cycle { phase, stats } = &mut *cycle;
+        let Cycle { phase, stats, live_at_start } = &mut *cycle;
         stats.steps += 1;
         if let Phase::Marking(marker) = phase {
             let is_done = tracing::debug_span!("mark").in_scope(|| marker.advance(heap, &mut budget));
@@ -159,7 +164,7 @@ impl Collector {
             return Ok(None);
         }
         (stats.live, stats.waiting) = (heap.live_count(), heap.waiting_count());
-        self.live_after_last.set(stats.live);
+        self.survivors.set(live_at_start.saturating_sub(stats.freed).min(stats.live));
         span.record("freed", stats.freed).record("live", stats.live);
         super::memory::trace_by_class(heap);
         Ok(Some(*stats))
@@ -171,6 +176,10 @@ impl Cycle {
         let stored = if is_exact { StoredCounts::find(heap) } else { StoredCounts::default() };
         heap.cycle.update(|cycle| cycle.wrapping_add(1));
         heap.set_gate(Gate::MARKING, true);
-        Box::new(Cycle { phase: Phase::Marking(Marker::begin(heap, stored)), stats: GcStats::default() })
+        Box::new(Cycle {
+            phase: Phase::Marking(Marker::begin(heap, stored)),
+            stats: GcStats::default(),
+            live_at_start: heap.live_count(),
+        })
     }
 }

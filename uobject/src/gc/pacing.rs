@@ -3,17 +3,23 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use super::cycle::{Collector, check_collectable};
-use super::{GcStats, collect_step};
+use super::GcStats;
+use super::budget::Budget;
+use super::cycle::{Collector, check_collectable, step_within};
 use crate::error::Result;
 use crate::object::with_heap;
+
+/// The work that each new object costs a collector that is behind: several times what marking
+/// and sweeping one takes, so that it gains ground.
+const UNITS_FOR_EACH_NEW_OBJECT: usize = 16;
 
 /// When [`collect_paced`] begins a collection, and how long it works on it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct GcPacing {
     /// The time for one step; 1 ms by default. If the program outruns the collector, so that the
-    /// heap reaches twice the size that began the collection, the steps grow in proportion.
+    /// heap reaches twice the size at which a collection is due, a step takes as long as it needs
+    /// to keep up with the objects created since the one before.
     pub budget: Duration,
     /// Begin once the number of objects has grown by this share since the last collection; 0.5 by default.
     pub growth: f64,
@@ -21,7 +27,7 @@ pub struct GcPacing {
     pub min_growth: usize,
     /// Begin after this many calls in any case; 3,600 by default, a minute at 60 frames a second.
     pub max_idle_calls: u32,
-    /// For tests: every [`collect_paced`] and [`collect_step`], and so every frame, is a full
+    /// For tests: every [`collect_paced`] and [`collect_step`](super::collect_step), and so every frame, is a full
     /// collection, so that a missing root shows at once.
     pub stress: bool,
 }
@@ -36,6 +42,7 @@ impl Default for GcPacing {
 struct Pacer {
     pacing: Cell<GcPacing>,
     idle_calls: Cell<u32>,
+    live_after_last_call: Cell<usize>,
 }
 
 /// The current realm's pacing.
@@ -50,35 +57,40 @@ pub fn set_gc_pacing(change: impl FnOnce(&mut GcPacing)) {
     with_heap(|heap| heap.local(|pacer: &Pacer| pacer.pacing.set(pacing)));
 }
 
-/// Does one [`collect_step`] if a collection is running or is due. Call it once a frame, as the
+/// Does one [`collect_step`](super::collect_step) if a collection is running or is due. Call it once a frame, as the
 /// frame loop does, and memory levels off under churn.
 ///
 /// # Errors
 /// As for [`collect_garbage`](super::collect_garbage).
 pub fn collect_paced() -> Result<Option<GcStats>> {
-    let budget = with_heap(|heap| {
-        let (is_running, last) =
-            heap.local(|collector: &Collector| (collector.is_running(), collector.live_after_last.get()));
-        let budget = heap.local(|pacer: &Pacer| pacer.next_budget(is_running, last, heap.live_count()));
-        if budget.is_none() && (heap.is_off_game_thread() || heap.borrows.any()) {
-            // The same answer whether or not a step is due.
-            check_collectable(heap)?;
-        }
-        Result::<_>::Ok(budget)
-    })?;
-    budget.map_or(Ok(None), collect_step)
+    with_heap(|heap| {
+        heap.local(|pacer: &Pacer| {
+            let (is_running, survivors) =
+                heap.local(|collector: &Collector| (collector.is_running(), collector.survivors.get()));
+            let outcome = match pacer.next_budget(is_running, survivors, heap.live_count()) {
+                Some(budget) => step_within(budget),
+                // The same answer whether or not a step is due.
+                None if heap.is_off_game_thread() || heap.borrows.any() => check_collectable(heap).map(|()| None),
+                None => Ok(None),
+            };
+            pacer.live_after_last_call.set(heap.live_count());
+            outcome
+        })
+    })
 }
 
 impl Pacer {
-    fn next_budget(&self, is_running: bool, live_after_last: usize, live: usize) -> Option<Duration> {
+    fn next_budget(&self, is_running: bool, survivors: usize, live: usize) -> Option<Budget> {
         let pacing = self.pacing.get();
-        let growth = ((live_after_last as f64 * pacing.growth) as usize).max(pacing.min_growth).max(1);
-        let threshold = live_after_last.saturating_add(growth);
+        let growth = ((survivors as f64 * pacing.growth) as usize).max(pacing.min_growth).max(1);
+        let due_at = survivors.saturating_add(growth);
         self.idle_calls.update(|calls| calls.saturating_add(1));
-        if !(is_running || pacing.stress || live >= threshold || self.idle_calls.get() >= pacing.max_idle_calls) {
+        if !(is_running || pacing.stress || live >= due_at || self.idle_calls.get() >= pacing.max_idle_calls) {
             return None;
         }
         self.idle_calls.set(0);
-        Some(pacing.budget.saturating_mul(u32::try_from(live / threshold).unwrap_or(u32::MAX).max(1)))
+        let is_behind = is_running && live / 2 >= due_at;
+        let created = if is_behind { live.saturating_sub(self.live_after_last_call.get()) } else { 0 };
+        Some(Budget::of(pacing.budget, created.saturating_mul(UNITS_FOR_EACH_NEW_OBJECT)))
     }
 }

@@ -11,6 +11,8 @@ mod destroy;
 mod extras;
 mod heap;
 mod iterate;
+#[cfg(test)]
+mod limit_tests;
 mod listeners;
 mod locals;
 mod methods;
@@ -26,6 +28,7 @@ mod stock;
 mod table;
 mod teardown;
 mod tree;
+mod verify;
 mod weak;
 
 pub(crate) use access::or_panic;
