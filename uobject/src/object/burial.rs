@@ -10,6 +10,7 @@ use super::extras::Grave;
 use super::{Event, Heap, Hints, ObjectFlags, Slot, Status, with_heap};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
+use crate::name::Name;
 
 /// Holds a buried object, which reads as dead but keeps its slot, value and inner objects.
 ///
@@ -25,6 +26,8 @@ pub(crate) enum Remains {
     Buried(Tombstone),
     /// The value that `object` had before it was recycled. See [`Tombstone::swap_value`].
     Replaced { object: Obj<Object>, value: Tombstone },
+    /// The outer, name and following sibling that `object` had before it was renamed.
+    Place { object: Obj<Object>, outer: Option<Obj<Object>>, name: Name, next: Option<Obj<Object>> },
 }
 
 /// Is given what would be lost, and the label for its grave.
@@ -99,7 +102,7 @@ impl fmt::Debug for Tombstone {
 }
 
 impl Heap {
-    /// While there is a keeper, `destroy`, a last release and recycling hand it what they would drop.
+    /// While there is a keeper, `destroy`, a last release, recycling and renaming hand it what they would drop.
     pub fn set_keeper(&self, label: Arc<str>, keeper: impl Fn(Remains) + Send + 'static) {
         self.keeper.replace(Some((label, Rc::new(keeper))));
     }
@@ -143,8 +146,9 @@ impl Heap {
         let outer = self.outer_of(root);
         outer.inspect(|&outer| self.note_change_inside(outer, root));
         let members: Vec<_> = self.live_tree(root).collect();
+        let grave = Grave { label, outer: outer.map(Slot::handle), next: self.sibling_after(root) };
         self.detach(root);
-        self.edit_extras(root, |extras| extras.grave = Some(Grave { label, outer: outer.map(Slot::handle) }));
+        self.edit_extras(root, |extras| extras.grave = Some(grave));
         for &slot in &members {
             self.count(self.stocks.of(slot), slot, -1);
             self.entomb(slot);
@@ -168,7 +172,8 @@ impl Heap {
         husk.record().name.set(slot.name());
         self.attach(husk, None);
         husk.swap_values(slot);
-        self.edit_extras(husk, |extras| extras.grave = Some(Grave { label: self.keeper_label(), outer: None }));
+        let grave = Grave { label: self.keeper_label(), outer: None, next: None };
+        self.edit_extras(husk, |extras| extras.grave = Some(grave));
         self.entomb(husk);
         Ok(Tombstone { object: husk.handle() })
     }
@@ -184,12 +189,17 @@ impl Heap {
         self.read_extras(self.ancestry(slot).last()?, |extras| Some(extras.grave.as_ref()?.label.clone()))
     }
 
+    /// The outer that the object at the top of a grave had. It may be dead.
+    pub fn grave_outer(&self, root: Slot<'_>) -> Option<Obj<Object>> {
+        self.read_extras(root, |extras| extras.grave.as_ref()?.outer)
+    }
+
     /// The buried object and the outer that it would return to.
     pub fn check_revivable(&self, object: Obj<Object>) -> Result<(Slot<'_>, Option<Slot<'_>>)> {
         let root = self.buried(object)?;
         let name = root.name();
-        let outer = self.read_extras(root, |extras| extras.grave.as_ref()?.outer);
-        let outer = outer
+        let outer = self
+            .grave_outer(root)
             .map(|outer| self.find(outer).ok_or_else(|| error!(Dead, "cannot revive {name}: its outer is dead")))
             .transpose()?;
         match self.find_named(outer, name) {
@@ -201,8 +211,9 @@ impl Heap {
     }
 
     fn revive(&self, root: Slot<'_>, outer: Option<Slot<'_>>) {
-        self.edit_extras(root, |extras| extras.grave = None);
+        let next = self.edit_extras(root, |extras| extras.grave.take()?.next);
         self.attach(root, outer);
+        self.put_newest_before(root, next);
         self.hash_name(root);
         let members: Vec<_> = self.outer_first(root, Slot::is_buried).collect();
         for &slot in &members {

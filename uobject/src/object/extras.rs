@@ -26,6 +26,8 @@ pub(super) struct Extra {
 pub(super) struct Grave {
     pub label: Arc<str>,
     pub outer: Option<Obj<Object>>,
+    /// The object that came after it in its outer.
+    pub next: Option<Obj<Object>>,
 }
 
 impl Heap {

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::{Gate, Heap, OnExit, with_heap};
-use crate::class::Class;
+use crate::class::{Change, Class, HookCall};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 
@@ -53,6 +53,9 @@ pub enum Event {
         /// The name that it had.
         name: Name,
     },
+    /// One of its properties was changed by a transaction, an undo, a redo or new config. No object
+    /// is borrowed, and its `post_change` hooks have run.
+    Changed(Change),
 }
 
 bitflags::bitflags! {
@@ -67,6 +70,8 @@ bitflags::bitflags! {
         const RENAMED = 4;
         /// `Destroyed`.
         const DESTROYED = 8;
+        /// `Changed`.
+        const CHANGED = 16;
     }
 }
 
@@ -78,7 +83,8 @@ impl Event {
             | Event::Recycled { object }
             | Event::AboutToChange { object }
             | Event::Renamed { object, .. }
-            | Event::Destroyed { object, .. } => object,
+            | Event::Destroyed { object, .. }
+            | Event::Changed(Change { object, .. }) => object,
         }
     }
 
@@ -88,6 +94,7 @@ impl Event {
             Event::AboutToChange { .. } => Events::ABOUT_TO_CHANGE,
             Event::Renamed { .. } => Events::RENAMED,
             Event::Destroyed { .. } => Events::DESTROYED,
+            Event::Changed(_) => Events::CHANGED,
         }
     }
 }
@@ -120,14 +127,7 @@ pub(super) struct Listeners {
 /// A listener may create, change and destroy objects. Other objects may be borrowed while it runs;
 /// use [`defer`](crate::defer) for work that needs them.
 pub fn add_listener(wanted: Events, listener: impl Fn(&Event) + Send + 'static) -> ListenerId {
-    with_heap(|heap| {
-        heap.listeners.added.update(|added| added + 1);
-        let id = ListenerId { realm: heap.lock.id(), serial: heap.listeners.added.get() };
-        let listener = Rc::new(Listener { id, wanted: Cell::new(wanted), call: Box::new(listener) });
-        let all = heap.listeners.all.borrow().iter().cloned().chain([listener]).collect();
-        heap.set_listeners(all);
-        id
-    })
+    with_heap(|heap| heap.insert_listener(usize::MAX, wanted, listener))
 }
 
 /// Removes a listener of the current realm. Says whether it was there.
@@ -142,10 +142,34 @@ pub fn remove_listener(id: ListenerId) -> bool {
 }
 
 impl Heap {
+    /// Adds a listener that is called after at most `position` others.
+    pub fn insert_listener(
+        &self,
+        position: usize,
+        wanted: Events,
+        call: impl Fn(&Event) + Send + 'static,
+    ) -> ListenerId {
+        self.listeners.added.update(|added| added + 1);
+        let id = ListenerId { realm: self.lock.id(), serial: self.listeners.added.get() };
+        let mut all = self.listeners.all.borrow().to_vec();
+        all.insert(position.min(all.len()), Rc::new(Listener { id, wanted: Cell::new(wanted), call: Box::new(call) }));
+        self.set_listeners(all.into());
+        id
+    }
+
+    /// Runs an object's `post_change` hooks and then tells listeners, for as long as it is alive.
+    pub fn announce_change(&self, change: Change) {
+        // Only `migrate` can fail.
+        let _ = self.call_hooks(change.object, &mut HookCall::PostChange(&change));
+        if self.find(change.object).is_some() {
+            self.notify(&Event::Changed(change));
+        }
+    }
+
     fn set_listeners(&self, all: Rc<[Rc<Listener>]>) {
         let wanted: Events = all.iter().map(|listener| listener.wanted.get()).collect();
         self.set_gate(Gate::WATCHING, wanted.contains(Events::ABOUT_TO_CHANGE));
-        self.set_gate(Gate::LISTENING, !(wanted - Events::ABOUT_TO_CHANGE).is_empty());
+        self.set_gate(Gate::LISTENING, !(wanted - Events::ABOUT_TO_CHANGE - Events::CHANGED).is_empty());
         self.listeners.all.replace(all);
     }
 

@@ -1,7 +1,7 @@
 //! Giving an object another name or outer.
 #![forbid(unsafe_code)]
 
-use super::{Event, Gate, Heap, Hints, IntoName, IntoOuter, Naming, ObjectFlags, Slot, Status, with_heap};
+use super::{Event, Gate, Heap, Hints, IntoName, IntoOuter, Naming, ObjectFlags, Remains, Slot, Status, with_heap};
 use crate::error::{Result, error};
 use crate::handle::Obj;
 use crate::name::Name;
@@ -72,7 +72,7 @@ impl Heap {
     /// Renames to a name that is valid for this kind of object.
     pub fn rename(&self, slot: Slot<'_>, outer: Option<Slot<'_>>, name: Name) -> Result<()> {
         self.check_rename(slot, outer, name)?;
-        let (old_outer, old_name) = (self.outer_of(slot), slot.name());
+        let (old_outer, old_name, next) = (self.outer_of(slot), slot.name(), self.sibling_after(slot));
         if outer.map(Slot::index) != old_outer.map(Slot::index) {
             old_outer.inspect(|&old_outer| self.note_change_inside(old_outer, slot));
             self.detach(slot);
@@ -86,8 +86,10 @@ impl Heap {
         self.note_change(slot);
         let naming = if name.is_none() { Naming::Generated } else { Naming::Given(name) };
         self.give_name(self.stocks.of(slot), slot, outer, naming);
+        let (object, old_outer) = (slot.handle(), old_outer.map(Slot::handle));
+        self.keep(Remains::Place { object, outer: old_outer, name: old_name, next });
         if self.gate_has(Gate::LISTENING) {
-            self.notify(&Event::Renamed { object: slot.handle(), old_outer: old_outer.map(Slot::handle), old_name });
+            self.notify(&Event::Renamed { object, old_outer, old_name });
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 use super::{Heap, Hints, NO_INDEX, ObjectFlags, Slot};
+use crate::handle::{Obj, Object};
 
 /// The order of siblings in a walk.
 #[derive(Clone, Copy, PartialEq)]
@@ -73,6 +74,28 @@ impl Heap {
         if outer.record().first_inner.get() == slot.index() {
             outer.record().first_inner.set(if next == slot.index() { NO_INDEX } else { next });
         }
+    }
+
+    /// The object that comes after this one in its outer.
+    pub fn sibling_after(&self, slot: Slot<'_>) -> Option<Obj<Object>> {
+        self.next_sibling(slot, Siblings::OldestFirst).map(Slot::handle)
+    }
+
+    /// Puts the newest object of an outer in front of `sibling`, if that is still in the same outer.
+    pub fn put_newest_before(&self, slot: Slot<'_>, sibling: Option<Obj<Object>>) {
+        let (record, index) = (slot.record(), slot.index());
+        let is_sibling = |other: &Slot<'_>| other.record().outer.get() == record.outer.get() && other.index() != index;
+        let sibling = sibling.and_then(|sibling| self.find(sibling)).filter(is_sibling);
+        let (Some(outer), Some(sibling), None) = (self.outer_of(slot), sibling, self.sibling_after(slot)) else {
+            return;
+        };
+        self.slot(record.previous.get()).record().next.set(record.next.get());
+        self.slot(record.next.get()).record().previous.set(record.previous.get());
+        let previous = sibling.record().previous.replace(index);
+        self.slot(previous).record().next.set(index);
+        record.previous.set(previous);
+        record.next.set(sibling.index());
+        outer.record().first_inner.update(|first| if first == sibling.index() { index } else { first });
     }
 
     fn first_inner(&self, outer: Slot<'_>, order: Siblings) -> Option<Slot<'_>> {
