@@ -391,5 +391,12 @@ pub fn field_mut<T: Reflect>(value: &mut T, index: usize) -> Option<&mut dyn Val
 
 /// Exchanges two values if they are of one type.
 pub fn swap_values<T: Value>(this: &mut T, other: &mut dyn Value) -> bool {
-    <dyn std::any::Any>::downcast_mut::<T>(other).map(|other| std::mem::swap(this, other)).is_some()
+    // As bytes, since a debug build of `mem::swap` has a whole value in its frame.
+    fn bytes<T>(value: &mut T) -> *mut MaybeUninit<u8> {
+        std::ptr::from_mut(value).cast()
+    }
+    let Some(other) = <dyn std::any::Any>::downcast_mut::<T>(other) else { return false };
+    // SAFETY: two exclusive references do not overlap, and exchanging all bytes of two values is a move.
+    unsafe { std::ptr::swap_nonoverlapping(bytes(this), bytes(other), size_of::<T>()) };
+    true
 }
