@@ -1,7 +1,22 @@
-//! Saving and loading object graphs.
+//! Saving and loading object graphs, in a binary format and as JSON.
+//!
+//! [`save_package`] and [`load_package`] are all that most programs need. [`mount`] lets packages
+//! find each other, and a [`Document`] shows a file without the classes that it was saved from.
 #![forbid(unsafe_code)]
 
 mod document;
 mod json;
+mod load;
+mod mount;
+mod renames;
+mod save;
+mod state;
+mod unload;
+mod value;
 
 pub use document::{Difference, Document, Format, StoredObject, StoredProperty, StoredReference};
+pub use load::{Loaded, Loading, load_package, load_package_in_background, read_package};
+pub use mount::{mount, package_file, unmount};
+pub use save::{save_package, write_package};
+pub use state::UnknownObject;
+pub use unload::unload_package;

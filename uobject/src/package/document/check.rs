@@ -5,7 +5,7 @@ use ahash::AHashSet;
 use super::Document;
 use super::limits::MAX_IMPORT_DEPTH;
 use super::schema::Schema;
-use super::table::{FLAG_NAMES, Header, Link, Linked, compare_names};
+use super::table::{FLAG_NAMES, Header, Headers, Link, Linked, compare_names};
 use super::walk::Walk;
 use super::wire::{Input, damaged};
 use crate::error::{Result, error};
@@ -69,11 +69,11 @@ impl Document {
     }
 
     fn check_objects(&self, schema: &mut Schema) -> Result<()> {
-        let (mut headers, mut data) = (self.headers(), Input(&self.data));
+        let (mut headers, mut data) = (Headers::default(), Input(&self.data));
         let mut suits = vec![Suits::default(); self.strings.len()];
         let mut last_names: Vec<(&str, u32)> = Vec::new();
         for _ in 0..self.count {
-            let (header, _) = headers.next()?;
+            let (header, _) = headers.next(self)?;
             let name = self.check_name(header, &mut suits)?;
             let depth = header.depth as usize;
             if last_names.get(depth).is_some_and(|&last| compare_names(last, name).is_ge()) {
@@ -83,7 +83,7 @@ impl Document {
             last_names.push(name);
             self.check_object(header, schema, &mut data)?;
         }
-        headers.expect_end().and(data.expect_end())
+        headers.expect_end(self).and(data.expect_end())
     }
 
     fn string(&self, index: u32) -> Result<&str> {
@@ -121,7 +121,6 @@ impl Document {
             return Err(damaged("an object has flags that do not exist"));
         }
         self.check_link(header.archetype)?;
-        self.check_link(header.creator)?;
         let on_link = |link, _, _| self.check_link(link);
         Walk { schema, on_link }.value(class.properties, data, 0)?;
         if header.has_notes {

@@ -14,7 +14,7 @@ pub struct Difference {
     /// The path of the object, or of the package.
     pub object: String,
     /// The path of a property, or one of `@package`, `@class`, `@name`, `@version`, `@flags`,
-    /// `@archetype`, `@creator` and `@overrides`. An object that only one side has differs in `@class`.
+    /// `@archetype`, `@rank` and `@overrides`. An object that only one side has differs in `@class`.
     pub what: String,
     /// The value in the first document, if it has one.
     pub before: Option<String>,

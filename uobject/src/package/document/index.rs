@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::Document;
 use super::schema::Ty;
-use super::table::{Header, Link, Linked};
+use super::table::{Header, Headers, Link, Linked};
 use super::wire::{Input, damaged};
 use crate::error::Result;
 
@@ -61,11 +61,11 @@ impl Document {
     }
 
     fn build_index(&self) -> Result<Vec<Entry>> {
-        let (mut headers, mut data) = (self.headers(), Input(&self.data));
+        let (mut headers, mut data) = (Headers::default(), Input(&self.data));
         let mut entries = Vec::with_capacity(self.count);
         let mut anchors = 0;
         for _ in 0..self.count {
-            let (header, outer) = headers.next()?;
+            let (header, outer) = headers.next(self)?;
             let is_anchor = (header.depth + 1).is_multiple_of(ANCHOR_SPACING);
             anchors += u32::from(is_anchor);
             let (outer, offset) = (outer.map(|outer| outer as u32), (self.data.len() - data.0.len()) as u32);

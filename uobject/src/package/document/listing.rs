@@ -132,9 +132,9 @@ impl<'a> StoredObject<'a> {
         self.document.reference(self.entry().header.archetype)
     }
 
-    /// The object that owns it, if it has a creator.
-    pub fn creator(&self) -> Option<StoredReference> {
-        self.document.reference(self.entry().header.creator)
+    /// If its outer is its creator: its place among that one's objects, from 1 for the oldest.
+    pub fn rank(&self) -> Option<u32> {
+        Some(self.entry().header.rank).filter(|&rank| rank > 0)
     }
 
     /// The paths of the properties that are recorded as overrides.
@@ -158,7 +158,7 @@ impl<'a> StoredObject<'a> {
             ("@version", self.class_version().filter(|&version| version > 0).map(|version| version.to_string())),
             ("@flags", Some(self.flags().collect::<Vec<_>>().join(", "))),
             ("@archetype", self.archetype().map(|archetype| archetype.path)),
-            ("@creator", self.creator().map(|creator| creator.path)),
+            ("@rank", self.rank().map(|rank| rank.to_string())),
             ("@overrides", Some(self.overrides().join(", "))),
         ];
         let about =

@@ -31,7 +31,7 @@ pub use diff::Difference;
 use limits::MAX_SIZE;
 pub use listing::{StoredObject, StoredProperty, StoredReference};
 use schema::{Schema, StoredClass};
-use table::{Header, Headers};
+use table::Header;
 
 /// The version of both formats that this release writes.
 pub(crate) const FORMAT_VERSION: u32 = 1;
@@ -205,10 +205,6 @@ impl Document {
     /// The path of the package, such as `/Game/Level`.
     pub fn package_path(&self) -> &str {
         &self.package
-    }
-
-    pub(crate) fn headers(&self) -> Headers<'_> {
-        Headers::new(&self.table)
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::Document;
 use super::wire::{Input, Output, damaged};
 use crate::error::Result;
 
@@ -48,8 +49,17 @@ impl Link {
 }
 
 /// The names of an object's stored flags, from bit 0 up.
-pub(crate) const FLAG_NAMES: [&str; 7] =
-    ["public", "standalone", "transactional", "archetype", "subobject", "counted", "owned"];
+pub(crate) const FLAG_NAMES: [&str; 5] = ["archetype", "subobject", "instanced", "counted", "guest"];
+
+/// The bits of [`Header::flags`].
+pub(crate) mod flag {
+    pub const ARCHETYPE: u32 = 1;
+    pub const SUBOBJECT: u32 = 1 << 1;
+    pub const INSTANCED: u32 = 1 << 2;
+    pub const COUNTED: u32 = 1 << 3;
+    /// A counted object of the transient package, which is saved with those that hold it.
+    pub const GUEST: u32 = 1 << 4;
+}
 
 /// All about an object but its properties.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,7 +73,8 @@ pub(crate) struct Header {
     pub class: u32,
     pub flags: u32,
     pub archetype: Link,
-    pub creator: Link,
+    /// If its outer is its creator: its place among that one's objects, from 1 for the oldest.
+    pub rank: u32,
     /// Whether overrides and kept values follow its properties.
     pub has_notes: bool,
 }
@@ -73,8 +84,8 @@ const HAS_NOTES: u8 = 0x80;
 impl Header {
     #[inline]
     fn numbers(&mut self) -> [&mut u32; 7] {
-        let Self { depth, stem, suffix, class, flags, archetype, creator, .. } = self;
-        [depth, stem, suffix, class, flags, &mut archetype.0, &mut creator.0]
+        let Self { depth, stem, suffix, class, flags, archetype, rank, .. } = self;
+        [depth, stem, suffix, class, flags, &mut archetype.0, rank]
     }
 
     /// What the next header is, but for what it states.
@@ -97,28 +108,26 @@ impl Header {
 }
 
 /// Reads the headers in order, and finds each object's outer.
-pub(crate) struct Headers<'a> {
-    input: Input<'a>,
+#[derive(Default)]
+pub(crate) struct Headers {
+    offset: usize,
     previous: Header,
     /// The last object read, after its outers.
     chain: Vec<u32>,
     read: u32,
 }
 
-impl<'a> Headers<'a> {
-    pub(super) fn new(table: &'a [u8]) -> Self {
-        Self { input: Input(table), previous: Header::default(), chain: Vec::new(), read: 0 }
-    }
-
+impl Headers {
     /// The next header and the position of its outer, unless that is the package.
     #[inline]
-    pub fn next(&mut self) -> Result<(Header, Option<usize>)> {
-        let stated = self.input.byte()?;
+    pub fn next(&mut self, document: &Document) -> Result<(Header, Option<usize>)> {
+        let mut input = Input(&document.table[self.offset..]);
+        let stated = input.byte()?;
         let mut header = Header { has_notes: stated & HAS_NOTES != 0, ..self.previous.expected_next() };
         if stated & !HAS_NOTES != 0 {
             for (bit, number) in header.numbers().into_iter().enumerate() {
                 if stated & 1 << bit != 0 {
-                    *number = self.input.number()?;
+                    *number = input.number()?;
                 }
             }
         }
@@ -128,12 +137,13 @@ impl<'a> Headers<'a> {
         self.chain.truncate(header.depth as usize);
         let outer = self.chain.last().map(|&outer| outer as usize);
         self.chain.push(self.read);
+        self.offset = document.table.len() - input.0.len();
         (self.previous, self.read) = (header, self.read + 1);
         Ok((header, outer))
     }
 
-    pub(super) fn expect_end(&self) -> Result<()> {
-        self.input.expect_end()
+    pub(super) fn expect_end(&self, document: &Document) -> Result<()> {
+        Input(&document.table[self.offset..]).expect_end()
     }
 }
 

@@ -14,7 +14,7 @@ use crate::package::document::table::{FLAG_NAMES, Header, Link, compare_names};
 use crate::package::document::{FillGaps, check_version};
 use crate::package::{Document, Format};
 
-const OBJECT_KEYS: [&str; 8] = ["class", "anchor", "flags", "archetype", "creator", "overrides", "properties", "kept"];
+const OBJECT_KEYS: [&str; 8] = ["class", "anchor", "flags", "archetype", "rank", "overrides", "properties", "kept"];
 
 fn not_a_package(why: &str) -> Error {
     error!(Corrupt, "not a package: {why}")
@@ -165,7 +165,7 @@ impl ObjectReader<'_> {
     }
 
     fn object(&mut self, object: &Pair<'_>, depth: u32) -> Result<()> {
-        let [class, _, flags, archetype, creator, overrides, properties, kept] = object.value.fields(OBJECT_KEYS)?;
+        let [class, _, flags, archetype, rank, overrides, properties, kept] = object.value.fields(OBJECT_KEYS)?;
         let values = &mut self.values;
         let (stem, suffix) = split_number(split_key(&object.name).1);
         let overrides = items_of(overrides)?.into_iter().map(Node::text).collect::<Result<Vec<_>>>()?;
@@ -178,7 +178,7 @@ impl ObjectReader<'_> {
             class: self.used[&*object.value.require("class", class)?.text()?],
             flags: items_of(flags)?.into_iter().try_fold(0, |flags, node| read_flag(node).map(|flag| flags | flag))?,
             archetype: archetype.map_or(Ok(Link::NONE), |node| values.link(node))?,
-            creator: creator.map_or(Ok(Link::NONE), |node| values.link(node))?,
+            rank: rank.map_or(Ok(0), read_integer)?,
             has_notes: !overrides.is_empty() || !kept.is_empty(),
         };
         values.record(values.builder.classes()[header.class as usize].properties, properties, 1)?;

@@ -51,10 +51,11 @@ fn print_object(document: &Document, object: StoredObject<'_>, out: &mut Printer
     if header.flags != 0 {
         out.key("flags").strings(object.flags());
     }
-    for (key, link) in [("archetype", header.archetype), ("creator", header.creator)] {
-        if link != Link::NONE {
-            out.key(key).string(&document.link_text(link));
-        }
+    if let Some(rank) = object.rank() {
+        out.key("rank").raw(rank);
+    }
+    if header.archetype != Link::NONE {
+        out.key("archetype").string(&document.link_text(header.archetype));
     }
     if !notes.overrides.is_empty() {
         out.key("overrides").open('[', false);

@@ -1,0 +1,69 @@
+//! Short ways to save to memory and to load into a fresh realm.
+
+use uobject::package::{Format, read_package, write_package};
+use uobject::prelude::*;
+
+pub const FORMATS: [Format; 2] = [Format::Binary, Format::Json];
+
+pub fn bytes(package: Obj<Package>, format: Format) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    write_package(package, &mut bytes, format).unwrap();
+    bytes
+}
+
+pub fn json(package: Obj<Package>) -> String {
+    String::from_utf8(bytes(package, Format::Json)).unwrap()
+}
+
+#[track_caller]
+pub fn load(bytes: impl AsRef<[u8]>) -> Loaded {
+    read_package(bytes.as_ref()).unwrap()
+}
+
+pub fn in_new_realm<R>(f: impl FnOnce() -> R) -> R {
+    Realm::new().enter(f)
+}
+
+/// Loads the package from each format into a fresh realm, where it must give no warning and save
+/// to the same bytes, and runs `check` there.
+#[track_caller]
+pub fn after_trip(package: Obj<Package>, check: impl Fn(Loaded)) {
+    let saved = FORMATS.map(|format| bytes(package, format));
+    for source in &saved {
+        in_new_realm(|| {
+            let loaded = load(source);
+            assert_eq!(warnings(&loaded), [""; 0]);
+            assert_eq!(json(loaded.package()), String::from_utf8_lossy(&saved[1]));
+            assert_eq!(bytes(loaded.package(), Format::Binary), saved[0]);
+            check(loaded);
+        });
+    }
+}
+
+pub fn warnings(loaded: &Loaded) -> Vec<String> {
+    loaded.warnings().iter().map(|warning| warning.message().to_owned()).collect()
+}
+
+#[track_caller]
+pub fn at<T: UClass>(path: &str) -> Obj<T> {
+    find_by_path(path).unwrap_or_else(|| panic!("no {path} of that class"))
+}
+
+#[track_caller]
+pub fn make<T: uobject::Creatable>(outer: impl IntoOuter, name: impl IntoName, set: impl FnOnce(&mut T)) -> Obj<T> {
+    let object = new_object::<T>(outer, name, None).unwrap();
+    set(&mut object.borrow_mut());
+    object
+}
+
+pub fn level() -> Obj<Package> {
+    create_package("/Game/Level").unwrap()
+}
+
+#[track_caller]
+pub fn assert_mentions(text: impl ToString, parts: &[&str]) {
+    let text = text.to_string();
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in: {text}");
+    }
+}

@@ -1,0 +1,118 @@
+//! Loading while the game thread keeps its frame rate.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use super::Loaded;
+use super::batch::Batch;
+use super::gather::{Context, Gathered, Signals};
+use crate::error::{Result, error};
+use crate::object::{Realm, with_heap};
+
+/// The part of the progress that reading stands for.
+const READING: f32 = 0.2;
+/// How many objects are handled between two looks at the clock.
+const STRIDE: u32 = 16;
+
+enum Stage {
+    Reading(JoinHandle<Result<Gathered>>),
+    Building(Box<Batch>),
+    Over,
+}
+
+/// A load that is under way. Call [`poll`](Self::poll) once a frame. Dropping it cancels the load.
+#[must_use = "the load is cancelled when this is dropped"]
+#[doc(alias = "FStreamableHandle")]
+pub struct Loading {
+    stage: Stage,
+    signals: Arc<Signals>,
+    progress: f32,
+    realm: Realm,
+}
+
+/// Starts to load a package into the current realm as [`load_package`](super::load_package) does.
+///
+/// Another thread reads and checks the files, without the realm's lock. [`Loading::poll`] then builds
+/// the objects a few at a time, so constructors and hooks run on the thread that polls.
+///
+/// # Errors
+/// If no thread can be started. All other errors come from `poll`.
+#[doc(alias = "LoadPackageAsync")]
+pub fn load_package_in_background(path: impl Into<PathBuf>) -> Result<Loading> {
+    let (path, context) = (path.into(), Context::of_current_realm());
+    let signals = context.signals.clone();
+    let reader = std::thread::Builder::new().name("uobject loader".into());
+    let reader = reader.spawn(move || context.gather(context.open(&path, None)?, None))?;
+    Ok(Loading { stage: Stage::Reading(reader), signals, progress: 0.0, realm: Realm::current() })
+}
+
+impl Loading {
+    /// Works for about `budget`, and gives the package once it is complete. It never waits for the files.
+    ///
+    /// Until then the new objects are left out of [`objects`](crate::objects) and `for_each`, and their
+    /// package cannot be saved. A reload of a live package is done in one call, whatever the budget.
+    ///
+    /// # Errors
+    /// As for [`load_package`](super::load_package), and if the load has ended or been cancelled.
+    pub fn poll(&mut self, budget: Duration) -> Result<Option<Loaded>> {
+        let (start, mut calls) = (Instant::now(), 0u32);
+        let mut pause = || {
+            calls = calls.wrapping_add(1);
+            calls.is_multiple_of(STRIDE) && start.elapsed() >= budget
+        };
+        let realm = self.realm.clone();
+        realm.enter(|| {
+            with_heap(|heap| {
+                // After an error or a panic the stage stays `Over`, and the batch undoes itself.
+                let mut batch = match std::mem::replace(&mut self.stage, Stage::Over) {
+                    Stage::Over => return Err(error!(Cancelled, "this load has ended or been cancelled")),
+                    Stage::Building(batch) => batch,
+                    Stage::Reading(reader) if reader.is_finished() => {
+                        let gathered = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                        Box::new(Batch::open(heap, gathered, false, true)?)
+                    }
+                    reading => {
+                        let share = self.signals.bytes_read.load(Relaxed) as f32
+                            / self.signals.bytes_to_read.load(Relaxed).max(1) as f32;
+                        (self.stage, self.progress) = (reading, self.progress.max(READING * share.min(1.0)));
+                        return Ok(None);
+                    }
+                };
+                if batch.advance(heap, &mut pause)? {
+                    self.progress = 1.0;
+                    return Ok(Some(batch.finish(heap)));
+                }
+                self.progress = self.progress.max((READING + (1.0 - READING) * batch.progress()).min(0.99));
+                self.stage = Stage::Building(batch);
+                Ok(None)
+            })
+        })
+    }
+
+    /// How far it had come at the last `poll`, from 0 to 1. It never goes back.
+    pub fn progress(&self) -> f32 {
+        self.progress
+    }
+
+    /// Stops the load, and removes all that it has built. It is the same as dropping it.
+    pub fn cancel(self) {}
+}
+
+impl Drop for Loading {
+    fn drop(&mut self) {
+        self.signals.is_cancelled.store(true, Relaxed);
+        if let batch @ Stage::Building(_) = std::mem::replace(&mut self.stage, Stage::Over) {
+            self.realm.enter(|| drop(batch));
+        }
+    }
+}
+
+impl fmt::Debug for Loading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loading").field("progress", &self.progress).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,206 @@
+//! Creating the objects of a document with their defaults, or finding those that are there.
+
+use std::panic::Location;
+
+use ahash::AHashSet;
+
+use super::journal::Journal;
+use super::part::{Part, Warnings};
+use crate::class::{Class, UClass};
+use crate::construct::Request;
+use crate::error::{Error, Result, error};
+use crate::handle::{Obj, Object};
+use crate::name::{Name, Stem};
+use crate::object::{Gate, Heap, Hints, ObjectFlags, Slot, Status, Strong};
+use crate::package::UnknownObject;
+use crate::package::document::table::{Header, Headers, flag};
+use crate::package::state::State;
+
+/// How far the objects of one document have been created.
+pub(super) struct Creation {
+    headers: Headers,
+    /// The order in which to create them, unless it is the document's.
+    order: Option<Vec<u32>>,
+    pub done: usize,
+    stems: Vec<Option<Stem>>,
+    /// Whether users' code runs, which may create a namesake of any object.
+    may_find: bool,
+}
+
+pub(super) struct Creator<'a> {
+    pub heap: &'a Heap,
+    pub state: &'a State,
+    pub part: &'a mut Part,
+    pub journal: &'a mut Journal,
+    pub warnings: &'a mut Warnings,
+    /// Whether to keep the objects from loops over the realm, which may run before they are filled.
+    pub hides: bool,
+}
+
+impl Creation {
+    pub fn new(part: &mut Part) -> Self {
+        let classes = || part.meanings.iter().map(|meaning| meaning.class_or_stand_in());
+        let may_find = part.is_reload || classes().any(|class| !class.links().is_simple);
+        // A creator's objects end newest first, so they are made in their old order.
+        let order = classes().any(|class| class.creator().is_some()).then(|| {
+            let entries = part.document.entries();
+            let mut order: Vec<u32> = (0..entries.len() as u32).collect();
+            order.sort_by_key(|&index| (entries[index as usize].header.depth, entries[index as usize].header.rank));
+            order
+        });
+        Self { headers: Headers::default(), order, done: 0, stems: vec![None; part.document.strings.len()], may_find }
+    }
+
+    #[inline]
+    fn name(&mut self, part: &Part, header: Header) -> Result<Name> {
+        let text = &part.document.strings[header.stem as usize];
+        let Some(number) = header.suffix.checked_sub(1) else { return Name::for_object(text) };
+        let known = &mut self.stems[header.stem as usize];
+        let stem = known.map_or_else(|| Stem::intern(text), Ok)?;
+        *known = Some(stem);
+        Ok(Name::numbered(stem, number))
+    }
+}
+
+impl Creator<'_> {
+    #[inline]
+    pub fn next(&mut self, creation: &mut Creation) -> Result<()> {
+        let document = &self.part.document;
+        let (index, (header, outer)) = match &creation.order {
+            None => (creation.done, creation.headers.next(document)?),
+            Some(order) => {
+                let index = order[creation.done] as usize;
+                (index, (document.entries()[index].header, document.entries()[index].outer()))
+            }
+        };
+        creation.done += 1;
+        let may_find = creation.may_find || self.heap.gate_has(Gate::LISTENING) || self.hides;
+        let made = creation.name(self.part, header).and_then(|name| self.object(index, header, outer, name, may_find));
+        let held = made.map_err(|error| self.part.blame(error, index))?;
+        if index < self.part.objects.len() {
+            self.part.objects[index] = held;
+        } else {
+            self.part.objects.resize_with(index, Strong::default);
+            self.part.objects.push(held);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn object(
+        &mut self,
+        index: usize,
+        header: Header,
+        outer: Option<usize>,
+        name: Name,
+        may_find: bool,
+    ) -> Result<Strong<Object>> {
+        let heap = self.heap;
+        let outer_is_old = outer.map_or(self.part.is_reload, |outer| self.part.is_reload && self.part.was_found[outer]);
+        let is_top = outer.is_none();
+        let outer = outer.map_or(self.part.package.erase(), |outer| *self.part.objects[outer]);
+        let mut request = Request::new(self.class(index, header, outer)?, Some(outer), name, Location::caller());
+        (request.is_saved_name, request.fail_if_exists) = (true, true);
+        request.flags.set(ObjectFlags::ARCHETYPE, header.flags & flag::ARCHETYPE != 0);
+        request.flags.set(ObjectFlags::OWNED, request.class.creator().is_some());
+        let is_counted = header.flags & flag::COUNTED != 0 && !request.flags.contains(ObjectFlags::OWNED);
+        request.flags.set(ObjectFlags::COUNTED, is_counted);
+        self.part.has_counted |= is_counted;
+        let is_guest =
+            is_top && is_counted && header.flags & flag::GUEST != 0 && request.class != UnknownObject::static_class();
+        if is_guest {
+            let is_generated = name.number().is_some() && name.stem() == request.class.name();
+            let is_taken = || heap.transient_package().map(|outer| heap.find_named(Some(outer), name).is_some());
+            (request.outer, request.name) = (None, if is_generated || is_taken()? { Name::NONE } else { name });
+        } else if may_find && let Some(found) = self.reuse(index, header, &request)? {
+            return found.try_retain();
+        }
+
+        let slot = heap.create(&request, None)?;
+        let object = slot.handle();
+        if !is_counted {
+            heap.add_count(slot);
+        }
+        // The load holds it, so it need not be a root of its own.
+        slot.set_flags(ObjectFlags::ASYNC, false);
+        slot.set_status(Status::INSTANCED, header.flags & flag::INSTANCED != 0);
+        slot.set_hint(Hints::CONSTRUCTING, self.hides);
+        self.journal.created.extend((outer_is_old || is_guest).then_some(object));
+        self.part.guests.extend(is_guest.then_some(object));
+        Ok(Strong::adopt(object))
+    }
+
+    /// The class to create, which is that of a stand-in if the stored one cannot be.
+    #[inline]
+    fn class(&mut self, index: usize, header: Header, outer: Obj<Object>) -> Result<&'static Class> {
+        let fault: Error = match &self.part.meanings[header.class as usize].class {
+            Ok(class) => match class.creator() {
+                Some(creator) if !outer.try_class()?.derives_from(creator) => {
+                    error!(NotAllowed, "only a {creator} can create a {class}, and its outer is none")
+                }
+                _ => return Ok(class),
+            },
+            Err(unknown) => unknown.clone(),
+        };
+        self.warnings.add(self.part, index, fault.context("it is kept as it was stored"));
+        Ok(UnknownObject::static_class())
+    }
+
+    /// Takes over the object that has the name, if it is of the right kind, and else moves it out of the way.
+    fn reuse(&mut self, index: usize, header: Header, request: &Request) -> Result<Option<Obj<Object>>> {
+        let heap = self.heap;
+        let Some(found) = heap.find_named(Some(heap.resolve_outer(request.outer)?), request.name) else {
+            return Ok(None);
+        };
+        let (object, class) = (found.handle(), found.class());
+        // The outer's class decides the class of a default subobject.
+        let is_subobject =
+            found.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) && header.flags & flag::SUBOBJECT != 0;
+        if !is_subobject
+            && (class != request.class
+                || !(found.flags() ^ request.flags).intersection(ObjectFlags::COUNTED).is_empty())
+        {
+            self.journal.remove(heap, found);
+            return Ok(None);
+        }
+        if !class.derives_from(request.class) {
+            let stored = self.part.document.class_of(header).path();
+            self.warnings.add(
+                self.part,
+                index,
+                error!(WrongType, "it was a {stored}, and is loaded into the {class} that its outer makes"),
+            );
+        }
+        if self.part.is_reload {
+            self.journal.about_to_change(heap, self.state, object)?;
+            self.state.baggage.borrow_mut().remove(&object);
+        }
+        let found = heap.resolve(object)?;
+        found.set_flags(ObjectFlags::SETTABLE, false);
+        found.set_flags(request.flags & ObjectFlags::SETTABLE, true);
+        found.set_status(Status::INSTANCED, header.flags & flag::INSTANCED != 0);
+        found.set_hint(Hints::CONSTRUCTING, self.hides);
+        heap.link_archetype(found, None);
+        heap.set_recorded_overrides(found, Vec::new());
+        self.part.was_found[index] = true;
+        Ok(Some(object))
+    }
+
+    /// Removes the objects of a reloaded package that were there before and that its file lacks.
+    pub fn remove_others(&mut self, old: Vec<Obj<Object>>) {
+        if old.is_empty() {
+            return;
+        }
+        let loaded: AHashSet<Obj<Object>> = self.part.objects.iter().map(|object| **object).collect();
+        for object in old.into_iter().filter(|object| !loaded.contains(object)) {
+            self.heap.find(object).into_iter().for_each(|slot| self.journal.remove(self.heap, slot));
+        }
+    }
+}
+
+/// The objects that a reload must remove unless they are in the file: all that saving would store,
+/// but for default subobjects, which a new object would have too.
+pub(super) fn replaceable(heap: &Heap, package: Slot<'_>) -> Vec<Obj<Object>> {
+    let saved = heap.outer_first(package, |slot| heap.is_alive(slot) && !slot.flags().contains(ObjectFlags::TRANSIENT));
+    saved.skip(1).filter(|slot| !slot.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)).map(Slot::handle).collect()
+}

@@ -1,0 +1,119 @@
+//! Reading a package and those that it needs. This needs no realm, so any thread can do it.
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use ahash::{AHashMap, AHashSet};
+
+use crate::error::{Error, ErrorKind, Result, error};
+use crate::name::check_package_path;
+use crate::object::{Package, objects};
+use crate::package::Document;
+use crate::package::document::open_file;
+use crate::package::document::schema::{Schema, StoredClass};
+use crate::package::mount::Mounts;
+use crate::package::renames::Renames;
+use crate::package::value::complete::complete;
+
+/// What the thread that reads shares with the one that waits.
+#[derive(Default)]
+pub(super) struct Signals {
+    pub is_cancelled: AtomicBool,
+    pub bytes_read: AtomicU64,
+    pub bytes_to_read: AtomicU64,
+}
+
+/// What reading must know of a realm.
+pub(super) struct Context {
+    pub mounts: Mounts,
+    pub renames: Renames,
+    pub signals: Arc<Signals>,
+    /// In lower case.
+    loaded: AHashSet<String>,
+}
+
+/// Documents with the paths that they are loaded under, the one that was asked for first.
+pub(super) struct Gathered {
+    pub documents: Vec<(String, Document)>,
+    /// Why a package could not be found, by its path in lower case.
+    pub missing: AHashMap<String, Error>,
+    pub renames: Renames,
+}
+
+/// Whether a package holds class default objects, which no file does.
+pub(super) fn is_script(package: &str) -> bool {
+    package.get(..8).is_some_and(|start| start.eq_ignore_ascii_case("/Script/"))
+}
+
+struct Watched<'a>(std::fs::File, &'a Signals);
+
+impl Read for Watched<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.1.is_cancelled.load(Relaxed) {
+            return Err(io::Error::other("cancelled"));
+        }
+        self.0.read(buffer).inspect(|&count| _ = self.1.bytes_read.fetch_add(count as u64, Relaxed))
+    }
+}
+
+impl Context {
+    pub fn of_current_realm() -> Self {
+        let loaded = objects::<Package>().map(|package| package.path().to_ascii_lowercase()).collect();
+        Self {
+            mounts: Mounts::of_current_realm(),
+            renames: Renames::of_current_realm(),
+            signals: Arc::default(),
+            loaded,
+        }
+    }
+
+    pub fn open(&self, path: &Path, needed_by: Option<&str>) -> Result<Document> {
+        let read = || {
+            let file = open_file(path)?;
+            self.signals.bytes_to_read.fetch_add(file.metadata().map_or(0, |metadata| metadata.len()), Relaxed);
+            self.read(&mut Watched(file, &self.signals), Some(path))
+        };
+        read().map_err(|error| {
+            needed_by.into_iter().fold(error, |error, by| error.context(format_args!("needed by {by}")))
+        })
+    }
+
+    pub fn read(&self, reader: &mut dyn Read, path: Option<&Path>) -> Result<Document> {
+        let fill_gaps = |schema: &mut Schema, stored: &StoredClass| match self.renames.class(stored.path()) {
+            Ok(class) => complete(schema, stored.properties, class.properties()),
+            Err(_) => Ok(()),
+        };
+        Document::read_from(reader, path, Some(&fill_gaps))
+    }
+
+    /// Adds every package that `first` needs, at any remove, and that is not loaded.
+    pub fn gather(&self, first: Document, path: Option<&str>) -> Result<Gathered> {
+        let path = path.map_or_else(|| self.renames.object(&first.package), Into::into).into_owned();
+        check_package_path(&path).map_err(|error| first.locate(error, None))?;
+        let mut seen = AHashSet::from([path.to_ascii_lowercase()]);
+        let (mut documents, mut missing) = (vec![(path, first)], AHashMap::new());
+        let mut next = 0;
+        while let Some((path, document)) = documents.get(next) {
+            let mut needed = Vec::new();
+            for package in document.dependencies().into_iter().map(|package| self.renames.object(package)) {
+                let key = package.to_ascii_lowercase();
+                if is_script(&package) || self.loaded.contains(&key) || !seen.insert(key.clone()) {
+                    continue;
+                }
+                match self.mounts.file(&package) {
+                    Ok(file) => needed.push((package.into_owned(), self.open(&file, Some(path))?)),
+                    Err(miss) if miss.kind() == ErrorKind::NotFound => _ = missing.insert(key, miss),
+                    Err(error) => return Err(error.context(format_args!("needed by {path}"))),
+                }
+            }
+            documents.append(&mut needed);
+            next += 1;
+        }
+        match self.signals.is_cancelled.load(Relaxed) {
+            true => Err(error!(Cancelled, "the load was cancelled")),
+            false => Ok(Gathered { documents, missing, renames: self.renames.clone() }),
+        }
+    }
+}

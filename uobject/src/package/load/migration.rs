@@ -1,0 +1,91 @@
+//! What a `migrate` hook can read of the object as it was saved.
+
+use std::sync::Arc;
+
+use super::fill::Filler;
+use super::part::Part;
+use crate::class::Migration;
+use crate::error::{Error, Result};
+use crate::handle::{Obj, Object};
+use crate::package::document::schema::{Schema, Shape, Ty};
+use crate::package::document::table::Link;
+use crate::package::document::wire::{Input, Present};
+use crate::package::renames::Renames;
+use crate::package::value::Frozen;
+use crate::package::value::decode::{Decoder, Resolver};
+use crate::reflect::{Reflect, layout::default_of, names_match};
+
+/// The stored values of one object by path: each property, and each member of a struct.
+pub(super) struct Saved {
+    schema: Arc<Schema>,
+    renames: Renames,
+    values: Vec<(String, Ty, Frozen)>,
+    taken: Vec<String>,
+}
+
+impl Saved {
+    pub fn of(part: &Part, index: usize, filler: &Filler<'_>) -> Result<Saved> {
+        let (document, mut values) = (&part.document, Vec::new());
+        let entry = &document.entries()[index];
+        let (properties, notes) = document.read_object(entry.header, &mut document.data_at(entry))?;
+        let mut pending: Vec<_> = notes.kept.iter().map(|kept| (kept.path.to_owned(), kept.ty, kept.bytes)).collect();
+        pending.push((String::new(), document.class_of(entry.header).properties, properties));
+        while let Some((path, ty, bytes)) = pending.pop() {
+            if let Shape::Record(members) = &document.schema[ty] {
+                let input = &mut Input(bytes);
+                let mut present = Present::start(input, members.len())?;
+                while let Some(member) = present.next(input)?.map(|member| &members[member]) {
+                    let path = if path.is_empty() { member.name.clone() } else { format!("{path}.{}", member.name) };
+                    pending.push((path, member.ty, document.schema.skip(member.ty, input)?));
+                }
+            }
+            if !path.is_empty() {
+                values.push((path, ty, filler.freeze(ty, bytes)?));
+            }
+        }
+        Ok(Saved { schema: part.shared_schema(), renames: part.renames.clone(), values, taken: Vec::new() })
+    }
+
+    /// Whether a hook has taken the value at `path`, or a struct around it.
+    pub fn is_taken(&self, path: &str) -> bool {
+        let mut outers = path.match_indices('.').map(|(end, _)| &path[..end]).chain([path]);
+        outers.any(|outer| self.taken.iter().any(|taken| names_match(taken, outer)))
+    }
+}
+
+impl Resolver for &Frozen {
+    fn handle(&self, link: Link) -> Obj<Object> {
+        Frozen::handle(self, link)
+    }
+
+    fn missing(&self, _: Obj<Object>) -> Option<Error> {
+        None
+    }
+
+    fn ghost_of(&self, _: Obj<Object>) -> Obj<Object> {
+        Obj::default()
+    }
+}
+
+impl Migration {
+    /// The value that was stored at `path`, such as `gold` or `stats.speed`, whether or not the class
+    /// still has it. It is then no longer warned about, nor kept for the next save.
+    ///
+    /// Gives `None` if nothing was stored, which means that the value was the archetype's.
+    ///
+    /// # Errors
+    /// If the value does not fit in a `V`.
+    pub fn take<V: Reflect>(&mut self, path: &str) -> Result<Option<V>> {
+        let Some(saved) = self.saved.downcast_mut::<Saved>() else { return Ok(None) };
+        let Some((stored, ty, frozen)) = saved.values.iter().find(|(stored, ..)| names_match(stored, path)) else {
+            return Ok(None);
+        };
+        let (mut decoder, mut value) = (Decoder::new(&saved.schema, &saved.renames, frozen), default_of::<V>());
+        decoder.value(*ty, &mut Input(&frozen.bytes), &mut value)?;
+        if let Some(fault) = decoder.faults.into_iter().next() {
+            return Err(fault.context(stored));
+        }
+        saved.taken.push(stored.clone());
+        Ok(Some(value))
+    }
+}

@@ -1,0 +1,126 @@
+//! Loading: files are read and checked whole before the realm is touched, then built in steps.
+
+mod background;
+mod batch;
+mod create;
+mod fill;
+mod gather;
+mod inherit;
+mod journal;
+mod migration;
+mod part;
+mod resolve;
+
+use std::fmt;
+use std::io::Read;
+use std::path::Path;
+
+pub use background::{Loading, load_package_in_background};
+use batch::Batch;
+use gather::{Context, Gathered};
+
+use crate::class::ObjectType;
+use crate::error::{Result, Warning, error};
+use crate::handle::{Obj, Object};
+use crate::object::{Package, Soft, Strong, find_by_path, with_heap};
+
+/// A package that has just been loaded. It keeps all that was loaded alive until it is dropped.
+///
+/// After that, objects live only while they are reachable, as always.
+#[must_use = "what was loaded may be collected once this is dropped"]
+pub struct Loaded {
+    package: Strong<Package>,
+    objects: Vec<Strong<Object>>,
+    _dependencies: Vec<Strong<Package>>,
+    warnings: Vec<Warning>,
+}
+
+impl Loaded {
+    /// The package that was asked for.
+    pub fn package(&self) -> Obj<Package> {
+        *self.package
+    }
+
+    /// What could not be loaded as it was stored, in it and in the packages that came with it. All
+    /// of that is kept, and written back by the next save.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+}
+
+impl fmt::Debug for Loaded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut f = f.debug_struct("Loaded");
+        f.field("package", &*self.package)
+            .field("objects", &self.objects.len())
+            .field("warnings", &self.warnings)
+            .finish()
+    }
+}
+
+/// Loads a package from a file of either format, under the path that it was saved with.
+///
+/// Packages that it refers to are loaded with it from the [mounted](super::mount) folders, unless
+/// they are loaded already. If the package itself is, it is reloaded in place: objects of the same
+/// path and class keep their handles, and those that the file lacks are destroyed.
+///
+/// # Errors
+/// If a file cannot be read, is damaged, is past a limit, or has a newer version of the format or of
+/// a class; if an object that would be replaced is borrowed; or if a constructor or a migration
+/// fails. Nothing in the realm has changed then.
+#[doc(alias = "LoadPackage", alias = "ReloadPackage")]
+pub fn load_package(path: impl AsRef<Path>) -> Result<Loaded> {
+    let context = Context::of_current_realm();
+    build(context.gather(context.open(path.as_ref(), None)?, None)?, false)
+}
+
+/// Like [`load_package`], from any reader, which is read to its end.
+///
+/// # Errors
+/// As for [`load_package`].
+pub fn read_package(mut reader: impl Read) -> Result<Loaded> {
+    let context = Context::of_current_realm();
+    build(context.gather(context.read(&mut reader, None)?, None)?, false)
+}
+
+fn build(gathered: Gathered, is_on_demand: bool) -> Result<Loaded> {
+    with_heap(|heap| {
+        let mut batch = Batch::open(heap, gathered, is_on_demand, false)?;
+        batch.advance(heap, &mut || false)?;
+        Ok(batch.finish(heap))
+    })
+}
+
+impl<T: ObjectType + ?Sized> Soft<T> {
+    /// The object, whose package is loaded from the [mounted](super::mount) folders unless it is loaded already.
+    ///
+    /// A package that is loaded this way keeps all its objects for as long as one of them is
+    /// reachable. Its warnings go to `tracing`.
+    ///
+    /// # Errors
+    /// If the reference is empty, there is no such package or object, the object is not a `T`, or
+    /// as for [`load_package`].
+    #[doc(alias = "LoadSynchronous", alias = "LoadObject")]
+    pub fn load(&self) -> Result<Obj<T>> {
+        if let Some(object) = self.get() {
+            return Ok(object);
+        }
+        if self.path().is_empty() {
+            return Err(error!(NotFound, "the soft reference is empty"));
+        }
+        let context = Context::of_current_realm();
+        let path = context.renames.object(self.path());
+        let package = path.split(['.', ':']).next().unwrap_or_default();
+        if find_by_path::<Package>(package).is_none() {
+            let file =
+                context.mounts.file(package).map_err(|error| error.context(format_args!("cannot load {path}")))?;
+            let loaded = build(context.gather(context.open(&file, None)?, Some(package))?, true)?;
+            loaded.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+        }
+        let object = find_by_path::<Object>(&path)
+            .ok_or_else(|| error!(NotFound, "{package} is loaded, but has no object {path}"))?;
+        object
+            .cast()
+            .ok_or_else(|| error!(WrongType, "{path} is a {}, which is not a {}", object.class(), T::target_path()))
+    }
+}

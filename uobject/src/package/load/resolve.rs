@@ -1,0 +1,90 @@
+//! From the references of a document to handles.
+
+use std::cell::RefCell;
+
+use ahash::AHashMap;
+
+use super::gather::is_script;
+use super::part::Part;
+use crate::error::{Error, error};
+use crate::handle::{Obj, Object};
+use crate::object::Heap;
+use crate::package::document::table::{Link, Linked};
+use crate::package::document::{OWN_PACKAGE, split_import};
+use crate::package::state::{Ghost, State, is_ghost};
+use crate::package::value::decode::Resolver;
+
+/// Why things are missing.
+#[derive(Default)]
+pub(super) struct Absences {
+    /// By path, in lower case.
+    pub packages: AHashMap<String, Error>,
+    objects: RefCell<AHashMap<Obj<Object>, Error>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Handles<'a> {
+    pub heap: &'a Heap,
+    pub state: &'a State,
+    pub part: &'a Part,
+    pub absences: &'a Absences,
+}
+
+impl Handles<'_> {
+    /// All objects of all the packages of the load exist by the time this is asked.
+    #[inline(never)]
+    fn import(&self, index: usize) -> Obj<Object> {
+        let known = &self.part.imports[index];
+        let handle = known.get().unwrap_or_else(|| self.find(&self.part.document.imports[index]));
+        known.set(Some(handle));
+        handle
+    }
+
+    fn find(&self, stored: &str) -> Obj<Object> {
+        let path = match stored {
+            OWN_PACKAGE => return self.part.package.erase(),
+            _ if is_script(stored) => self.default_object(stored).unwrap_or_else(|| stored.to_owned()),
+            _ if stored.starts_with('/') => self.part.renames.object(stored).into_owned(),
+            _ => format!("{}.{stored}", self.part.path),
+        };
+        if let Some(slot) = self.heap.find_path(&path) {
+            return slot.handle();
+        }
+        let cause = split_import(&path).0.and_then(|package| self.absences.packages.get(&package.to_ascii_lowercase()));
+        let cause = cause.map_or_else(String::new, |cause| format!(" ({})", cause.message()));
+        let ghost = self.state.haunt(Ghost::Missing(path.as_str().into()));
+        self.absences
+            .objects
+            .borrow_mut()
+            .insert(ghost, error!(NotFound, "it refers to {path}, which is missing{cause}"));
+        ghost
+    }
+
+    /// Builds the class default object that a path leads into, and gives the path that it has today.
+    fn default_object(&self, stored: &str) -> Option<String> {
+        let (package, rest) = stored.split_once(".Default__")?;
+        let (class, parts) = rest.split_at(rest.find(['.', ':']).unwrap_or(rest.len()));
+        let default = self.part.renames.class(&format!("{package}.{class}")).ok()?.default_object().ok()?;
+        Some(default.path() + parts)
+    }
+}
+
+impl Resolver for Handles<'_> {
+    #[inline]
+    fn handle(&self, link: Link) -> Obj<Object> {
+        match link.target() {
+            Linked::Nothing => Obj::default(),
+            Linked::Object(index) => *self.part.objects[index],
+            Linked::Import(index) => self.import(index),
+        }
+    }
+
+    #[inline]
+    fn missing(&self, handle: Obj<Object>) -> Option<Error> {
+        if is_ghost(handle) { self.absences.objects.borrow().get(&handle).cloned() } else { None }
+    }
+
+    fn ghost_of(&self, handle: Obj<Object>) -> Obj<Object> {
+        self.state.haunt(Ghost::Refused(handle))
+    }
+}

@@ -1,0 +1,118 @@
+//! Folders in which packages are found by their paths.
+
+use std::path::{Path, PathBuf};
+
+use super::state::State;
+use crate::error::{Error, Result, error};
+use crate::name::check_package_path;
+use crate::object::with_heap;
+
+/// The endings of a package's file in a mounted folder: binary, then JSON.
+const EXTENSIONS: [&str; 2] = ["upkg", "json"];
+
+/// Roots such as `/Game`, with their folders.
+#[derive(Clone, Default)]
+pub(super) struct Mounts(Vec<(String, PathBuf)>);
+
+/// Makes the current realm look for the packages under `root`, such as `/Game`, in `folder`.
+///
+/// `/Game/Maps/Town` is then the file `Maps/Town.upkg` or `Maps/Town.json` there, in any case. The
+/// longest root that matches holds, and mounting a root again replaces its folder.
+///
+/// # Errors
+/// If `root` is no package path, or `folder` is not a folder.
+#[doc(alias = "RegisterMountPoint")]
+pub fn mount(root: &str, folder: impl AsRef<Path>) -> Result<()> {
+    let (root, given) = (root.strip_suffix('/').unwrap_or(root), folder.as_ref());
+    check_package_path(root)?;
+    let folder = given.canonicalize().map_err(|cause| Error::from(cause).context("cannot mount").in_file(given))?;
+    if !folder.is_dir() {
+        return Err(error!(Io, "cannot mount: this is not a folder").in_file(given));
+    }
+    unmount(root);
+    with_heap(|heap| State::with(heap, |state| state.mounts.borrow_mut().0.push((root.to_owned(), folder))));
+    Ok(())
+}
+
+/// Undoes [`mount`], and says whether `root` was mounted. What is loaded stays loaded.
+pub fn unmount(root: &str) -> bool {
+    let root = root.strip_suffix('/').unwrap_or(root);
+    with_heap(|heap| {
+        State::with(heap, |state| {
+            let mounts = &mut state.mounts.borrow_mut().0;
+            mounts
+                .iter()
+                .position(|(own, _)| own.eq_ignore_ascii_case(root))
+                .map(|index| mounts.remove(index))
+                .is_some()
+        })
+    })
+}
+
+/// The file that holds a package, such as `/Game/Town`, in the [mounted](mount) folders.
+///
+/// # Errors
+/// If there is none, or one of each format, or it is a link that leads out of its folder.
+pub fn package_file(package: &str) -> Result<PathBuf> {
+    Mounts::of_current_realm().file(package)
+}
+
+impl Mounts {
+    pub fn of_current_realm() -> Self {
+        with_heap(|heap| State::with(heap, |state| state.mounts.borrow().clone()))
+    }
+
+    pub fn file(&self, package: &str) -> Result<PathBuf> {
+        // This is what keeps out `..`, drive letters and backslashes.
+        check_package_path(package)?;
+        let inside = self.0.iter().filter_map(|(root, folder)| {
+            let (start, rest) = package.split_at_checked(root.len())?;
+            Some((rest.strip_prefix('/').filter(|_| start.eq_ignore_ascii_case(root))?, folder))
+        });
+        let Some((rest, root)) = inside.min_by_key(|(rest, _)| rest.len()) else {
+            return Err(error!(NotFound, "no folder is mounted for {package}"));
+        };
+        let (folders, name) = rest.rsplit_once('/').unwrap_or(("", rest));
+        let folder = folders.split_terminator('/').fold(root.clone(), |folder, name| entry_in(&folder, name));
+        let [binary, json] = EXTENSIONS.map(|extension| entry_in(&folder, &format!("{name}.{extension}")));
+        let file = match (binary.is_file(), json.is_file()) {
+            (true, false) => binary,
+            (false, true) => json,
+            (true, true) => {
+                return Err(error!(
+                    Ambiguous,
+                    "{package} is both {} and {}; remove one",
+                    binary.display(),
+                    json.display()
+                ));
+            }
+            (false, false) => {
+                return Err(error!(
+                    NotFound,
+                    "{package} has no file: neither {} nor {} exists",
+                    binary.display(),
+                    json.display()
+                ));
+            }
+        };
+        match file.canonicalize().map_err(|cause| Error::from(cause).in_file(&file))? {
+            real if real.starts_with(root) => Ok(file),
+            _ => Err(error!(NotAllowed, "this is a link that leads out of the mounted folder {}", root.display())
+                .in_file(&file)),
+        }
+    }
+}
+
+/// Package paths ignore case, also where the file system does not.
+fn entry_in(folder: &Path, name: &str) -> PathBuf {
+    let exact = folder.join(name);
+    if exact.exists() {
+        return exact;
+    }
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().eq_ignore_ascii_case(name))
+        .map(|entry| entry.path())
+        .min()
+        .unwrap_or(exact)
+}

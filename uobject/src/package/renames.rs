@@ -1,0 +1,108 @@
+//! Finding what a stored name means today: by itself, by an alias, or through `[CoreRedirects]`.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use crate::class::{Class, find_class, try_find_class};
+use crate::config::Redirects;
+use crate::error::{ErrorKind, Result};
+use crate::reflect::{Field, FieldFlags, Kind, Scalar, Value, Variant, find_field, find_variant};
+
+#[derive(Clone)]
+pub(crate) struct Renames {
+    redirects: Arc<Redirects>,
+    /// The path that a package was saved under, and the one that it is loaded under.
+    moved: Option<(String, String)>,
+}
+
+/// A member of a class or of a struct inside it, as it is called today.
+pub(super) struct Place {
+    pub positions: Vec<usize>,
+    pub path: String,
+}
+
+impl Renames {
+    pub fn of_current_realm() -> Self {
+        Self { redirects: crate::config::with_current(|config| config.redirects().clone()), moved: None }
+    }
+
+    pub fn with_move(&self, from: &str, to: &str) -> Self {
+        Self { moved: (from != to).then(|| (from.to_owned(), to.to_owned())), ..self.clone() }
+    }
+
+    /// The path of an object or a package.
+    pub fn object<'a>(&self, path: &'a str) -> Cow<'a, str> {
+        let (package, rest) = path.split_at(path.find(['.', ':']).unwrap_or(path.len()));
+        let renamed = match &self.moved {
+            Some((from, to)) if from.eq_ignore_ascii_case(package) => Some(to.clone()),
+            _ if self.redirects.is_empty() || path.is_empty() => None,
+            _ => self.redirects.package(package).pop(),
+        };
+        renamed.map_or(path.into(), |package| (package + rest).into())
+    }
+
+    /// A class that has moved to another crate is found by its name alone.
+    pub fn class(&self, path: &str) -> Result<&'static Class> {
+        let find = |path: &str| match try_find_class(path) {
+            Err(miss) if miss.kind() == ErrorKind::NotFound => {
+                let name = path.rsplit('.').next().unwrap_or(path);
+                try_find_class(name).map_err(|again| if again.kind() == ErrorKind::Ambiguous { again } else { miss })
+            }
+            found => found,
+        };
+        let later = self.redirects.class(path);
+        match later.iter().find_map(|path| find_class(path)) {
+            Some(class) => Ok(class),
+            None => later.iter().find_map(|path| find(path).ok()).map_or_else(|| find(path), Ok),
+        }
+    }
+
+    /// A name that is in use means itself, or else files saved today would not load as they were.
+    pub fn field(&self, owners: &[&str], fields: &[Field], name: &str) -> Option<usize> {
+        let find =
+            |name: &str| find_field(fields, name).filter(|&at| !fields[at].flags().contains(FieldFlags::TRANSIENT));
+        find(name).or_else(|| {
+            owners.iter().flat_map(|owner| self.redirects.property(owner, name)).find_map(|name| find(&name))
+        })
+    }
+
+    pub fn property(&self, class: &'static Class, name: &str) -> Option<usize> {
+        let owners: Vec<&str> = class.lineage().iter().rev().map(|class| class.path()).collect();
+        self.field(&owners, class.properties(), name)
+    }
+
+    pub fn variant(&self, owners: &[&str], variants: &[Variant], name: &str) -> Option<usize> {
+        let mut later = owners.iter().flat_map(|owner| self.redirects.variant(owner, name));
+        find_variant(variants, name).or_else(|| later.find_map(|name| find_variant(variants, &name)))
+    }
+
+    /// Follows a path such as `stats.speed` through the structs of a class.
+    pub(super) fn place(&self, class: &'static Class, path: &str) -> Option<Place> {
+        let mut names = path.split('.');
+        let position = self.property(class, names.next()?)?;
+        let mut field = &class.properties()[position];
+        let mut place = Place { positions: vec![position], path: field.name().to_owned() };
+        for name in names {
+            let Kind::Struct(fields) = field.ty().kind() else { return None };
+            let position = self.field(&[&field.ty().name()], fields, name)?;
+            field = &fields[position];
+            place.positions.push(position);
+            place.path = format!("{}.{}", place.path, field.name());
+        }
+        Some(place)
+    }
+
+    /// Renames the function in a struct that is one binding of a delegate.
+    #[inline]
+    pub fn bound_function(&self, binding: &mut dyn Value) -> Result<()> {
+        if self.redirects.is_empty() || !binding.fields().iter().map(Field::name).eq(["object", "function"]) {
+            return Ok(());
+        }
+        let [object, function] = [0, 1].map(|position| binding.child(position).and_then(|child| child.scalar().ok()));
+        let (Some(Scalar::Object(object)), Some(Scalar::Name(function))) = (object, function) else { return Ok(()) };
+        let lineage = object.try_class().map_or(&[][..], Class::lineage);
+        let renamed =
+            lineage.iter().rev().find_map(|class| self.redirects.function(class.path(), &function.to_string()).pop());
+        renamed.zip(binding.child_mut(1)).map_or(Ok(()), |(name, function)| function.set_scalar(Scalar::Text(&name)))
+    }
+}

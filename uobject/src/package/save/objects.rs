@@ -1,0 +1,268 @@
+//! Encoding the objects of a roster, one after another.
+
+use std::rc::Rc;
+
+use ahash::AHashMap;
+
+use super::links::Links;
+use super::roster::Roster;
+use crate::class::Class;
+use crate::error::Result;
+use crate::handle::{Obj, Object};
+use crate::object::{Heap, Hints, ObjectFlags, Slot, Status};
+use crate::package::document::adopt::{Adoption, alike};
+use crate::package::document::builder::Builder;
+use crate::package::document::schema::{StoredClass, Ty};
+use crate::package::document::table::{Header, Link, flag};
+use crate::package::renames::Renames;
+use crate::package::state::{Baggage, Kept, Original, State};
+use crate::package::value::delta::{Baseline, Rule};
+use crate::package::value::describe::Describer;
+use crate::package::value::encode::{Encoder, Linker};
+use crate::package::value::fingerprint::fingerprint;
+use crate::package::{Document, Format};
+use crate::reflect::Value;
+
+/// A class as the document has it.
+#[derive(Clone, Copy)]
+struct KnownClass {
+    index: u32,
+    record: Ty,
+    default: Obj<Object>,
+}
+
+struct Saver<'a> {
+    heap: &'a Heap,
+    state: &'a State,
+    roster: &'a Roster,
+    builder: Builder,
+    describer: Describer,
+    links: Links<'a>,
+    renames: Renames,
+    /// By the id of the class.
+    classes: Vec<Option<KnownClass>>,
+    /// By the address of the schema that they were read with, and their record there.
+    unknown_classes: AHashMap<(usize, Ty), u32>,
+    baselines: AHashMap<Obj<Object>, Rc<[Baseline]>>,
+    last_baseline: (Obj<Object>, Rc<[Baseline]>),
+    last_stem: (&'static str, u32),
+    /// The archetype of the last object at each depth.
+    archetypes: Vec<Obj<Object>>,
+}
+
+pub(super) fn encode(heap: &Heap, state: &State, roster: &Roster) -> Result<Document> {
+    let (builder, describer, classes, unknown_classes, baselines, last_baseline, last_stem, archetypes) =
+        Default::default();
+    let (links, renames) = (Links::new(heap, state, roster), Renames::of_current_realm());
+    let mut saver = Saver {
+        heap,
+        state,
+        roster,
+        builder,
+        describer,
+        links,
+        renames,
+        classes,
+        unknown_classes,
+        baselines,
+        last_baseline,
+        last_stem,
+        archetypes,
+    };
+    for (object, depth) in roster.objects() {
+        saver.object(object, depth).map_err(|error| error.context(object))?;
+    }
+    saver.builder.imports = saver.links.imports;
+    Ok(saver.builder.finish(saver.links.package_path, Format::Binary))
+}
+
+fn stored_flags(slot: Slot<'_>) -> u32 {
+    let flags = slot.flags();
+    let bit = |is_set: bool, bit: u32| if is_set { bit } else { 0 };
+    bit(flags.contains(ObjectFlags::ARCHETYPE), flag::ARCHETYPE)
+        | bit(flags.contains(ObjectFlags::DEFAULT_SUBOBJECT), flag::SUBOBJECT)
+        | bit(slot.is(Status::INSTANCED), flag::INSTANCED)
+        | bit(flags.contains(ObjectFlags::COUNTED), flag::COUNTED)
+}
+
+impl Saver<'_> {
+    #[inline]
+    fn object(&mut self, object: Obj<Object>, depth: u32) -> Result<()> {
+        let slot = self.heap.resolve(object)?;
+        let guest_name = if self.roster.guests.is_empty() { None } else { self.roster.guests.get(&object).copied() };
+        let name = guest_name.unwrap_or(slot.name());
+        if !std::ptr::eq(name.stem(), self.last_stem.0) {
+            self.last_stem = (name.stem(), self.builder.string(name.stem()));
+        }
+        let mut header = Header {
+            depth,
+            stem: self.last_stem.1,
+            suffix: name.number().map_or(0, |number| number + 1),
+            flags: stored_flags(slot) | if guest_name.is_some() { flag::GUEST } else { 0 },
+            rank: if slot.flags().contains(ObjectFlags::OWNED) { self.roster.ranks[&object] } else { 0 },
+            ..Header::default()
+        };
+        let baggage = self.state.baggage_of(object);
+        if baggage.is_some() || slot.hints(Hints::EXTRAS) {
+            self.object_with_notes(object, &mut header, baggage.as_deref())?;
+        } else {
+            self.properties(object, &mut header, None, &[])?;
+        }
+        self.builder.end_object(header)
+    }
+
+    #[inline]
+    fn class(&mut self, class: &'static Class, id: usize) -> Result<KnownClass> {
+        self.classes.get(id).copied().flatten().map_or_else(|| self.add_class(class, id), Ok)
+    }
+
+    #[cold]
+    fn add_class(&mut self, class: &'static Class, id: usize) -> Result<KnownClass> {
+        let record = self.describer.record(class.properties(), &mut self.builder.schema)?;
+        let bases = class.lineage().iter().filter(|&&base| base != class && base.version() > 0);
+        let bases = bases.map(|base| (base.path().to_owned(), base.version())).collect();
+        let stored =
+            StoredClass { key: class.path().to_owned(), version: Some(class.version()), bases, properties: record };
+        let known = KnownClass { index: self.builder.add_class(stored), record, default: class.default_object()? };
+        self.classes.resize(self.classes.len().max(id + 1), None);
+        self.classes[id] = Some(known);
+        Ok(known)
+    }
+
+    /// Writes what differs from the archetype that the object will have once it is loaded.
+    #[inline]
+    fn properties(
+        &mut self,
+        object: Obj<Object>,
+        header: &mut Header,
+        linked: Option<Obj<Object>>,
+        rules: &[(&[usize], Rule<'_>)],
+    ) -> Result<()> {
+        let reader = self.heap.read(object)?;
+        let (slot, links) = (reader.slot(), reader.slot().links());
+        let class = self.class(links.class, links.id)?;
+        header.class = class.index;
+        self.archetypes.truncate(header.depth as usize);
+        let archetype = linked.or_else(|| self.namesake(slot)).unwrap_or(class.default);
+        self.archetypes.push(archetype);
+        if self.last_baseline.0 != archetype {
+            self.last_baseline = (archetype, self.baseline(archetype, class.record)?);
+        }
+        self.links.current = [object, archetype];
+        let Builder { schema, data, .. } = &mut self.builder;
+        let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
+        encoder.delta(class.record, reader.value(), &self.last_baseline.1, rules, 1).map(drop)
+    }
+
+    /// The part of the outer's archetype that a default subobject follows.
+    #[inline]
+    fn namesake(&self, slot: Slot<'_>) -> Option<Obj<Object>> {
+        let outer = self.archetypes.last().filter(|_| slot.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT))?;
+        let namesake = self.heap.find_named(Some(self.heap.find(*outer)?), slot.name())?;
+        (namesake.class() == slot.class()).then(|| namesake.handle())
+    }
+
+    fn baseline(&mut self, archetype: Obj<Object>, record: Ty) -> Result<Rc<[Baseline]>> {
+        if let Some(known) = self.baselines.get(&archetype) {
+            return Ok(known.clone());
+        }
+        // The archetype's reference to a transient part of its own stands for the instance's part.
+        let is_saved = |handle| self.heap.find(handle).is_some() || self.links.is_saved(handle);
+        let types = (&self.builder.schema, &self.describer);
+        let members: Rc<[_]> =
+            Baseline::of_members(types, record, self.heap.read(archetype)?.value(), &is_saved).into();
+        self.baselines.insert(archetype, members.clone());
+        Ok(members)
+    }
+
+    fn object_with_notes(&mut self, object: Obj<Object>, header: &mut Header, baggage: Option<&Baggage>) -> Result<()> {
+        let (heap, slot) = (self.heap, self.heap.resolve(object)?);
+        let is_saved = |&archetype: &Obj<Object>| heap.find(archetype).is_some() && self.links.is_saved(archetype);
+        let linked = heap.linked_archetype(slot).filter(is_saved);
+        let archetype = linked.or(baggage.and_then(|baggage| baggage.archetype));
+        header.archetype = archetype.map_or(Ok(Link::NONE), |archetype| self.links.link(archetype))?;
+        header.flags |= baggage.map_or(0, |baggage| baggage.flags);
+        let mut overrides = heap.recorded_overrides(slot);
+
+        let beside = match baggage {
+            Some(baggage @ Baggage { original: Some(original), .. }) => {
+                self.unknown_object(header, baggage, original)?;
+                baggage.kept.iter().collect()
+            }
+            _ => self.known_object(object, header, linked, &overrides, baggage)?,
+        };
+        overrides.extend(baggage.iter().flat_map(|baggage| baggage.overrides.iter().cloned()));
+        overrides.sort();
+        header.has_notes = !overrides.is_empty() || !beside.is_empty();
+        if header.has_notes {
+            self.builder.start_notes(&overrides, beside.len());
+        }
+        for (kept, baggage) in beside.into_iter().filter_map(|kept| Some((kept, baggage?))) {
+            let ty = Adoption::new(&baggage.schema).adopt(kept.ty, &mut self.builder.schema)?;
+            self.builder.start_kept(&kept.path, ty);
+            kept.value.thaw(&baggage.schema, kept.ty, &mut self.builder.data, |handle| self.links.link(handle))?;
+        }
+        Ok(())
+    }
+
+    /// Returns the kept values that must be stored beside the properties.
+    fn known_object<'b>(
+        &mut self,
+        object: Obj<Object>,
+        header: &mut Header,
+        linked: Option<Obj<Object>>,
+        overrides: &[String],
+        baggage: Option<&'b Baggage>,
+    ) -> Result<Vec<&'b Kept>> {
+        let reader = self.heap.read(object)?;
+        let links = reader.slot().links();
+        let record = self.class(links.class, links.id)?.record;
+        let (mut rules, mut beside): (Vec<(&[usize], Rule<'_>)>, _) = Default::default();
+        for (kept, baggage) in baggage.iter().flat_map(|&baggage| baggage.kept.iter().map(move |kept| (kept, baggage)))
+        {
+            let Some((positions, as_loaded)) = &kept.member else {
+                Vec::push(&mut beside, kept);
+                continue;
+            };
+            match self
+                .member_at(record, reader.value(), positions)
+                .filter(|(_, value)| fingerprint(*value) == *as_loaded)
+            {
+                Some((ty, _)) if alike(&baggage.schema, kept.ty, &self.builder.schema, ty) => {
+                    rules.push((positions, Rule::Restore(&kept.value)));
+                }
+                Some(_) => {
+                    rules.push((positions, Rule::Omit));
+                    beside.push(kept);
+                }
+                None => {}
+            }
+        }
+        let overridden: Vec<_> = overrides.iter().filter_map(|path| self.renames.place(links.class, path)).collect();
+        let stored =
+            overridden.iter().map(|place| &place.positions).chain(baggage.iter().flat_map(|baggage| &baggage.pinned));
+        rules.extend(stored.map(|positions| (&positions[..], Rule::Store)));
+        self.properties(object, header, linked, &rules).map(|()| beside)
+    }
+
+    /// The stored type and the value of the member at `positions`.
+    fn member_at<'v>(&self, record: Ty, value: &'v dyn Value, positions: &[usize]) -> Option<(Ty, &'v dyn Value)> {
+        positions.iter().try_fold((record, value), |(record, value), position| {
+            let index = self.describer.positions(record).iter().position(|own| own == position)?;
+            Some((self.builder.schema.members(record)[index].ty, value.child(*position)?))
+        })
+    }
+
+    fn unknown_object(&mut self, header: &mut Header, baggage: &Baggage, original: &Original) -> Result<()> {
+        let (schema, class) = (&*baggage.schema, &original.class);
+        let key = (std::ptr::from_ref(schema).addr(), class.properties);
+        if !self.unknown_classes.contains_key(&key) {
+            let properties = Adoption::new(schema).adopt(class.properties, &mut self.builder.schema)?;
+            self.unknown_classes.insert(key, self.builder.add_class(StoredClass { properties, ..class.clone() }));
+        }
+        (header.class, header.rank) = (self.unknown_classes[&key], original.rank);
+        self.archetypes.truncate(header.depth as usize);
+        self.archetypes.push(Obj::default());
+        original.properties.thaw(schema, class.properties, &mut self.builder.data, |handle| self.links.link(handle))
+    }
+}
