@@ -38,8 +38,12 @@ pub(super) fn check_length(text: &str) -> Result<()> {
     Err(error!(InvalidName, "the name `{start}…` is longer than {MAX_CHARS} characters"))
 }
 
-pub(super) fn is_reserved(c: char) -> bool {
-    RESERVED.contains(c) || is_unprintable(c)
+fn is_reserved(c: char) -> bool {
+    !(c.is_ascii_alphanumeric() || c == '_') && (RESERVED.contains(c) || is_unprintable(c))
+}
+
+pub(super) fn has_reserved(text: &str) -> bool {
+    text.chars().any(is_reserved)
 }
 
 pub(crate) fn check_object_name(text: &str) -> Result<()> {

@@ -1,11 +1,11 @@
 //! The process-wide table of name stems. Only interning and a cache miss take its lock.
 
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use hashbrown::HashTable;
+use ahash::{AHashMap, RandomState};
 use parking_lot::RwLock;
-use string_interner::backend::BucketBackend;
+use string_interner::backend::StringBackend;
 use string_interner::{StringInterner, Symbol};
 
 use super::rules;
@@ -20,86 +20,97 @@ const RESPELLED: u32 = 1 << 31;
 /// Set on a stem with a character that no object's name may have.
 const RESERVED: u32 = 1 << 30;
 const POSITION: u32 = RESERVED - 1;
+const ARENA_BYTES: usize = 16 << 10;
 
-struct Entry {
-    text: &'static str,
-    stem: Stem,
-    key: Stem,
-}
-
+/// The two lists only grow, and are read without the lock.
 struct Table {
-    /// Indexed by the interner's symbols, and readable without the lock.
-    entries: boxcar::Vec<Entry>,
+    /// The first spelling of each string, at the position of its symbol.
+    first_spellings: boxcar::Vec<&'static str>,
+    /// Each later spelling, and the first one.
+    respellings: boxcar::Vec<(&'static str, Stem)>,
     index: RwLock<Index>,
-    hasher: ahash::RandomState,
+    hasher: RandomState,
 }
 
 struct Index {
-    spellings: StringInterner<BucketBackend, ahash::RandomState>,
-    /// The first spelling of each string, hashed without case.
-    keys: HashTable<Stem>,
+    lower_case: StringInterner<StringBackend, RandomState>,
+    respelled: AHashMap<&'static str, Stem>,
+    /// Where the next texts go. They are never freed.
+    arena: &'static mut [u8],
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let index = Index { spellings: StringInterner::new(), keys: HashTable::new() };
-    let table = Table { entries: boxcar::Vec::new(), index: RwLock::new(index), hasher: ahash::RandomState::new() };
-    table.add(&mut table.index.write(), "None");
+    let index = RwLock::new(Index { lower_case: StringInterner::new(), respelled: AHashMap::new(), arena: &mut [] });
+    let table = Table { first_spellings: boxcar::Vec::new(), respellings: boxcar::Vec::new(), index, hasher: RandomState::new() };
+    table.add("None").expect("the table is empty");
     table
 });
 
-/// Recently used entries by the hash of their exact text. A hit writes nothing, so threads that
-/// use the same few stems share these lines without contention.
-static RECENT: [AtomicU32; 4096] = [const { AtomicU32::new(0) }; 4096];
+/// Recently used stems, each beside half of the hash of its exact text. A hit writes nothing, so
+/// threads that use the same few stems do not contend.
+static RECENT: [AtomicU64; 4096] = [const { AtomicU64::new(0) }; 4096];
+
+fn in_lower_case<R>(text: &str, f: impl FnOnce(&str) -> R) -> R {
+    let mut buffer = [0; 64];
+    match buffer.get_mut(..text.len()) {
+        Some(buffer) => {
+            let copy = copy_into(buffer, text);
+            copy.make_ascii_lowercase();
+            f(copy)
+        }
+        None => f(&text.to_ascii_lowercase()),
+    }
+}
+
+fn copy_into<'a>(buffer: &'a mut [u8], text: &str) -> &'a mut str {
+    buffer.copy_from_slice(text.as_bytes());
+    str::from_utf8_mut(buffer).expect("it is a copy of a string")
+}
+
+impl Index {
+    fn keep(&mut self, text: &str) -> &'static str {
+        if self.arena.len() < text.len() {
+            self.arena = vec![0; ARENA_BYTES.max(text.len())].leak();
+        }
+        let (room, rest) = std::mem::take(&mut self.arena).split_at_mut(text.len());
+        self.arena = rest;
+        copy_into(room, text)
+    }
+}
 
 impl Table {
+    fn add(&self, text: &str) -> Result<Stem> {
+        let mut index = self.index.write();
+        if index.lower_case.len().max(self.respellings.count()) > POSITION as usize {
+            return Err(error!(Limit, "the name table is full: it holds {POSITION} strings"));
+        }
+        let position = in_lower_case(text, |lower| index.lower_case.get_or_intern(lower)).to_usize();
+        let key = Stem::first_spelling(position, text);
+        match self.first_spellings.get(position) {
+            None => _ = self.first_spellings.push(index.keep(text)),
+            Some(&first) if first == text => {}
+            Some(_) => {
+                return Ok(index.respelled.get(text).copied().unwrap_or_else(|| {
+                    let text = index.keep(text);
+                    let stem = Stem(self.respellings.push((text, key)) as u32 | RESPELLED | key.0 & RESERVED);
+                    index.respelled.insert(text, stem);
+                    stem
+                }));
+            }
+        }
+        Ok(key)
+    }
+
+    /// The entry of the cache for `text`, and the tag that it has there.
     #[inline]
-    fn entry(&self, stem: Stem) -> &Entry {
-        &self.entries[(stem.0 & POSITION) as usize]
+    fn recent(&self, text: &str) -> (&'static AtomicU64, u64) {
+        let hash = self.hasher.hash_one(text.as_bytes());
+        (&RECENT[hash as usize % RECENT.len()], hash & !u64::from(u32::MAX))
     }
 
-    #[inline]
-    fn recent(&self, text: &str) -> &'static AtomicU32 {
-        &RECENT[self.hasher.hash_one(text.as_bytes()) as usize % RECENT.len()]
-    }
-
-    fn hash_without_case(&self, text: &str) -> u64 {
-        text.as_bytes().chunks(16).fold(text.len() as u64, |hash, chunk| {
-            let mut folded = [0; 16];
-            folded[..chunk.len()].copy_from_slice(chunk);
-            folded.make_ascii_lowercase();
-            self.hasher.hash_one((hash, u128::from_ne_bytes(folded)))
-        })
-    }
-
-    fn exact(&self, index: &Index, text: &str) -> Option<Stem> {
-        index.spellings.get(text).map(|symbol| self.entries[symbol.to_usize()].stem)
-    }
-
-    fn key(&self, index: &Index, text: &str) -> Option<Stem> {
-        let matches = |&key: &Stem| self.entry(key).text.eq_ignore_ascii_case(text);
-        index.keys.find(self.hash_without_case(text), matches).copied()
-    }
-
-    fn add(&self, index: &mut Index, text: &str) -> Stem {
-        let text: &'static str = Box::leak(text.into());
-        let earlier = self.key(index, text);
-        let mut stem = Stem(index.spellings.get_or_intern_static(text).to_usize() as u32);
-        if text.chars().any(rules::is_reserved) {
-            stem.0 |= RESERVED;
-        }
-        if earlier.is_some() {
-            stem.0 |= RESPELLED;
-        }
-        self.entries.push(Entry { text, stem, key: earlier.unwrap_or(stem) });
-        if earlier.is_none() {
-            let rehash = |&key: &Stem| self.hash_without_case(self.entry(key).text);
-            index.keys.insert_unique(self.hash_without_case(text), stem, rehash);
-        }
-        stem
-    }
-
-    fn remember(&self, stem: Stem) -> Stem {
-        self.recent(self.entry(stem).text).store(stem.0, Ordering::Release);
+    fn remember(&self, text: &str, stem: Stem) -> Stem {
+        let (entry, tag) = self.recent(text);
+        entry.store(tag | u64::from(stem.0), Ordering::Release);
         stem
     }
 }
@@ -107,41 +118,40 @@ impl Table {
 impl Stem {
     pub(crate) const NONE: Stem = Stem(0);
 
+    fn first_spelling(position: usize, text: &str) -> Stem {
+        Stem(position as u32 | if rules::has_reserved(text) { RESERVED } else { 0 })
+    }
+
     pub(crate) fn intern(text: &str) -> Result<Stem> {
-        if let Some(stem) = Stem::cached(text) {
-            return Ok(stem);
-        }
-        let table = &*TABLE;
-        let mut index = table.index.write();
-        let stem = match table.exact(&index, text) {
-            Some(stem) => stem,
-            None if index.spellings.len() > POSITION as usize => {
-                return Err(error!(Limit, "the name table is full: it holds {POSITION} strings"));
-            }
-            None => table.add(&mut index, text),
-        };
-        Ok(table.remember(stem))
+        Stem::cached(text).map_or_else(|| Ok(TABLE.remember(text, TABLE.add(text)?)), Ok)
     }
 
     #[inline]
     pub(super) fn cached(text: &str) -> Option<Stem> {
-        let table = &*TABLE;
-        let stem = Stem(table.recent(text).load(Ordering::Acquire));
-        (table.entry(stem).text == text).then_some(stem)
+        let (entry, tag) = TABLE.recent(text);
+        let stem = Stem(u32::try_from(entry.load(Ordering::Acquire) ^ tag).ok()?);
+        (stem.text() == text).then_some(stem)
     }
 
+    /// Some spelling of `text`.
     #[inline]
     pub(super) fn find(text: &str) -> Option<Stem> {
-        Stem::cached(text).or_else(|| {
-            let table = &*TABLE;
-            let key = table.key(&table.index.read(), text)?;
-            Some(table.remember(key))
+        let (entry, tag) = TABLE.recent(text);
+        let cached = u32::try_from(entry.load(Ordering::Acquire) ^ tag).map(Stem).ok();
+        cached.filter(|stem| stem.text().eq_ignore_ascii_case(text)).or_else(|| {
+            let symbol = in_lower_case(text, |lower| TABLE.index.read().lower_case.get(lower))?;
+            Some(TABLE.remember(text, Stem::first_spelling(symbol.to_usize(), text)))
         })
     }
 
     #[inline]
+    fn position(self) -> usize {
+        (self.0 & POSITION) as usize
+    }
+
+    #[inline]
     pub(crate) fn key(self) -> Stem {
-        if self.0 & RESPELLED == 0 { self } else { TABLE.entry(self).key }
+        if self.0 & RESPELLED == 0 { self } else { TABLE.respellings[self.position()].1 }
     }
 
     #[inline]
@@ -149,7 +159,8 @@ impl Stem {
         self.0 & RESERVED == 0
     }
 
+    #[inline]
     pub(super) fn text(self) -> &'static str {
-        TABLE.entry(self).text
+        if self.0 & RESPELLED == 0 { TABLE.first_spellings[self.position()] } else { TABLE.respellings[self.position()].0 }
     }
 }
