@@ -156,7 +156,14 @@ impl Heap {
         };
         let _ = catch_unwind(AssertUnwindSafe(|| match mail {
             Mail::Exhume => self.buried(object).map(|slot| self.discard(slot)).unwrap_or(()),
-            _ => self.find(object).filter(is_spent).into_iter().for_each(|slot| self.destroy(slot)),
+            _ => {
+                if let Some(spare) = self.before_last_release.get()
+                    && self.find(object).filter(is_spent).is_some_and(Slot::has_inner_objects)
+                {
+                    spare(object);
+                }
+                self.find(object).filter(is_spent).into_iter().for_each(|slot| self.destroy(slot));
+            }
         }));
     }
 }

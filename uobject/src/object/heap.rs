@@ -69,6 +69,8 @@ pub(crate) struct Heap {
     pub configure_default: Cell<Option<Configure>>,
     /// For each other object that is given a name.
     pub configure_named: Cell<Option<Configure>>,
+    /// May move inner objects out of a counted object that is about to take them along.
+    pub before_last_release: Cell<Option<fn(Obj<Object>)>>,
     /// A buffer that saves an allocation for each copy from a template.
     pub scratch: Cell<Vec<Obj<Object>>>,
     /// The number of the collection that is running, or of the last one.
@@ -103,6 +105,7 @@ impl Heap {
             transient_package: Cell::default(),
             configure_default: Cell::default(),
             configure_named: Cell::default(),
+            before_last_release: Cell::default(),
             scratch: Cell::default(),
             cycle: Cell::default(),
             touched: RefCell::default(),
