@@ -37,6 +37,13 @@ impl<T: ?Sized> Obj<T> {
     /// No slot ever has this index.
     pub(crate) const NEVER_ALIVE: Self = Self { index: u32::MAX, generation: NonZeroU32::MAX, target: PhantomData };
 
+    /// `handle` with a type, if it was never alive. Such handles differ by their generation, so a
+    /// package can tell which missing object each one stands for.
+    #[inline]
+    pub(crate) fn if_never_alive(handle: Obj<Object>) -> Option<Self> {
+        (handle.index == u32::MAX).then_some(Self { generation: handle.generation, ..Self::NEVER_ALIVE })
+    }
+
     #[inline]
     pub(crate) fn index(self) -> u32 {
         self.index

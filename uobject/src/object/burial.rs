@@ -142,7 +142,7 @@ impl Heap {
         tombstone
     }
 
-    fn bury_silently(&self, root: Slot<'_>, label: Arc<str>) -> (Tombstone, Vec<Event>) {
+    pub fn bury_silently(&self, root: Slot<'_>, label: Arc<str>) -> (Tombstone, Vec<Event>) {
         let outer = self.outer_of(root);
         outer.inspect(|&outer| self.note_change_inside(outer, root));
         let members: Vec<_> = self.live_tree(root).collect();

@@ -298,7 +298,8 @@ impl<T: ObjectType + ?Sized> Value for Strong<T> {
     }
 
     fn raw_set_scalar(&mut self, scalar: Scalar<'_>) -> Result<()> {
-        *self = Obj::<T>::from_scalar(&scalar, self.raw_type())?.try_retain().unwrap_or_default();
+        let object = Obj::<T>::from_scalar(&scalar, self.raw_type())?;
+        *self = Obj::if_never_alive(object.erase()).map_or_else(|| object.try_retain().unwrap_or_default(), Strong);
         Ok(())
     }
 }

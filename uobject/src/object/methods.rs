@@ -39,8 +39,8 @@ impl<T: ObjectType + ?Sized> Obj<T> {
     /// The handle in `scalar`, with a class check. A dead one becomes the empty handle.
     pub(super) fn from_scalar(scalar: &Scalar<'_>, expected: &Type) -> Result<Self> {
         let Scalar::Object(object) = *scalar else { return Err(wrong_scalar(expected, scalar)) };
-        if object == Obj::NEVER_ALIVE {
-            return Ok(Obj::NEVER_ALIVE);
+        if let Some(empty) = Obj::if_never_alive(object) {
+            return Ok(empty);
         }
         with_heap(|heap| match heap.resolve(object) {
             Ok(slot) => slot.typed().ok_or_else(|| not_a::<T>(heap, slot)),
