@@ -41,7 +41,12 @@ struct Index {
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let index = RwLock::new(Index { lower_case: StringInterner::new(), respelled: AHashMap::new(), arena: &mut [] });
-    let table = Table { first_spellings: boxcar::Vec::new(), respellings: boxcar::Vec::new(), index, hasher: RandomState::new() };
+    let table = Table {
+        first_spellings: boxcar::Vec::new(),
+        respellings: boxcar::Vec::new(),
+        index,
+        hasher: RandomState::new(),
+    };
     table.add("None").expect("the table is empty");
     table
 });
@@ -161,6 +166,10 @@ impl Stem {
 
     #[inline]
     pub(super) fn text(self) -> &'static str {
-        if self.0 & RESPELLED == 0 { TABLE.first_spellings[self.position()] } else { TABLE.respellings[self.position()].0 }
+        if self.0 & RESPELLED == 0 {
+            TABLE.first_spellings[self.position()]
+        } else {
+            TABLE.respellings[self.position()].0
+        }
     }
 }
