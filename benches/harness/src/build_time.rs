@@ -38,7 +38,9 @@ pub fn measure(library: &Library<'_>, classes: usize, sample: &mut Sample) {
 
         let structs =
             (0..classes).map(|class| format!("{} pub struct Class{class} {{ {FIELDS} }}\n", library.attribute));
-        fs::write(root.join("lib.rs"), format!("{}\n{}", library.imports, structs.collect::<String>()))?;
+        // Printing a warning for each struct would add to the time.
+        let source = format!("#![allow(warnings)]\n{}\n{}", library.imports, structs.collect::<String>());
+        fs::write(root.join("lib.rs"), source)?;
         sample.record("classes", cargo(root, "build")?);
         Ok(())
     };
@@ -48,7 +50,7 @@ pub fn measure(library: &Library<'_>, classes: usize, sample: &mut Sample) {
 /// Runs a cargo command, and returns the CPU seconds of all its processes.
 fn cargo(root: &Path, command: &str) -> Result<f64> {
     let before = children_cpu_seconds()?;
-    let status = Command::new(env!("CARGO"))
+    let status = Command::new("cargo")
         .args([command, "--quiet"])
         .current_dir(root)
         .env("CARGO_TARGET_DIR", root.join("target"))
