@@ -1,0 +1,22 @@
+//! A thousand classes, for the case that looks for a cliff among many. They are a crate apart so that they compile
+//! beside the other cases, and not again with each change to those.
+#![forbid(unsafe_code)]
+
+use uobject::prelude::*;
+
+/// The parent of them all. Like the usual payload, it has 40 bytes and two references.
+#[uclass]
+pub struct Kind {
+    pub floats: [f32; 4],
+    pub id: u64,
+    pub left: Option<Obj<Kind>>,
+    pub right: Option<Obj<Kind>>,
+}
+
+seq_macro::seq!(N in 0..1000 {
+    #[uclass]
+    struct Kind~N {
+        #[base]
+        base: Kind,
+    }
+});
