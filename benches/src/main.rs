@@ -11,6 +11,7 @@ mod counts;
 mod many_classes;
 mod memory;
 mod objects;
+mod package;
 mod payload;
 mod reflection;
 mod scale;
@@ -27,6 +28,7 @@ fn main() -> anyhow::Result<()> {
         collector::table,
         counts::table,
         config::table,
+        package::table,
         memory::table,
         scale::table,
         #[cfg(feature = "many-classes")]
