@@ -1,8 +1,49 @@
 //! Any bytes are refused, or read and written back unchanged. An edit changes its own key and no other.
+//! A class reads any file without a panic.
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use uobject::config::{Config, IniFile};
+use uobject::config::IniFile;
+use uobject::prelude::*;
+
+#[uenum]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Side {
+    #[default]
+    Left,
+    Right,
+}
+
+#[ustruct]
+#[derive(Clone)]
+struct Row {
+    id: String,
+    side: Side,
+    rows: Vec<Row>,
+}
+
+#[uclass(path = "/Script/M.C")]
+struct Settings {
+    #[uproperty(config)]
+    n: i8,
+    #[uproperty(config)]
+    t: Option<String>,
+    #[uproperty(config)]
+    k: Vec<Row>,
+    #[uproperty(config)]
+    a: [Side; 2],
+    #[uproperty(config)]
+    m: std::collections::BTreeMap<Side, Row>,
+}
+
+/// An object that was there before the config ends up like one that is made after it.
+fn apply(config: &Config) -> uobject::Result<()> {
+    let early = new_object::<Settings>(create_package("/Game/Early")?, "O", None)?;
+    set_config(config.clone())?;
+    let late = new_object::<Settings>(None, "O", None)?;
+    assert!(early.reflect()?.same(&*late.reflect()?));
+    late.config_history("k").map(drop)
+}
 
 fn config_of(file: &IniFile) -> Config {
     let mut config = Config::new();
@@ -18,6 +59,7 @@ fuzz_target!(|bytes: &[u8]| {
 
     let before = config_of(&file);
     assert!(before.warnings().len() >= file.warnings().len());
+    Realm::new().enter(|| apply(&before)).expect("bad lines are only warnings");
     let sections = before.sections().into_iter();
     let keys: Vec<_> = sections.flat_map(|name| before.keys(name).into_iter().map(move |key| (name, key))).collect();
     let (section, key) = keys.get(bytes.len() % (keys.len() + 1)).copied().unwrap_or(("New", "New"));

@@ -173,6 +173,11 @@ fn unknown_names_are_reported_with_the_nearest_known_one() {
 }
 
 #[uobject::test]
+fn an_unknown_array_is_reported_once() {
+    assert_eq!(lines_of(&set_for_pawn(&["+Pets=a\n+Pets=b\n+Toys=c"])), [2, 4]);
+}
+
+#[uobject::test]
 fn a_hand_written_file_with_one_bad_line_applies() {
     let root = tempfile::tempdir().unwrap();
     let path = write(root.path(), "Game.ini", "\u{FEFF}[/Script/Demo.Pawn]\r\nSpeed=4\r\noops\r\nLives=2\r\n");

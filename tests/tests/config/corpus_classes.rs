@@ -26,6 +26,7 @@ enum CollisionEnabled {
 
 #[uenum]
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(clippy::enum_variant_names, reason = "the file spells them so")]
 enum Response {
     EcrIgnore,
     EcrOverlap,

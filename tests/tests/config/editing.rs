@@ -18,6 +18,7 @@ fn a_changed_line_keeps_its_place_spelling_and_comment() {
     assert_edit("[S]\nKey=1\nZ=1\n+Key=2 ; second\n", set, "[S]\nKey=7\nZ=1\n; second\n");
     assert_edit("[S]\nKey=\"7\"", set, "[S]\nKey=\"7\"");
     assert_edit("[S]\nKey=3 ; note\n", |file| file.set("S", "Key", "word"), "[S]\nKey=\"word\" ; note\n");
+    assert_edit("[S]\nK=1 // C:\\\nZ=1", |file| file.set("S", "K", ":("), "[S]\nK=\":(\" // C:\\\nZ=1");
     assert_edit("[S]\nK[0]=a\nK[1]=b\n", |file| file.set("S", "K[1]", "c"), "[S]\nK[0]=a\nK[1]=c\n");
 }
 

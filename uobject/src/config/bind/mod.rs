@@ -90,11 +90,13 @@ impl Bindings {
         let mut properties_by_key = AHashMap::new();
         for entry in section.entries() {
             let found = properties_by_key.entry(entry.key()).or_insert_with(|| {
-                subjects.iter().map(|subject| self.config_property(subject.class, entry.key())).collect::<Vec<_>>()
+                let found: Vec<_> = subjects.iter().map(|it| self.config_property(it.class, entry.key())).collect();
+                // One warning is enough for an array of a hundred lines.
+                if found.iter().all(Result::is_err) {
+                    report.add_with(|| entry.blame(unknown_key(subjects[0].class, entry, found[0].err().flatten())));
+                }
+                found
             });
-            if found.iter().all(Result::is_err) {
-                report.add_with(|| entry.blame(unknown_key(subjects[0].class, entry, found[0].err().flatten())));
-            }
             for (subject, &property) in
                 subjects.iter().zip(&*found).filter_map(|(subject, found)| Some((subject, found.as_ref().ok()?)))
             {

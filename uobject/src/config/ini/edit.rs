@@ -223,9 +223,11 @@ impl<'a> Editor<'a> {
         }
 
         let would_absorb_comment = match trim(comment).bytes().next() {
+            None => false,
+            Some(_) if has_open_parenthesis(&line.value) => true,
             Some(b';') if is_typed => false,
-            Some(b';' | b'#') => !ends_for_certain(&line.value),
-            _ => false,
+            Some(b';' | b'#') => !syntax::ends_plainly(&line.value),
+            Some(_) => false,
         };
         let mut text = if same_head { self.text[start..value_start].to_owned() } else { head(entry.key(), line) };
         text += &self.render(&line.value, would_absorb_comment || (record.quoted && !is_typed));
@@ -282,14 +284,14 @@ impl<'a> Editor<'a> {
     }
 }
 
-/// Whether a `;` comment after this bare value is read as one.
-fn ends_for_certain(value: &str) -> bool {
+/// After one, a comment is read by the rules for values on several lines.
+fn has_open_parenthesis(value: &str) -> bool {
     let depth = syntax::unquoted_bytes(value).fold(0_usize, |depth, (_, byte)| match byte {
         b'(' => depth + 1,
         b')' => depth.saturating_sub(1),
         _ => depth,
     });
-    depth == 0 && syntax::ends_plainly(value)
+    depth > 0
 }
 
 fn append_lines(output: &mut String, lines: &[String], line_end: &str, set_apart: bool) {
