@@ -29,7 +29,7 @@ use crate::error::{Error, Location, Result, Warning, error};
 /// assert_eq!(config.get("Game", "Lives"), Some("9"));
 /// assert_eq!(config.get_array("Game", "Maps"), ["Cave", "Moon"]);
 /// assert_eq!(config.history("Game", "Lives")[0].to_string(), "defaults:2: Lives=3");
-/// # uobject::Result::Ok(())
+/// # Ok::<(), uobject::Error>(())
 /// ```
 #[doc(alias = "GConfig", alias = "FConfigCacheIni")]
 #[derive(Clone, Debug, Default)]

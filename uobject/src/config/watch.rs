@@ -31,7 +31,7 @@ const QUIET_TIME: Duration = Duration::from_millis(100);
 ///     }
 ///     // Run the frame.
 /// }
-/// # uobject::Result::Ok(())
+/// # Ok::<(), uobject::Error>(())
 /// ```
 pub struct ConfigWatcher {
     /// The config that `_watcher` was set up for.

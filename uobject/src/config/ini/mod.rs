@@ -118,7 +118,7 @@ struct Record {
 /// let mut file = IniFile::from_bytes("Game.ini", "[Audio]\r\nVolume = 3 ; of 10\r\n")?;
 /// file.set("audio", "volume", "7")?;
 /// assert_eq!(file.to_bytes(), b"[Audio]\r\nVolume = 7 ; of 10\r\n");
-/// # uobject::Result::Ok(())
+/// # Ok::<(), uobject::Error>(())
 /// ```
 #[doc(alias = "FConfigFile")]
 #[derive(Clone)]
