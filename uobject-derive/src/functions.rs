@@ -133,7 +133,7 @@ impl<'a> Function<'a> {
     fn register(&self, class: &Type, library: &TokenStream) -> TokenStream {
         let Function { conditions, name, aliases, .. } = self;
         let private = code!(#library::__private::call);
-        let (meta, invoke) = (self.meta.expand(library), self.invoke(library));
+        let (meta, invoke) = (self.meta.expand(library), self.invoke(class, library));
         let parameters = self.parameters.iter().map(|parameter| {
             let (name, ty) = (&parameter.name, parameter.owned_type());
             code!(#library::reflect::Field::new(#name, <#ty as #private::Parameter>::TYPE, 0))
@@ -142,7 +142,7 @@ impl<'a> Function<'a> {
         code! {
             #(#conditions)*
             const _: () = {
-                trait __Function: #library::UClass {
+                trait __Function {
                     const DECLARED: #private::Declared;
                 }
 
@@ -151,7 +151,7 @@ impl<'a> Function<'a> {
                     const DECLARED: #private::Declared = #private::Declared {
                         name: #name,
                         aliases: &[#(#aliases),*],
-                        class: <#class as #library::UClass>::static_class,
+                        class: <#class as #private::Receiver>::CLASS,
                         parameters: const { &[#(#parameters),*] },
                         result: <#result as #private::Outcome>::TYPE,
                         meta: #meta,
@@ -172,7 +172,7 @@ impl<'a> Function<'a> {
     }
 
     /// A closure that takes the object and its arguments, and calls the method.
-    fn invoke(&self, library: &TokenStream) -> TokenStream {
+    fn invoke(&self, class: &Type, library: &TokenStream) -> TokenStream {
         let private = code!(#library::__private::call);
         let variables: Vec<Ident> =
             (0..self.parameters.len()).map(|index| format_ident!("value_{index}", span = Span::mixed_site())).collect();
@@ -180,18 +180,17 @@ impl<'a> Function<'a> {
         let passed = self.parameters.iter().zip(&variables).map(|(Parameter { ty, is_borrowed, .. }, variable)| {
             if *is_borrowed { code!(::std::borrow::Borrow::<#ty>::borrow(&#variable)) } else { code!(#variable) }
         });
-        let (borrow, receiver) = match self.receiver {
-            Receiver::Shared => (code!(let this = this.try_borrow()?;), code!(&this)),
-            Receiver::Mutable => (code!(let mut this = this.try_borrow_mut()?;), code!(&mut this)),
-            Receiver::Handle => (code!(), code!(this)),
+        let (this, reach, receiver) = match self.receiver {
+            Receiver::Shared => (code!(this), code!(shared), code!(&this)),
+            Receiver::Mutable => (code!(mut this), code!(mutable), code!(&mut this)),
+            Receiver::Handle => (code!(this), code!(handle), code!(this)),
         };
         let given = if variables.is_empty() { code!(_) } else { code!(mut given) };
         let (method, result) = (&self.signature.ident, self.result_type());
         code! {
             |object, #given| {
                 #(let #variables = given.take::<#types>()?;)*
-                let this = #private::receiver::<Self>(object)?;
-                #borrow
+                let #this = <#class as #private::Receiver>::#reach(object)?;
                 <#result as #private::Outcome>::finish(Self::#method(#receiver, #(#passed),*))
             }
         }

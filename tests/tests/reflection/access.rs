@@ -1,6 +1,7 @@
 //! Getting and setting an object's properties by path.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use uobject::ErrorKind::*;
@@ -193,4 +194,24 @@ fn reading_a_whole_object_drops_no_copy_of_it() -> uobject::Result<()> {
     socket.reflect_mut()?.set_text("(port=2)")?;
     assert_eq!((socket.borrow().port, SOCKETS_CLOSED.load(Ordering::Relaxed)), (2, 0));
     Ok(())
+}
+
+#[uobject::test]
+fn a_failed_set_is_no_change_of_the_object() {
+    let wolf = spawn::<Creature>("Wolf");
+    let health = PropertyPath::new(Creature::static_class(), "health").unwrap();
+    let changes = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&changes);
+    uobject::add_listener(uobject::Events::ABOUT_TO_CHANGE, move |_| _ = counter.fetch_add(1, Ordering::Relaxed));
+    let failures = [
+        wolf.set("helth", 1f32),
+        wolf.set("health", "x"),
+        wolf.set_text("stats", "(armour=1,x"),
+        health.set(wolf, true),
+    ];
+    assert!(failures.iter().all(Result::is_err));
+    assert_eq!(changes.load(Ordering::Relaxed), 0);
+    wolf.set("health", 1).unwrap();
+    health.set(wolf, 2f32).unwrap();
+    assert_eq!(changes.load(Ordering::Relaxed), 2);
 }

@@ -232,3 +232,32 @@ fn binding_checks_the_function_and_its_signature() {
     assert_eq!(on_count.bind(door, "count").unwrap_err().kind(), Dead);
     assert!(!on_count.has_listeners() && !on_count.unbind(door, "count"));
 }
+
+#[uobject::test]
+fn a_duplicate_calls_its_own_parts_and_the_same_outsiders() -> uobject::Result<()> {
+    let (switch, outside) = (spawn::<Switch>("Switch"), spawn::<Door>("Outside"));
+    let inside = new_object::<Door>(switch, "Inside", None)?;
+    switch.borrow_mut().on_break.bind(inside, "creak")?;
+    switch.borrow_mut().on_break.bind(outside, "creak")?;
+    let copy = duplicate_object(switch, None, "Copy")?;
+    copy.borrow().on_break.broadcast(());
+    let doors = [inside, find_object(copy, "Inside").unwrap(), outside];
+    assert_eq!(doors.map(|door| heard(door).len()), [0, 1, 1]);
+    Ok(())
+}
+
+#[ustruct]
+#[derive(Clone)]
+struct Gauge {
+    level: u8,
+    on_change: Delegate<u32>,
+}
+
+#[test]
+fn editing_a_struct_keeps_the_closures_of_a_delegate_in_it() -> uobject::Result<()> {
+    let mut gauge = Gauge { level: 0, on_change: Delegate::default() };
+    gauge.on_change.subscribe(|_| {});
+    (&mut gauge as &mut dyn uobject::reflect::Value).set_text("(level=1)")?;
+    assert!(gauge.level == 1 && gauge.on_change.has_listeners());
+    Ok(())
+}

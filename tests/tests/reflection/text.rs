@@ -195,3 +195,31 @@ fn a_handle_of_another_realm_has_no_text() {
     let stranger = elsewhere.enter(|| spawn::<Rock>("Rock"));
     assert_fails((&Some(stranger) as &dyn Value).get_text(), WrongRealm, &["realm"]);
 }
+
+#[uclass(path = "/Script/Zoo.Keeper")]
+struct Keeper {
+    #[uproperty(config)]
+    stats: Stats,
+    #[uproperty(config)]
+    mood: Mood,
+    #[uproperty(config)]
+    shape: Shape,
+}
+
+#[uobject::test]
+fn config_skips_unknown_members_and_takes_variants_by_position() -> uobject::Result<()> {
+    let mut config = Config::new();
+    let lines = [
+        "[/Script/Zoo.Keeper]",
+        r#"Stats=(Gone[1]=(a="),",b=f(x)),Armour=8)"#,
+        "Mood=1",
+        "Shape=Circle(gone=1,radius=x)",
+    ];
+    config.add_text("zoo", lines.join("\n"))?;
+    let warnings: Vec<_> = set_config(config)?.iter().map(ToString::to_string).collect();
+    let keeper = default_object::<Keeper>().borrow();
+    assert_eq!((keeper.stats.armour, keeper.mood, &keeper.shape), (8, Mood::VeryAngry, &Shape::Point));
+    assert_eq!(warnings.len(), 2, "{warnings:#?}");
+    assert!(warnings[0].contains("no property `Gone`") && warnings[1].contains("expected a number"), "{warnings:#?}");
+    Ok(())
+}

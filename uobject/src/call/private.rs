@@ -6,6 +6,7 @@ use super::Function;
 use crate::class::{Class, UClass};
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
+use crate::object::{Ref, RefMut};
 use crate::property::IntoValue;
 use crate::reflect::{Field, Meta, Reflect, Type, Value};
 
@@ -40,8 +41,32 @@ impl Given {
     }
 }
 
-pub fn receiver<T: UClass>(object: Obj<Object>) -> Result<Obj<T>> {
-    object.cast().ok_or_else(|| error!(WrongType, "the object is not a live {}", T::static_class()))
+/// All that the output needs of the class, behind one bound, so that a wrong type is one error.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a class", note = "mark the struct `#[uclass]`")]
+pub trait Receiver {
+    const CLASS: fn() -> &'static Class;
+    fn handle(object: Obj<Object>) -> Result<Obj<Self>>;
+    fn shared(object: Obj<Object>) -> Result<Ref<Self>>;
+    fn mutable(object: Obj<Object>) -> Result<RefMut<Self>>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: UClass> Receiver for T {
+    const CLASS: fn() -> &'static Class = T::static_class;
+
+    fn handle(object: Obj<Object>) -> Result<Obj<T>> {
+        object.cast().ok_or_else(|| error!(WrongType, "the object is not a live {}", T::static_class()))
+    }
+
+    #[track_caller]
+    fn shared(object: Obj<Object>) -> Result<Ref<T>> {
+        Self::handle(object)?.try_borrow()
+    }
+
+    #[track_caller]
+    fn mutable(object: Obj<Object>) -> Result<RefMut<T>> {
+        Self::handle(object)?.try_borrow_mut()
+    }
 }
 
 #[diagnostic::on_unimplemented(

@@ -1,10 +1,12 @@
 //! An object's properties, by path.
 
+use std::any::Any;
 use std::panic::Location;
 
 use super::path::{IfVacant, Reached, Steps, walk, walk_mut};
 use super::staging::{commit, stage};
-use super::{IntoValue, convert, new_value, read_text, to_text};
+use super::{IntoValue, convert, new_value, read_text, shortcut, to_text};
+use crate::class::FieldRoute;
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
 use crate::object::{Heap, with_heap};
@@ -22,7 +24,12 @@ impl<T: ?Sized> Obj<T> {
     #[inline]
     #[track_caller]
     pub fn get<V: Reflect>(&self, path: &str) -> Result<V> {
-        read(self.erase(), path, Location::caller(), <dyn Value>::get)
+        let (object, at) = (self.erase(), Location::caller());
+        let reader = with_heap(|heap| heap.read_at(object, at))?;
+        match shortcut::value_at(&reader, path).and_then(|value| <dyn Any>::downcast_ref::<V>(value)) {
+            Some(exact) => Ok(exact.clone()),
+            None => get_converted(object, path, at),
+        }
     }
 
     /// Stores a value at `path`. Numbers convert with a range check, and handles with a class check.
@@ -69,7 +76,7 @@ impl Obj<Object> {
 }
 
 #[cold]
-pub(super) fn about(path: &str, cause: Error) -> Error {
+fn about(path: &str, cause: Error) -> Error {
     if path.is_empty() { cause } else { cause.context(format!("`{path:.200}`")) }
 }
 
@@ -87,7 +94,6 @@ impl Place<'_> {
 }
 
 /// Follows `path` through any handles, and shows its end to `look` under a shared borrow.
-#[inline]
 fn locate<'p, R>(
     heap: &Heap,
     start: Obj<Object>,
@@ -111,13 +117,12 @@ fn locate<'p, R>(
     }
 }
 
-#[inline]
-pub(super) fn read<R>(
-    object: Obj<Object>,
-    path: &str,
-    at: Site,
-    look: impl FnOnce(&dyn Value) -> Result<R>,
-) -> Result<R> {
+#[inline(never)]
+pub(super) fn get_converted<V: Reflect>(object: Obj<Object>, path: &str, at: Site) -> Result<V> {
+    read(object, path, at, <dyn Value>::get)
+}
+
+fn read<R>(object: Obj<Object>, path: &str, at: Site, look: impl FnOnce(&dyn Value) -> Result<R>) -> Result<R> {
     let look = |reached: Reached<'_>, steps: &Steps<'_>| match reached {
         Reached::Value(value) => look(value).map_err(|cause| about(path, cause)),
         Reached::Vacancy(_) => Err(steps.no_such_key()),
@@ -135,6 +140,11 @@ fn staged_copy(reached: Reached<'_>) -> Result<Box<dyn Value>> {
 /// All that can fail comes before the mutable borrow, which counts as a change of the object.
 pub(super) fn store(object: Obj<Object>, path: &str, at: Site, source: &mut dyn Value) -> Result<()> {
     with_heap(|heap| {
+        if let Some((route, [])) = shortcut::route_along(heap.resolve(object)?.class(), path)
+            && route.ty() == source.ty()
+        {
+            return store_along(heap, object, &route, at, source);
+        }
         let (place, staged) = locate(heap, object, path, at, |reached, _| match reached {
             Reached::Value(value) if value.ty() == source.ty() => Ok(None),
             _ => staged_copy(reached).map(Some),
@@ -143,4 +153,17 @@ pub(super) fn store(object: Obj<Object>, path: &str, at: Site, source: &mut dyn 
         convert(&mut *staged, source).map_err(|cause| object.blame(about(path, cause)))?;
         place.write(heap, at, &mut *staged)
     })
+}
+
+/// Stores a value of the route's own type in an object of the route's class.
+#[inline]
+pub(super) fn store_along(
+    heap: &Heap,
+    object: Obj<Object>,
+    route: &FieldRoute,
+    at: Site,
+    source: &mut dyn Value,
+) -> Result<()> {
+    let mut writer = heap.write_at(object, at)?;
+    commit(writer.follow_mut(route).expect("the object's class was checked"), source)
 }

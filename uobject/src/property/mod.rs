@@ -9,6 +9,7 @@ mod path;
 mod references;
 mod resolved;
 mod serde;
+mod shortcut;
 mod staging;
 mod text;
 mod trail;

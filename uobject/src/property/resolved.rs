@@ -1,14 +1,14 @@
 //! A property path that is looked up once.
 
+use std::any::Any;
 use std::fmt;
 use std::panic::Location;
 
-use super::access::{Site, about, read, store};
+use super::access::{Site, get_converted, store, store_along};
 use super::path::{Step, Steps};
-use super::staging::commit;
 use super::{IntoValue, no_such_field, past_the_end};
 use crate::class::{Class, FieldRoute};
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::object::with_heap;
 use crate::reflect::{Field, Kind, Reflect, Type, Value, Variant, find_field};
@@ -73,17 +73,20 @@ impl PropertyPath {
     pub fn get<V: Reflect>(&self, object: Obj<impl ?Sized>) -> Result<V> {
         let (object, at) = (object.erase(), Location::caller());
         let reader = with_heap(|heap| heap.read_at(object, at))?;
-        let Some(start) = reader.follow(&self.route) else { return Err(self.wrong_class(object)) };
-        let onward = self.onward.as_deref();
-        match onward.and_then(|onward| onward.iter().try_fold(start, |value, &index| value.child(index))) {
-            Some(value) => value.get().map_err(|cause| object.blame(about(&self.text, cause))),
-            None => self.get_by_text(object, at),
+        let onward = self.onward.as_deref().zip(reader.follow(&self.route));
+        let value =
+            onward.and_then(|(onward, start)| onward.iter().try_fold(start, |value, &index| value.child(index)));
+        match value.and_then(|value| <dyn Any>::downcast_ref::<V>(value)) {
+            Some(exact) => Ok(exact.clone()),
+            None => self.get_slowly(object, value, at),
         }
     }
 
-    #[inline(never)]
-    fn get_by_text<V: Reflect>(&self, object: Obj<Object>, at: Site) -> Result<V> {
-        read(object, &self.text, at, <dyn Value>::get)
+    /// Converts the value that was found, or else takes the full walk to it or to the error.
+    #[cold]
+    fn get_slowly<V: Reflect>(&self, object: Obj<Object>, found: Option<&dyn Value>, at: Site) -> Result<V> {
+        self.check_class(object.try_class()?, object)?;
+        found.and_then(|value| value.get().ok()).map_or_else(|| get_converted(object, &self.text, at), Ok)
     }
 
     /// Stores a value in `object`, as by [`Obj::set`].
@@ -98,20 +101,21 @@ impl PropertyPath {
 
     fn store(&self, object: Obj<Object>, at: Site, source: &mut dyn Value) -> Result<()> {
         with_heap(|heap| {
-            if !heap.resolve(object)?.class().derives_from(self.class) {
-                return Err(self.wrong_class(object));
+            self.check_class(heap.resolve(object)?.class(), object)?;
+            if self.onward.as_deref().is_some_and(<[_]>::is_empty) && self.route.ty() == source.ty() {
+                store_along(heap, object, &self.route, at, source)
+            } else {
+                store(object, &self.text, at, source)
             }
-            if self.onward.as_deref() != Some(&[]) || self.route.ty() != source.ty() {
-                return store(object, &self.text, at, source);
-            }
-            let mut writer = heap.write_at(object, at)?;
-            commit(writer.follow_mut(&self.route).ok_or_else(|| self.wrong_class(object))?, source)
         })
     }
 
-    #[cold]
-    fn wrong_class(&self, object: Obj<Object>) -> Error {
-        object.blame(error!(WrongType, "the path `{}` is for a {}, which this object is not", self.text, self.class))
+    #[inline]
+    fn check_class(&self, class: &'static Class, object: Obj<Object>) -> Result<()> {
+        if class.derives_from(self.class) {
+            return Ok(());
+        }
+        Err(object.blame(error!(WrongType, "the path `{}` is for a {}, and this is a {class}", self.text, self.class)))
     }
 }
 

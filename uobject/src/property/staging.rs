@@ -2,7 +2,6 @@
 
 use super::child_of;
 use crate::error::Result;
-use crate::reflect::layout::LARGE_VALUE;
 use crate::reflect::{Kind, Type, Value};
 
 /// Runs `edit` on a copy, and keeps the result only if it succeeds.
@@ -19,13 +18,11 @@ pub(super) fn stage(value: &dyn Value) -> Box<dyn Value> {
     if is_an_object { Box::new(Fields::of(value)) } else { value.to_boxed() }
 }
 
-/// Gives `value` what `staged` holds. What it replaces moves to `staged` if it is small, so
-/// that the caller can drop it once no borrow is open.
+/// Gives `value` what `staged` holds. What it replaces moves to `staged`, so that the caller can
+/// drop it once no borrow is open.
 pub(super) fn commit(value: &mut dyn Value, staged: &mut dyn Value) -> Result<()> {
-    let ty = value.ty();
-    if !matches!(ty.kind(), Kind::Struct(_) | Kind::Tuple(_)) {
-        // A swap may pass through the stack.
-        return if ty.size() > LARGE_VALUE { value.assign(staged) } else { value.swap(staged) };
+    if !matches!(value.kind(), Kind::Struct(_) | Kind::Tuple(_)) {
+        return value.swap(staged);
     }
     // Going by fields leaves alone what is not reflected: `skip` fields, and a delegate's closures.
     (0..value.len()).try_for_each(|index| {
