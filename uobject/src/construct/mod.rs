@@ -11,6 +11,7 @@ mod initializer;
 mod instancing;
 mod recycle;
 mod request;
+mod shortcut;
 
 use std::panic::Location;
 

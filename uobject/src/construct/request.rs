@@ -1,4 +1,4 @@
-//! The steps of `new_object`, and the short way through them for a class that needs no more.
+//! The steps of `new_object`.
 
 use std::panic::Location;
 
@@ -8,8 +8,7 @@ use crate::class::{Class, ObjectType};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::object::{Event, Gate, Heap, Hints, Naming, ObjectFlags, Package, Slot, Status, Stock};
-use crate::reflect::{Contents, Tracer};
+use crate::object::{Heap, Naming, ObjectFlags, Package, Slot, Stock};
 
 /// All that `new_object` can be told.
 #[derive(Clone, Copy, Debug)]
@@ -69,29 +68,12 @@ impl Heap {
     }
 
     /// Creates or recycles an object, runs its `post_init`, and gives its slot.
+    #[inline(never)]
     pub fn create(&self, request: &Request, graph: Option<&mut InstancingGraph>) -> Result<Slot<'_>> {
-        let class = match request.template {
-            Some(template) => self.class_of_template(request.class, template)?,
-            None => request.class,
-        };
-        let stock = self.stock(class)?;
-        if stock.is_restricted || request.flags.contains(ObjectFlags::OWNED) {
-            self.check_creatable(class, request.outer, request.flags)?;
+        match self.find_shortcut(request).filter(|_| graph.is_none()) {
+            Some(shortcut) => self.create_by_shortcut(request, shortcut),
+            None => self.create_fully(request, graph),
         }
-        // Both may run users' code the first time, so the other handles are resolved after them.
-        let default = self.default_object(stock)?.handle();
-        let outer = self.resolve_outer(request.outer)?;
-        let source = Source { template: request.template.filter(|&template| template != default), default };
-
-        let existing = if request.name.is_none() { None } else { self.find_named(Some(outer), request.name) };
-        if existing.is_none()
-            && graph.is_none()
-            && stock.links.is_simple
-            && let Some(slot) = self.create_simply(request, stock, outer, source)?
-        {
-            return Ok(slot);
-        }
-        self.create_fully(request, stock, (outer, existing), source, graph)
     }
 
     #[inline]
@@ -126,8 +108,8 @@ impl Heap {
     }
 
     /// Takes the slot and the name.
-    #[inline]
-    fn register_request(&self, request: &Request, stock: &Stock, outer: Slot<'_>) -> Result<Slot<'_>> {
+    #[inline(always)]
+    pub(super) fn register_request(&self, request: &Request, stock: &Stock, outer: Slot<'_>) -> Result<Slot<'_>> {
         let slot = self.register(stock, Some(outer), request.naming(), request.flags | self.thread_flags())?;
         self.note_site(slot, request.at);
         if request.flags.contains(ObjectFlags::COUNTED) {
@@ -139,69 +121,21 @@ impl Heap {
         Ok(slot)
     }
 
-    /// For a class without hooks or parts. Gives `None`, having done nothing, if this object needs more.
-    #[inline]
-    fn create_simply(
-        &self,
-        request: &Request,
-        stock: &Stock,
-        outer: Slot<'_>,
-        source: Source,
-    ) -> Result<Option<Slot<'_>>> {
-        let links = stock.links;
-        if request.transients_from_defaults || (self.configure_named.get().is_some() && !request.name.is_none()) {
-            return Ok(None);
-        }
-        let from = self.resolve(source.object())?;
-        let plan = if source.template.is_none() && self.is_clean(from) {
-            &links.copy_config
-        } else if from.flags().contains(ObjectFlags::ARCHETYPE) || self.may_refer_to_itself(from) {
-            return Ok(None);
-        } else {
-            &links.copy_all
-        };
-        let reader = if plan.steps().is_empty() { None } else { Some(self.read_at(from.handle(), request.at)?) };
-
-        let slot = self.register_request(request, stock, outer)?;
-        let object = slot.handle();
-        let rollback = Rollback::new(self, object, request.name.is_none());
-        slot.set_hint(Hints::CONSTRUCTING, true);
-        let mut writer = self.construct_fields(slot, request.at);
-        if let Some(reader) = &reader {
-            writer.copy_from(reader, plan);
-        }
-        slot.set_hint(Hints::CONSTRUCTING, false);
-        slot.set_status(Status::UNANNOUNCED, false);
-        drop((writer, reader));
-        if self.gate_has(Gate::LISTENING) {
-            self.pin(object, || self.notify(&Event::Created { object, source: source.template }));
-        }
-        rollback.complete().map(Some)
-    }
-
-    /// A copy of such an object must refer to the copy instead.
-    #[inline]
-    fn may_refer_to_itself(&self, slot: Slot<'_>) -> bool {
-        if slot.links().contents.intersects(Contents::WEAK | Contents::SOFT) {
-            return true;
-        }
-        let mut tracer = Tracer { found: self.scratch.take(), wanted: Contents::TRACED };
-        slot.trace(&mut tracer);
-        let is_found = tracer.found.contains(&slot.handle());
-        tracer.found.clear();
-        self.scratch.set(tracer.found);
-        is_found
-    }
-
     #[inline(never)]
-    fn create_fully(
-        &self,
-        request: &Request,
-        stock: &Stock,
-        (outer, existing): (Slot<'_>, Option<Slot<'_>>),
-        source: Source,
-        graph: Option<&mut InstancingGraph>,
-    ) -> Result<Slot<'_>> {
+    fn create_fully(&self, request: &Request, graph: Option<&mut InstancingGraph>) -> Result<Slot<'_>> {
+        let class = match request.template {
+            Some(template) => self.class_of_template(request.class, template)?,
+            None => request.class,
+        };
+        let stock = self.stock(class)?;
+        if stock.is_restricted || request.flags.contains(ObjectFlags::OWNED) {
+            self.check_creatable(class, request.outer, request.flags)?;
+        }
+        // Both may run users' code the first time, so the other handles are resolved after them.
+        let default = self.default_object(stock)?.handle();
+        let outer = self.resolve_outer(request.outer)?;
+        let source = Source { template: request.template.filter(|&template| template != default), default };
+        let existing = if request.name.is_none() { None } else { self.find_named(Some(outer), request.name) };
         let from = self.resolve(source.object())?;
         if from.is_borrowed_mutably() {
             return Err(self.borrow_conflict(from));

@@ -3,15 +3,15 @@
 
 use std::panic::Location;
 
-use super::table::owner_of;
-use super::{Event, Gate, Heap, Hints, Reader, Slot, Status, Writer};
+use super::table::{owner_of, with_entered_heap};
+use super::{Event, Gate, Heap, Hints, Reader, Slot, Status, Writer, with_heap};
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
 
 type Site = &'static Location<'static>;
 
 /// The panicking twin of a `try_` call.
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub(crate) fn or_panic<T>(result: Result<T>) -> T {
     #[cold]
@@ -22,6 +22,36 @@ pub(crate) fn or_panic<T>(result: Result<T>) -> T {
     match result {
         Ok(value) => value,
         Err(error) => fail(error),
+    }
+}
+
+impl Reader {
+    /// Borrows an object of the current realm.
+    #[inline(always)]
+    pub fn of(object: Obj<Object>, at: Site) -> Result<Reader> {
+        #[inline(never)]
+        fn in_general(object: Obj<Object>, at: Site) -> Result<Reader> {
+            with_heap(|heap| heap.read_at(object, at))
+        }
+        match with_entered_heap(|heap| Reader::quickly(heap, object, at)) {
+            Some(reader) => Ok(reader),
+            None => in_general(object, at),
+        }
+    }
+}
+
+impl Writer {
+    /// Borrows an object of the current realm mutably, as a change.
+    #[inline(always)]
+    pub fn of(object: Obj<Object>, at: Site) -> Result<Writer> {
+        #[inline(never)]
+        fn in_general(object: Obj<Object>, at: Site) -> Result<Writer> {
+            with_heap(|heap| heap.write_at(object, at))
+        }
+        match with_entered_heap(|heap| Writer::quickly(heap, object, at)) {
+            Some(writer) => Ok(writer),
+            None => in_general(object, at),
+        }
     }
 }
 
@@ -79,12 +109,13 @@ impl Heap {
 
     #[inline]
     pub fn read_at(&self, object: Obj<Object>, at: Site) -> Result<Reader> {
-        self.read_slot(self.resolve(object)?, at)
+        Reader::quickly(self, object, at).map_or_else(|| self.read_slowly(object, at), Ok)
     }
 
-    #[inline]
-    pub(super) fn read_slot(&self, slot: Slot<'_>, at: Site) -> Result<Reader> {
-        Reader::new(self, slot, at).ok_or_else(|| self.borrow_conflict(slot))
+    #[inline(never)]
+    fn read_slowly(&self, object: Obj<Object>, at: Site) -> Result<Reader> {
+        let slot = self.resolve(object)?;
+        Reader::new(self, object, at).ok_or_else(|| self.borrow_conflict(slot))
     }
 
     /// Borrows mutably, as a change: listeners, the clean mark and the collector all hear of it.
@@ -96,19 +127,17 @@ impl Heap {
 
     #[inline]
     pub fn write_at(&self, object: Obj<Object>, at: Site) -> Result<Writer> {
-        self.write_slot(self.resolve(object)?, at)
-    }
-
-    #[inline]
-    pub(super) fn write_slot(&self, slot: Slot<'_>, at: Site) -> Result<Writer> {
-        if self.gate_has(Gate::MARKING | Gate::WATCHING) || slot.hints(Hints::CLEAN) {
-            self.prepare_write(slot.handle())?;
-        }
-        Writer::new(self, slot, at).ok_or_else(|| self.borrow_conflict(slot))
+        Writer::quickly(self, object, at).map_or_else(|| self.write_slowly(object, at), Ok)
     }
 
     #[inline(never)]
-    fn prepare_write(&self, object: Obj<Object>) -> Result<()> {
+    fn write_slowly(&self, object: Obj<Object>, at: Site) -> Result<Writer> {
+        self.prepare_write(object)?;
+        Writer::new(self, object, at).ok_or_else(|| self.borrow_conflict(self.slot(object.index())))
+    }
+
+    /// Does all that must come before a change.
+    pub(super) fn prepare_write(&self, object: Obj<Object>) -> Result<()> {
         let slot = self.resolve(object)?;
         if slot.is_borrowed() {
             return Err(self.borrow_conflict(slot));
@@ -137,13 +166,12 @@ impl Heap {
     pub fn write_quietly(&self, object: Obj<Object>) -> Result<Writer> {
         let slot = self.resolve(object)?;
         self.touch(slot);
-        Writer::new(self, slot, Location::caller()).ok_or_else(|| self.borrow_conflict(slot))
+        Writer::new(self, object, Location::caller()).ok_or_else(|| self.borrow_conflict(slot))
     }
 
     /// Writes the field defaults of a registered object, and keeps it borrowed.
-    #[inline]
+    #[inline(always)]
     pub fn construct_fields(&self, slot: Slot<'_>, at: Site) -> Writer {
-        // Looked up again, since a borrow must not be given another heap's slot.
-        Writer::construct(self, self.slot(slot.index()), at)
+        Writer::construct(self, slot, at)
     }
 }

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use super::table::{mailbox_of, with_heap_if_at_hand};
+use super::table::{mailbox_of, with_entered_heap, with_heap_if_at_hand};
 use super::{Heap, ObjectFlags, Slot, Status, or_panic, with_heap};
 use crate::class::{IsA, ObjectType};
 use crate::error::Result;
@@ -54,8 +54,25 @@ pub(super) struct Counts {
 }
 
 /// Acts at once if the object's realm is at hand, and else leaves word for it.
-#[inline]
+#[inline(always)]
 pub(super) fn send(mail: Mail, object: Obj<Object>) {
+    let changed_quickly = with_entered_heap(|heap| {
+        let count = &heap.slot_at(object.index()).filter(|slot| slot.matches(object))?.record().count;
+        match (mail, count.get()) {
+            (_, u32::MAX) => return None,
+            (Mail::Retain, old @ 1..) => count.set(old + 1),
+            (Mail::Release, old @ 2..) => count.set(old - 1),
+            _ => return None,
+        }
+        Some(())
+    });
+    if changed_quickly.is_none() {
+        send_in_general(mail, object);
+    }
+}
+
+#[inline(never)]
+fn send_in_general(mail: Mail, object: Obj<Object>) {
     let done = with_heap_if_at_hand(object.index(), |heap, slot| {
         if slot.matches(object) && heap.apply_count(mail, slot) {
             heap.finish_without_panic(mail, object);
@@ -186,7 +203,13 @@ impl<T: ?Sized> Obj<T> {
     /// If the handle is dead or of another realm.
     #[inline]
     pub fn try_retain(&self) -> Result<Strong<T>> {
-        with_heap(|heap| heap.resolve(self.erase()).map(|slot| heap.add_count(slot)))?;
+        #[inline(never)]
+        fn in_general(object: Obj<Object>) -> Result<()> {
+            with_heap(|heap| heap.resolve(object).map(|slot| heap.add_count(slot)))
+        }
+        if with_entered_heap(|heap| heap.find(self.erase()).map(|slot| heap.add_count(slot))).is_none() {
+            in_general(self.erase())?;
+        }
         Ok(Strong(*self))
     }
 

@@ -78,7 +78,7 @@ impl Heap {
 
     /// Kills one object's handle and frees its name. Its inner objects must all be killed before
     /// its slot is freed.
-    #[inline]
+    #[inline(always)]
     pub fn kill(&self, slot: Slot<'_>) {
         if !slot.is_dead() {
             self.count(self.stocks.of(slot), slot, -1);

@@ -130,18 +130,18 @@ impl Heap {
     }
 
     /// The slot at an index that the table itself has stored.
-    #[inline]
+    #[inline(always)]
     pub fn slot(&self, index: u32) -> Slot<'_> {
         self.slot_at(index).expect("the table stores only its own indices")
     }
 
     /// The slot of a live object.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, object: Obj<Object>) -> Option<Slot<'_>> {
         self.slot_at(object.index()).filter(|slot| slot.matches(object) && self.is_alive(*slot))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_alive(&self, slot: Slot<'_>) -> bool {
         !(slot.is_dead() || self.is_condemned(slot))
     }
@@ -184,6 +184,7 @@ impl Heap {
         }
     }
 
+    #[inline(never)]
     fn scan_again(&self, slot: Slot<'_>) {
         if !slot.hints(Hints::TOUCHED) {
             slot.set_hint(Hints::TOUCHED, true);

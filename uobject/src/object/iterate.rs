@@ -6,6 +6,7 @@ use std::panic::Location;
 
 use ahash::AHashMap;
 
+use self::sealed::Sealed;
 use super::table::Visit;
 use super::{Gate, Heap, Hints, OnExit, Slot, Stock, or_panic, with_heap};
 use crate::class::{Class, ObjectType};
@@ -22,8 +23,7 @@ pub(super) struct Visits {
 }
 
 impl Visits {
-    #[cold]
-    pub fn was_born_since(&self, slot: Slot<'_>, serial: u64) -> bool {
+    fn was_born_since(&self, slot: Slot<'_>, serial: u64) -> bool {
         self.births.borrow().get(&slot.index()).is_some_and(|&birth| birth >= serial)
     }
 }
@@ -33,6 +33,23 @@ impl Heap {
         if self.gate_has(Gate::VISITING) {
             slot.set_hint(Hints::NEWBORN, true);
             self.visits.births.borrow_mut().insert(slot.index(), self.visits.begun.get());
+        }
+    }
+
+    /// Says whether a loop visits a slot of which something is unusual, and if so prepares its borrow.
+    #[cold]
+    pub(super) fn prepare_visit(&self, slot: Slot<'_>, visit: Visit, is_mutable: bool) -> Result<bool> {
+        let is_visible = self.is_alive(slot)
+            && !slot.hints(Hints::HIDDEN | Hints::CONSTRUCTING)
+            && !(slot.hints(Hints::NEWBORN) && self.visits.was_born_since(slot, visit.serial));
+        let object = slot.handle();
+        match is_visible && is_mutable {
+            // A listener may destroy it, which is no error of the loop's.
+            true => self
+                .prepare_write(object)
+                .map(|()| true)
+                .or_else(|error| self.find(object).map_or(Ok(false), |_| Err(error))),
+            false => Ok(is_visible),
         }
     }
 
@@ -190,8 +207,11 @@ impl<T: ?Sized, R: Outcome, F: FnMut(Obj<T>, &mut T) -> R> VisitorMut<T> for F {
 #[track_caller]
 pub fn try_for_each<T: ObjectType + ?Sized>(mut f: impl Visitor<T>) -> Result<()> {
     let at = Location::caller();
-    let mut f = |object, value: &T| sealed::Sealed::into_result(f(object, value));
-    with_heap(|heap| heap.each_chunk::<T>(at, |first_index, visit| heap.visit(first_index, visit, &mut f)))
+    with_heap(|heap| {
+        heap.each_chunk::<T>(at, |chunk, visit| {
+            heap.visit(chunk, visit, |object, value| f(object, value).into_result())
+        })
+    })
 }
 
 /// Like [`for_each_mut`], without the panic. `f` may return a `Result`.
@@ -202,6 +222,9 @@ pub fn try_for_each<T: ObjectType + ?Sized>(mut f: impl Visitor<T>) -> Result<()
 #[track_caller]
 pub fn try_for_each_mut<T: ObjectType + ?Sized>(mut f: impl VisitorMut<T>) -> Result<()> {
     let at = Location::caller();
-    let mut f = |object, value: &mut T| sealed::Sealed::into_result(f(object, value));
-    with_heap(|heap| heap.each_chunk::<T>(at, |first_index, visit| heap.visit_mut(first_index, visit, &mut f)))
+    with_heap(|heap| {
+        heap.each_chunk::<T>(at, |chunk, visit| {
+            heap.visit_mut(chunk, visit, |object, value| f(object, value).into_result())
+        })
+    })
 }

@@ -20,7 +20,7 @@ impl<T: ObjectType + ?Sized> Obj<T> {
     ///
     /// # Panics
     /// If the handle is dead or of another realm, or the object is mutably borrowed.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn borrow(&self) -> Ref<T> {
         or_panic(self.try_borrow())
@@ -30,7 +30,7 @@ impl<T: ObjectType + ?Sized> Obj<T> {
     ///
     /// # Panics
     /// If the handle is dead or of another realm, or the object is borrowed.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn borrow_mut(&self) -> RefMut<T> {
         or_panic(self.try_borrow_mut())
@@ -140,7 +140,7 @@ impl<T: ?Sized> Obj<T> {
     #[track_caller]
     pub fn reflect(&self) -> Result<Ref<dyn Value>> {
         let at = Location::caller();
-        with_heap(|heap| heap.read_at(self.erase(), at)).map(Ref::whole)
+        super::Reader::of(self.erase(), at).map(Ref::whole)
     }
 
     /// Like [`reflect`](Self::reflect), mutably.
@@ -151,7 +151,7 @@ impl<T: ?Sized> Obj<T> {
     #[track_caller]
     pub fn reflect_mut(&self) -> Result<RefMut<dyn Value>> {
         let at = Location::caller();
-        with_heap(|heap| heap.write_at(self.erase(), at)).map(RefMut::whole)
+        super::Writer::of(self.erase(), at).map(RefMut::whole)
     }
 
     /// The object's own class, which may be a subclass of `T`.

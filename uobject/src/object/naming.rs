@@ -127,7 +127,7 @@ impl Heap {
     }
 
     /// Names an object that has just been put into `outer`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn give_name(&self, stock: &Stock, slot: Slot<'_>, outer: Option<Slot<'_>>, naming: Naming) {
         let counter = &self.names.counters[stock.counter];
         let is_unused = |number: u32| number >= counter.hashed_below.get() && number <= MAX_NUMBER;
@@ -184,7 +184,7 @@ impl Heap {
     }
 
     /// Takes a slot for a new object and enters it in its outer, so far without a value.
-    #[inline]
+    #[inline(always)]
     pub fn register(
         &self,
         stock: &Stock,

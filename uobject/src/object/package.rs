@@ -93,4 +93,10 @@ impl Heap {
         self.transient_package.set(slot.handle());
         Ok(slot)
     }
+
+    /// A handle that is dead until something has needed the transient package.
+    #[inline]
+    pub fn transient_package_if_made(&self) -> Obj<crate::Object> {
+        self.transient_package.get()
+    }
 }

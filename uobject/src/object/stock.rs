@@ -36,7 +36,7 @@ pub(crate) struct Stock {
 #[derive(Default)]
 pub(crate) struct Stocks {
     /// In order of first use in this realm, which is the order in which loops visit classes.
-    all: boxcar::Vec<Stock>,
+    all: elsa::FrozenVec<Box<Stock>>,
     by_class_id: RefCell<Vec<u32>>,
     /// Chunks that have no slab.
     spare: RefCell<Vec<u32>>,
@@ -44,7 +44,7 @@ pub(crate) struct Stocks {
 
 impl Stocks {
     pub fn iter(&self) -> impl Iterator<Item = &Stock> {
-        (0..self.all.count()).map(|position| &self.all[position])
+        (0..self.all.len()).map(|position| &self.all[position])
     }
 
     #[inline]
@@ -53,10 +53,10 @@ impl Stocks {
     }
 
     /// The stock of a class that this realm has used.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, class: &'static Class) -> Option<&Stock> {
         let position = *self.by_class_id.borrow().get(class.links().id)?;
-        (position != NO_INDEX).then(|| &self.all[position as usize])
+        self.all.get(position as usize)
     }
 }
 
@@ -69,9 +69,10 @@ impl Heap {
     #[cold]
     fn add_stock(&self, class: &'static Class) -> Result<&Stock> {
         let (links, stem) = (class.links(), Stem::intern(class.name())?);
-        let position = self.stocks.all.push(Stock {
+        let position = self.stocks.all.len();
+        self.stocks.all.push(Box::new(Stock {
             links,
-            position: self.stocks.all.count() as u32,
+            position: position as u32,
             chunks: RefCell::default(),
             current: Cell::new(NO_INDEX),
             open: RefCell::default(),
@@ -83,7 +84,7 @@ impl Heap {
             is_restricted: class.is_abstract() || class.is_a::<super::Package>() || links.creator.is_some(),
             stem,
             counter: self.names.counter_for(stem.key()),
-        });
+        }));
         let mut by_class_id = self.stocks.by_class_id.borrow_mut();
         let length = by_class_id.len().max(links.id + 1);
         by_class_id.resize(length, NO_INDEX);
@@ -92,7 +93,7 @@ impl Heap {
     }
 
     /// Takes a slot for an object that has no name, outer or value yet.
-    #[inline]
+    #[inline(always)]
     pub(super) fn allocate(&self, stock: &Stock, flags: ObjectFlags, status: Status) -> Result<Slot<'_>> {
         let slot = match self.chunk(stock.current.get()).and_then(Chunk::allocate) {
             Some(slot) if !self.gate_has(Gate::CLOSED) => slot,
@@ -144,7 +145,7 @@ impl Heap {
     }
 
     /// Makes the slot of a destroyed object available again.
-    #[inline]
+    #[inline(always)]
     pub fn free(&self, slot: Slot<'_>) {
         if slot.hints(Hints::EXTRAS) {
             self.remove_extras(slot);
@@ -181,7 +182,7 @@ impl Heap {
     }
 
     /// Counts an object in, as it comes to life, or out.
-    #[inline]
+    #[inline(always)]
     pub(super) fn count(&self, stock: &Stock, slot: Slot<'_>, change: isize) {
         stock.live.update(|live| live.wrapping_add_signed(change));
         if slot.hints(Hints::HIDDEN) {

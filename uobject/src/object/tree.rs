@@ -35,21 +35,26 @@ impl Heap {
         is_outer(slot) || (outer.has_inner_objects() && self.ancestry(slot).any(is_outer))
     }
 
+    /// Siblings are mostly made together, and then share a chunk.
+    #[inline(always)]
+    fn slot_near<'h>(&'h self, near: Slot<'h>, index: u32) -> Slot<'h> {
+        if (near.index() ^ index) < super::CHUNK_SLOTS as u32 { near.chunk().slot(index) } else { self.slot(index) }
+    }
+
     /// Makes a detached object the newest inside `outer`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attach(&self, slot: Slot<'_>, outer: Option<Slot<'_>>) {
         let (record, index, chunk) = (slot.record(), slot.index(), slot.chunk());
         let outer_index = outer.map_or(NO_INDEX, Slot::index);
         record.outer.set(outer_index);
         if chunk.common_outer.get() != outer_index {
-            let is_alone = chunk.used().iter().map(|word| word.count_ones()).sum::<u32>() == 1;
-            chunk.common_outer.set(if is_alone { outer_index } else { NO_INDEX });
+            chunk.common_outer.set(if chunk.holds_only(slot) { outer_index } else { NO_INDEX });
         }
         let Some(outer) = outer else { return };
         let (previous, next) = match self.slot_at(outer.record().first_inner.get()) {
             Some(first) => {
                 let last = first.record().previous.replace(index);
-                self.slot(last).record().next.set(index);
+                self.slot_near(slot, last).record().next.set(index);
                 (last, first.index())
             }
             None => {
@@ -63,14 +68,14 @@ impl Heap {
     }
 
     /// Takes an object out of its outer and frees its name.
-    #[inline]
+    #[inline(always)]
     pub(super) fn detach(&self, slot: Slot<'_>) {
         self.forget_name(slot);
         let record = slot.record();
         let Some(outer) = self.slot_at(record.outer.replace(NO_INDEX)) else { return };
         let (previous, next) = (record.previous.get(), record.next.get());
-        self.slot(previous).record().next.set(next);
-        self.slot(next).record().previous.set(previous);
+        self.slot_near(slot, previous).record().next.set(next);
+        self.slot_near(slot, next).record().previous.set(previous);
         if outer.record().first_inner.get() == slot.index() {
             outer.record().first_inner.set(if next == slot.index() { NO_INDEX } else { next });
         }

@@ -33,7 +33,7 @@ type MakeBoxed = fn() -> Box<dyn Value>;
 /// The description of a reflected type.
 #[doc(alias = "UScriptStruct", alias = "UEnum")]
 pub struct Type {
-    id: fn() -> TypeId,
+    id: TypeId,
     rust_name: fn() -> &'static str,
     kind: fn() -> Kind,
     meta: Meta,
@@ -64,7 +64,7 @@ impl Type {
     /// The id of the Rust type.
     #[inline]
     pub fn id(&self) -> TypeId {
-        (self.id)()
+        self.id
     }
 
     /// The Rust name without module paths, such as `Vec<Obj<Actor>>`.
@@ -151,7 +151,7 @@ impl<T: Default> MakeDefault<T> for ByDefaultTrait {
 impl<T: Value> Typed<T> {
     pub(crate) const fn without_default(kind: fn() -> Kind) -> Self {
         let ty = Type {
-            id: TypeId::of::<T>,
+            id: TypeId::of::<T>(),
             rust_name: type_name::<T>,
             kind,
             meta: Meta::EMPTY,

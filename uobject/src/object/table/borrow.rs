@@ -3,10 +3,12 @@
 use std::panic::Location;
 use std::ptr::NonNull;
 
-use super::lock::borrow_ended;
+use super::chunk::Chunk;
+use super::lock::end_borrow;
 use super::open_borrows::Ticket;
 use super::slot::{DEAD, EMPTY, Hints, READERS, READERS_FULL, Slot, WRITER};
 use crate::class::{CopyPlan, CopyStep, FieldRoute, ObjectInitializer};
+use crate::handle::{Obj, Object};
 use crate::object::Heap;
 use crate::object::heap::Gate;
 use crate::reflect::Value;
@@ -15,7 +17,8 @@ use crate::reflect::Value;
 pub(crate) struct Borrow<const CLAIM: u32> {
     heap: NonNull<Heap>,
     /// Not really `'static`, but valid while the ticket keeps the heap locked and alive.
-    slot: Slot<'static>,
+    chunk: &'static Chunk,
+    index: u32,
     ticket: Ticket,
 }
 
@@ -25,31 +28,69 @@ pub(crate) type Reader = Borrow<1>;
 pub(crate) type Writer = Borrow<WRITER>;
 
 impl<const CLAIM: u32> Borrow<CLAIM> {
+    /// The states in which this borrow cannot be had.
+    pub(super) const BLOCKED_BY: u32 = DEAD | EMPTY | WRITER | if CLAIM == WRITER { READERS } else { READERS_FULL };
+    /// The states and gates in which there is more to it than taking it.
+    pub(super) const SLOW_STATES: u32 = Self::BLOCKED_BY | if CLAIM == WRITER { Hints::CLEAN.bits() } else { 0 };
+    pub(super) const SLOW_GATES: Gate = match CLAIM {
+        WRITER => Gate::CONDEMNING.union(Gate::MARKING).union(Gate::WATCHING),
+        _ => Gate::CONDEMNING,
+    };
+
     /// The caller has checked that the claim conflicts with no other, and that `slot` is in `heap`.
-    #[inline]
-    fn open(heap: &Heap, slot: Slot<'_>, at: &'static Location<'static>) -> Self {
-        let ticket = heap.borrows.open(slot.index(), at);
+    #[inline(always)]
+    pub(super) fn claim(heap: &Heap, slot: Slot<'_>, ticket: Ticket) -> Self {
         slot.state().bits.update(|bits| bits + CLAIM);
-        // SAFETY: only the lifetime changes. Chunks and slots are never freed, and the ticket keeps
-        // this thread's right to touch them until `drop`.
-        let slot = unsafe { std::mem::transmute::<Slot<'_>, Slot<'static>>(slot) };
-        Self { heap: heap.into(), slot, ticket }
+        // SAFETY: only the lifetime changes. Chunks are never freed, and the ticket keeps this
+        // thread's right to touch this one until `drop`.
+        let chunk = unsafe { &*std::ptr::from_ref(slot.chunk()) };
+        Self { heap: heap.into(), chunk, index: slot.index(), ticket }
+    }
+
+    /// Borrows a live object of `heap`, unless another borrow is in the way.
+    #[inline]
+    pub(in crate::object) fn new(heap: &Heap, object: Obj<Object>, at: &'static Location<'static>) -> Option<Self> {
+        let slot =
+            heap.slot_at(object.index()).filter(|slot| slot.matches(object) && !slot.has_any(Self::BLOCKED_BY))?;
+        Some(Self::claim(heap, slot, heap.borrows.open(slot.index(), at)))
+    }
+
+    /// Borrows if nothing at all is unusual. It makes no call, so it is cheap to inline.
+    #[inline(always)]
+    pub(in crate::object) fn quickly(heap: &Heap, object: Obj<Object>, at: &'static Location<'static>) -> Option<Self> {
+        let slot = heap.slot_at(object.index())?;
+        if !slot.matches(object) || slot.has_any(Self::SLOW_STATES) || heap.gate_has(Self::SLOW_GATES) {
+            return None;
+        }
+        Some(Self::claim(heap, slot, heap.borrows.open_inline(slot.index(), at)?))
+    }
+
+    /// Ends the claim and leaves the ticket open, unless the end of this borrow has more to do.
+    #[inline(always)]
+    pub(super) fn end_keeping_ticket(self, heap: &Heap) -> Result<(), Self> {
+        let bits = &self.slot().state().bits;
+        if bits.get() & Hints::DOOMED.bits() != 0 || heap.gate_has(Gate::DEFERRED) {
+            return Err(self);
+        }
+        bits.update(|bits| bits - CLAIM);
+        std::mem::forget(self);
+        Ok(())
     }
 
     #[inline]
     pub fn slot(&self) -> Slot<'_> {
-        self.slot
+        Slot::new(self.chunk, self.index)
     }
 
     #[inline]
     pub(super) fn address(&self) -> NonNull<u8> {
         // SAFETY: a borrowed slot is in use, so its chunk has a slab, and it lies within that.
-        unsafe { NonNull::new_unchecked(self.slot.address()) }
+        unsafe { NonNull::new_unchecked(self.slot().address()) }
     }
 
     #[inline]
     fn whole(&self) -> *mut dyn Value {
-        (self.slot.class().memory.as_value)(self.slot.address())
+        (self.slot().class().memory.as_value)(self.slot().address())
     }
 
     /// All properties, as one struct.
@@ -61,8 +102,16 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
 
     #[inline]
     fn along(&self, route: &FieldRoute) -> Option<*mut u8> {
-        let offset = route.offset_in(self.slot.class())?;
-        Some(self.slot.address().wrapping_add(offset))
+        let offset = route.offset_in(self.slot().class())?;
+        Some(self.slot().address().wrapping_add(offset))
+    }
+
+    /// The value at the end of `route`, if it is a `V` and the object's class has that route.
+    #[inline]
+    pub fn follow_as<V: 'static>(&self, route: &FieldRoute) -> Option<&V> {
+        let address = self.along(route).filter(|_| route.ty().id() == std::any::TypeId::of::<V>())?;
+        // SAFETY: a route leads to a value of its type inside this object, which is borrowed.
+        Some(unsafe { &*address.cast() })
     }
 
     /// The value at the end of `route`, if the object's class has that route.
@@ -74,45 +123,32 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
 }
 
 impl<const CLAIM: u32> Drop for Borrow<CLAIM> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        let bits = self.slot.state().bits.get() - CLAIM;
-        self.slot.state().bits.set(bits);
-        // SAFETY: the ticket has kept the heap locked and alive, and nothing unlocks it before `borrow_ended`.
+        let bits = &self.slot().state().bits;
+        let rest = bits.get() - CLAIM;
+        bits.set(rest);
+        // SAFETY: the ticket keeps the heap locked and alive.
         let heap = unsafe { self.heap.as_ref() };
-        heap.borrows.close(self.ticket);
-        if bits & Hints::DOOMED.bits() != 0 || heap.gate_has(Gate::DEFERRED) || !heap.lock.is_held_by_a_call() {
-            // SAFETY: the lock is still held, and `heap` is not used again.
-            unsafe { borrow_ended(self.heap, self.slot.index()) }
+        let is_plain =
+            rest & Hints::DOOMED.bits() == 0 && !heap.gate_has(Gate::DEFERRED) && heap.lock.is_held_by_a_call();
+        if !(is_plain && heap.borrows.close_inline(self.ticket)) {
+            // SAFETY: the ticket is still open, and `heap` is not used again.
+            unsafe { end_borrow(self.heap, self.index, self.ticket) }
         }
     }
 }
 
-/// The slot that each of these is given must come from `heap`. The safe callers are all methods
-/// of `Heap` that have just looked it up there.
-impl Reader {
-    /// Borrows a live object, unless it is mutably borrowed.
-    #[inline]
-    pub(in crate::object) fn new(heap: &Heap, slot: Slot<'_>, at: &'static Location<'static>) -> Option<Self> {
-        debug_assert!(heap.chunk(slot.index()).is_some());
-        (!slot.has_any(DEAD | EMPTY | WRITER | READERS_FULL)).then(|| Self::open(heap, slot, at))
-    }
-}
-
 impl Writer {
-    /// Borrows a live object, unless it is borrowed.
-    #[inline]
-    pub(in crate::object) fn new(heap: &Heap, slot: Slot<'_>, at: &'static Location<'static>) -> Option<Self> {
-        debug_assert!(heap.chunk(slot.index()).is_some());
-        (!slot.has_any(DEAD | EMPTY | WRITER | READERS)).then(|| Self::open(heap, slot, at))
-    }
-
     /// Writes the class's field defaults into a slot that has no value, and keeps it borrowed.
-    #[inline]
-    pub(in crate::object) fn construct(heap: &Heap, slot: Slot<'_>, at: &'static Location<'static>) -> Self {
-        debug_assert!(heap.chunk(slot.index()).is_some());
-        assert!(slot.is_used() && !slot.has_value() && !slot.is_borrowed(), "only an empty slot is constructed");
-        let writer = Self::open(heap, slot, at);
+    #[inline(always)]
+    pub fn construct(heap: &Heap, slot: Slot<'_>, at: &'static Location<'static>) -> Self {
+        let is_ours = heap.chunk(slot.index()).is_some();
+        assert!(
+            is_ours && slot.is_used() && !slot.has_value() && !slot.is_borrowed(),
+            "only an empty slot is constructed"
+        );
+        let writer = Self::claim(heap, slot, heap.borrows.open(slot.index(), at));
         // SAFETY: the slot is in use, so it has room for its class, and this borrow keeps it so.
         unsafe { (slot.class().memory.construct)(slot.address()) };
         slot.state().bits.update(|bits| bits & !EMPTY);
@@ -135,10 +171,10 @@ impl Writer {
 
     /// Runs the constructors of the class and its ancestors, base first, until one fails.
     pub fn run_constructors(&mut self, init: &mut ObjectInitializer) {
-        for hooks in &self.slot.links().hooks {
+        for hooks in &self.slot().links().hooks {
             if init.failure.is_none() {
                 // SAFETY: the value begins with one of the hook's class, and this borrow is the only one.
-                unsafe { (hooks.construct)(self.slot.address(), init) }
+                unsafe { (hooks.construct)(self.slot().address(), init) }
             }
         }
     }
@@ -146,8 +182,8 @@ impl Writer {
     /// Copies the properties that `plan` lists from another object of the same class.
     #[inline]
     pub fn copy_from(&mut self, source: &Reader, plan: &CopyPlan) {
-        assert!(self.slot.class() == plan.class() && source.slot.class() == plan.class());
-        let (to, from) = (self.slot.address(), source.slot.address());
+        assert!(self.slot().class() == plan.class() && source.slot().class() == plan.class());
+        let (to, from) = (self.slot().address(), source.slot().address());
         for step in plan.steps() {
             // SAFETY: both values are of the plan's class, whose steps cover only whole properties,
             // and bytes only of `Copy` ones. A reader and a writer never share a slot.

@@ -72,6 +72,35 @@ impl Bitmap {
     }
 }
 
+/// The positions of the bits that are set in a copy of a bitmap.
+pub(super) struct SetBits {
+    words: [u64; CHUNK_SLOTS / 64],
+    word: u64,
+    base: u32,
+}
+
+impl SetBits {
+    #[inline]
+    pub fn new(words: [u64; CHUNK_SLOTS / 64]) -> Self {
+        Self { words, word: words[0], base: 0 }
+    }
+}
+
+impl Iterator for SetBits {
+    type Item = u32;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<u32> {
+        while self.word == 0 {
+            self.word = *self.words.get(self.base as usize / 64 + 1)?;
+            self.base += 64;
+        }
+        let offset = self.base + self.word.trailing_zeros();
+        self.word &= self.word - 1;
+        Some(offset)
+    }
+}
+
 #[repr(C, align(64))]
 #[derive(Default)]
 struct Header {
@@ -79,6 +108,8 @@ struct Header {
     chunk: Chunk,
     /// How code outside the owning realm reaches it.
     mailbox: Mutex<Option<Arc<Mailbox>>>,
+    /// At a power of two apart, the first lines of all headers would compete for a few cache sets.
+    _stagger: [u64; 8],
 }
 
 // SAFETY: `chunk` is touched only by the thread that holds the lock of the realm in `owner`, or,
@@ -115,6 +146,8 @@ pub(crate) struct Chunk {
     pub unhashed_in: Cell<u32>,
     /// Whether its stock lists it as having room.
     pub is_open: Cell<bool>,
+    /// How many loops are inside it. They rely on its class and its slab.
+    pub(super) visitors: Cell<u32>,
     pub(super) used: Bitmap,
     pub(super) free: Bitmap,
     /// Slots that may be roots.
@@ -123,7 +156,7 @@ pub(crate) struct Chunk {
     pub unhashed: Bitmap,
 }
 
-#[inline]
+#[inline(always)]
 fn header(index: u32) -> Option<&'static Header> {
     let number = index as usize / CHUNK_SLOTS;
     Some(&DIRECTORY.get(number / PAGE_CHUNKS)?.get()?[number % PAGE_CHUNKS])
@@ -140,7 +173,7 @@ pub(in crate::object) fn mailbox_of(index: u32) -> Option<Arc<Mailbox>> {
 
 impl Heap {
     /// The chunk that holds `index`, if this realm owns it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn chunk(&self, index: u32) -> Option<&Chunk> {
         let header = header(index)?;
         // Only a holder of this realm's lock stores its id, so a match needs no stronger order.
@@ -148,9 +181,9 @@ impl Heap {
     }
 
     /// The slot at `index`, in whatever state, if this realm owns it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn slot_at(&self, index: u32) -> Option<Slot<'_>> {
-        Some(self.chunk(index)?.slot(index))
+        Some(Slot::new(self.chunk(index)?, index))
     }
 
     /// Takes a chunk from the pool, for as long as this realm lasts.
@@ -173,7 +206,7 @@ impl Heap {
             let headers: Box<[Header]> = (0..PAGE_CHUNKS).map(|_| Header::default()).collect();
             headers.try_into().unwrap_or_else(|_| unreachable!("the length is right"))
         });
-        let Header { owner, chunk, mailbox } = &page[number % PAGE_CHUNKS];
+        let Header { owner, chunk, mailbox, .. } = &page[number % PAGE_CHUNKS];
         if chunk.slots.get().is_none() {
             let slots = Slots { states: [const { State::vacant() }; _], records: [const { Record::vacant() }; _] };
             chunk.slots.set(Some(Box::leak(Box::new(slots))));
@@ -214,21 +247,19 @@ impl Chunk {
     /// The slot of this chunk that has the low bits of `index`.
     #[inline]
     pub fn slot(&self, index: u32) -> Slot<'_> {
+        Slot::new(self, self.first_index() | (index % CHUNK_SLOTS as u32))
+    }
+
+    #[inline]
+    pub(super) fn slots(&self) -> &Slots {
         // SAFETY: a `&Chunk` only comes from a heap that owns it, and `take_chunk` set its slots.
-        let slots = unsafe { self.slots.get().unwrap_unchecked() };
-        Slot::new(self, slots, index as u8)
+        unsafe { self.slots.get().unwrap_unchecked() }
     }
 
     /// The slots whose bits are set in `words`.
     #[inline]
     pub fn slots_in(&self, words: [u64; CHUNK_SLOTS / 64]) -> impl Iterator<Item = Slot<'_>> {
-        words.into_iter().zip((0..).step_by(64)).flat_map(move |(mut word, base)| {
-            std::iter::from_fn(move || {
-                let bit = (word != 0).then(|| word.trailing_zeros())?;
-                word &= word - 1;
-                Some(self.slot(base + bit))
-            })
-        })
+        SetBits::new(words).map(|offset| self.slot(offset))
     }
 
     /// The slots that hold an object now: alive, buried or not yet dropped.
@@ -240,6 +271,13 @@ impl Chunk {
     #[inline]
     pub fn used(&self) -> [u64; CHUNK_SLOTS / 64] {
         self.used.words()
+    }
+
+    #[inline]
+    pub fn holds_only(&self, slot: Slot<'_>) -> bool {
+        let mut words = self.used();
+        words[slot.index() as usize % CHUNK_SLOTS / 64] &= !(1 << (slot.index() % 64));
+        words == [0; _]
     }
 
     pub fn is_empty(&self) -> bool {
@@ -263,9 +301,9 @@ impl Chunk {
 
     /// Where the value of a slot is. It means something only while the slot is in use.
     #[inline]
-    pub(super) fn address(&self, offset: u8) -> *mut u8 {
+    pub(super) fn address(&self, offset: usize) -> *mut u8 {
         let slab = self.slab.get().map_or(std::ptr::null_mut(), NonNull::as_ptr);
-        slab.wrapping_add(usize::from(offset) * self.stride.get())
+        slab.wrapping_add(offset * self.stride.get())
     }
 
     /// Gives an empty chunk a slab for a class, and makes its slots available.
@@ -285,7 +323,7 @@ impl Chunk {
 
     /// Gives the slab of an empty chunk back to the allocator.
     pub fn release_slab(&self) {
-        assert!(self.is_empty(), "a slab in use cannot be released");
+        assert!(self.is_empty() && self.visitors.get() == 0, "a slab in use cannot be released");
         [&self.free, &self.marks, &self.roots, &self.unhashed].into_iter().for_each(Bitmap::clear);
         if let (Some(links), Some(slab)) = (self.links.take(), self.slab.take()) {
             let (layout, _) = slab_layout(links);
@@ -297,7 +335,7 @@ impl Chunk {
     }
 
     /// Takes the lowest free slot for a new object, which has no value yet.
-    #[inline]
+    #[inline(always)]
     pub fn allocate(&self) -> Option<Slot<'_>> {
         let (word, base) = self.free.0.iter().zip([0, 64, 128, 192]).find(|(word, _)| word.get() != 0)?;
         let offset = base + word.get().trailing_zeros();

@@ -25,7 +25,7 @@ pub struct RefMut<T: ?Sized> {
 impl<T: ObjectType + ?Sized> Ref<T> {
     /// # Safety
     /// The borrowed object must be a `T`.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn new(borrow: Reader) -> Self {
         Self { value: T::project(borrow.address(), || borrow.slot().class()), _borrow: borrow }
     }
@@ -34,7 +34,7 @@ impl<T: ObjectType + ?Sized> Ref<T> {
 impl<T: ObjectType + ?Sized> RefMut<T> {
     /// # Safety
     /// The borrowed object must be a `T`.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn new(borrow: Writer) -> Self {
         Self { value: T::project(borrow.address(), || borrow.slot().class()), _borrow: borrow, _invariant: PhantomData }
     }

@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as RawLock;
 
+use super::open_borrows::Ticket;
 use crate::object::Heap;
 
 const GLOBAL_ID: u64 = 1;
@@ -161,14 +162,15 @@ fn tear_down_if_abandoned(shared: &Arc<Shared>) {
     }
 }
 
-/// Does what waited for a borrow of the slot at `index` to end, then unlocks if nothing else holds on.
+/// Closes the ticket of a borrow, does what waited for that, and unlocks if nothing else holds on.
 ///
 /// # Safety
-/// This thread must hold the heap's lock, and not use the heap afterwards unless it holds it otherwise.
+/// The ticket must be this thread's, and open in `heap`, which may be freed before this returns.
 #[inline(never)]
-pub(super) unsafe fn borrow_ended(heap: NonNull<Heap>, index: u32) {
-    // SAFETY: the caller's promise.
+pub(super) unsafe fn end_borrow(heap: NonNull<Heap>, index: u32, ticket: Ticket) {
+    // SAFETY: the open ticket keeps the heap locked and alive.
     let held = Held::again(unsafe { heap.as_ref() });
+    held.heap().borrows.close(ticket);
     if held.heap().has_work_after_borrow(index) {
         held.enter(|heap| heap.work_after_borrow(index));
     }
@@ -192,6 +194,13 @@ pub(crate) fn with_heap<R>(f: impl FnOnce(&Heap) -> R) -> R {
         }
     };
     f(heap)
+}
+
+/// Runs `f` with the heap of the realm that this thread has entered, if it has entered one.
+#[inline(always)]
+pub(in crate::object) fn with_entered_heap<R>(f: impl FnOnce(&Heap) -> Option<R>) -> Option<R> {
+    // SAFETY: as in `with_heap`.
+    f(unsafe { CURRENT.get()?.as_ref() })
 }
 
 /// Runs `f` if the slot at `index` is in the current realm, and this thread is inside that realm or

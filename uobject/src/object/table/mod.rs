@@ -17,6 +17,7 @@ mod lock;
 mod open_borrows;
 mod slot;
 mod typed;
+mod visit;
 
 pub(crate) use borrow::{Reader, Writer};
 pub(crate) use chunk::{Bitmap, CHUNK_SLOTS, Chunk, NO_INDEX};
@@ -24,7 +25,7 @@ pub(super) use chunk::{mailbox_of, owner_of};
 pub use guards::{Ref, RefMut};
 pub use lock::Realm;
 pub(crate) use lock::with_heap;
-pub(super) use lock::{Lock, current_realm_id, thread_id, with_heap_if_at_hand};
+pub(super) use lock::{Lock, current_realm_id, thread_id, with_entered_heap, with_heap_if_at_hand};
 pub(crate) use open_borrows::OpenBorrows;
 pub(crate) use slot::{Hints, Slot};
-pub(super) use typed::Visit;
+pub(super) use visit::Visit;

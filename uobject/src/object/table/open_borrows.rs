@@ -11,13 +11,14 @@ const SPILLED: u32 = 1 << 31;
 
 /// The position of one entry.
 #[derive(Clone, Copy)]
-pub(super) struct Ticket(usize);
+pub(super) struct Ticket(u32);
 
 #[derive(Default)]
 pub(crate) struct OpenBorrows {
     /// A bit for each inline entry in use, and `SPILLED` if there are more.
     used: Cell<u32>,
-    inline: [Cell<Option<Entry>>; INLINE],
+    indices: [Cell<u32>; INLINE],
+    sites: [Cell<Option<&'static Location<'static>>>; INLINE],
     spill: RefCell<Spill>,
 }
 
@@ -35,11 +36,23 @@ impl OpenBorrows {
 
     #[inline]
     pub(super) fn open(&self, index: u32, at: &'static Location<'static>) -> Ticket {
-        let position = self.used.get().trailing_ones() as usize;
-        let Some(entry) = self.inline.get(position) else { return self.open_spilled((index, at)) };
-        entry.set(Some((index, at)));
-        self.used.update(|used| used | 1 << position);
-        Ticket(position)
+        self.open_inline(index, at).unwrap_or_else(|| self.open_spilled((index, at)))
+    }
+
+    #[inline(always)]
+    pub(super) fn open_inline(&self, index: u32, at: &'static Location<'static>) -> Option<Ticket> {
+        let used = self.used.get();
+        let position = used.trailing_ones();
+        self.indices.get(position as usize)?.set(index);
+        self.sites[position as usize].set(Some(at));
+        self.used.set(used | (used + 1));
+        Some(Ticket(position))
+    }
+
+    /// Where an inline entry has its slot's index, so that a loop can use one entry for many slots.
+    #[inline]
+    pub(super) fn index_of(&self, Ticket(position): Ticket) -> Option<&Cell<u32>> {
+        self.indices.get(position as usize)
     }
 
     #[cold]
@@ -51,16 +64,24 @@ impl OpenBorrows {
             None => spill.entries.push(Some(entry)),
         }
         self.used.update(|used| used | SPILLED);
-        Ticket(INLINE + position)
+        Ticket(u32::try_from(INLINE + position).expect("too many borrows are open"))
     }
 
     #[inline]
-    pub(super) fn close(&self, Ticket(position): Ticket) {
-        if position < INLINE {
-            self.used.update(|used| used & !(1 << position));
-        } else {
-            self.close_spilled(position - INLINE);
+    pub(super) fn close(&self, ticket: Ticket) {
+        if !self.close_inline(ticket) {
+            self.close_spilled(ticket.0 as usize - INLINE);
         }
+    }
+
+    /// Says whether the entry was inline. If not, it is still open.
+    #[inline(always)]
+    pub(super) fn close_inline(&self, Ticket(position): Ticket) -> bool {
+        let is_inline = (position as usize) < INLINE;
+        if is_inline {
+            self.used.update(|used| used & !(1 << position));
+        }
+        is_inline
     }
 
     #[cold]
@@ -76,10 +97,8 @@ impl OpenBorrows {
 
     /// The slot of each open borrow, and where in the program it was taken.
     pub fn list(&self) -> Vec<Entry> {
-        let inline = self.inline.iter().enumerate().filter(|(position, _)| self.used.get() >> position & 1 != 0);
-        inline
-            .filter_map(|(_, entry)| entry.get())
-            .chain(self.spill.borrow().entries.iter().flatten().copied())
-            .collect()
+        let inline = (0..INLINE).filter(|position| self.used.get() >> position & 1 != 0);
+        let inline = inline.filter_map(|position| Some((self.indices[position].get(), self.sites[position].get()?)));
+        inline.chain(self.spill.borrow().entries.iter().flatten().copied()).collect()
     }
 }

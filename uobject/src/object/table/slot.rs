@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::num::NonZeroU32;
 
-use super::chunk::{CHUNK_SLOTS, Chunk, Slots};
+use super::chunk::{CHUNK_SLOTS, Chunk};
 use crate::class::{Class, Links};
 use crate::handle::{Obj, Object};
 use crate::object::record::Record;
@@ -50,25 +50,29 @@ impl State {
     }
 }
 
-/// A slot of a heap whose lock is held for `'h`.
+/// A slot of a heap whose lock is held for `'h`. It is two words, so it travels in registers.
 #[derive(Clone, Copy)]
 pub(crate) struct Slot<'h> {
     chunk: &'h Chunk,
-    slots: &'h Slots,
-    offset: u8,
+    /// Its low bits are the offset in the chunk, and the others are the chunk's.
+    index: u32,
 }
-
-const _: () = assert!(CHUNK_SLOTS == 1 << u8::BITS);
 
 impl<'h> Slot<'h> {
     #[inline]
-    pub(super) fn new(chunk: &'h Chunk, slots: &'h Slots, offset: u8) -> Self {
-        Self { chunk, slots, offset }
+    pub(super) fn new(chunk: &'h Chunk, index: u32) -> Self {
+        debug_assert_eq!(index - index % CHUNK_SLOTS as u32, chunk.first_index());
+        Self { chunk, index }
+    }
+
+    #[inline]
+    fn offset(self) -> usize {
+        self.index as usize % CHUNK_SLOTS
     }
 
     #[inline]
     pub(super) fn state(self) -> &'h State {
-        &self.slots.states[usize::from(self.offset)]
+        &self.chunk.slots().states[self.offset()]
     }
 
     #[inline]
@@ -78,7 +82,7 @@ impl<'h> Slot<'h> {
 
     #[inline]
     pub(super) fn address(self) -> *mut u8 {
-        self.chunk.address(self.offset)
+        self.chunk.address(self.offset())
     }
 
     #[inline]
@@ -88,12 +92,12 @@ impl<'h> Slot<'h> {
 
     #[inline]
     pub fn record(self) -> &'h Record {
-        &self.slots.records[usize::from(self.offset)]
+        &self.chunk.slots().records[self.offset()]
     }
 
     #[inline]
     pub fn index(self) -> u32 {
-        self.chunk.first_index() + u32::from(self.offset)
+        self.index
     }
 
     #[inline]
@@ -120,7 +124,7 @@ impl<'h> Slot<'h> {
 
     #[inline]
     pub fn is_used(self) -> bool {
-        self.chunk.used.get(self.offset.into())
+        self.chunk.used.get(self.index)
     }
 
     #[inline]
@@ -145,12 +149,12 @@ impl<'h> Slot<'h> {
 
     #[inline]
     pub fn is_marked(self) -> bool {
-        self.chunk.marks.get(self.offset.into())
+        self.chunk.marks.get(self.index)
     }
 
     #[inline]
     pub fn mark(self) {
-        self.chunk.marks.set(self.offset.into());
+        self.chunk.marks.set(self.index);
     }
 
     #[inline]
@@ -197,9 +201,9 @@ impl<'h> Slot<'h> {
     pub fn free(self) {
         assert!(self.is_used() && !self.is_borrowed(), "only a slot in use and not borrowed can be freed");
         self.abandon();
-        self.chunk.used.unset(self.offset.into());
+        self.chunk.used.unset(self.index);
         if !self.is_retired() {
-            self.chunk.free.set(self.offset.into());
+            self.chunk.free.set(self.index);
         }
     }
 

@@ -1,0 +1,114 @@
+//! The inner loop of `for_each`: one chunk, and one entry in the list of borrows for all its slots.
+
+use std::panic::Location;
+use std::ptr::NonNull;
+
+use super::borrow::Borrow;
+use super::chunk::SetBits;
+use super::open_borrows::Ticket;
+use super::slot::WRITER;
+use super::{Chunk, Hints};
+use crate::class::ObjectType;
+use crate::error::Result;
+use crate::handle::Obj;
+use crate::object::Heap;
+
+/// One loop over objects: when it began, and where it was called.
+#[derive(Clone, Copy)]
+pub(in crate::object) struct Visit {
+    pub serial: u64,
+    pub at: &'static Location<'static>,
+}
+
+/// Keeps a chunk's class and slab as they are.
+struct Inside<'h>(&'h Chunk);
+
+impl Drop for Inside<'_> {
+    fn drop(&mut self) {
+        self.0.visitors.update(|visitors| visitors - 1);
+    }
+}
+
+impl Heap {
+    /// Borrows each visible object of a chunk in turn, if its class is a `T`.
+    #[inline]
+    pub(in crate::object) fn visit<T: ObjectType + ?Sized>(
+        &self,
+        chunk: u32,
+        visit: Visit,
+        mut f: impl FnMut(Obj<T>, &T) -> Result<()>,
+    ) -> Result<()> {
+        // SAFETY: the value is borrowed for the length of the call.
+        self.visit_claiming::<1, T>(chunk, visit, |object, value| f(object, unsafe { value.as_ref() }))
+    }
+
+    /// Like `visit`, with mutable borrows.
+    #[inline]
+    pub(in crate::object) fn visit_mut<T: ObjectType + ?Sized>(
+        &self,
+        chunk: u32,
+        visit: Visit,
+        mut f: impl FnMut(Obj<T>, &mut T) -> Result<()>,
+    ) -> Result<()> {
+        // SAFETY: the value is borrowed exclusively for the length of the call.
+        self.visit_claiming::<WRITER, T>(chunk, visit, |object, mut value| f(object, unsafe { value.as_mut() }))
+    }
+
+    #[inline]
+    fn visit_claiming<const CLAIM: u32, T: ObjectType + ?Sized>(
+        &self,
+        first_index: u32,
+        visit: Visit,
+        mut f: impl FnMut(Obj<T>, NonNull<T>) -> Result<()>,
+    ) -> Result<()> {
+        let Some(chunk) = self.chunk(first_index) else { return Ok(()) };
+        let Some(class) = chunk.links().map(|links| links.class).filter(|&class| T::includes(class)) else {
+            return Ok(());
+        };
+        chunk.visitors.update(|visitors| visitors + 1);
+        let _inside = Inside(chunk);
+        let unusual = Borrow::<CLAIM>::SLOW_STATES | (Hints::HIDDEN | Hints::CONSTRUCTING | Hints::NEWBORN).bits();
+        let (slab, stride, first_index) = (chunk.address(0), class.size(), chunk.first_index());
+
+        let mut offsets = SetBits::new(chunk.used());
+        let mut is_prepared = false;
+        let mut next = offsets.next();
+        // Each turn is one run of objects that share a ticket. No other code runs between two of them.
+        while let Some(mut offset) = next {
+            let ticket = self.borrows.open(first_index + offset, visit.at);
+            let entry = self.borrows.index_of(ticket);
+            loop {
+                let slot = super::Slot::new(chunk, first_index + offset);
+                if (slot.has_any(unusual) || self.gate_has(Borrow::<CLAIM>::SLOW_GATES)) && !is_prepared {
+                    is_prepared = self.interrupt_run::<CLAIM>(ticket, slot, visit)?;
+                    next = if is_prepared { Some(offset) } else { offsets.next() };
+                    break;
+                }
+                is_prepared = false;
+                entry.inspect(|entry| entry.set(slot.index()));
+                // SAFETY: the slot is alive, in a chunk whose class is a `T` and whose slab holds it.
+                let (object, address) =
+                    unsafe { (slot.handle().assume(), NonNull::new_unchecked(slab.add(offset as usize * stride))) };
+                let borrow = Borrow::<CLAIM>::claim(self, slot, ticket);
+                f(object, T::project(address, || class))?;
+                next = offsets.next();
+                match next.filter(|_| entry.is_some()) {
+                    Some(following) if borrow.end_keeping_ticket(self).is_ok() => offset = following,
+                    _ => break,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Closes the ticket, and says whether the slot is to be visited. If so, it can be borrowed.
+    #[cold]
+    fn interrupt_run<const CLAIM: u32>(&self, ticket: Ticket, slot: super::Slot<'_>, visit: Visit) -> Result<bool> {
+        self.borrows.close(ticket);
+        let is_visited = self.prepare_visit(slot, visit, CLAIM == WRITER)?;
+        if is_visited && slot.has_any(Borrow::<CLAIM>::BLOCKED_BY) {
+            return Err(self.borrow_conflict(slot));
+        }
+        Ok(is_visited)
+    }
+}
