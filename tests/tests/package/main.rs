@@ -1,6 +1,17 @@
 //! Saving and loading, through the public API.
 #![forbid(unsafe_code)]
 
+mod background;
+mod changes;
 mod classes;
+mod documents;
+mod faults;
+mod hand_edits;
+mod hooks;
+mod mounts;
+mod prefabs;
+mod properties;
+mod redirects;
+mod reseal;
 mod round_trip;
 mod support;

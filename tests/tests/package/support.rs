@@ -67,3 +67,18 @@ pub fn assert_mentions(text: impl ToString, parts: &[&str]) {
         assert!(text.contains(part), "`{part}` is not in: {text}");
     }
 }
+
+/// JSON in both formats.
+pub fn in_both_formats(json: &str) -> [Vec<u8>; 2] {
+    let mut binary = Vec::new();
+    uobject::package::Document::read(json.as_bytes()).unwrap().write(&mut binary, Format::Binary).unwrap();
+    [binary, json.into()]
+}
+
+/// Runs `check` in a fresh realm for each format, on the package as a program would load it whose
+/// class `old` had become `new`.
+pub fn as_if_changed(package: Obj<Package>, [old, new]: [&str; 2], check: impl Fn(Loaded)) {
+    for source in in_both_formats(&json(package).replace(old, new)) {
+        in_new_realm(|| check(load(source)));
+    }
+}

@@ -21,7 +21,7 @@ const FLAGS: u8 = 2;
 
 /// Whether a file that starts like this is meant to be binary, however it has been treated since.
 pub(super) fn is_binary(start: &[u8]) -> bool {
-    start.first() == MAGIC.first() || start.windows(3).take(4).any(|letters| letters == b"UOB")
+    (!start.is_empty() && MAGIC.starts_with(start)) || start.windows(3).take(4).any(|letters| letters == b"UOB")
 }
 
 pub(super) fn write(document: &Document, writer: &mut dyn Write) -> Result<()> {

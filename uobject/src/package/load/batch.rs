@@ -361,7 +361,11 @@ fn settle(heap: &Heap, state: &State, part: &mut Part) {
     if !state.baggage.borrow().is_empty() {
         for (object, baggage) in part.objects.iter().filter_map(|object| Some((**object, state.baggage_of(**object)?)))
         {
-            kept.extend(baggage.handles().chain(object.is_a::<UnknownObject>().then_some(object)));
+            kept.extend(baggage.handles());
+            // Nothing tells which of its inner objects a stand-in needs.
+            let is_known = |slot: Slot<'_>| heap.is_alive(slot) && !slot.class().is_a::<UnknownObject>();
+            let stand_in = heap.find(object).filter(|&slot| !is_known(slot));
+            kept.extend(stand_in.into_iter().flat_map(|slot| heap.outer_first(slot, is_known)).map(Slot::handle));
         }
     }
     if part.is_on_demand {

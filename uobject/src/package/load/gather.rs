@@ -47,6 +47,11 @@ pub(super) fn is_script(package: &str) -> bool {
     package.get(..8).is_some_and(|start| start.eq_ignore_ascii_case("/Script/"))
 }
 
+/// The path that a package was asked for by, as its own file spells it unless that has been moved.
+fn spelled_by(document: &Document, path: &str) -> String {
+    if document.package.eq_ignore_ascii_case(path) { document.package.clone() } else { path.to_owned() }
+}
+
 struct Watched<'a>(std::fs::File, &'a Signals);
 
 impl Read for Watched<'_> {
@@ -90,7 +95,8 @@ impl Context {
 
     /// Adds every package that `first` needs, at any remove, and that is not loaded.
     pub fn gather(&self, first: Document, path: Option<&str>) -> Result<Gathered> {
-        let path = path.map_or_else(|| self.renames.object(&first.package), Into::into).into_owned();
+        let path =
+            path.map_or_else(|| self.renames.object(&first.package).into_owned(), |path| spelled_by(&first, path));
         check_package_path(&path).map_err(|error| first.locate(error, None))?;
         let mut seen = AHashSet::from([path.to_ascii_lowercase()]);
         let (mut documents, mut missing) = (vec![(path, first)], AHashMap::new());
@@ -103,7 +109,10 @@ impl Context {
                     continue;
                 }
                 match self.mounts.file(&package) {
-                    Ok(file) => needed.push((package.into_owned(), self.open(&file, Some(path))?)),
+                    Ok(file) => {
+                        let document = self.open(&file, Some(path))?;
+                        needed.push((spelled_by(&document, &package), document));
+                    }
                     Err(miss) if miss.kind() == ErrorKind::NotFound => _ = missing.insert(key, miss),
                     Err(error) => return Err(error.context(format_args!("needed by {path}"))),
                 }

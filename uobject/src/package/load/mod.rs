@@ -19,6 +19,8 @@ pub use background::{Loading, load_package_in_background};
 use batch::Batch;
 use gather::{Context, Gathered};
 
+use super::renames::Renames;
+use super::state::State;
 use crate::class::ObjectType;
 use crate::error::{Result, Warning, error};
 use crate::handle::{Obj, Object};
@@ -102,16 +104,16 @@ impl<T: ObjectType + ?Sized> Soft<T> {
     /// as for [`load_package`].
     #[doc(alias = "LoadSynchronous", alias = "LoadObject")]
     pub fn load(&self) -> Result<Obj<T>> {
-        if let Some(object) = self.get() {
-            return Ok(object);
-        }
         if self.path().is_empty() {
             return Err(error!(NotFound, "the soft reference is empty"));
         }
-        let context = Context::of_current_realm();
-        let path = context.renames.object(self.path());
+        let path =
+            if self.get().is_some() { self.path().into() } else { Renames::of_current_realm().object(self.path()) };
         let package = path.split(['.', ':']).next().unwrap_or_default();
-        if find_by_path::<Package>(package).is_none() {
+        if let Some(live) = find_by_path::<Object>(package) {
+            with_heap(|heap| State::with(heap, |state| state.check_not_loading(heap, heap.resolve(live)?)))?;
+        } else {
+            let context = Context::of_current_realm();
             let file =
                 context.mounts.file(package).map_err(|error| error.context(format_args!("cannot load {path}")))?;
             let loaded = build(context.gather(context.open(&file, None)?, Some(package))?, true)?;

@@ -23,7 +23,7 @@ pub(super) struct Links<'a> {
     roster: &'a Roster,
     pub package_path: String,
     pub imports: IndexSet<String, RandomState>,
-    /// The object that is being saved, and its archetype.
+    /// The object that is being saved and its archetype, or the wholes that they are parts of.
     pub current: [Obj<Object>; 2],
     /// Whether a slot outside the roster is transient or inside one that is.
     transient: RefCell<AHashMap<u32, bool>>,

@@ -31,6 +31,14 @@ struct KnownClass {
     default: Obj<Object>,
 }
 
+/// What an object is stored against.
+#[derive(Clone, Copy, Default)]
+struct Pairing {
+    archetype: Obj<Object>,
+    /// The outermost object and archetype of which these two are the same part.
+    wholes: [Obj<Object>; 2],
+}
+
 struct Saver<'a> {
     heap: &'a Heap,
     state: &'a State,
@@ -46,8 +54,8 @@ struct Saver<'a> {
     baselines: AHashMap<Obj<Object>, Rc<[Baseline]>>,
     last_baseline: (Obj<Object>, Rc<[Baseline]>),
     last_stem: (&'static str, u32),
-    /// The archetype of the last object at each depth.
-    archetypes: Vec<Obj<Object>>,
+    /// That of the last object at each depth.
+    archetypes: Vec<Pairing>,
 }
 
 pub(super) fn encode(heap: &Heap, state: &State, roster: &Roster) -> Result<Document> {
@@ -143,12 +151,16 @@ impl Saver<'_> {
         let class = self.class(links.class, links.id)?;
         header.class = class.index;
         self.archetypes.truncate(header.depth as usize);
-        let archetype = linked.or_else(|| self.namesake(slot)).unwrap_or(class.default);
-        self.archetypes.push(archetype);
+        let own = linked.or_else(|| self.namesake(slot));
+        let archetype = own.unwrap_or(class.default);
+        let is_same_part =
+            |outer: &&Pairing| own.is_some_and(|own| own.outer() == Some(outer.archetype) && own.name() == slot.name());
+        let wholes = self.archetypes.last().filter(is_same_part).map_or([object, archetype], |outer| outer.wholes);
+        self.archetypes.push(Pairing { archetype, wholes });
         if self.last_baseline.0 != archetype {
             self.last_baseline = (archetype, self.baseline(archetype, class.record)?);
         }
-        self.links.current = [object, archetype];
+        self.links.current = wholes;
         let Builder { schema, data, .. } = &mut self.builder;
         let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
         encoder.delta(class.record, reader.value(), &self.last_baseline.1, rules, 1).map(drop)
@@ -158,7 +170,7 @@ impl Saver<'_> {
     #[inline]
     fn namesake(&self, slot: Slot<'_>) -> Option<Obj<Object>> {
         let outer = self.archetypes.last().filter(|_| slot.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT))?;
-        let namesake = self.heap.find_named(Some(self.heap.find(*outer)?), slot.name())?;
+        let namesake = self.heap.find_named(Some(self.heap.find(outer.archetype)?), slot.name())?;
         (namesake.class() == slot.class()).then(|| namesake.handle())
     }
 
@@ -262,7 +274,7 @@ impl Saver<'_> {
         }
         (header.class, header.rank) = (self.unknown_classes[&key], original.rank);
         self.archetypes.truncate(header.depth as usize);
-        self.archetypes.push(Obj::default());
+        self.archetypes.push(Pairing::default());
         original.properties.thaw(schema, class.properties, &mut self.builder.data, |handle| self.links.link(handle))
     }
 }
