@@ -1,1 +1,3 @@
-//! The prelude's share of `edit`.
+//! The prelude's part of undo and prefabs.
+
+pub use crate::edit::History;

@@ -1,0 +1,109 @@
+//! History together with the collector, counts and creators.
+
+use std::time::Duration;
+
+use uobject::Result;
+use uobject::prelude::*;
+
+use crate::classes::*;
+use crate::support::{log, take_log};
+
+#[uobject::test]
+fn what_an_old_value_refers_to_lives_as_long_as_its_step() -> Result<()> {
+    let ([a, friend], mut history) = (["A", "Friend"].map(animal), History::new());
+    a.add_to_root();
+    a.borrow_mut().friend = Some(friend);
+    history.transact("Part ways", || {
+        a.borrow_mut().friend = None;
+        collect_garbage()
+    })?;
+    while collect_step(Duration::ZERO)?.is_none() {}
+    assert!(why_alive(friend)?.unwrap().to_string().contains("the undo step \"Part ways\""));
+    history.clear();
+    collect_garbage()?;
+    assert!(!friend.is_alive());
+    Ok(())
+}
+
+#[uclass(hooks)]
+struct Noisy {}
+
+impl Hooks for Noisy {
+    fn begin_destroy(&mut self) {
+        log("ended");
+    }
+}
+
+#[uobject::test]
+fn a_destroyed_object_ends_when_its_step_is_dropped() -> Result<()> {
+    let (noisy, mut history) = (new_object::<Noisy>(None, "Noisy", None)?, History::new());
+    history.transact("Delete", || noisy.destroy())?;
+    collect_garbage()?;
+    assert_eq!(take_log(), [""; 0]);
+    drop(history);
+    assert_eq!(take_log(), ["ended"]);
+
+    let failed = History::new().transact("Make", || new_object::<Noisy>(None, "Noisy", None).and(failure::<()>()));
+    assert!(failed.is_err());
+    assert_eq!(take_log(), ["ended"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn counts_are_right_on_both_sides_of_a_step() -> Result<()> {
+    let (a, mut history) = (animal("A"), History::new());
+    let pet = autorelease_pool(|| {
+        history.transact("Adopt", || {
+            let pet = create::<Body>()?;
+            a.borrow_mut().pet = Some(pet.retain());
+            Ok(pet)
+        })
+    })?;
+    set_speed(&mut history, a, 3)?;
+    assert_eq!(pet.ref_count(), 1);
+    history.transact("Give away", || Ok(a.borrow_mut().pet.take().map(Strong::release)))?;
+    assert!(why_alive(pet)?.unwrap().to_string().contains("the undo step"));
+
+    while history.undo()? {}
+    assert!(!pet.is_alive());
+    history.redo()?;
+    assert_eq!((a.get_text("pet")?, pet.ref_count()), (pet.path(), 1));
+    while history.redo()? {}
+    drop(history);
+    assert!(!pet.is_alive());
+    Ok(())
+}
+
+#[uobject::test]
+fn a_last_release_is_undone_and_temporaries_leave_no_step() -> Result<()> {
+    let mut history = History::new();
+    let count = autorelease_pool(|| create::<Body>().map(|body| body.retain()))?;
+    let body = *count;
+    history.transact("Temporary", || autorelease_pool(|| create::<Body>().map(drop)))?;
+    history.transact("Release", || Ok(Some(count).map(Strong::release)))?;
+    assert_eq!((body.is_alive(), history.undo_steps().len()), (false, 1));
+    history.undo()?;
+    assert!(body.is_alive());
+    drop(history);
+    assert_no_leaks();
+    Ok(())
+}
+
+#[uclass]
+struct App {}
+
+#[uclass(creator = App)]
+struct Window {}
+
+#[uobject::test]
+fn a_creator_gets_its_objects_back_in_order() -> Result<()> {
+    let (app, mut history) = (new_object::<App>(None, "App", None)?, History::new());
+    let creator = App::as_creator(app);
+    let [first, _] = ["First", "Second"].map(|name| creator.create::<Window>(name).unwrap());
+    history.transact("Replace", || creator.destroy(first).and_then(|()| creator.create::<Window>("Third")))?;
+    history.undo()?;
+    assert_eq!(names_in(app), ["First", "Second"]);
+    history.redo()?;
+    assert_eq!(names_in(app), ["Second", "Third"]);
+    Ok(())
+}

@@ -1,0 +1,16 @@
+//! Undo, redo and prefabs.
+#![forbid(unsafe_code)]
+
+mod classes;
+mod defaults;
+mod lifetimes;
+mod model;
+mod notifications;
+mod prefab_files;
+mod prefabs;
+mod refusals;
+mod steps;
+#[path = "../support/mod.rs"]
+mod support;
+mod transactions;
+mod undoing;

@@ -1,0 +1,153 @@
+//! Random edits, undos, redos and collections, against a list of the states that steps led to.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use uobject::edit::atomically;
+use uobject::package::Format;
+use uobject::prelude::*;
+use uobject::{ErrorKind, Result};
+
+use crate::classes::*;
+use crate::support::panics;
+
+const NAMES: [&str; 8] = ["A", "a", "B", "C", "D", "E", "F", "G"];
+
+/// The saved file, and what a file does not show.
+#[derive(Debug, PartialEq)]
+struct State {
+    file: String,
+    handles: Vec<(Obj<Object>, Option<Obj<Object>>)>,
+    unsaved: Vec<(i32, Vec<u8>)>,
+    defaults: String,
+}
+
+fn animals() -> Vec<Obj<Animal>> {
+    level().nested_objects().filter_map(|object| object.cast()).collect()
+}
+
+fn state() -> State {
+    State {
+        file: String::from_utf8(saved(level(), Format::Json)).unwrap(),
+        handles: level().nested_objects().map(|object| (object, object.archetype())).collect(),
+        unsaved: animals().iter().map(|animal| (animal.borrow().mood, animal.borrow().cache.clone())).collect(),
+        defaults: ["speed", "body.scale"].map(|path| default_object::<Animal>().get_text(path).unwrap()).join(" "),
+    }
+}
+
+fn collect(rng: &mut Rng) {
+    match rng.bool() {
+        true => drop(collect_garbage().unwrap()),
+        false => drop(collect_step(Duration::ZERO).unwrap()),
+    }
+}
+
+/// Roots all that is in the level, since a collection is no part of any step.
+fn root_all() {
+    level().nested_objects().for_each(|object| object.add_to_root());
+}
+
+fn change(rng: &mut Rng, depth: u32) -> Result<()> {
+    let (all, name, number) = (animals(), NAMES[rng.usize(..NAMES.len())], rng.i32(0..4));
+    let (Some(&one), Some(&other)) = (rng.choice(&all), rng.choice(&all)) else {
+        return new_object::<Animal>(level(), name, None).map(drop);
+    };
+    let outer = if rng.u8(..4) == 0 { other.erase() } else { level().erase() };
+    let path = ["speed", "stats.armor", "stats.wits", "body.scale", "mood"][rng.usize(..5)];
+    match rng.u8(..19) {
+        0 | 1 if all.len() < 10 => {
+            let made = new_object(outer, name, rng.bool().then_some(one))?;
+            made.borrow_mut().cache = vec![rng.u8(..)];
+            made.set_flags(ObjectFlags::ARCHETYPE, rng.bool())
+        }
+        2 if all.len() < 10 => duplicate_object(one, outer, name).map(drop),
+        0..=3 => one.destroy(),
+        4 | 5 => one.rename(outer, name),
+        6 => one.set(path, number),
+        7 => one.set("friend", other),
+        8 => try_for_each_mut(|_, animal: &mut Animal| animal.speed = (animal.speed + number) % 4),
+        9 | 10 => one.edit(path, number),
+        11 => one.edit_with(|animal| (animal.friend, animal.tags) = (Some(other), vec![name.into()])),
+        12 => one.revert(if rng.bool() { path } else { "" }),
+        13 => one.apply_to_archetype(path),
+        14 => default_object::<Animal>().edit(path, number),
+        15 => one.set_flags(ObjectFlags::ARCHETYPE, rng.bool()),
+        16 => {
+            let extra = new_object::<Body>(one, Name::NONE, None)?;
+            one.edit("extras", vec![extra])
+        }
+        17 if depth < 3 => {
+            let (before, fails) = (state(), rng.bool());
+            let outcome = atomically(|| changes(rng, depth + 1).and_then(|()| if fails { failure() } else { Ok(()) }));
+            outcome.map_err(|_| assert_eq!(state(), before)).or(Ok(()))
+        }
+        _ => {
+            collect(rng);
+            Ok(())
+        }
+    }
+}
+
+fn changes(rng: &mut Rng, depth: u32) -> Result<()> {
+    for _ in 0..rng.u8(1..6) {
+        if let Err(error) = change(rng, depth) {
+            assert!(matches!(error.kind(), ErrorKind::NameTaken | ErrorKind::Cycle), "{error}");
+        }
+        root_all();
+    }
+    Ok(())
+}
+
+/// Gives how many undos and redos it checked.
+fn run(seed: u64) -> Result<usize> {
+    let (mut rng, mut history, mut checked) = (Rng::with_seed(seed), History::new(), 0);
+    level().add_to_root();
+    let (mut states, mut position) = (vec![state()], 0);
+    for turn in 0..80 {
+        match rng.u8(..10) {
+            0..=3 => {
+                let label = turn.to_string();
+                history.transact(&label, || changes(&mut rng, 0))?;
+                if history.undo_steps().next().is_some_and(|step| step.label() == label) {
+                    position += 1;
+                    states.splice(position.., [state()]);
+                }
+            }
+            4 => assert!(history.transact("Error", || changes(&mut rng, 0).and(failure::<()>())).is_err()),
+            5 if turn % 4 == 0 => assert!(panics(|| {
+                history.transact("Panic", || changes(&mut rng, 0).map(|()| std::panic::resume_unwind(Box::new(()))))
+            })),
+            5 => collect(&mut rng),
+            6 | 7 => {
+                assert_eq!(history.undo()?, position > 0);
+                (position, checked) = (position.saturating_sub(1), checked + 1);
+            }
+            _ => {
+                assert_eq!(history.redo()?, position + 1 < states.len());
+                (position, checked) = ((position + 1).min(states.len() - 1), checked + 1);
+            }
+        }
+        assert_eq!(state(), states[position], "seed {seed}, turn {turn}");
+    }
+    while history.redo()? {}
+    for expected in states.iter().rev() {
+        assert_eq!(state(), *expected, "seed {seed}, unwinding");
+        checked += usize::from(history.undo()?);
+        collect(&mut rng);
+    }
+    drop(history);
+    level().remove_from_root();
+    assert_no_leaks();
+    Ok(checked)
+}
+
+/// `UOBJECT_EDIT_SEEDS` sets how many seeds are run.
+#[test]
+fn each_undo_restores_the_saved_bytes_of_the_step_before() -> Result<()> {
+    let seeds = std::env::var("UOBJECT_EDIT_SEEDS").map_or(24, |seeds| seeds.parse().unwrap());
+    for seed in 0..seeds {
+        let checked = Realm::new().enter(|| run(seed)).inspect_err(|_| eprintln!("seed {seed}"))?;
+        assert!(checked > 20, "seed {seed}");
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! A dry run of a step, so that one that cannot be played changes nothing and wakes no listener.
+
+use ahash::{AHashMap, AHashSet};
+
+use super::live_or_buried;
+use super::operation::{Direction, Operation, Place};
+use crate::error::{Printable, Result, error};
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+use crate::object::{Heap, Slot};
+
+/// What would differ from the realm after the operations so far.
+struct DryRun<'h> {
+    heap: &'h Heap,
+    /// All objects in the step's own graves.
+    own_buried: AHashSet<u32>,
+    /// For each object that is borrowed or has one inside it, that borrowed one.
+    borrowed_within: AHashMap<u32, Slot<'h>>,
+    places: AHashMap<Obj<Object>, Place>,
+    occupants: AHashMap<(Option<Obj<Object>>, Name), Option<Obj<Object>>>,
+    archetypes: AHashMap<Obj<Object>, Option<Obj<Object>>>,
+}
+
+pub(super) fn check_playable(heap: &Heap, operations: &[Operation], direction: Direction) -> Result<()> {
+    let (places, occupants, archetypes) = Default::default();
+    let own_buried = operations.iter().flat_map(|operation| operation.buried(heap)).map(Slot::index).collect();
+    let borrowed = heap.borrows.list().into_iter().map(|(index, _)| heap.slot(index));
+    let borrowed_within =
+        borrowed.flat_map(|slot| heap.ancestry(slot).map(move |outer| (outer.index(), slot))).collect();
+    let mut run = DryRun { heap, own_buried, borrowed_within, places, occupants, archetypes };
+    direction.order(operations.len()).try_for_each(|position| run.play(&operations[position], direction))?;
+    let mut relinked = operations.iter().map(Operation::object).filter(|object| run.archetypes.contains_key(object));
+    relinked.try_for_each(|object| run.check_archetypes(object))
+}
+
+impl<'h> DryRun<'h> {
+    fn play(&mut self, operation: &Operation, direction: Direction) -> Result<()> {
+        let (heap, object) = (self.heap, operation.object());
+        let Some(slot) = self.reach(object)? else { return Ok(()) };
+        self.check_unborrowed(slot)?;
+        match operation {
+            Operation::Edit(snapshot) => self.archetypes.extend(snapshot.archetype.map(|other| (object, other))),
+            Operation::Recycle { .. } => {}
+            Operation::Life { alive_towards, .. } if *alive_towards != direction => {
+                self.borrowed_within.get(&slot.index()).map_or(Ok(()), |&inner| self.check_unborrowed(inner))?;
+                self.leave(slot);
+            }
+            Operation::Life { tombstone: None, .. } => {}
+            Operation::Life { .. } => {
+                let place = self.place_of(slot);
+                if self.has_outer(place)? {
+                    self.enter(slot, place)?;
+                }
+            }
+            Operation::Rename { place, .. } => {
+                if !self.has_outer(*place)? {
+                    return Err(error!(Dead, "the outer that {} would return to is dead", heap.path_of(slot)));
+                }
+                self.check_outside(slot, *place)?;
+                self.leave(slot);
+                self.enter(slot, *place)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` for an object that is dead for good. One in another's grave may return, so it is an error.
+    fn reach(&self, object: Obj<Object>) -> Result<Option<Slot<'h>>> {
+        let heap = self.heap;
+        let Some(slot) = live_or_buried(heap, object) else { return Ok(None) };
+        if slot.is_buried() && !self.own_buried.contains(&slot.index()) {
+            let (name, label) = (slot.name(), heap.grave_label(slot).unwrap_or_default());
+            return Err(error!(Dead, "{name} is buried by {}; bring it back first", Printable(&label)));
+        }
+        Ok(Some(slot))
+    }
+
+    fn has_outer(&self, place: Place) -> Result<bool> {
+        place.outer.map_or(Ok(true), |outer| Ok(self.reach(outer)?.is_some()))
+    }
+
+    fn check_unborrowed(&self, slot: Slot<'_>) -> Result<()> {
+        if slot.is_borrowed() { Err(self.heap.borrow_conflict(slot)) } else { Ok(()) }
+    }
+
+    fn place_of(&self, slot: Slot<'_>) -> Place {
+        self.places.get(&slot.handle()).copied().unwrap_or_else(|| Place::of(self.heap, slot))
+    }
+
+    fn leave(&mut self, slot: Slot<'_>) {
+        let place = self.place_of(slot);
+        self.occupants.insert((place.outer, place.name), None);
+    }
+
+    fn enter(&mut self, slot: Slot<'_>, place: Place) -> Result<()> {
+        let heap = self.heap;
+        let outer = place.outer.and_then(|outer| live_or_buried(heap, outer));
+        let at_present = || heap.find_named(outer, place.name).map(Slot::handle);
+        let occupant = self.occupants.insert((place.outer, place.name), Some(slot.handle())).unwrap_or_else(at_present);
+        if let Some(other) = occupant.filter(|&other| other != slot.handle()).and_then(|other| heap.find(other)) {
+            let path = heap.path_of(other);
+            return Err(error!(NameTaken, "another object has the name {path} now; rename or destroy it first"));
+        }
+        self.places.insert(slot.handle(), place);
+        Ok(())
+    }
+
+    fn check_outside(&self, slot: Slot<'_>, place: Place) -> Result<()> {
+        if place.outer == self.place_of(slot).outer {
+            return Ok(());
+        }
+        let above = |&outer: &Obj<Object>| self.place_of(live_or_buried(self.heap, outer)?).outer;
+        if std::iter::successors(place.outer, above).any(|outer| outer == slot.handle()) {
+            return Err(error!(Cycle, "the outer that {} would return to is inside it now", self.heap.path_of(slot)));
+        }
+        Ok(())
+    }
+
+    fn check_archetypes(&self, object: Obj<Object>) -> Result<()> {
+        let at_present = |link| self.heap.linked_archetype(live_or_buried(self.heap, link)?);
+        let next = |&link: &Obj<Object>| self.archetypes.get(&link).copied().unwrap_or_else(|| at_present(link));
+        let mut seen = AHashSet::new();
+        if std::iter::successors(Some(object), next).all(|link| seen.insert(link)) {
+            return Ok(());
+        }
+        Err(error!(Cycle, "the template that {object} would follow again now follows it"))
+    }
+}
