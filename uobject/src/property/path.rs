@@ -24,17 +24,7 @@ pub(super) struct Steps<'p> {
 impl<'p> Steps<'p> {
     #[inline]
     pub fn new(path: &'p str) -> Self {
-        Self::starting_at(path, 0)
-    }
-
-    #[inline]
-    pub fn starting_at(path: &'p str, offset: usize) -> Self {
-        Self { path, last: offset, next: offset }
-    }
-
-    #[inline]
-    pub fn offset(&self) -> usize {
-        self.next
+        Self { path, last: 0, next: 0 }
     }
 
     #[inline]
