@@ -69,6 +69,17 @@ fn a_reload_leaves_an_edit_of_the_defaults_alone_until_that_key_changes() {
 }
 
 #[uobject::test]
+fn a_recorded_override_holds_even_if_it_equals_the_old_value() {
+    let file = GameIni::new("[Demo.Pawn]\nLives=1");
+    let template = make::<Pawn>();
+    template.set_flags(ObjectFlags::ARCHETYPE, true).unwrap();
+    template.edit("lives", 4).and_then(|()| template.edit("lives", 1)).unwrap();
+    let (follower, plain) = (new_object::<Pawn>(None, Name::NONE, Some(template)).unwrap(), make::<Pawn>());
+    file.reload("[Demo.Pawn]\nLives=2");
+    assert_eq!([template, follower, plain].map(|pawn| pawn.borrow().lives), [1, 1, 2]);
+}
+
+#[uobject::test]
 fn a_typing_error_keeps_the_last_good_value() {
     let file = GameIni::new("[Demo.Pawn]\nSpeed=5");
     let pawn = make::<Pawn>();
