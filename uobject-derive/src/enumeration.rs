@@ -93,20 +93,14 @@ fn methods(input: &Input, variants: &[Variant]) -> TokenStream {
     let (mut traces, mut children, mut children_mut) = (Vec::new(), Vec::new(), Vec::new());
     for Variant { ident, fields, .. } in variants {
         for (index, field) in properties(fields).enumerate() {
-            let (member, ty) = (&field.member, &field.ty);
+            let (member, ty) = (&field.member, field.qualified_type(library));
             let pattern = code!(Self::#ident { #member: child, .. });
-            let [view, view_mut] = match field.has("serde") {
-                true => [code!(foreign), code!(foreign_mut)],
-                false => [code!(reflected), code!(reflected_mut)],
-            };
-            children.push(
-                code!((#pattern, #index) => ::core::option::Option::Some(#library::__private::#view::<#ty>(child)),),
-            );
-            children_mut.push(code!((#pattern, #index) => ::core::option::Option::Some(#library::__private::#view_mut::<#ty>(child)),));
+            children.push(code!((#pattern, #index) => ::core::option::Option::Some(#ty::view(child)),));
+            children_mut.push(code!((#pattern, #index) => ::core::option::Option::Some(#ty::view_mut(child)),));
             traces.extend(field.is_reflected().then(|| {
                 code! {
                     if let #pattern = self {
-                        #library::__private::trace::<#ty>(child, _tracer);
+                        #ty::trace(child, _tracer);
                     }
                 }
             }));

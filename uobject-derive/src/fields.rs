@@ -9,7 +9,7 @@ use syn::{Expr, ExprLit, Lit, LitStr, Member, Type};
 use crate::item::Input;
 use crate::meta::{self, Meta};
 use crate::options;
-use crate::support::{check_distinct, code, refuse, replace_self};
+use crate::support::{check_distinct, code, located_at, refuse, replace_self};
 
 /// What holds a field, which decides the options that it takes.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,11 +42,7 @@ pub struct Field {
 pub fn parse_all(fields: &syn::Fields, first: usize, holder: Holder) -> syn::Result<Vec<Field>> {
     let fields = fields.iter().zip(fields.members()).skip(first);
     let all: Vec<_> = fields.map(|(field, member)| Field::parse(field, member, holder)).collect::<syn::Result<_>>()?;
-    let mut names = Vec::new();
-    for field in properties(&all) {
-        names.push((field.name.clone(), field.span));
-        names.extend(field.aliases.iter().map(|alias| (alias.value(), alias.span())));
-    }
+    let names: Vec<_> = properties(&all).flat_map(Field::names).collect();
     check_distinct(names.iter().map(|(name, span)| (name.as_str(), *span)))?;
     Ok(all)
 }
@@ -112,6 +108,12 @@ impl Field {
         Ok(())
     }
 
+    /// Its name and aliases, each with the place where it is written.
+    pub fn names(&self) -> impl Iterator<Item = (String, Span)> {
+        let aliases = self.aliases.iter().map(|alias| (alias.value(), alias.span()));
+        std::iter::once((self.name.clone(), self.span)).chain(aliases)
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.keys.iter().any(|own| own == key)
     }
@@ -121,15 +123,17 @@ impl Field {
         !self.has("skip") && !self.has("serde")
     }
 
+    /// The type of a property, as the one trait through which the output may use it.
+    pub fn qualified_type(&self, library: &TokenStream) -> TokenStream {
+        let (ty, bound) = (&self.ty, if self.has("serde") { code!(SerdeField) } else { code!(ReflectedField) });
+        code!(<#ty as #library::__private::#bound>)
+    }
+
     /// A `Field` value. Only a struct's or class's has an offset.
     pub fn describe(&self, library: &TokenStream, has_offset: bool) -> TokenStream {
-        let Field { name, ty, member, aliases, .. } = self;
-        let ty = match self.has("serde") {
-            true => code!(#library::__private::foreign_type::<#ty>()),
-            false => code!(#library::reflect::Type::of::<#ty>()),
-        };
+        let (Field { name, member, aliases, .. }, ty) = (self, self.qualified_type(library));
         let offset = if has_offset { code!(::core::mem::offset_of!(Self, #member)) } else { code!(0) };
-        let described = code!(#library::reflect::Field::new(#name, #ty, #offset));
+        let described = code!(#library::reflect::Field::new(#name, #ty::TYPE, #offset));
         let flags: u32 = FLAGS.iter().enumerate().map(|(bit, flag)| u32::from(self.has(flag)) << bit).sum();
         if flags == 0 && aliases.is_empty() && self.meta.is_empty() {
             return described;
@@ -140,10 +144,10 @@ impl Field {
 
     /// The first value, as an expression.
     pub fn default_value(&self, input: &Input) -> TokenStream {
-        let (library, ty) = (&input.library, &self.ty);
+        let (library, ty, qualified) = (&input.library, &self.ty, self.qualified_type(&input.library));
         match &self.default {
             Some(value) => convert_literal(value, library),
-            None if self.is_reflected() => code!(#library::__private::default_of::<#ty>()),
+            None if self.is_reflected() => code!(#qualified::make()),
             None => quote_spanned!(ty.span()=> ::core::default::Default::default()),
         }
     }
@@ -180,7 +184,10 @@ impl Field {
             (None, Some((_, is_repeated))) => {
                 (quote_spanned!(ty.span()=> ::core::default::Default::default), is_repeated)
             }
-            (None, None) => return code!(let #built = unsafe { #library::__private::build_default::<#ty>(#at) };),
+            (None, None) => {
+                let qualified = self.qualified_type(library);
+                return code!(let #built = unsafe { #qualified::build(#at) };);
+            }
         };
         let build = if is_repeated { code!(build_repeated) } else { code!(build_with) };
         code! {
@@ -194,6 +201,7 @@ impl Field {
 pub fn convert_literal(value: &Expr, library: &TokenStream) -> TokenStream {
     match value {
         Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => {
+            let library = located_at(library, text.span());
             quote_spanned!(text.span()=> #library::__private::FromLiteral::from_literal(#text))
         }
         other => other.to_token_stream(),

@@ -1,9 +1,9 @@
 //! `#[uinterface]`.
 
-use proc_macro2::TokenStream;
-use quote::format_ident;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, format_ident};
 use syn::ext::IdentExt;
-use syn::{ItemTrait, parse_quote};
+use syn::{ItemTrait, TraitItem, parse_quote};
 
 use crate::options;
 use crate::support::{code, library, refuse};
@@ -15,19 +15,26 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> syn::Result<TokenStr
     if !item.generics.params.is_empty() {
         return refuse(&item.generics, "an interface cannot be generic; declare one for each type");
     }
+    if let Some(constant) = item.items.iter().find(|member| matches!(member, TraitItem::Const(_))) {
+        return refuse(constant, "an interface cannot have a constant; write a method that takes `&self`");
+    }
+    let errors: TokenStream =
+        item.items.iter_mut().filter_map(exclude_from_dyn).map(syn::Error::into_compile_error).collect();
     let (library, name, visibility) = (library(), item.ident.clone(), item.vis.clone());
-    let (text, marker) = (name.unraw().to_string(), format_ident!("__{}Marker", name.unraw()));
+    let (text, marker) = (name.unraw().to_string(), format_ident!("__Declares{}", name.unraw()));
     item.colon_token.get_or_insert_default();
-    item.supertraits.push(parse_quote!(#library::__private::Declares<#marker>));
+    item.supertraits.push(parse_quote!(#marker));
     Ok(code! {
+        #errors
         #item
 
         #[doc(hidden)]
-        #[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::marker::Copy)]
-        #visibility enum #marker {}
+        #visibility trait #marker {}
+
+        // A trait cannot name its own `dyn` type among its supertraits.
+        impl<__Class: #library::__private::Declares<dyn #name>> #marker for __Class {}
 
         impl #library::__private::Interface for dyn #name {
-            type Marker = #marker;
             const NAME: &'static ::core::primitive::str = #text;
         }
 
@@ -51,5 +58,42 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> syn::Result<TokenStr
                 #library::__private::project_interface(address, class()).expect("the handle's class implements this")
             }
         }
+    })
+}
+
+/// Refuses a member that a `dyn Trait` cannot have. It gets `where Self: Sized`, so that it raises
+/// no further errors.
+fn exclude_from_dyn(member: &mut TraitItem) -> Option<syn::Error> {
+    let (name, generics, fault) = match member {
+        TraitItem::Type(ty) => (&ty.ident, &mut ty.generics, "is a type"),
+        TraitItem::Fn(method) => {
+            let signature = &mut method.sig;
+            let types = signature.inputs.iter().filter(|input| matches!(input, syn::FnArg::Typed(_)));
+            let types: TokenStream =
+                types.map(ToTokens::to_token_stream).chain([signature.output.to_token_stream()]).collect();
+            let is_generic = signature.generics.lifetimes().count() < signature.generics.params.len();
+            let fault = match () {
+                () if signature.receiver().is_none() => "has no `&self` or `&mut self`",
+                () if signature.asyncness.is_some() => "is `async`",
+                () if is_generic || mentions(types, "impl") => "is generic",
+                () => return None,
+            };
+            (&signature.ident, &mut signature.generics, fault)
+        }
+        _ => return None,
+    };
+    if mentions(generics.where_clause.to_token_stream(), "Sized") {
+        return None;
+    }
+    generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
+    let message = format!("`{name}` {fault}, so no handle can reach it; change that, or add `where Self: Sized`");
+    Some(syn::Error::new_spanned(name, message))
+}
+
+fn mentions(tokens: TokenStream, word: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == word,
+        TokenTree::Group(group) => mentions(group.stream(), word),
+        _ => false,
     })
 }

@@ -61,10 +61,12 @@ pub fn parse(
     usages: &[&'static str],
     mut read: impl FnMut(&Key<'_>) -> syn::Result<()>,
 ) -> syn::Result<()> {
+    let known = || if usages.is_empty() { "none".to_owned() } else { quoted(usages) };
     let (mut seen, mut unknown) = (Vec::new(), Vec::new());
     let parser = |input: ParseStream<'_>| {
         while !input.is_empty() {
-            let ident = Ident::parse_any(input)?;
+            let ident = Ident::parse_any(input)
+                .map_err(|_| input.error(format!("expected an option; {place} takes {}", known())))?;
             let Some(usage) = usages.iter().find(|usage| ident.unraw() == key_of(usage)) else {
                 unknown.push(ident);
                 while !input.is_empty() && !matches!(input.parse()?, TokenTree::Punct(punct) if punct.as_char() == ',')
@@ -86,16 +88,11 @@ pub fn parse(
     };
     parser.parse2(tokens)?;
     let Some(first) = unknown.first() else { return Ok(()) };
-    let quoted = |words: Vec<String>| words.iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ");
-    let known =
-        if usages.is_empty() { "none".to_owned() } else { quoted(usages.iter().map(ToString::to_string).collect()) };
-    refuse(
-        first,
-        format!(
-            "{place} has no option {}; it takes {known}",
-            quoted(unknown.iter().map(ToString::to_string).collect())
-        ),
-    )
+    refuse(first, format!("{place} has no option {}; it takes {}", quoted(&unknown), known()))
+}
+
+fn quoted(words: &[impl std::fmt::Display]) -> String {
+    words.iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
 }
 
 /// The options of all the attributes with this name, as one list.
@@ -104,7 +101,10 @@ pub fn gather(attributes: &[syn::Attribute], name: &str) -> syn::Result<TokenStr
     for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident(name)) {
         let tokens = match &attribute.meta {
             syn::Meta::Path(_) => continue,
-            other => other.require_list()?.tokens.clone(),
+            syn::Meta::List(list) => list.tokens.clone(),
+            syn::Meta::NameValue(pair) => {
+                return refuse(pair, format!("write its options in parentheses: `#[{name}(…)]`"));
+            }
         };
         let last = tokens.clone().into_iter().last();
         all.extend(tokens);

@@ -15,14 +15,17 @@ pub fn expand(input: &Input, source: &syn::Fields) -> syn::Result<TokenStream> {
     let described = properties(&fields).map(|field| field.describe(library, true));
     let kind = code!(#library::reflect::Kind::Struct(const { &[#(#described),*] }));
     let has_skipped = properties(&fields).count() < fields.len();
-    let (members, types): (Vec<_>, Vec<_>) =
-        fields.iter().filter(|field| field.is_reflected()).map(|field| (&field.member, &field.ty)).unzip();
+    let (members, types): (Vec<_>, Vec<_>) = fields
+        .iter()
+        .filter(|field| field.is_reflected())
+        .map(|field| (&field.member, field.qualified_type(library)))
+        .unzip();
     let methods = code! {
         #library::__common_value_methods!(|this, source| #library::__private::assign_struct(this, source, #has_skipped));
 
         #[inline]
         fn raw_trace(&self, _tracer: &mut #library::__private::Tracer) {
-            #(#library::__private::trace::<#types>(&self.#members, _tracer);)*
+            #(#types::trace(&self.#members, _tracer);)*
         }
 
         fn raw_child(&self, index: ::core::primitive::usize) -> ::core::option::Option<&dyn #library::reflect::Value> {

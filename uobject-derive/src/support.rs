@@ -22,6 +22,15 @@ pub fn library() -> TokenStream {
     quote::quote!(::#name)
 }
 
+/// The same tokens, so placed that an error in them points at `span`.
+pub fn located_at(tokens: &TokenStream, span: Span) -> TokenStream {
+    let place = |mut token: TokenTree| {
+        token.set_span(span);
+        token
+    };
+    tokens.clone().into_iter().map(place).collect()
+}
+
 /// Keeps the item beside the error, so that one mistake gives one message.
 pub fn or_item_with_error(
     item: TokenStream,

@@ -9,16 +9,15 @@ pub use uobject_derive::Reflected;
 pub use crate::call::private as call;
 use crate::class::{Class, Creatable};
 pub use crate::class::{
-    Declaration, Declares, HookTable, HooksMarker, Implementation, Interface, PropertyNames, Registration, Subobject,
-    build_base, project_interface,
+    Declaration, Declares, HookTable, HooksMarker, Implementation, Interface, PropertyNames, ReflectedField,
+    Registration, SerdeField, Subobject, project_interface,
 };
 pub use crate::reflect::Tracer;
-use crate::reflect::foreign::{Foreign, Serde};
 use crate::reflect::layout::LARGE_VALUE;
 pub use crate::reflect::layout::{
-    Typed, boxed_clone, build_default, build_repeated, build_with, default_of, field, field_mut, swap_values,
+    Typed, boxed_clone, build_repeated, build_with, default_of, field, field_mut, swap_values,
 };
-use crate::reflect::{Reflect, Type, Value};
+use crate::reflect::{Reflect, Value};
 use crate::{Name, Obj, Soft, Strong};
 
 pub mod flags {
@@ -54,6 +53,7 @@ pub trait FromLiteral {
 
 macro_rules! from_literal {
     ($($ty:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
         impl FromLiteral for $ty {
             fn from_literal(text: &'static str) -> Self {
                 text.into()
@@ -78,7 +78,7 @@ impl<T: ?Sized> FromLiteral for Soft<T> {
 
 #[diagnostic::on_unimplemented(
     message = "a `subobject` field cannot be a `{Self}`",
-    note = "write `Obj<Class>`, `Strong<Class>` or an `Option` of one; for parts in a container use `instanced`"
+    note = "write `Obj<Class>`, `Strong<Class>` or an `Option` of one, for a class without a creator; for parts in a container use `instanced`"
 )]
 pub trait SubobjectField {
     const CLASS: fn() -> &'static Class;
@@ -86,6 +86,7 @@ pub trait SubobjectField {
 
 macro_rules! subobject_field {
     ($($ty:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<T: Creatable> SubobjectField for $ty {
             const CLASS: fn() -> &'static Class = T::static_class;
         }
@@ -93,33 +94,6 @@ macro_rules! subobject_field {
 }
 
 subobject_field!(Obj<T>, Strong<T>, Option<Obj<T>>, Option<Strong<T>>);
-
-// These take `Reflect`, not `Value`, so that a field of a wrong type raises one and the same error.
-
-#[inline]
-pub fn trace<T: Reflect>(value: &T, tracer: &mut Tracer) {
-    value.raw_trace(tracer);
-}
-
-pub fn reflected<T: Reflect>(value: &T) -> &dyn Value {
-    value
-}
-
-pub fn reflected_mut<T: Reflect>(value: &mut T) -> &mut dyn Value {
-    value
-}
-
-pub const fn foreign_type<T: Serde>() -> &'static Type {
-    Foreign::<T>::TYPE
-}
-
-pub fn foreign<T: Serde>(value: &T) -> &dyn Value {
-    Foreign::wrap(value)
-}
-
-pub fn foreign_mut<T: Serde>(value: &mut T) -> &mut dyn Value {
-    Foreign::wrap_mut(value)
-}
 
 /// A derived `Clone` passes through the stack, so a large struct is copied field by field.
 #[inline]

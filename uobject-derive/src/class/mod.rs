@@ -8,7 +8,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote_spanned};
 use syn::spanned::Spanned;
 
-use crate::fields::{self, convert_literal, properties, static_check};
+use crate::fields::{self, Field, convert_literal, properties, static_check};
 use crate::item::Input;
 use crate::support::{code, fold};
 use crate::value::scoped;
@@ -52,12 +52,11 @@ fn name_hash(name: &str) -> u64 {
 fn implement(input: &Input, class: &Class, declaration: &TokenStream, build: &TokenStream) -> TokenStream {
     let (library, name, parent) = (&input.library, &input.item.ident, parent(input, class));
     let private = code!(#library::__private);
-    let creator =
-        class.creator.as_ref().map_or_else(|| code!(<#parent as #library::UClass>::Creator), ToTokens::to_token_stream);
-    let hashes = properties(&class.fields).map(|field| name_hash(&field.name));
+    let inherited_creator = quote_spanned!(parent.span()=> <#parent as #library::UClass>::Creator);
+    let creator = class.creator.as_ref().map_or(inherited_creator, ToTokens::to_token_stream);
+    let hashes = properties(&class.fields).flat_map(Field::names).map(|(name, _)| name_hash(&name));
     let hooks = class.hooks.iter().map(|_| code!(#private::HooksMarker));
-    let markers =
-        hooks.chain(class.interfaces.iter().map(|interface| code!(<dyn #interface as #private::Interface>::Marker)));
+    let markers = hooks.chain(class.interfaces.iter().map(|interface| code!(dyn #interface)));
     let inheritance = match &class.base {
         None => code!(unsafe impl #library::IsA<#library::Object> for #name {}),
         Some(Base { member, ty, .. }) => code! {
@@ -114,7 +113,7 @@ fn implement(input: &Input, class: &Class, declaration: &TokenStream, build: &To
             }
         }
 
-        #private::submit!(#private::Registration(<#name as #library::UClass>::static_class));
+        #private::submit!(#private::Registration::of::<#name>());
     }
 }
 
@@ -133,7 +132,8 @@ fn declaration(input: &Input, class: &Class) -> TokenStream {
     }));
     let interfaces = class.interfaces.iter().map(|interface| {
         let cast = quote_spanned!(interface.span()=> |address| -> *mut dyn #interface { address.cast::<Self>() });
-        code!({ let cast: fn(*mut ::core::primitive::u8) -> *mut dyn #interface = #cast; unsafe { #private::Implementation::new(cast) } })
+        let ty = quote_spanned!(interface.span()=> dyn #interface);
+        code!({ let cast: fn(*mut ::core::primitive::u8) -> *mut dyn #interface = #cast; unsafe { #private::Implementation::new::<#ty>(cast) } })
     });
     let subobjects = class.fields.iter().filter(|field| field.has("subobject")).map(|field| &field.ty);
     let swaps = class.swaps.iter().map(|Swap { name, class }| {
@@ -173,7 +173,7 @@ fn build(input: &Input, class: &Class) -> TokenStream {
         });
         statements = code! {
             let change = |_base: &mut #ty| { #(#changes)* };
-            let built_base = unsafe { #library::__private::build_base::<#ty>(&raw mut (*place).#member, change) };
+            let built_base = unsafe { <#ty as #library::UClass>::build_base(&raw mut (*place).#member, change) };
             #statements
             ::core::mem::forget(built_base);
         };
@@ -203,14 +203,13 @@ fn checks(input: &Input, class: &Class) -> TokenStream {
             &code!(::core::mem::offset_of!(#name, #member) == 0),
             "the base must be the first field",
         ));
-        for field in properties(&class.fields) {
-            let hash = name_hash(&field.name);
+        for (name, span) in properties(&class.fields).flat_map(Field::names) {
+            let hash = name_hash(&name);
             let message = format!(
-                "a parent class has a property `{}`; rename this one, or change that default with `#[base({0} = …)]`",
-                field.name
+                "a parent class has a property `{name}`; rename this one, or change that default with `#[base({name} = …)]`"
             );
             checks.extend(static_check(
-                field.span,
+                span,
                 &code!(!<#ty as #library::UClass>::PROPERTY_NAMES.contains(#hash)),
                 &message,
             ));

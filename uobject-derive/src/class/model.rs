@@ -74,14 +74,18 @@ impl Parse for BaseDefault {
 
 impl Parse for Swap {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let name = if input.peek(LitStr) {
-            input.parse::<LitStr>()?.value()
-        } else {
-            Ident::parse_any(input)?.unraw().to_string()
+        let span = input.span();
+        let read = || -> syn::Result<_> {
+            let name = if input.peek(LitStr) {
+                input.parse::<LitStr>()?.value()
+            } else {
+                Ident::parse_any(input)?.unraw().to_string()
+            };
+            input.parse::<Token![=]>()?;
+            let class: Path = input.parse()?;
+            Ok(Swap { name, class: (!class.is_ident("None")).then_some(class) })
         };
-        input.parse::<Token![=]>()?;
-        let class: Path = input.parse()?;
-        Ok(Swap { name, class: (!class.is_ident("None")).then_some(class) })
+        read().map_err(|_| syn::Error::new(span, "write this as `subobject(name = Class)` or `subobject(name = None)`"))
     }
 }
 

@@ -156,3 +156,9 @@ impl PropertyNames {
 #[derive(Debug)]
 #[doc(hidden)]
 pub struct Registration(pub ClassRef);
+
+impl Registration {
+    pub const fn of<T: UClass>() -> Self {
+        Self(T::static_class)
+    }
+}

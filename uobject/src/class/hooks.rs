@@ -10,6 +10,10 @@ use crate::reflect::Field;
 ///
 /// The hooks of every class in the chain run, base first. Those that take `this` run with no
 /// borrow of the object open.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` declares `hooks` without implementing them",
+    note = "write `impl Hooks for {Self}`, or remove `hooks`"
+)]
 #[allow(unused_variables, reason = "the names document the parameters")]
 pub trait Hooks: UClass + Declares<HooksMarker> {
     /// The constructor. It runs after the field defaults and `subobject` fields are in place, and

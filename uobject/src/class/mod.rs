@@ -1,6 +1,7 @@
 //! Classes: their static descriptions, the lists that linking builds, and the registry.
 
 mod declare;
+mod field_type;
 mod hooks;
 mod links;
 mod registry;
@@ -16,15 +17,14 @@ use std::sync::OnceLock;
 
 pub(crate) use declare::Memory;
 pub use declare::{Declaration, Implementation, PropertyNames, Registration, Subobject};
+pub use field_type::{ReflectedField, SerdeField};
 pub(crate) use hooks::HookCall;
 pub use hooks::{Change, ChangeCause, HookTable, Hooks, HooksMarker, Migration, ObjectInitializer};
 pub(crate) use links::{CopyPlan, CopyStep, Links};
 pub use registry::{classes, find_class, try_find_class};
 pub(crate) use route::FieldRoute;
 pub use subclass_of::SubclassOf;
-pub use traits::{
-    Anyone, Creatable, Declares, Interface, IsA, ObjectType, OpenToAnyone, UClass, build_base, project_interface,
-};
+pub use traits::{Anyone, Creatable, Declares, Interface, IsA, ObjectType, OpenToAnyone, UClass, project_interface};
 
 use crate::reflect::{Field, Meta, find_field};
 

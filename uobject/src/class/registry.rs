@@ -75,15 +75,7 @@ pub fn find_class(name_or_path: &str) -> Option<&'static Class> {
 pub fn try_find_class(name_or_path: &str) -> Result<&'static Class> {
     match &matches(name_or_path)[..] {
         [class] => Ok(class),
-        [] => {
-            let (package, name) = name_or_path.rsplit_once('.').unwrap_or(("", name_or_path));
-            let mut hint = did_you_mean(name, classes().map(Class::name));
-            if hint.is_empty() {
-                let owner = package.strip_prefix("/Script/").unwrap_or("that_crate");
-                hint = format!("; if its crate is never mentioned, link it with `use {owner:.100} as _;`");
-            }
-            Err(error!(NotFound, "there is no class `{name_or_path:.200}`{hint}"))
-        }
+        [] => Err(error!(NotFound, "there is no class `{name_or_path:.200}`{}", hints(name_or_path))),
         several => {
             let mut listed: Vec<_> =
                 several.iter().map(|class| format!("{class:?} (in {})", class.declared.module)).collect();
@@ -95,6 +87,22 @@ pub fn try_find_class(name_or_path: &str) -> Result<&'static Class> {
             ))
         }
     }
+}
+
+/// How to link a crate of which no class is known, and the nearest class that is.
+fn hints(missing: &str) -> String {
+    let (package, name) = missing.rsplit_once('.').unwrap_or(("", missing));
+    let nearest = match matches(name).iter().map(|class| class.path()).min() {
+        Some(path) => format!("; did you mean `{path}`?"),
+        None => did_you_mean(name, classes().map(Class::name)),
+    };
+    let is_linked = classes().any(|class| class.declared.package_path().eq_ignore_ascii_case(package));
+    let owner = match package.strip_prefix("/Script/") {
+        Some(owner) if !is_linked => owner,
+        _ if nearest.is_empty() && !is_linked => "that_crate",
+        _ => return nearest,
+    };
+    format!("; if its crate is never mentioned, link it with `use {owner:.100} as _;`{nearest}")
 }
 
 fn matches(name_or_path: &str) -> Vec<&'static Class> {

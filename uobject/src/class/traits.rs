@@ -31,20 +31,21 @@ pub unsafe trait UClass: Sized + Send + 'static {
     /// Writes the field defaults.
     #[doc(hidden)]
     fn build(place: &mut MaybeUninit<Self>);
-}
 
-/// Builds the base of a class, and lets the subclass change its defaults.
-///
-/// # Safety
-/// `place` must be valid for writing a `T`, and stay so while the result exists.
-#[inline]
-pub unsafe fn build_base<T: UClass>(place: *mut T, change: impl FnOnce(&mut T)) -> Built<T> {
-    // SAFETY: the caller's promise, and then that of `UClass` that `build` leaves a valid value.
-    unsafe {
-        T::build(&mut *place.cast());
-        let built = Built::at(place);
-        change(&mut *place);
-        built
+    /// Builds this class as the base of another, and lets that one change its defaults.
+    ///
+    /// # Safety
+    /// `place` must be valid for writing a `Self`, and stay so while the result exists.
+    #[doc(hidden)]
+    #[inline]
+    unsafe fn build_base(place: *mut Self, change: impl FnOnce(&mut Self)) -> Built<Self> {
+        // SAFETY: the caller's promise, and then this trait's that `build` leaves a valid value.
+        unsafe {
+            Self::build(&mut *place.cast());
+            let built = Built::at(place);
+            change(&mut *place);
+            built
+        }
     }
 }
 
@@ -118,18 +119,16 @@ impl<T: UClass<Creator: OpenToAnyone>> Creatable for T {}
 #[diagnostic::on_unimplemented(message = "`{Self}` is not an interface", note = "mark the trait `#[uinterface]`")]
 #[doc(hidden)]
 pub trait Interface: 'static {
-    /// Stands for the trait in its own list of supertraits, where `dyn Trait` cannot.
-    type Marker;
     const NAME: &'static str;
 }
 
-/// A supertrait of every interface and of `Hooks`, so that neither is implemented in vain.
+/// Asked for by every interface and by `Hooks`, so that neither is implemented in vain.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` implements this trait without declaring it",
     note = "declare an interface with `#[uclass(implements(Trait))]`, and `Hooks` with `#[uclass(hooks)]`"
 )]
 #[doc(hidden)]
-pub trait Declares<Marker> {}
+pub trait Declares<Marker: ?Sized> {}
 
 /// The address, with the vtable of the most derived implementation of `I` that `class` has.
 #[inline]

@@ -12,8 +12,11 @@ use crate::object::{
 };
 
 /// How deep constructors and hooks may create objects inside one another, so that one that
-/// creates its own class without end is an error and no stack overflow.
-const MAX_NESTING: u32 = 64;
+/// creates its own class without end is an error and no stack overflow, even on 256 KiB in a debug build.
+const MAX_NESTING: u32 = 32;
+
+/// Leads the path of the innermost object whose constructor failed. Its outers do not repeat it.
+const CONSTRUCTING: &str = "constructing ";
 
 /// What a new object is a copy of.
 #[derive(Clone, Copy)]
@@ -117,7 +120,8 @@ impl Heap {
             match (init.failure, outcome) {
                 // A constructor that went on with the dead handle of a failed subobject may have
                 // panicked. The failure is the cause.
-                (Some(failure), _) => Err(failure.context(format_args!("constructing {}", self.path_of(slot)))),
+                (Some(failure), _) if failure.message().starts_with(CONSTRUCTING) => Err(failure),
+                (Some(failure), _) => Err(failure.context(format_args!("{CONSTRUCTING}{}", self.path_of(slot)))),
                 (None, Err(panic)) => resume_unwind(panic),
                 (None, Ok(())) => Ok(writer),
             }
@@ -134,8 +138,9 @@ impl Heap {
         copies: &mut InstancingGraph,
     ) -> Result<()> {
         let mut writer = self.construct_value(object, source.template, request)?;
-        let (links, from) = (writer.slot().links(), self.resolve(source.object())?);
-        if source.template.is_some() || !self.is_clean(from) {
+        let (links, from) =
+            (writer.slot().links(), self.resolve(source.object()).map_err(|error| error.context("the template"))?);
+        if source.template.is_some() || !self.matches_constructor(from) {
             let is_archetype = from.flags().contains(ObjectFlags::ARCHETYPE);
             let mut copier = Copier::new(self, request, copies);
             copier.add_root(source.object(), writer);

@@ -5,13 +5,13 @@ use std::panic::Location;
 use super::assemble::Rollback;
 use super::{InstancingGraph, Request};
 use crate::class::{Class, UClass};
-use crate::error::{Result, error};
+use crate::error::{Result, did_you_mean, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::object::{
     ContentsCache, Heap, Hints, Naming, ObjectFlags, OnExit, Remap, Slot, Status, Stock, or_panic, with_heap,
 };
-use crate::reflect::{FieldFlags, Value};
+use crate::reflect::{FieldFlags, Value, names_match};
 
 /// The default object of the class `T` in the current realm, built on first use.
 ///
@@ -88,6 +88,7 @@ impl Heap {
         let rollback = Rollback::new(self, object, false);
 
         let mut writer = self.construct_value(object, None, &request)?;
+        self.check_swaps(writer.slot())?;
         let values = class.properties().iter().zip(writer.value().children()).enumerate();
         let config = values.filter(|(_, (field, _))| field.flags().contains(FieldFlags::CONFIG));
         stock.unconfigured.replace(config.map(|(index, (_, value))| (index, value.to_boxed())).collect());
@@ -112,6 +113,35 @@ impl Heap {
             name = Name::new(&format!("Default__{class}_{taken}"))?;
         }
         Ok(name)
+    }
+
+    /// Refuses a `subobject(name = …)` that no part answers to, which would silently do nothing.
+    fn check_swaps(&self, default: Slot<'_>) -> Result<()> {
+        let class = default.class();
+        if class.declared.subobject_swaps.is_empty() {
+            return Ok(());
+        }
+        // An ancestor may still have a part that this class leaves out.
+        let defaults = class.lineage().iter().filter_map(|&ancestor| self.existing_default(ancestor));
+        let parts: Vec<_> = (defaults.chain([default]).flat_map(|default| self.inner_slots(default)))
+            .filter(|part| part.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT))
+            .map(|part| part.name().to_string())
+            .collect();
+        let mut names = class.declared.subobject_swaps.iter().map(|swap| swap.name);
+        match names.find(|name| !parts.iter().any(|part| names_match(name, part))) {
+            Some(name) => {
+                let hint = did_you_mean(name, parts.iter().map(String::as_str));
+                Err(error!(NotFound, "{class} swaps the subobject `{name}`, which no parent class makes{hint}"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether constructing gives the values of this class default object without copying them. A
+    /// new part starts from its own class's default object, so an edit to that one counts too.
+    pub(super) fn matches_constructor(&self, default: Slot<'_>) -> bool {
+        let is_unedited = |part: Slot<'_>| self.existing_default(part.class()).is_none_or(|own| self.is_clean(own));
+        self.is_clean(default) && (!default.has_inner_objects() || self.live_tree(default).all(is_unedited))
     }
 
     fn existing_default(&self, class: &'static Class) -> Option<Slot<'_>> {

@@ -1,5 +1,6 @@
 //! Copying objects with all that is inside them.
 
+use std::collections::VecDeque;
 use std::panic::Location;
 
 use ahash::AHashSet;
@@ -88,13 +89,14 @@ impl Heap {
         }
         let (request, mut copies) =
             (Request::new(Object::static_class(), outer, Name::NONE, at), InstancingGraph::new());
-        let mut rollbacks = Vec::new();
+        // Newest first, so that a failure gives back every generated name.
+        let mut rollbacks = VecDeque::new();
         let mut copier = Copier::new(self, &request, &mut copies);
         copier.is_duplicate = true;
         for &(original, name) in roots {
             let copy = self.register_duplicate(original, outer, name)?;
             self.note_site(copy, at);
-            rollbacks.push(Rollback::new(self, copy.handle(), name.is_none()));
+            rollbacks.push_front(Rollback::new(self, copy.handle(), name.is_none()));
             copier.add_root(original, self.construct_value(copy.handle(), Some(original), &request)?);
         }
         inner.into_iter().try_for_each(|original| copier.ensure_copy(original))?;
@@ -104,7 +106,7 @@ impl Heap {
             writer.slot().set_hint(Hints::CONSTRUCTING, false);
         }
 
-        let new_roots: Vec<_> = rollbacks.iter().map(Rollback::object).collect();
+        let new_roots: Vec<_> = rollbacks.iter().rev().map(Rollback::object).collect();
         self.pin_all(&new_roots, || {
             drop(writers);
             let made = self.finish(&new_roots, &copies, false)?;

@@ -73,7 +73,10 @@ impl<'a> Copier<'a> {
     pub fn run(mut self, given: Option<&InstancingGraph>) -> Result<Vec<Writer>> {
         let mut position = 0;
         while let Some((&original, &copy)) = self.copies.0.get_index(position) {
-            self.pair_default_subobjects(original, copy)?;
+            // A duplicate has been given every inner object already.
+            if !self.is_duplicate {
+                self.pair_default_subobjects(original, copy)?;
+            }
             for part in self.copy_properties(position, original)? {
                 if given.is_none_or(|given| !given.0.contains_key(&part)) {
                     self.ensure_copy(part)?;
@@ -108,6 +111,9 @@ impl<'a> Copier<'a> {
         }
 
         let mut parts = Vec::new();
+        if self.is_duplicate || !links.contents.contains(Contents::INSTANCED) {
+            return Ok(parts);
+        }
         let is_skipped = |flags: FieldFlags| resets_transients && flags.contains(FieldFlags::TRANSIENT);
         let holds_parts = |flags: FieldFlags| Contents::from(flags).contains(Contents::INSTANCED);
         for ((field, contents), value) in
@@ -163,20 +169,19 @@ impl<'a> Copier<'a> {
             heap.check_creatable(class, None, flags)
                 .map_err(|error| error.context(format_args!("cannot copy {}", heap.path_of(slot))))?;
         }
-        let mut naming = Naming::Given(name);
-        match heap.find_named(Some(heap.resolve(outer)?), name) {
+        let is_taken = match heap.find_named(Some(heap.resolve(outer)?), name) {
             Some(namesake) if namesake.handle() == original => {
                 return Err(error!(Cycle, "{} would be its own copy", heap.path_of(namesake)));
             }
             Some(namesake) if namesake.class() == class => return Ok(namesake.handle()),
-            Some(namesake) if namesake.is(Status::UNANNOUNCED) => heap.discard(namesake),
-            Some(_) => naming = Naming::Generated,
-            None => {}
-        }
-        let outer = heap.resolve(outer)?;
-        if heap.find_named(Some(outer), name).is_some() {
-            naming = Naming::Generated;
-        }
+            Some(namesake) if namesake.is(Status::UNANNOUNCED) => {
+                heap.discard(namesake);
+                // Its `Drop` may have taken the name again.
+                heap.find_named(Some(heap.resolve(outer)?), name).is_some()
+            }
+            namesake => namesake.is_some(),
+        };
+        let (outer, naming) = (heap.resolve(outer)?, if is_taken { Naming::Generated } else { Naming::Given(name) });
         let copy = heap.register(stock, Some(outer), naming, flags)?;
         heap.note_site(copy, self.request.at);
         copy.set_status(Status::INSTANCED, !self.is_duplicate);

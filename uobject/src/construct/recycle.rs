@@ -39,6 +39,11 @@ impl Heap {
             }
             _ => Ok(()),
         })?;
+        // The copy would fail on these too, but only once the old value is gone.
+        let mut copied = self.parts_of(self.resolve(source.object())?).flat_map(|part| self.live_tree(part));
+        if let Some(part) = copied.find(|part| part.is_borrowed_mutably()) {
+            return Err(self.borrow_conflict(part));
+        }
         match source.template {
             Some(template) => self.check_template_cycle(old, self.resolve(template)?),
             None => Ok(()),
@@ -74,6 +79,10 @@ impl Heap {
         old.set_hint(Hints::CONSTRUCTING, true);
         old.set_flags(ObjectFlags::SETTABLE, false);
         old.set_flags(request.flags & ObjectFlags::SETTABLE, true);
+        if self.is_off_game_thread() {
+            old.set_flags(ObjectFlags::ASYNC, true);
+            self.note_root(old);
+        }
         old.record().name.set(request.name);
         self.note_site(old, request.at);
         self.link_archetype(old, None);

@@ -39,7 +39,7 @@ pub(super) fn check_length(text: &str) -> Result<()> {
 }
 
 fn is_reserved(c: char) -> bool {
-    !(c.is_ascii_alphanumeric() || c == '_') && (RESERVED.contains(c) || is_unprintable(c))
+    !(c.is_ascii_alphanumeric() || c == '_') && (RESERVED.contains(c) || c.is_whitespace() || is_unprintable(c))
 }
 
 pub(super) fn has_reserved(text: &str) -> bool {
