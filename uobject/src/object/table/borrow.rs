@@ -89,15 +89,15 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
     }
 
     #[inline]
-    fn whole(&self) -> *mut dyn Value {
-        (self.slot().class().memory.as_value)(self.slot().address())
+    pub(super) fn whole(&self) -> NonNull<dyn Value> {
+        NonNull::new((self.slot().class().memory.as_value)(self.slot().address())).expect("only a vtable is added")
     }
 
     /// All properties, as one struct.
     #[inline]
     pub fn value(&self) -> &dyn Value {
         // SAFETY: there is a value of the slot's class, and no writer but, possibly, this borrow.
-        unsafe { &*self.whole() }
+        unsafe { self.whole().as_ref() }
     }
 
     #[inline]
@@ -159,7 +159,7 @@ impl Writer {
     #[inline]
     pub fn value_mut(&mut self) -> &mut dyn Value {
         // SAFETY: there is a value of the slot's class, and this borrow is the only one.
-        unsafe { &mut *self.whole() }
+        unsafe { self.whole().as_mut() }
     }
 
     /// The value at the end of `route`, if the object's class has that route.

@@ -12,13 +12,13 @@ use crate::reflect::Value;
 /// A shared borrow of an object's value. While it lasts, the object's realm stays locked.
 pub struct Ref<T: ?Sized> {
     value: NonNull<T>,
-    _borrow: Reader,
+    borrow: Reader,
 }
 
 /// An exclusive borrow of an object's value. While it lasts, the object's realm stays locked.
 pub struct RefMut<T: ?Sized> {
     value: NonNull<T>,
-    _borrow: Writer,
+    borrow: Writer,
     _invariant: PhantomData<*mut T>,
 }
 
@@ -27,7 +27,7 @@ impl<T: ObjectType + ?Sized> Ref<T> {
     /// The borrowed object must be a `T`.
     #[inline(always)]
     pub(super) unsafe fn new(borrow: Reader) -> Self {
-        Self { value: T::project(borrow.address(), || borrow.slot().class()), _borrow: borrow }
+        Self { value: T::project(borrow.address(), || borrow.slot().class()), borrow }
     }
 }
 
@@ -36,21 +36,21 @@ impl<T: ObjectType + ?Sized> RefMut<T> {
     /// The borrowed object must be a `T`.
     #[inline(always)]
     pub(super) unsafe fn new(borrow: Writer) -> Self {
-        Self { value: T::project(borrow.address(), || borrow.slot().class()), _borrow: borrow, _invariant: PhantomData }
+        Self { value: T::project(borrow.address(), || borrow.slot().class()), borrow, _invariant: PhantomData }
     }
 }
 
 impl Ref<dyn Value> {
     #[inline]
     pub(in crate::object) fn whole(borrow: Reader) -> Self {
-        Self { value: borrow.value().into(), _borrow: borrow }
+        Self { value: borrow.whole(), borrow }
     }
 }
 
 impl RefMut<dyn Value> {
     #[inline]
-    pub(in crate::object) fn whole(mut borrow: Writer) -> Self {
-        Self { value: borrow.value_mut().into(), _borrow: borrow, _invariant: PhantomData }
+    pub(in crate::object) fn whole(borrow: Writer) -> Self {
+        Self { value: borrow.whole(), borrow, _invariant: PhantomData }
     }
 }
 
@@ -82,14 +82,16 @@ impl<T: ?Sized> DerefMut for RefMut<T> {
     }
 }
 
-impl<T: fmt::Debug + ?Sized> fmt::Debug for Ref<T> {
+/// Shows the object's properties, so the class needs no `Debug` of its own.
+impl<T: ?Sized> fmt::Debug for Ref<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        T::fmt(self, f)
+        self.borrow.value().fmt(f)
     }
 }
 
-impl<T: fmt::Debug + ?Sized> fmt::Debug for RefMut<T> {
+/// Shows the object's properties, so the class needs no `Debug` of its own.
+impl<T: ?Sized> fmt::Debug for RefMut<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        T::fmt(self, f)
+        self.borrow.value().fmt(f)
     }
 }
