@@ -10,7 +10,7 @@ use super::{IntoValue, no_such_field, past_the_end};
 use crate::class::{Class, FieldRoute};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::with_heap;
+use crate::object::{Reader, with_heap};
 use crate::reflect::{Field, Kind, Reflect, Type, Value, Variant, find_field};
 
 /// A property path, checked against a class once and then used on any object of it or a subclass.
@@ -72,7 +72,15 @@ impl PropertyPath {
     #[track_caller]
     pub fn get<V: Reflect>(&self, object: Obj<impl ?Sized>) -> Result<V> {
         let (object, at) = (object.erase(), Location::caller());
-        let reader = with_heap(|heap| heap.read_at(object, at))?;
+        let reader = Reader::of(object, at)?;
+        match reader.follow_as::<V>(&self.route) {
+            Some(exact) if self.onward.as_deref().is_some_and(<[_]>::is_empty) => Ok(exact.clone()),
+            _ => self.get_onward(object, reader, at),
+        }
+    }
+
+    #[inline(never)]
+    fn get_onward<V: Reflect>(&self, object: Obj<Object>, reader: Reader, at: Site) -> Result<V> {
         let onward = self.onward.as_deref().zip(reader.follow(&self.route));
         let value =
             onward.and_then(|(onward, start)| onward.iter().try_fold(start, |value, &index| value.child(index)));
