@@ -1,0 +1,19 @@
+//! Classes that the program never names in Rust.
+#![forbid(unsafe_code)]
+#![deny(warnings)]
+
+use objects::prelude::*;
+
+#[uclass]
+pub struct Lamp {
+    #[uproperty(default = 60)]
+    pub watts: u32,
+}
+
+#[ufunctions]
+impl Lamp {
+    #[ufunction]
+    fn double(&mut self) {
+        self.watts *= 2;
+    }
+}
