@@ -1,0 +1,7 @@
+#![forbid(unsafe_code)]
+
+mod completion;
+mod console;
+mod output;
+mod snapshots;
+mod world;
