@@ -250,3 +250,17 @@ fn hooks_may_destroy_and_collect() {
     assert_eq!(table(), [""; 0]);
     assert_eq!(make::<Actor>(level(), "Collects").path(), "/Game/Level.Collects");
 }
+
+#[uobject::test]
+fn endless_construction_is_an_error() {
+    assert_refused(|| new_object::<Endless>(None, "Outer", None), ErrorKind::Limit, "more than 64 deep");
+    assert!(new_object::<Endless>(None, "Outer", None).unwrap_err().message().len() < 1000);
+    for _ in 0..2 {
+        assert_refused(
+            || new_object::<Ouroboros>(None, "Snake", None),
+            ErrorKind::Cycle,
+            "default object of Ouroboros",
+        );
+    }
+    assert_error(uobject::try_default_object::<Ouroboros>(), ErrorKind::Cycle, "lead back to it");
+}

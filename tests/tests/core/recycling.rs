@@ -109,3 +109,13 @@ fn old_handles_stay_dead_however_often_their_slot_is_reused() {
     }
     assert!(reuses > 100, "the slot was reused {reuses} times");
 }
+
+#[uobject::test]
+fn listeners_hear_when_an_inner_object_is_overwritten_by_its_namesake_in_the_template() {
+    let [old, template] = ["Old", "Template"].map(|name| make::<Lantern>(level(), name));
+    template.borrow_mut().spare = Some(candle(template, "Spare"));
+    let namesake = make::<Candle>(old, "Spare");
+    uobject::add_listener(uobject::Events::ABOUT_TO_CHANGE, |event| log(event.object().name().to_string()));
+    assert_eq!(logged(|| new_object(level(), "Old", Some(template)).unwrap()), ["Old", "Spare"]);
+    assert_eq!((old.borrow().spare, namesake.borrow().label.as_str()), (Some(namesake), "Spare"));
+}

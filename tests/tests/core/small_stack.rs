@@ -48,7 +48,7 @@ struct Doll {
 }
 
 /// Runs `work` in a realm of its own, which is dropped on that stack too.
-pub fn run(work: impl FnOnce() + Send + 'static) {
+fn run(work: impl FnOnce() + Send + 'static) {
     let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(|| Realm::new().enter(work));
     thread.unwrap().join().unwrap();
 }

@@ -12,8 +12,8 @@ use crate::object::{
 };
 
 /// How deep constructors and hooks may create objects inside one another, so that one that
-/// creates its own class without end is an error and no stack overflow, even on 256 KiB in a debug build.
-const MAX_NESTING: u32 = 32;
+/// creates its own class without end is an error and no stack overflow.
+const MAX_NESTING: u32 = 64;
 
 /// Leads the path of the innermost object whose constructor failed. Its outers do not repeat it.
 const CONSTRUCTING: &str = "constructing ";

@@ -173,7 +173,8 @@ impl<'a> Copier<'a> {
             Some(namesake) if namesake.handle() == original => {
                 return Err(error!(Cycle, "{} would be its own copy", heap.path_of(namesake)));
             }
-            Some(namesake) if namesake.class() == class => return Ok(namesake.handle()),
+            // An object that is being recycled may have had it before.
+            Some(namesake) if namesake.class() == class => return heap.about_to_change(namesake).map(Slot::handle),
             Some(namesake) if namesake.is(Status::UNANNOUNCED) => {
                 heap.discard(namesake);
                 // Its `Drop` may have taken the name again.
