@@ -21,18 +21,20 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> syn::Result<TokenStr
     let errors: TokenStream =
         item.items.iter_mut().filter_map(exclude_from_dyn).map(syn::Error::into_compile_error).collect();
     let (library, name, visibility) = (library(), item.ident.clone(), item.vis.clone());
-    let (text, marker) = (name.unraw().to_string(), format_ident!("__Declares{}", name.unraw()));
+    let (text, marker) = (name.unraw().to_string(), format_ident!("__{}Marker", name.unraw()));
     item.colon_token.get_or_insert_default();
-    item.supertraits.push(parse_quote!(#marker));
+    item.supertraits.push(parse_quote!(#library::__private::DeclaresInterface<#marker>));
     Ok(code! {
         #errors
         #item
 
         #[doc(hidden)]
-        #visibility trait #marker {}
+        #[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::marker::Copy)]
+        #visibility enum #marker {}
 
-        // A trait cannot name its own `dyn` type among its supertraits.
-        impl<__Class: #library::__private::Declares<dyn #name>> #marker for __Class {}
+        impl #library::__private::InterfaceMarker for #marker {
+            type Interface = dyn #name;
+        }
 
         impl #library::__private::Interface for dyn #name {
             const NAME: &'static ::core::primitive::str = #text;

@@ -9,8 +9,8 @@ pub use uobject_derive::Reflected;
 pub use crate::call::private as call;
 use crate::class::{Class, Creatable};
 pub use crate::class::{
-    Declaration, Declares, HookTable, HooksMarker, Implementation, Interface, PropertyNames, ReflectedField,
-    Registration, SerdeField, Subobject, project_interface,
+    Declaration, Declares, DeclaresInterface, HookTable, HooksMarker, Implementation, Interface, InterfaceMarker,
+    PropertyNames, ReflectedField, Registration, SerdeField, Subobject, project_interface,
 };
 pub use crate::reflect::Tracer;
 use crate::reflect::layout::LARGE_VALUE;

@@ -24,7 +24,10 @@ pub(crate) use links::{CopyPlan, CopyStep, Links};
 pub use registry::{classes, find_class, try_find_class};
 pub(crate) use route::FieldRoute;
 pub use subclass_of::SubclassOf;
-pub use traits::{Anyone, Creatable, Declares, Interface, IsA, ObjectType, OpenToAnyone, UClass, project_interface};
+pub use traits::{
+    Anyone, Creatable, Declares, DeclaresInterface, Interface, InterfaceMarker, IsA, ObjectType, OpenToAnyone, UClass,
+    project_interface,
+};
 
 use crate::reflect::{Field, Meta, find_field};
 

@@ -125,10 +125,27 @@ pub trait Interface: 'static {
 /// Asked for by every interface and by `Hooks`, so that neither is implemented in vain.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` implements this trait without declaring it",
-    note = "declare an interface with `#[uclass(implements(Trait))]`, and `Hooks` with `#[uclass(hooks)]`"
+    note = "declare `Hooks` with `#[uclass(hooks)]`"
 )]
 #[doc(hidden)]
 pub trait Declares<Marker: ?Sized> {}
+
+/// Stands for an interface in its own list of supertraits, where `dyn Trait` cannot.
+#[doc(hidden)]
+pub trait InterfaceMarker {
+    type Interface: ?Sized;
+}
+
+/// The supertrait of every interface.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` implements this interface without declaring it",
+    note = "declare it with `#[uclass(implements(Trait))]`"
+)]
+#[doc(hidden)]
+pub trait DeclaresInterface<Marker> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Declares<Marker::Interface>, Marker: InterfaceMarker> DeclaresInterface<Marker> for T {}
 
 /// The address, with the vtable of the most derived implementation of `I` that `class` has.
 #[inline]
