@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use uobject::Result;
+use uobject::edit::atomically;
 use uobject::prelude::*;
 
 use crate::classes::*;
@@ -30,7 +31,8 @@ struct Noisy {}
 
 impl Hooks for Noisy {
     fn begin_destroy(&mut self) {
-        log("ended");
+        // A hook may use the editing calls whenever it runs.
+        atomically(|| Ok("ended")).into_iter().for_each(log);
     }
 }
 
@@ -45,6 +47,16 @@ fn a_destroyed_object_ends_when_its_step_is_dropped() -> Result<()> {
 
     let failed = History::new().transact("Make", || new_object::<Noisy>(None, "Noisy", None).and(failure::<()>()));
     assert!(failed.is_err());
+    assert_eq!(take_log(), ["ended"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_destroy_is_final_once_the_history_of_the_open_transaction_is_gone() -> Result<()> {
+    let (noisy, mut history) = (new_object::<Noisy>(None, "Noisy", None)?, History::new());
+    history.begin("Abandoned")?;
+    Realm::new().enter(|| drop(history));
+    noisy.destroy()?;
     assert_eq!(take_log(), ["ended"]);
     Ok(())
 }

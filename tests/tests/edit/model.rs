@@ -69,7 +69,7 @@ fn change(rng: &mut Rng, depth: u32) -> Result<()> {
         9 | 10 => one.edit(path, number),
         11 => one.edit_with(|animal| (animal.friend, animal.tags) = (Some(other), vec![name.into()])),
         12 => one.revert(if rng.bool() { path } else { "" }),
-        13 => one.apply_to_archetype(path),
+        13 => one.apply_to_archetype(if rng.bool() { path } else { "extras" }),
         14 => default_object::<Animal>().edit(path, number),
         15 => one.set_flags(ObjectFlags::ARCHETYPE, rng.bool()),
         16 => {

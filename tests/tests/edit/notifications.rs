@@ -4,7 +4,7 @@ use uobject::prelude::*;
 use uobject::{Change, Event, Events, Result, add_listener};
 
 use crate::classes::*;
-use crate::support::{log, take_log};
+use crate::support::{log, panics, take_log};
 
 #[uclass(hooks)]
 struct Lamp {
@@ -48,6 +48,17 @@ fn each_changed_property_is_told_once_and_again_on_undo_and_redo() -> Result<()>
     assert!(history.transact("Fail", || lamp.set("hue", 5).and(failure::<()>())).is_err());
     history.transact("Delete", || lamp.set("hue", 5).and(lamp.destroy()))?;
     assert_eq!(take_log(), [""; 0]);
+    Ok(())
+}
+
+#[uobject::test]
+fn they_are_told_of_an_undo_in_which_a_listener_panicked() -> Result<()> {
+    let (a, mut history) = (animal("A"), History::new());
+    set_speed(&mut history, a, 3)?;
+    listen();
+    add_listener(Events::ABOUT_TO_CHANGE, |_| panic!("on purpose"));
+    assert!(panics(|| history.undo()));
+    assert_eq!(take_log(), ["A.speed Undo"]);
     Ok(())
 }
 

@@ -137,6 +137,18 @@ fn recycling_gives_back_the_value_parts_spelling_and_template() -> Result<()> {
     Ok(())
 }
 
+#[uobject::test]
+fn an_inner_object_that_a_recycling_takes_for_a_part_is_restored() -> Result<()> {
+    let (template, boss, mut history) = (as_archetype(animal("Template")), animal("Boss"), History::new());
+    let [part, namesake] = [template, boss].map(|outer| new_object::<Body>(outer, "Hat", None).unwrap());
+    template.set("extras", vec![part])?;
+    namesake.set("scale", 7)?;
+    history.transact("Replace", || Ok(instance("Boss", template)))?;
+    history.undo()?;
+    assert_eq!((namesake.borrow().scale, namesake.archetype()), (7, Some(default_object::<Body>().erase())));
+    Ok(())
+}
+
 #[uclass(hooks)]
 struct Nest {
     egg: Obj<Body>,

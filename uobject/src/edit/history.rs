@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use super::prefab::LateInstances;
-use super::undo::{self, Direction, Owner, RealmMark, Step};
+use super::undo::{self, Changes, Direction, Owner, RealmMark, Step};
 use crate::class::ChangeCause;
 use crate::error::{Result, error};
 use crate::object::{Heap, with_heap};
@@ -235,17 +236,21 @@ impl History {
                 Direction::Back => (&mut self.done, &mut self.undone),
                 Direction::Forth => (&mut self.undone, &mut self.done),
             };
-            let changes = undo::replaying(heap, || -> Result<_> {
-                let Some(entry) = from.back_mut() else { return Ok(None) };
+            let mut changes = Changes::default();
+            let play = || {
+                let Some(entry) = from.back_mut() else { return Ok(false) };
                 let bytes_before = entry.bytes();
                 let outcome = entry.late.replay(heap, &mut entry.step, direction);
                 self.bytes = self.bytes - bytes_before + entry.bytes();
-                let changes =
+                changes =
                     outcome.map_err(|error| error.context(format_args!("cannot {verb} {:?}", entry.step.label())))?;
                 to.extend(from.pop_back());
-                Ok(Some(changes))
-            })?;
-            Ok(changes.map(|changes| changes.announce(cause)).is_some())
+                Ok(true)
+            };
+            // The step has been played even if a listener has panicked, so hooks must hear of it.
+            let outcome = catch_unwind(AssertUnwindSafe(|| undo::replaying(heap, play)));
+            changes.announce(cause);
+            outcome.unwrap_or_else(|panic| resume_unwind(panic))
         })
     }
 

@@ -41,7 +41,12 @@ struct Recorder {
 
 /// `f` must run no users' code.
 fn with_open<R>(heap: &Heap, f: impl FnOnce(&mut Transaction) -> R) -> Option<R> {
-    heap.local(|recorder: &Recorder| recorder.open.borrow_mut().as_mut().map(f))
+    heap.local(|recorder: &Recorder| {
+        // Not `map`, which would drop an unused `f`, and all that it owns, under the borrow.
+        let mut open = recorder.open.borrow_mut();
+        let open = open.as_mut()?;
+        Some(f(open))
+    })
 }
 
 fn is_replaying(heap: &Heap) -> bool {
