@@ -126,6 +126,17 @@ fn a_part_added_to_a_template_is_copied_into_each_instance() -> Result<()> {
 }
 
 #[uobject::test]
+fn a_part_is_taken_out_of_instances_whether_it_is_destroyed_first_or_last() -> Result<()> {
+    let ([top, _, leaf], mut history) = (chain(), History::new());
+    let [hat, scarf, _] = ["Hat", "Scarf", "Boots"].map(|name| add_extra(top, name).unwrap());
+    let take_out = |part| top.edit_with(|top| top.extras.retain(|&extra| extra != part));
+    history.transact("Hat off", || take_out(hat).and(hat.destroy()))?;
+    history.transact("Scarf off", || scarf.destroy().and(take_out(scarf)))?;
+    assert_eq!(leaf.get::<Vec<Obj<Body>>>("extras")?, [find_object(leaf, "Boots").unwrap()]);
+    Ok(())
+}
+
+#[uobject::test]
 fn a_part_that_is_applied_becomes_the_templates() -> Result<()> {
     let [_, middle, leaf] = chain();
     let (sibling, hat) = (instance("Sibling", middle), add_extra(leaf, "Hat")?);

@@ -6,7 +6,7 @@ use super::members::Member;
 use crate::construct::{InstancingGraph, Request};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::{ContentsCache, Heap, Hints, ObjectFlags, Slot, Status, Step, for_each_leaf, leaf_target};
+use crate::object::{ContentsCache, Heap, Hints, ObjectFlags, Remap, Slot, Status, Step, for_each_leaf, leaf_target};
 use crate::reflect::{Contents, FieldFlags, Value};
 
 #[derive(Clone, Copy)]
@@ -38,7 +38,14 @@ impl<'h> Transfer<'h> {
         }
         let mut translated = inherited.to_boxed();
         self.heap.translate(&mut *translated, pair.archetype, pair.instance, &mut self.cache)?;
-        Ok(translated.same(own))
+        if translated.same(own) {
+            return Ok(true);
+        }
+        // An editor may destroy a template's part before it takes the reference to it out.
+        let (heap, mut own) = (self.heap, own.to_boxed());
+        let replacement = |part| heap.linked_archetype(heap.find(part)?).filter(|&origin| heap.buried(origin).is_ok());
+        Remap { heap, cache: &mut self.cache, replacement }.apply(&mut *own)?;
+        Ok(translated.same(&*own))
     }
 
     /// A copy of one side's value for the other, which gains any `instanced` parts that it lacks.
