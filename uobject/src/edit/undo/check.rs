@@ -9,6 +9,8 @@ use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::object::{Heap, Slot};
 
+type NameInOuter = (Option<Obj<Object>>, Name);
+
 /// What would differ from the realm after the operations so far.
 struct DryRun<'h> {
     heap: &'h Heap,
@@ -17,7 +19,7 @@ struct DryRun<'h> {
     /// For each object that is borrowed or has one inside it, that borrowed one.
     borrowed_within: AHashMap<u32, Slot<'h>>,
     places: AHashMap<Obj<Object>, Place>,
-    occupants: AHashMap<(Option<Obj<Object>>, Name), Option<Obj<Object>>>,
+    occupants: AHashMap<NameInOuter, Option<Obj<Object>>>,
     archetypes: AHashMap<Obj<Object>, Option<Obj<Object>>>,
 }
 
