@@ -12,7 +12,7 @@ use crate::package::state::{Ghost, State};
 use crate::property::sorted_entries;
 use crate::reflect::{Contents, FieldFlags, Kind, Scalar, Value};
 
-const PAGE: usize = CHUNK_SLOTS as usize;
+const PAGE: usize = CHUNK_SLOTS;
 
 /// An object's generation, which is never 0, and its position.
 type Page = [(u32, u32); PAGE];
