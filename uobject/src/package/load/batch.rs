@@ -11,17 +11,17 @@ use super::fill::{Fault, Filler};
 use super::gather::Gathered;
 use super::inherit::adopt_new_parts;
 use super::journal::Journal;
-use super::migration::Saved;
+use super::migration::migrate_one;
 use super::part::{Part, Warnings};
 use super::resolve::{Absences, Handles};
-use crate::class::{HookCall, Migration};
+use super::scout::Scout;
+use super::settle::settle;
+use crate::class::HookCall;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, Hints, ObjectFlags, Slot, Strong};
-use crate::package::UnknownObject;
+use crate::object::{Heap, Hints, Slot};
 use crate::package::document::table::{Header, Headers, Link, flag};
 use crate::package::document::wire::Input;
-use crate::package::save::mark_saved;
 use crate::package::state::State;
 
 /// A part, and an object's position in its document.
@@ -38,9 +38,17 @@ struct Follower {
     is_filled: bool,
 }
 
+/// How far one document has been read.
+#[derive(Default)]
+struct Filling {
+    headers: Headers,
+    offset: usize,
+    scout: Scout,
+}
+
 enum Phase {
     Create(Option<Creation>),
-    Fill { headers: Headers, offset: usize },
+    Fill(Filling),
     Follow,
     Migrate,
     Reveal,
@@ -110,7 +118,7 @@ impl Batch {
         let of_objects = share(count(&self.parts[..part.min(self.parts.len())]) + item, count(&self.parts));
         match self.phase {
             Phase::Create(_) => 0.4 * of_objects,
-            Phase::Fill { .. } => 0.4 + 0.4 * of_objects,
+            Phase::Fill(_) => 0.4 + 0.4 * of_objects,
             Phase::Follow => 0.8 + 0.1 * share(item, self.followers.len()),
             Phase::Migrate | Phase::Reveal => 0.9,
             Phase::PostLoad => 0.9 + 0.1 * share(item, self.hooked.len()),
@@ -125,10 +133,8 @@ impl Batch {
         State::with(heap, |state| {
             loop {
                 let next = match self.phase {
-                    Phase::Create(_) => {
-                        self.create(heap, state, pause)?.then(|| Phase::Fill { headers: Headers::default(), offset: 0 })
-                    }
-                    Phase::Fill { .. } => self.fill(heap, state, pause)?.then_some(Phase::Follow),
+                    Phase::Create(_) => self.create(heap, state, pause)?.then(|| Phase::Fill(Filling::default())),
+                    Phase::Fill(_) => self.fill(heap, state, pause)?.then_some(Phase::Follow),
                     Phase::Follow => self.follow(heap, state, pause)?.then_some(Phase::Migrate),
                     Phase::Migrate => self.migrate(heap, state, pause)?.then_some(Phase::Reveal),
                     Phase::Reveal => self.reveal(heap, pause).then_some(Phase::PostLoad),
@@ -169,12 +175,13 @@ impl Batch {
 
     /// Fills the objects whose archetype is their class's default object, and lists the others.
     fn fill(&mut self, heap: &Heap, state: &State, pause: Pause<'_>) -> Result<bool> {
-        let Phase::Fill { headers, offset } = &mut self.phase else { return Ok(true) };
+        let Phase::Fill(Filling { headers, offset, scout }) = &mut self.phase else { return Ok(true) };
         while let Some(part) = self.parts.get(self.cursor.0) {
             let document = &part.document;
             let mut filler = Filler::new(Handles { heap, state, part, absences: &self.absences });
             let mut data = Input(&document.data[*offset..]);
             for index in self.cursor.1..document.count {
+                scout.reach(heap, part, index)?;
                 let (header, address) = (headers.next(document)?.0, (self.cursor.0 as u32, index as u32));
                 if is_follower(header) {
                     filler.link(*part.objects[index], header).map_err(|error| part.blame(error, index))?;
@@ -190,7 +197,8 @@ impl Batch {
                     return Ok(false);
                 }
             }
-            (*headers, *offset, self.cursor) = (Headers::default(), 0, (self.cursor.0 + 1, 0));
+            (*headers, *offset, *scout) = Default::default();
+            self.cursor = (self.cursor.0 + 1, 0);
         }
         Ok(true)
     }
@@ -279,6 +287,7 @@ impl Batch {
             faults.into_iter().for_each(|(_, fault)| warnings.add(&parts[part as usize], index as usize, fault));
         }
         journal.commit(heap);
+        parts.iter_mut().for_each(|part| part.imports.clear());
         State::with(heap, |state| parts.iter_mut().for_each(|part| settle(heap, state, part)));
         let first = parts.pop().expect("a load has the package that was asked for");
         let dependencies = parts.into_iter().map(|part| part.package).collect();
@@ -329,66 +338,4 @@ fn unfilled_chain(
         }
     }
     Ok(chain)
-}
-
-fn migrate_one(handles: Handles<'_>, index: usize, faults: Option<&mut Vec<Fault>>) -> Result<()> {
-    let Handles { heap, state, part, .. } = handles;
-    let outdated = &part.meanings[part.document.entries()[index].header.class as usize].outdated;
-    if outdated.is_empty() {
-        return Ok(());
-    }
-    let object = *part.objects[index];
-    let mut migration = Migration { version: 0, saved: Box::new(Saved::of(part, index, &Filler::new(handles))?) };
-    for &(class, version) in outdated {
-        migration.version = version;
-        let migrated = heap.call_hook_of(class, object, &mut HookCall::Migrate(&mut migration));
-        migrated.map_err(|error| error.context(format_args!("migrating {class} from version {version}")))?;
-    }
-    let Some(saved) = migration.saved.downcast_ref::<Saved>() else { return Ok(()) };
-    faults
-        .into_iter()
-        .for_each(|faults| faults.retain(|(path, _)| !path.as_ref().is_some_and(|path| saved.is_taken(path))));
-    if let Some(baggage) = state.baggage.borrow_mut().get_mut(&object).map(Arc::make_mut) {
-        baggage.kept.retain(|kept| !saved.is_taken(&kept.path));
-        baggage.overrides.retain(|path| !saved.is_taken(path));
-    }
-    Ok(())
-}
-
-/// Hands the package what must live as long as it does, and marks it as saved.
-fn settle(heap: &Heap, state: &State, part: &mut Part) {
-    let mut kept: Vec<Obj<Object>> = Vec::new();
-    if !state.baggage.borrow().is_empty() {
-        for (object, baggage) in part.objects.iter().filter_map(|object| Some((**object, state.baggage_of(**object)?)))
-        {
-            kept.extend(baggage.handles());
-            // Nothing tells which of its inner objects a stand-in needs.
-            let is_known = |slot: Slot<'_>| heap.is_alive(slot) && !slot.class().is_a::<UnknownObject>();
-            let stand_in = heap.find(object).filter(|&slot| !is_known(slot));
-            kept.extend(stand_in.into_iter().flat_map(|slot| heap.outer_first(slot, is_known)).map(Slot::handle));
-        }
-    }
-    if part.is_on_demand {
-        kept.extend(part.objects.iter().map(|object| **object));
-    }
-    if part.has_counted {
-        release_counted(heap, &mut part.objects, &kept.iter().copied().collect());
-    }
-    heap.find(part.package.erase()).inspect(|&package| heap.set_kept(package, kept));
-    part.package.clear_async();
-    mark_saved(heap, part.package.erase(), std::mem::take(&mut part.guests));
-    state.packages.borrow_mut().entry(part.package.erase()).or_default().keeps_itself_whole = part.is_on_demand;
-}
-
-/// A counted object that has a holder must end when that lets go, as it would have before it was saved.
-fn release_counted(heap: &Heap, objects: &mut [Strong<Object>], kept: &AHashSet<Obj<Object>>) {
-    for object in objects {
-        let counted = heap.find(**object).filter(|slot| slot.flags().contains(ObjectFlags::COUNTED));
-        // One that only the package keeps goes to a count of 0 without ending, and lives while it is reachable.
-        if let Some(slot) = counted.filter(|_| object.ref_count() > 1 || kept.contains(object)) {
-            slot.set_flags(ObjectFlags::COUNTED, false);
-            drop(std::mem::take(object));
-            slot.set_flags(ObjectFlags::COUNTED, true);
-        }
-    }
 }

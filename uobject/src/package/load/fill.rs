@@ -15,8 +15,9 @@ use crate::package::document::table::{Header, Link, flag};
 use crate::package::document::wire::{Input, Present};
 use crate::package::state::{Baggage, Kept, Original};
 use crate::package::value::Frozen;
-use crate::package::value::decode::{Decoder, Positions, Resolver, no_such_field};
+use crate::package::value::decode::{Decoder, Positions, Resolver};
 use crate::package::value::fingerprint::fingerprint;
+use crate::package::value::mismatch::no_such_field;
 use crate::reflect::{Kind, Scalar, Value};
 
 /// A fault in an object, with the path of the kept value that it is about, if any.

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::fill::Filler;
+use super::fill::{Fault, Filler};
 use super::part::Part;
-use crate::class::Migration;
+use super::resolve::Handles;
+use crate::class::{HookCall, Migration};
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
 use crate::package::document::schema::{Schema, Shape, Ty};
@@ -16,7 +17,7 @@ use crate::package::value::decode::{Decoder, Resolver};
 use crate::reflect::{Reflect, layout::default_of, names_match};
 
 /// The stored values of one object by path: each property, and each member of a struct.
-pub(super) struct Saved {
+struct Saved {
     schema: Arc<Schema>,
     renames: Renames,
     values: Vec<(String, Ty, Frozen)>,
@@ -24,7 +25,7 @@ pub(super) struct Saved {
 }
 
 impl Saved {
-    pub fn of(part: &Part, index: usize, filler: &Filler<'_>) -> Result<Saved> {
+    fn of(part: &Part, index: usize, filler: &Filler<'_>) -> Result<Saved> {
         let (document, mut values) = (&part.document, Vec::new());
         let entry = &document.entries()[index];
         let (properties, notes) = document.read_object(entry.header, &mut document.data_at(entry))?;
@@ -47,10 +48,35 @@ impl Saved {
     }
 
     /// Whether a hook has taken the value at `path`, or a struct around it.
-    pub fn is_taken(&self, path: &str) -> bool {
+    fn is_taken(&self, path: &str) -> bool {
         let mut outers = path.match_indices('.').map(|(end, _)| &path[..end]).chain([path]);
         outers.any(|outer| self.taken.iter().any(|taken| names_match(taken, outer)))
     }
+}
+
+/// Runs the hooks of the outdated classes of one object, and forgets what they have taken.
+pub(super) fn migrate_one(handles: Handles<'_>, index: usize, faults: Option<&mut Vec<Fault>>) -> Result<()> {
+    let Handles { heap, state, part, .. } = handles;
+    let outdated = &part.meanings[part.document.entries()[index].header.class as usize].outdated;
+    if outdated.is_empty() {
+        return Ok(());
+    }
+    let object = *part.objects[index];
+    let mut migration = Migration { version: 0, saved: Box::new(Saved::of(part, index, &Filler::new(handles))?) };
+    for &(class, version) in outdated {
+        migration.version = version;
+        let migrated = heap.call_hook_of(class, object, &mut HookCall::Migrate(&mut migration));
+        migrated.map_err(|error| error.context(format_args!("migrating {class} from version {version}")))?;
+    }
+    let Some(saved) = migration.saved.downcast_ref::<Saved>() else { return Ok(()) };
+    faults
+        .into_iter()
+        .for_each(|faults| faults.retain(|(path, _)| !path.as_ref().is_some_and(|path| saved.is_taken(path))));
+    if let Some(baggage) = state.baggage.borrow_mut().get_mut(&object).map(Arc::make_mut) {
+        baggage.kept.retain(|kept| !saved.is_taken(&kept.path));
+        baggage.overrides.retain(|path| !saved.is_taken(path));
+    }
+    Ok(())
 }
 
 impl Resolver for &Frozen {

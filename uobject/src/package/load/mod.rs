@@ -10,6 +10,8 @@ mod journal;
 mod migration;
 mod part;
 mod resolve;
+mod scout;
+mod settle;
 
 use std::fmt;
 use std::io::Read;

@@ -1,6 +1,6 @@
 //! One package on its way into a realm.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::gather::is_script;
@@ -40,7 +40,8 @@ pub(super) struct Part {
     pub was_found: Vec<bool>,
     pub guests: Vec<Obj<Object>>,
     pub has_counted: bool,
-    pub imports: Vec<Cell<Option<Obj<Object>>>>,
+    /// Held, since a collection may run while the load pauses.
+    pub imports: Vec<OnceCell<Strong<Object>>>,
     schema: OnceCell<Arc<Schema>>,
 }
 
@@ -116,7 +117,7 @@ impl Part {
             was_found: vec![false; document.count],
             guests: Vec::new(),
             has_counted: false,
-            imports: vec![Cell::new(None); document.imports.len()],
+            imports: vec![OnceCell::new(); document.imports.len()],
             schema: OnceCell::new(),
             is_on_demand: false,
             document,

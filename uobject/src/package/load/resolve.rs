@@ -8,7 +8,7 @@ use super::gather::is_script;
 use super::part::Part;
 use crate::error::{Error, error};
 use crate::handle::{Obj, Object};
-use crate::object::Heap;
+use crate::object::{Heap, Strong};
 use crate::package::document::table::{Link, Linked};
 use crate::package::document::{OWN_PACKAGE, split_import};
 use crate::package::state::{Ghost, State, is_ghost};
@@ -34,10 +34,10 @@ impl Handles<'_> {
     /// All objects of all the packages of the load exist by the time this is asked.
     #[inline(never)]
     fn import(&self, index: usize) -> Obj<Object> {
-        let known = &self.part.imports[index];
-        let handle = known.get().unwrap_or_else(|| self.find(&self.part.document.imports[index]));
-        known.set(Some(handle));
-        handle
+        **self.part.imports[index].get_or_init(|| {
+            let handle = self.find(&self.part.document.imports[index]);
+            if is_ghost(handle) { Strong::adopt(handle) } else { handle.try_retain().unwrap_or_default() }
+        })
     }
 
     fn find(&self, stored: &str) -> Obj<Object> {

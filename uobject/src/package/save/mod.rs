@@ -2,6 +2,7 @@
 
 mod links;
 mod objects;
+mod positions;
 mod roster;
 
 use std::io::Write;

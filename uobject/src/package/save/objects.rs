@@ -107,7 +107,7 @@ impl Saver<'_> {
             stem: self.last_stem.1,
             suffix: name.number().map_or(0, |number| number + 1),
             flags: stored_flags(slot) | if guest_name.is_some() { flag::GUEST } else { 0 },
-            rank: if slot.flags().contains(ObjectFlags::OWNED) { self.roster.ranks[&object] } else { 0 },
+            rank: self.roster.ranks.get(&object).copied().unwrap_or(0),
             ..Header::default()
         };
         let baggage = self.state.baggage_of(object);

@@ -3,26 +3,21 @@
 use ahash::{AHashMap, AHashSet, RandomState};
 use indexmap::{IndexMap, IndexSet};
 
+use super::positions::Positions;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::{Name, Stem};
-use crate::object::{CHUNK_SLOTS, ContentsCache, Heap, ObjectFlags, Slot, Status};
+use crate::object::{ContentsCache, Heap, ObjectFlags, Slot, Status};
 use crate::package::document::limits::descend;
 use crate::package::state::{Ghost, State};
 use crate::property::sorted_entries;
 use crate::reflect::{Contents, FieldFlags, Kind, Scalar, Value};
 
-const PAGE: usize = CHUNK_SLOTS;
-
-/// An object's generation, which is never 0, and its position.
-type Page = [(u32, u32); PAGE];
-
 pub(super) struct Roster {
     pub package: Obj<Object>,
     /// The slot and the depth of each object.
     order: Vec<(u32, u32)>,
-    /// By slot, so that a reference costs one look-up and does not touch its target.
-    pages: Vec<Option<Box<Page>>>,
+    positions: Positions,
     /// The counted objects of the transient package that are held from this one, with their stored names.
     pub guests: IndexMap<Obj<Object>, Name, RandomState>,
     /// The place of each object that has a creator among that one's objects.
@@ -51,8 +46,8 @@ impl Roster {
 
     fn list(heap: &Heap, package: Obj<Object>, guests: IndexMap<Obj<Object>, Name, RandomState>) -> Result<Roster> {
         let mut pending: Vec<(Name, u32, u32)> = guests.iter().map(|(guest, &name)| (name, guest.index(), 0)).collect();
-        let (order, pages, ranks) = Default::default();
-        let mut roster = Roster { package, order, pages, guests, ranks, has_hooks: false, may_have_guests: false };
+        let (order, positions, ranks) = Default::default();
+        let mut roster = Roster { package, order, positions, guests, ranks, has_hooks: false, may_have_guests: false };
         roster.queue_inner(heap, heap.resolve(package)?, 0, &mut pending, 0);
         roster.order.reserve_exact(pending.len());
         while let Some((_, index, depth)) = pending.pop() {
@@ -86,33 +81,21 @@ impl Roster {
 
     #[inline]
     fn add(&mut self, slot: Slot<'_>, depth: u32) {
-        let (index, links) = (slot.index() as usize, slot.links());
-        if self.pages.len() <= index / PAGE {
-            self.pages.resize(index / PAGE + 1, None);
-        }
-        let page = self.pages[index / PAGE].get_or_insert_with(|| Box::new([(0, 0); PAGE]));
-        page[index % PAGE] = (slot.handle().generation().get(), self.order.len() as u32);
+        let links = slot.links();
+        self.positions.insert(slot.handle(), self.order.len());
         self.order.push((slot.index(), depth));
         self.has_hooks |= !links.hooks.is_empty();
         self.may_have_guests |= links.contents.contains(Contents::STRONG);
     }
 
     #[inline]
-    fn entry(&self, slot: u32) -> Option<(u32, u32)> {
-        Some(self.pages.get(slot as usize / PAGE)?.as_ref()?[slot as usize % PAGE])
-    }
-
-    #[inline]
     pub fn position(&self, object: Obj<Object>) -> Option<usize> {
-        let (generation, position) = self.entry(object.index())?;
-        (generation == object.generation().get()).then_some(position as usize)
+        self.positions.get(object)
     }
 
     /// Each object with its depth.
     pub fn objects(&self) -> impl Iterator<Item = (Obj<Object>, u32)> {
-        self.order
-            .iter()
-            .filter_map(|&(slot, depth)| Some((Obj::from_parts(slot, self.entry(slot)?.0.try_into().ok()?), depth)))
+        self.order.iter().filter_map(|&(slot, depth)| Some((self.positions.handle(slot)?, depth)))
     }
 
     /// In an order that depends only on who holds them.

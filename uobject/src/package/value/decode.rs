@@ -5,7 +5,9 @@
 use std::rc::Rc;
 
 use super::describe::short_name;
-use crate::error::{Error, Result, did_you_mean, error};
+use super::mismatch::{no_default, no_such_field, no_such_variant, rounding, too_many};
+use super::numbers;
+use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
 use crate::package::document::leaf::Leaf;
 use crate::package::document::schema::{Member, Schema, Shape, Ty};
@@ -80,27 +82,16 @@ impl<'a, R: Resolver> Decoder<'a, R> {
     #[inline]
     pub fn value(&mut self, ty: Ty, input: &mut Input<'_>, target: &mut dyn Value) -> Result<bool> {
         match self.schema[ty] {
+            Shape::Leaf(leaf) if numbers::read(leaf, input, target)? => Ok(true),
             Shape::Leaf(leaf) => self.leaf(leaf, input, target),
             Shape::Object => Ok(self.reference(Link::read(input)?, target)),
             _ => self.parts(ty, input, target),
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn leaf(&mut self, leaf: Leaf, input: &mut Input<'_>, target: &mut dyn Value) -> Result<bool> {
-        let start = *input;
-        let scalar = leaf.read(input)?;
-        let is_plain = match scalar {
-            Scalar::Int(number) => number.unsigned_abs() <= 1 << 24,
-            Scalar::UInt(number) => number <= 1 << 24,
-            Scalar::F32(_) | Scalar::Bool(_) => true,
-            _ => false,
-        };
-        // These fit exactly or not at all.
-        if is_plain && target.set_scalar(scalar).is_ok() {
-            return Ok(true);
-        }
-        Ok(self.convert(leaf, leaf.read(&mut { start })?, target))
+        Ok(self.convert(leaf, leaf.read(input)?, target))
     }
 
     fn convert(&mut self, leaf: Leaf, scalar: Scalar<'_>, target: &mut dyn Value) -> bool {
@@ -341,43 +332,4 @@ impl<'a, R: Resolver> Decoder<'a, R> {
         });
         target.set_scalar(Scalar::Flags(bits | unnamed)).map_or_else(|refusal| self.fault(refusal), |()| true)
     }
-}
-
-/// Says so if a number has lost digits on its way into a float.
-fn rounding(stored: &Scalar<'_>, target: &dyn Value) -> Option<Error> {
-    let (Kind::F32 | Kind::F64) = target.kind() else { return None };
-    let read = match target.scalar().ok()? {
-        Scalar::F32(number) => number.into(),
-        Scalar::F64(number) => number,
-        _ => return None,
-    };
-    let stored = match *stored {
-        Scalar::F64(number) if number != read && !number.is_nan() => number.to_string(),
-        Scalar::Int(number) if number != read as i128 => number.to_string(),
-        Scalar::UInt(number) if number != read as u128 => number.to_string(),
-        _ => return None,
-    };
-    Some(error!(OutOfRange, "the number {stored} is rounded to fit in {}", target.ty()))
-}
-
-#[cold]
-pub(crate) fn no_such_field(owner: &dyn Value, name: &str) -> Error {
-    let hint = did_you_mean(name, super::describe::persistent(owner.fields()).map(|(_, field)| field.name()));
-    error!(NotFound, "{} has no saved property `{name:.60}`{hint}", owner.ty())
-}
-
-#[cold]
-fn no_such_variant(target: &dyn Value, variants: &[Variant], name: &str) -> Error {
-    let hint = did_you_mean(name, variants.iter().map(Variant::name));
-    error!(NotFound, "{} has no variant `{name:.60}`{hint}", target.ty())
-}
-
-#[cold]
-fn too_many(stored: usize, target: &dyn Value) -> Error {
-    error!(OutOfRange, "{stored} items do not fit in {}", target.ty())
-}
-
-#[cold]
-fn no_default(container: &dyn Value) -> Error {
-    error!(NotAllowed, "the entries of {} have no default value", container.ty())
 }

@@ -1,6 +1,7 @@
 //! Encoding a value whole.
 
 use super::describe::Describer;
+use super::numbers;
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
 use crate::package::document::leaf::Leaf;
@@ -34,7 +35,7 @@ pub(super) fn child_of(value: &dyn Value, position: usize) -> Result<&dyn Value>
     value.child(position).ok_or_else(|| unlike_its_type(value))
 }
 
-#[inline]
+#[inline(never)]
 fn write_leaf(leaf: Leaf, value: &dyn Value, out: &mut Vec<u8>) -> Result<()> {
     match &value.scalar() {
         Ok(scalar) => leaf.write(scalar, out),
@@ -46,6 +47,7 @@ impl<L: Linker> Encoder<'_, L> {
     #[inline]
     pub fn value(&mut self, ty: Ty, value: &dyn Value, depth: usize) -> Result<()> {
         match self.schema[ty] {
+            Shape::Leaf(leaf) if numbers::write(leaf, value, self.out) => Ok(()),
             Shape::Leaf(leaf) => write_leaf(leaf, value, self.out),
             Shape::Flags(_) => write_leaf(Leaf::UInt(128), value, self.out),
             Shape::Object => self.link(value).map(|link| link.write(self.out)),

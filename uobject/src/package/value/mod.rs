@@ -6,6 +6,8 @@ pub(super) mod delta;
 pub(super) mod describe;
 pub(super) mod encode;
 pub(super) mod fingerprint;
+pub(super) mod mismatch;
+mod numbers;
 
 use super::document::schema::{Schema, Ty};
 use super::document::table::{Link, Linked};
