@@ -3,8 +3,6 @@
 //! Between steps, the table's barriers list each marked object that may have new references, and
 //! each that is new or has become a root. Marking ends in a step that finds nothing left of either.
 
-use std::collections::VecDeque;
-
 use super::budget::Budget;
 use super::referencer::Referencers;
 use super::roots::{self, StoredCounts};
@@ -14,6 +12,10 @@ use crate::reflect::{Contents, Tracer};
 
 /// How many objects are being fetched from memory while one is scanned.
 const PREFETCH_DEPTH: usize = 16;
+/// How many handles leave the stack at a time.
+const BATCH: usize = 32;
+/// Room for what is being fetched and one batch more, rounded up to a power of two.
+const QUEUE: usize = 64;
 
 pub(super) struct Marker {
     /// Its list is the stack.
@@ -112,46 +114,81 @@ impl Marker {
     }
 
     /// Scans all that is reachable from the stack. Says whether it got to the end.
+    ///
+    /// Handles go from the stack to a queue, without those that are marked. Their slots and values
+    /// are fetched as they near its head, so that many cache misses are under way at once.
     fn drain(&mut self, heap: &Heap, budget: &mut Budget) -> bool {
-        if self.tracer.found.is_empty() {
-            return true;
-        }
-        let mut fetching: VecDeque<(Slot<'_>, Obj<Object>)> = VecDeque::with_capacity(PREFETCH_DEPTH);
+        let Some(any_chunk) = heap.chunk_at(0).filter(|_| !self.tracer.found.is_empty()) else { return true };
+        let mut queue = [(any_chunk, Obj::<Object>::NEVER_ALIVE); QUEUE];
+        let (mut head, mut fetched, mut tail) = (0, 0, 0);
+        let mut latest_outer = NO_INDEX;
         while !budget.is_spent() {
-            budget.spend(1);
-            if fetching.len() < PREFETCH_DEPTH
-                && let Some(object) = self.tracer.found.pop()
-            {
-                if let Some(slot) = heap.slot_at(object.index()).filter(|slot| !slot.is_marked()) {
-                    slot.prefetch();
-                    fetching.push_back((slot, object));
+            let stack = &mut self.tracer.found;
+            if tail - head <= QUEUE - BATCH {
+                let rest = stack.len().saturating_sub(BATCH);
+                for &object in &stack[rest..] {
+                    if let Some(chunk) = heap.chunk(object.index()) {
+                        // No branch could predict a mark, so a marked handle is written and then overwritten.
+                        queue[tail % QUEUE] = (chunk, object);
+                        tail += usize::from(!chunk.marks.get(object.index()));
+                    }
                 }
-                continue;
+                budget.spend(stack.len() - rest);
+                stack.truncate(rest);
             }
-            let Some((slot, object)) = fetching.pop_front() else { return true };
-            if slot.matches(object) && !slot.is_dead() && !slot.is_marked() {
-                let outer = slot.chunk().common_outer.get();
-                self.scan(heap, slot, if outer == NO_INDEX { slot.record().outer.get() } else { outer });
+            if head == tail && stack.is_empty() {
+                return true;
+            }
+            let end = tail.min(head + PREFETCH_DEPTH);
+            budget.spend(end - head);
+            while head < end {
+                while fetched < tail.min(head + PREFETCH_DEPTH) {
+                    let (chunk, object) = queue[fetched % QUEUE];
+                    chunk.slot(object.index()).prefetch();
+                    fetched += 1;
+                }
+                let (chunk, object) = queue[head % QUEUE];
+                head += 1;
+                let slot = chunk.slot(object.index());
+                if slot.matches(object) && !slot.is_dead() && !slot.is_marked() {
+                    let common_outer = chunk.common_outer.get();
+                    let outer = if common_outer == NO_INDEX { slot.record().outer.get() } else { common_outer };
+                    if std::mem::replace(&mut latest_outer, outer) != outer {
+                        self.reach_outer(heap, outer);
+                    }
+                    self.scan(heap, slot);
+                }
             }
         }
-        self.tracer.found.extend(fetching.into_iter().map(|(_, object)| object));
+        self.tracer.found.extend((head..tail).map(|position| queue[position % QUEUE].1));
         self.tracer.found.is_empty()
     }
 
     /// For a slot that may be buried or destroyed, whose chunk's common outer is then not its own.
     fn scan_exactly(&mut self, heap: &Heap, slot: Slot<'_>) {
-        self.scan(heap, slot, slot.record().outer.get());
+        self.scan(heap, slot);
+        self.reach_outer(heap, slot.record().outer.get());
     }
 
     #[inline]
-    fn scan(&mut self, heap: &Heap, slot: Slot<'_>, outer: u32) {
-        slot.mark();
-        slot.trace(&mut self.tracer);
+    fn reach_outer(&mut self, heap: &Heap, outer: u32) {
         if let Some(outer) = heap.slot_at(outer).filter(|outer| !outer.is_marked()) {
             self.tracer.found.push(outer.handle());
         }
+    }
+
+    /// Marks a slot, and stacks all that it keeps alive but its outer.
+    #[inline(always)]
+    fn scan(&mut self, heap: &Heap, slot: Slot<'_>) {
+        slot.mark();
+        slot.trace(&mut self.tracer);
         if slot.hints(Hints::EXTRAS) {
-            heap.other_references(slot, |_, target| self.tracer.found.push(target));
+            self.scan_extras(heap, slot);
         }
+    }
+
+    #[cold]
+    fn scan_extras(&mut self, heap: &Heap, slot: Slot<'_>) {
+        heap.other_references(slot, |_, target| self.tracer.found.push(target));
     }
 }

@@ -69,8 +69,9 @@ impl Sweeper {
         let (mut silent, mut units) = ([0; CHUNK_SLOTS / 64], 4);
         if chunk.swept_in.get() != heap.cycle.get() {
             let (used, marks) = (chunk.used(), chunk.marks.words());
-            for slot in chunk.slots_in(std::array::from_fn(|word| used[word] & !marks[word])) {
-                units += 1;
+            let garbage = std::array::from_fn(|word| used[word] & !marks[word]);
+            units += garbage.iter().map(|word: &u64| word.count_ones() as usize).sum::<usize>();
+            for slot in chunk.slots_in(heap.free_simple_garbage(chunk, garbage)) {
                 if slot.is(Status::KILLED) {
                     continue;
                 }

@@ -16,6 +16,7 @@ mod limit_tests;
 mod listeners;
 mod locals;
 mod methods;
+mod name_hash;
 mod naming;
 mod package;
 mod paths;

@@ -4,34 +4,20 @@
 use std::cell::{Cell, RefCell};
 
 use ahash::{AHashMap, RandomState};
-use hashbrown::HashTable;
 use indexmap::IndexSet;
 
+use super::name_hash::{Key, NameHash};
 use super::{Heap, Hints, NO_INDEX, ObjectFlags, Slot, Status, Stock};
 use crate::error::Result;
 use crate::name::{MAX_NUMBER, Name, Stem};
 
 #[derive(Default)]
 pub(super) struct Names {
-    hash: RefCell<HashTable<(Key, u32)>>,
-    hasher: RandomState,
+    hash: RefCell<NameHash>,
     counters: boxcar::Vec<Counter>,
     counter_of_stem: RefCell<AHashMap<Stem, usize>>,
-}
-
-/// Kept in the hash itself, so that neither a probe nor growth reads any slot.
-#[derive(Clone, Copy, PartialEq)]
-struct Key {
-    outer: u32,
-    stem: Stem,
-    suffix: u32,
-}
-
-impl Key {
-    #[inline]
-    fn new(outer: u32, name: Name) -> Key {
-        Key { outer, stem: name.stem_key(), suffix: name.number().map_or(0, |number| number + 1) }
-    }
+    /// The last answer of that map. Objects that are named in a row mostly share a stem.
+    latest_counter: Cell<Option<(Stem, usize)>>,
 }
 
 /// The numbers in use with one stem, in any outer.
@@ -56,13 +42,30 @@ pub(crate) enum Naming {
 }
 
 impl Names {
+    #[inline]
     pub(super) fn counter_for(&self, stem: Stem) -> usize {
-        *self.counter_of_stem.borrow_mut().entry(stem).or_insert_with(|| self.counters.push(Counter::default()))
+        self.existing_counter(stem).unwrap_or_else(|| self.add_counter(stem))
     }
 
     #[inline]
-    fn hash_of(&self, key: Key) -> u64 {
-        self.hasher.hash_one((key.stem, u64::from(key.outer) << 32 | u64::from(key.suffix)))
+    fn existing_counter(&self, stem: Stem) -> Option<usize> {
+        match self.latest_counter.get() {
+            Some((latest, position)) if latest == stem => Some(position),
+            _ => self.look_up_counter(stem),
+        }
+    }
+
+    fn look_up_counter(&self, stem: Stem) -> Option<usize> {
+        let position = *self.counter_of_stem.borrow().get(&stem)?;
+        self.latest_counter.set(Some((stem, position)));
+        Some(position)
+    }
+
+    #[cold]
+    fn add_counter(&self, stem: Stem) -> usize {
+        let position = self.counters.push(Counter::default());
+        self.counter_of_stem.borrow_mut().insert(stem, position);
+        position
     }
 }
 
@@ -76,26 +79,25 @@ impl Heap {
     #[inline]
     pub fn find_named(&self, outer: Option<Slot<'_>>, name: Name) -> Option<Slot<'_>> {
         let key = Key::new(index_of(outer), name);
-        if let Some(number) = name.number() {
-            let position = *self.names.counter_of_stem.borrow().get(&key.stem)?;
-            let counter = &self.names.counters[position];
-            if number < counter.next.get() {
-                self.hash_generated_names(counter);
-            }
-            if number >= counter.hashed_below.get() {
+        self.find_hashed(key).or_else(|| {
+            let number = name.number()?;
+            let counter = &self.names.counters[self.names.existing_counter(key.stem)?];
+            if number >= counter.next.get() || counter.unhashed_chunks.borrow().is_empty() {
                 return None;
             }
-        }
-        let hash = self.names.hash.borrow();
-        let matches = |&(own, index): &(Key, u32)| own == key && self.is_alive(self.slot(index));
-        hash.find(self.names.hash_of(key), matches).map(|&(_, index)| self.slot(index))
+            self.hash_generated_names(counter);
+            self.find_hashed(key)
+        })
     }
 
     #[inline]
+    fn find_hashed(&self, key: Key) -> Option<Slot<'_>> {
+        let index = self.names.hash.borrow().get(key)?;
+        self.slot_at(index).filter(|&slot| self.is_alive(slot))
+    }
+
+    #[cold]
     fn hash_generated_names(&self, counter: &Counter) {
-        if counter.unhashed_chunks.borrow().is_empty() {
-            return;
-        }
         for chunk in counter.unhashed_chunks.take().into_iter().map(|first_index| self.slot(first_index).chunk()) {
             chunk.slots_in(chunk.unhashed.words()).for_each(|slot| self.hash_name(slot));
             chunk.unhashed.clear();
@@ -103,14 +105,14 @@ impl Heap {
         }
     }
 
-    /// A condemned namesake may still be in the hash. Look-ups pass over it.
+    /// A condemned namesake may still be in the hash, and gives up its place.
     #[inline]
     pub(super) fn hash_name(&self, slot: Slot<'_>) {
         let (names, key) = (&self.names, Key::new(slot.record().outer.get(), slot.name()));
         if key.suffix != 0 {
             names.counters[names.counter_for(key.stem)].hashed_below.update(|below| below.max(key.suffix));
         }
-        names.hash.borrow_mut().insert_unique(names.hash_of(key), (key, slot.index()), |&(key, _)| names.hash_of(key));
+        names.hash.borrow_mut().insert(key, slot.index());
         slot.set_status(Status::HASHED, true);
     }
 
@@ -120,10 +122,7 @@ impl Heap {
             return slot.chunk().unhashed.unset(slot.index());
         }
         slot.set_status(Status::HASHED, false);
-        let hash = self.names.hash_of(Key::new(slot.record().outer.get(), slot.name()));
-        if let Ok(entry) = self.names.hash.borrow_mut().find_entry(hash, |&(_, index)| index == slot.index()) {
-            entry.remove();
-        }
+        self.names.hash.borrow_mut().remove(Key::new(slot.record().outer.get(), slot.name()), slot.index());
     }
 
     /// Names an object that has just been put into `outer`.

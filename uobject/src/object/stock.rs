@@ -3,7 +3,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::{Chunk, Gate, Heap, Hints, NO_INDEX, ObjectFlags, Slot, Status};
+use super::{CHUNK_SLOTS, Chunk, Gate, Heap, Hints, NO_INDEX, ObjectFlags, Slot, Status};
 use crate::class::{Class, Links};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
@@ -151,11 +151,53 @@ impl Heap {
             self.remove_extras(slot);
         }
         slot.free();
-        let chunk = slot.chunk();
-        chunk.marks.unset(slot.index());
+        slot.chunk().marks.unset(slot.index());
+        self.note_room(slot.chunk());
+    }
+
+    #[inline]
+    fn note_room(&self, chunk: &Chunk) {
         if !chunk.is_open.replace(true) {
-            self.stocks.of(slot).open.borrow_mut().push(chunk.first_index());
+            self.stocks.of(chunk.slot(0)).open.borrow_mut().push(chunk.first_index());
         }
+    }
+
+    /// Ends, in one pass, those of a chunk's unmarked `garbage` whose end runs no code and touches no
+    /// object but their siblings. Gives the rest.
+    pub fn free_simple_garbage(&self, chunk: &Chunk, garbage: [u64; CHUNK_SLOTS / 64]) -> [u64; CHUNK_SLOTS / 64] {
+        if garbage == [0; _] || !chunk.links().is_some_and(|links| links.is_inert) || self.gate_has(Gate::LISTENING) {
+            return garbage;
+        }
+        let mut latest_outer: Option<(u32, Slot<'_>)> = None;
+        let mut freed = garbage;
+        for (word, base) in freed.iter_mut().zip([0, 64, 128, 192]) {
+            let mut pending = *word;
+            while pending != 0 {
+                let (bit, slot) = (pending.trailing_zeros(), chunk.slot(base + pending.trailing_zeros()));
+                pending &= pending - 1;
+                let outer_index = slot.record().outer.get();
+                if latest_outer.is_none_or(|(latest, _)| latest != outer_index) {
+                    latest_outer = self.slot_at(outer_index).map(|outer| (outer_index, outer));
+                }
+                let is_simple = !(slot.is_dead() || slot.is_borrowed() || slot.hints(Hints::EXTRAS | Hints::HIDDEN))
+                    && !(slot.has_inner_objects() || slot.is_owned_or_owner());
+                let Some((_, outer)) = latest_outer.filter(|_| is_simple) else {
+                    *word ^= 1 << bit;
+                    continue;
+                };
+                if slot.is(Status::HASHED) {
+                    self.forget_name(slot);
+                }
+                self.unlink(slot, outer);
+            }
+        }
+        if freed != [0; _] {
+            chunk.free_all(freed);
+            let count = freed.iter().map(|word| word.count_ones() as usize).sum::<usize>();
+            self.stocks.of(chunk.slot(0)).live.update(|live| live - count);
+            self.note_room(chunk);
+        }
+        std::array::from_fn(|word| garbage[word] & !freed[word])
     }
 
     /// Gives the slab of an empty chunk back to the allocator, and says how large it was.

@@ -71,9 +71,17 @@ impl Heap {
     #[inline(always)]
     pub(super) fn detach(&self, slot: Slot<'_>) {
         self.forget_name(slot);
+        if let Some(outer) = self.outer_of(slot) {
+            self.unlink(slot, outer);
+        }
+    }
+
+    /// Takes an object out of the ring of `outer`, which is its outer.
+    #[inline(always)]
+    pub(super) fn unlink(&self, slot: Slot<'_>, outer: Slot<'_>) {
         let record = slot.record();
-        let Some(outer) = self.slot_at(record.outer.replace(NO_INDEX)) else { return };
         let (previous, next) = (record.previous.get(), record.next.get());
+        record.outer.set(NO_INDEX);
         self.slot_near(slot, previous).record().next.set(next);
         self.slot_near(slot, next).record().previous.set(previous);
         if outer.record().first_inner.get() == slot.index() {

@@ -334,6 +334,27 @@ impl Chunk {
         }
     }
 
+    /// Frees the slots whose bits are set in `words`, as `Slot::free` does one.
+    #[inline]
+    pub fn free_all(&self, words: [u64; CHUNK_SLOTS / 64]) {
+        for (position, word) in words.into_iter().enumerate() {
+            assert!(word & !self.used.0[position].get() == 0, "only a slot in use can be freed");
+            let (mut pending, mut reusable) = (word, word);
+            while pending != 0 {
+                let slot = self.slot(64 * position as u32 + pending.trailing_zeros());
+                assert!(!slot.is_borrowed(), "a borrowed slot cannot be freed");
+                slot.abandon();
+                if slot.is_retired() {
+                    reusable ^= 1 << pending.trailing_zeros();
+                }
+                pending &= pending - 1;
+            }
+            self.used.0[position].update(|used| used & !word);
+            self.free.0[position].update(|free| free | reusable);
+            self.unhashed.0[position].update(|unhashed| unhashed & !word);
+        }
+    }
+
     /// Takes the lowest free slot for a new object, which has no value yet.
     #[inline(always)]
     pub fn allocate(&self) -> Option<Slot<'_>> {
