@@ -14,7 +14,7 @@ use super::naming::Names;
 use super::pools::Pools;
 use super::record::Sites;
 use super::stock::Stocks;
-use super::table::{Lock, OpenBorrows};
+use super::table::{Lock, OpenBorrows, Slabs};
 use super::{Hints, Slot, burial};
 use crate::class::Class;
 use crate::handle::{Obj, Object};
@@ -53,6 +53,7 @@ pub(crate) struct Heap {
     /// The first index of each chunk that it owns, in the order in which it took them.
     pub chunks: RefCell<Vec<u32>>,
     pub stocks: Stocks,
+    pub(super) slabs: RefCell<Slabs>,
     pub(super) names: Names,
     pub(super) extras: Extras,
     pub(super) visits: Visits,
@@ -91,6 +92,7 @@ impl Heap {
             borrows: OpenBorrows::default(),
             chunks: RefCell::default(),
             stocks: Stocks::default(),
+            slabs: RefCell::default(),
             names: Names::default(),
             extras: Extras::default(),
             visits: Visits::default(),

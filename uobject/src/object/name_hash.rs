@@ -76,13 +76,14 @@ impl NameHash {
     #[inline]
     pub fn insert(&mut self, key: Key, index: u32) {
         let hash = |key: Key| self.hasher.hash_one(key.run());
-        let (own, target) = match self.entries.entry(hash(key), |(own, _)| own.run() == key.run(), |&(own, _)| hash(own)) {
-            Entry::Vacant(entry) => {
-entry.insert((key, index));
-return;
-}
-            Entry::Occupied(entry) => entry.into_mut(),
-        };
+        let (own, target) =
+            match self.entries.entry(hash(key), |(own, _)| own.run() == key.run(), |&(own, _)| hash(own)) {
+                Entry::Vacant(entry) => {
+                    entry.insert((key, index));
+                    return;
+                }
+                Entry::Occupied(entry) => entry.into_mut(),
+            };
         if let Some(run) = run_of(*target) {
             self.runs[run].0[key.place_in_run()] = index;
             return;
@@ -103,8 +104,10 @@ return;
         let Ok(entry) = self.entries.find_entry(hash, |(own, _)| own.run() == key.run()) else { return };
         let target = entry.get().1;
         let Some(run) = run_of(target) else {
-            if target == index { entry.remove(); }
-return;
+            if target == index {
+                entry.remove();
+            }
+            return;
         };
         let member = &mut self.runs[run].0[key.place_in_run()];
         if *member == index {
@@ -125,8 +128,10 @@ mod tests {
 
     #[test]
     fn it_agrees_with_a_plain_map_and_ends_empty() {
-        let names: Vec<_> = (0..40).map(|number| format!("Run_{number}")).chain(["Run".into(), "Other_3".into()]).collect();
-        let keys: Vec<_> = (0..2).flat_map(|outer| names.iter().map(move |name| Key::new(outer, Name::new(name).unwrap()))).collect();
+        let names: Vec<_> =
+            (0..40).map(|number| format!("Run_{number}")).chain(["Run".into(), "Other_3".into()]).collect();
+        let keys: Vec<_> =
+            (0..2).flat_map(|outer| names.iter().map(move |name| Key::new(outer, Name::new(name).unwrap()))).collect();
         let (mut hash, mut model) = (NameHash::default(), HashMap::new());
         let mut state = 1_u64;
         for _ in 0..3000 {

@@ -14,7 +14,7 @@ use crate::name::{MAX_NUMBER, Name, Stem};
 #[derive(Default)]
 pub(super) struct Names {
     hash: RefCell<NameHash>,
-    counters: boxcar::Vec<Counter>,
+    counters: elsa::FrozenVec<Box<Counter>>,
     counter_of_stem: RefCell<AHashMap<Stem, usize>>,
     /// The last answer of that map. Objects that are named in a row mostly share a stem.
     latest_counter: Cell<Option<(Stem, usize)>>,
@@ -63,7 +63,8 @@ impl Names {
 
     #[cold]
     fn add_counter(&self, stem: Stem) -> usize {
-        let position = self.counters.push(Counter::default());
+        let position = self.counters.len();
+        self.counters.push(Box::default());
         self.counter_of_stem.borrow_mut().insert(stem, position);
         position
     }

@@ -134,7 +134,7 @@ impl Heap {
     fn add_chunk(&self, stock: &Stock) -> Result<&Chunk> {
         let spare = self.stocks.spare.borrow_mut().pop().and_then(|first_index| self.chunk(first_index));
         let chunk = spare.map_or_else(|| self.take_chunk(), Ok)?;
-        chunk.dedicate(stock.links);
+        self.dedicate(chunk, stock.links);
         chunk.stock.set(stock.position);
         chunk.position.set(stock.chunks.borrow().len() as u32);
         chunk.is_open.set(true);
@@ -218,7 +218,7 @@ impl Heap {
         }
         let bytes = chunk.slab_bytes();
         chunk.is_open.set(false);
-        chunk.release_slab();
+        self.release_slab(chunk);
         self.stocks.spare.borrow_mut().push(chunk.first_index());
         bytes
     }

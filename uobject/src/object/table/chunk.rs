@@ -1,6 +1,6 @@
 //! The process-wide object array: chunks of slots, each with a slab of values of one class.
 
-use std::alloc::{self, Layout};
+use std::alloc::Layout;
 use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+use super::memory::Forever;
 use super::slot::{Slot, State};
 use crate::class::Links;
 use crate::error::{Result, error};
@@ -27,6 +28,7 @@ const UNOWNED: u64 = 0;
 /// Headers lie side by side, apart from their slots, so that those of a large heap stay in cache.
 static DIRECTORY: [OnceLock<Box<[Header; PAGE_CHUNKS]>>; PAGES] = [const { OnceLock::new() }; PAGES];
 static POOL: Mutex<Pool> = Mutex::new(Pool { returned: Vec::new(), made: 0 });
+static SLOT_MEMORY: Mutex<Forever<Slots>> = Mutex::new(Forever::new());
 
 struct Pool {
     returned: Vec<u32>,
@@ -208,14 +210,39 @@ impl Heap {
         });
         let Header { owner, chunk, mailbox, .. } = &page[number % PAGE_CHUNKS];
         if chunk.slots.get().is_none() {
+            let room = SLOT_MEMORY.lock().take();
             let slots = Slots { states: [const { State::vacant() }; _], records: [const { Record::vacant() }; _] };
-            chunk.slots.set(Some(Box::leak(Box::new(slots))));
+            chunk.slots.set(Some(room.write(slots)));
             chunk.first_index.set(first_index);
         }
         *mailbox.lock() = Some(self.counts.mailbox.clone());
         owner.store(self.lock.id(), Ordering::Relaxed);
         self.chunks.borrow_mut().push(first_index);
         Ok(chunk)
+    }
+
+    /// Gives an empty chunk a slab for a class, and makes its slots available.
+    pub(in crate::object) fn dedicate(&self, chunk: &Chunk, links: &'static Links) {
+        self.release_slab(chunk);
+        let (layout, capacity) = slab_layout(links);
+        chunk.slab.set(Some(self.slabs.borrow_mut().take(layout)));
+        chunk.stride.set(links.class.size());
+        chunk.links.set(Some(links));
+        for (word, base) in chunk.free.0.iter().zip([0, 64, 128, 192]) {
+            let usable = (base..capacity.min(base + 64)).filter(|&offset| !chunk.slot(offset as u32).is_retired());
+            word.set(usable.fold(0, |word, offset| word | 1 << (offset - base)));
+        }
+    }
+
+    /// Gives up the slab of an empty chunk.
+    pub(in crate::object) fn release_slab(&self, chunk: &Chunk) {
+        assert!(self.chunk(chunk.first_index()).is_some(), "a slab belongs to the realm that owns its chunk");
+        assert!(chunk.is_empty() && chunk.visitors.get() == 0, "a slab in use cannot be released");
+        [&chunk.free, &chunk.marks, &chunk.roots, &chunk.unhashed].into_iter().for_each(Bitmap::clear);
+        if let (Some(links), Some(slab)) = (chunk.links.take(), chunk.slab.take()) {
+            // SAFETY: `dedicate` took it from this heap with this layout, and no slot is in use.
+            unsafe { self.slabs.borrow_mut().give_back(slab, slab_layout(links).0) };
+        }
     }
 }
 
@@ -227,7 +254,7 @@ impl Drop for Heap {
             // No borrow is open, since each keeps the heap alive. Values that remain are leaked.
             chunk.used_slots().for_each(Slot::abandon);
             chunk.used.clear();
-            chunk.release_slab();
+            self.release_slab(chunk);
             chunk.unhashed_in.set(0);
             *header.mailbox.lock() = None;
             header.owner.store(UNOWNED, Ordering::Relaxed);
@@ -304,34 +331,6 @@ impl Chunk {
     pub(super) fn address(&self, offset: usize) -> *mut u8 {
         let slab = self.slab.get().map_or(std::ptr::null_mut(), NonNull::as_ptr);
         slab.wrapping_add(offset * self.stride.get())
-    }
-
-    /// Gives an empty chunk a slab for a class, and makes its slots available.
-    pub fn dedicate(&self, links: &'static Links) {
-        self.release_slab();
-        let (layout, capacity) = slab_layout(links);
-        let slab = match layout.size() {
-            0 => std::ptr::without_provenance_mut(layout.align()),
-            // SAFETY: the size is not zero.
-            _ => unsafe { alloc::alloc(layout) },
-        };
-        self.slab.set(Some(NonNull::new(slab).unwrap_or_else(|| alloc::handle_alloc_error(layout))));
-        self.stride.set(links.class.size());
-        self.links.set(Some(links));
-        (0..capacity as u32).filter(|&offset| !self.slot(offset).is_retired()).for_each(|offset| self.free.set(offset));
-    }
-
-    /// Gives the slab of an empty chunk back to the allocator.
-    pub fn release_slab(&self) {
-        assert!(self.is_empty() && self.visitors.get() == 0, "a slab in use cannot be released");
-        [&self.free, &self.marks, &self.roots, &self.unhashed].into_iter().for_each(Bitmap::clear);
-        if let (Some(links), Some(slab)) = (self.links.take(), self.slab.take()) {
-            let (layout, _) = slab_layout(links);
-            if layout.size() != 0 {
-                // SAFETY: `dedicate` allocated it with this layout, and no slot is in use.
-                unsafe { alloc::dealloc(slab.as_ptr(), layout) };
-            }
-        }
     }
 
     /// Frees the slots whose bits are set in `words`, as `Slot::free` does one.
