@@ -1,0 +1,238 @@
+//! What follows from a change to the tree and needs a borrow: property writes, exits and entries.
+//!
+//! They wait in queues until no object is borrowed. Each is taken off its queue before it runs, so a
+//! panic in one loses no other.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+
+use ahash::AHashMap;
+
+use super::state::{State, with_state};
+use super::tree::{handles, take_one};
+use super::{Enter, Exit, Node};
+use crate::handle::{Obj, Object};
+use crate::object::{OnExit, Strong, defer, with_heap};
+
+/// A write to a node's own properties.
+pub(super) enum Edit {
+    Append(Strong<Node>),
+    Remove(Obj<Object>),
+    Clear,
+    ZOrder(i32),
+    Visible(bool),
+    /// No write: make the tree follow the property, after the edits before this one.
+    Reread,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cleanup {
+    KeepSchedules,
+    Unschedule,
+}
+
+enum Departure {
+    Begin {
+        root: Obj<Node>,
+        parent: Option<Obj<Node>>,
+    },
+    Exit(Obj<Node>),
+    /// Holds the root, and so its descendants, until all have exited.
+    Release(Strong<Node>),
+}
+
+enum Arrival {
+    Child(Obj<Node>),
+    Root(Obj<Node>),
+    ChildrenOf(Obj<Node>),
+}
+
+#[derive(Default)]
+pub(super) struct Backlog {
+    edits: RefCell<VecDeque<(Obj<Node>, Edit)>>,
+    /// How many of `edits` each node has.
+    edit_counts: RefCell<AHashMap<Obj<Node>, usize>>,
+    departures: RefCell<VecDeque<Departure>>,
+    arrivals: RefCell<VecDeque<Arrival>>,
+    /// A caller further up the stack will work through the queues.
+    is_attended: Cell<bool>,
+    is_deferred: Cell<bool>,
+}
+
+impl Backlog {
+    pub fn has_edits_for(&self, node: Obj<Node>) -> bool {
+        self.edit_counts.borrow().contains_key(&node)
+    }
+
+    fn next_edit(&self) -> Option<(Obj<Node>, Edit)> {
+        let (node, edit) = self.edits.borrow_mut().pop_front()?;
+        let mut counts = self.edit_counts.borrow_mut();
+        if let Some(more @ 2..) = counts.remove(&node) {
+            counts.insert(node, more - 1);
+        }
+        Some((node, edit))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.edits.borrow().is_empty() && self.departures.borrow().is_empty() && self.arrivals.borrow().is_empty()
+    }
+
+    fn attend<R>(&self, f: impl FnOnce() -> R) -> R {
+        let before = self.is_attended.replace(true);
+        let _restore = OnExit(|| self.is_attended.set(before));
+        f()
+    }
+}
+
+impl State {
+    /// Runs `change` with no callback in between, and then settles.
+    pub fn batch<R>(&self, change: impl FnOnce() -> R) -> R {
+        let result = self.backlog.attend(change);
+        self.settle();
+        result
+    }
+
+    /// Works through the queues now, or as soon as nothing is borrowed.
+    pub fn settle(&self) {
+        let backlog = &self.backlog;
+        if backlog.is_attended.get() {
+            return;
+        }
+        let is_blocked = || with_heap(|heap| heap.borrows.any()) || std::thread::panicking();
+        backlog.attend(|| while !is_blocked() && self.settle_one() {});
+        if !backlog.is_empty() && !backlog.is_deferred.replace(true) {
+            defer(|| {
+                with_state(|state| {
+                    state.backlog.is_deferred.set(false);
+                    state.settle();
+                });
+            });
+        }
+    }
+
+    /// Exits come before entries, so a node that has moved exits before it enters again.
+    fn settle_one(&self) -> bool {
+        let backlog = &self.backlog;
+        let next_departure = || backlog.departures.borrow_mut().pop_front();
+        let next_arrival = || backlog.arrivals.borrow_mut().pop_front();
+        (backlog.next_edit().map(|(node, edit)| self.apply(node, edit)))
+            .or_else(|| next_departure().map(|departure| self.depart(departure)))
+            .or_else(|| next_arrival().map(|arrival| self.arrive(arrival)))
+            .is_some()
+    }
+
+    /// Call inside `batch`.
+    pub fn edit(&self, node: Obj<Node>, edit: Edit) {
+        let is_borrowed = with_heap(|heap| heap.find(node.erase()).is_some_and(|slot| slot.is_borrowed()));
+        if is_borrowed || self.backlog.has_edits_for(node) {
+            *self.backlog.edit_counts.borrow_mut().entry(node).or_default() += 1;
+            self.backlog.edits.borrow_mut().push_back((node, edit));
+        } else {
+            self.apply(node, edit);
+        }
+    }
+
+    pub fn edit_and_settle(&self, node: Obj<Node>, edit: Edit) {
+        self.batch(|| self.edit(node, edit));
+    }
+
+    fn apply(&self, node: Obj<Node>, edit: Edit) {
+        if let Edit::Reread = edit {
+            if self.backlog.has_edits_for(node) {
+                return self.edit(node, edit);
+            }
+            let listed = node.try_borrow().map(|value| handles(&value.children));
+            return listed.into_iter().for_each(|listed| self.relink(node, listed));
+        }
+        let Ok(mut value) = node.try_borrow_mut() else { return };
+        match edit {
+            Edit::Append(child) => value.children.push(child),
+            // Neither ends a child: it is dead already, or a `Departure::Release` holds it.
+            Edit::Remove(child) => drop(take_one(&mut value.children, |listed| listed.erase() == child)),
+            Edit::Clear => value.children.clear(),
+            Edit::ZOrder(z_order) => value.z_order = z_order,
+            Edit::Visible(visible) => value.visible = visible,
+            Edit::Reread => {}
+        }
+    }
+
+    /// Stops a subtree at once, and queues its exits and then the release of `root`. Call inside `batch`.
+    pub fn stop(&self, root: Strong<Node>, parent: Option<Obj<Node>>, cleanup: Cleanup) {
+        let mut tree = self.tree.borrow_mut();
+        let (mut departures, mut schedules) = (self.backlog.departures.borrow_mut(), self.schedules.borrow_mut());
+        let mut callbacks = Vec::new();
+        departures.push_back(Departure::Begin { root: *root, parent });
+        for node in tree.subtree(*root) {
+            let Some(place) = tree.get_mut(node) else { continue };
+            if std::mem::take(&mut place.is_running) {
+                departures.push_back(Departure::Exit(node));
+            }
+            match cleanup {
+                Cleanup::KeepSchedules => schedules.set_dormant(node.erase(), true),
+                Cleanup::Unschedule => {
+                    place.has_entered = false;
+                    callbacks.extend(schedules.remove_target(node.erase()));
+                }
+            }
+        }
+        departures.push_back(Departure::Release(root));
+        // What a callback has captured may run any code when it is dropped.
+        drop((tree, departures, schedules));
+        drop(callbacks);
+    }
+
+    fn depart(&self, departure: Departure) {
+        let set_leaving = |node, parent| self.tree.borrow_mut().get_mut(node).map(|place| place.leaving = parent);
+        match departure {
+            Departure::Begin { root, parent } => _ = set_leaving(root, parent),
+            Departure::Exit(node) => node.cast::<dyn Exit>().into_iter().for_each(|it| it.borrow_mut().exit(node)),
+            Departure::Release(root) => _ = set_leaving(*root, None),
+        }
+    }
+
+    /// The node enters if, when its turn comes, its parent is running. Call inside `batch`.
+    pub fn ask_to_enter(&self, child: Obj<Node>) {
+        self.backlog.arrivals.borrow_mut().push_back(Arrival::Child(child));
+    }
+
+    /// Starts a scene or the overlay. Call inside `batch`.
+    pub fn start(&self, root: Obj<Node>) {
+        self.backlog.arrivals.borrow_mut().push_back(Arrival::Root(root));
+    }
+
+    fn arrive(&self, arrival: Arrival) {
+        let tree = self.tree.borrow();
+        let (node, is_due) = match arrival {
+            Arrival::Child(node) => (node, tree.parent(node).is_some_and(|parent| tree.is_running(parent.erase()))),
+            Arrival::Root(node) => (node, self.scenes.borrow().is_shown(node)),
+            Arrival::ChildrenOf(node) => {
+                let mut arrivals = self.backlog.arrivals.borrow_mut();
+                return tree.children(node).iter().rev().for_each(|&child| arrivals.push_front(Arrival::Child(child)));
+            }
+        };
+        if is_due && node.is_alive() && !tree.is_running(node.erase()) {
+            drop(tree);
+            self.enter(node);
+        }
+    }
+
+    fn enter(&self, node: Obj<Node>) {
+        let mut tree = self.tree.borrow_mut();
+        let place = tree.place(node);
+        place.is_running = true;
+        let is_first_time = !std::mem::replace(&mut place.has_entered, true);
+        drop(tree);
+
+        let mut schedules = self.schedules.borrow_mut();
+        schedules.set_dormant(node.erase(), false);
+        if is_first_time {
+            schedules.add_default_update(node);
+        }
+        drop(schedules);
+
+        self.backlog.arrivals.borrow_mut().push_front(Arrival::ChildrenOf(node));
+        if let Some(callback) = node.cast::<dyn Enter>() {
+            callback.borrow_mut().enter(node);
+        }
+    }
+}

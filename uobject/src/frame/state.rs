@@ -1,0 +1,53 @@
+//! All that the frame loop keeps for one realm.
+//!
+//! None of it is inside an object, so it can be read and changed whatever is borrowed.
+
+use std::cell::{Cell, RefCell};
+
+use super::director::Playback;
+use super::draw::DrawStep;
+use super::lifecycle::Backlog;
+use super::observers::Observers;
+use super::posted::Inbox;
+use super::scenes::Scenes;
+use super::scheduler::Schedules;
+use super::tree::Tree;
+use crate::object::{Event, Events, add_listener, with_heap};
+
+#[derive(Default)]
+pub(super) struct State {
+    pub tree: RefCell<Tree>,
+    pub backlog: Backlog,
+    pub schedules: RefCell<Schedules>,
+    pub inbox: Inbox,
+    pub scenes: RefCell<Scenes>,
+    pub observers: RefCell<Observers>,
+    pub playback: Playback,
+    /// Kept between frames for its capacity.
+    pub draw_steps: Cell<Vec<DrawStep>>,
+    is_listening: Cell<bool>,
+}
+
+pub(super) fn with_state<R>(f: impl FnOnce(&State) -> R) -> R {
+    with_heap(|heap| heap.local(f))
+}
+
+impl State {
+    /// Called before anything is stored about an object. Until then the realm pays for no listener.
+    pub fn listen(&self) {
+        if !self.is_listening.replace(true) {
+            add_listener(Events::CREATED | Events::DESTROYED, |event| with_state(|state| state.hear(event)));
+        }
+    }
+
+    fn hear(&self, event: &Event) {
+        match *event {
+            Event::Created { object, .. } => self.readmit_if_revived(object),
+            Event::Destroyed { object, .. } => {
+                self.forget_node(object);
+                self.unschedule_all(object);
+            }
+            _ => {}
+        }
+    }
+}

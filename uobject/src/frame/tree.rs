@@ -1,0 +1,266 @@
+//! Who is whose child.
+//!
+//! A callback has its own node mutably borrowed, so the links are kept here, beside the objects. The
+//! `children` property follows them after each change, and they follow it after a copy, load or undo.
+
+use ahash::{AHashMap, AHashSet};
+
+use super::Node;
+use super::lifecycle::{Cleanup, Edit};
+use super::state::State;
+use crate::error::{Result, error};
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+use crate::object::{Heap, Slot, Strong, transient_package, with_heap};
+
+#[derive(Default)]
+pub(super) struct Place {
+    pub parent: Option<Obj<Node>>,
+    /// The parent that it had, while it and its descendants exit.
+    pub leaving: Option<Obj<Node>>,
+    pub children: Vec<Obj<Node>>,
+    pub is_running: bool,
+    /// It is the overlay or a scene that the director holds.
+    pub is_root: bool,
+    /// It has been given its default update, and has not lost its schedules since.
+    pub has_entered: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Tree(AHashMap<Obj<Object>, Place>);
+
+impl Tree {
+    pub fn get(&self, node: Obj<Object>) -> Option<&Place> {
+        self.0.get(&node)
+    }
+
+    pub fn get_mut(&mut self, node: Obj<Node>) -> Option<&mut Place> {
+        self.0.get_mut(&node.erase())
+    }
+
+    /// Only for a live node, whose death will remove the entry.
+    pub fn place(&mut self, node: Obj<Node>) -> &mut Place {
+        self.0.entry(node.erase()).or_default()
+    }
+
+    pub fn parent(&self, node: Obj<Node>) -> Option<Obj<Node>> {
+        self.get(node.erase())?.parent
+    }
+
+    pub fn children(&self, node: Obj<Node>) -> &[Obj<Node>] {
+        self.get(node.erase()).map_or(&[], |place| &place.children)
+    }
+
+    pub fn is_running(&self, node: Obj<Object>) -> bool {
+        self.get(node).is_some_and(|place| place.is_running)
+    }
+
+    /// `root` and its descendants, each before its children.
+    pub fn subtree(&self, root: Obj<Node>) -> Vec<Obj<Node>> {
+        let (mut found, mut ahead) = (vec![root], Vec::new());
+        ahead.extend(self.children(root).iter().rev());
+        while let Some(node) = ahead.pop() {
+            found.push(node);
+            ahead.extend(self.children(node).iter().rev());
+        }
+        found
+    }
+
+    fn is_within(&self, node: Obj<Node>, ancestor: Obj<Node>) -> bool {
+        let mut line = std::iter::successors(Some(node), |&node| self.parent(node));
+        node == ancestor || (!self.children(ancestor).is_empty() && line.any(|node| node == ancestor))
+    }
+
+    fn unlist(&mut self, parent: Obj<Node>, child: Obj<Object>) {
+        if let Some(Place { children, .. }) = self.get_mut(parent) {
+            take_one(children, |listed| listed.erase() == child);
+        }
+    }
+}
+
+/// Searches from both ends, since the oldest and the newest children are the likeliest to go.
+pub(super) fn take_one<T>(list: &mut Vec<T>, is_it: impl Fn(&T) -> bool) -> Option<T> {
+    let mut ends = (0..list.len().div_ceil(2)).flat_map(|step| [step, list.len() - 1 - step]);
+    let position = ends.find(|&position| is_it(&list[position]))?;
+    Some(list.remove(position))
+}
+
+/// The name under which `child` can move inside `parent`.
+fn name_inside(heap: &Heap, child: Slot<'_>, parent: Slot<'_>) -> Result<Name> {
+    let name = child.name();
+    let is_generated = name.number().is_some() && name.stem_key() == heap.stocks.of(child).stem.key();
+    let is_taken = || heap.find_named(Some(parent), name).is_some_and(|other| other.index() != child.index());
+    let name = if is_generated && is_taken() { Name::NONE } else { name };
+    heap.check_rename(child, Some(parent), name).map(|()| name)
+}
+
+/// So that a former child is no longer saved, copied or destroyed with its parent.
+fn move_out(node: Obj<Node>) {
+    let outside = transient_package();
+    // A subobject or a creator's object may not move, and stays where it is.
+    let _ = node.rename(outside, node.name()).or_else(|_| node.rename(outside, Name::NONE));
+}
+
+impl State {
+    pub fn add_child(&self, parent: Obj<Node>, child: Obj<Node>) -> Result<()> {
+        let present = self.tree.borrow().parent(child).filter(Obj::is_alive);
+        if let Some(present) = present {
+            return Err(error!(
+                NotAllowed,
+                "cannot add {child} to {parent}: it is a child of {present} already; use `move_to` to move it"
+            ));
+        }
+        self.move_node(child, parent)
+    }
+
+    pub fn move_node(&self, child: Obj<Node>, parent: Obj<Node>) -> Result<()> {
+        let name =
+            self.check_move(child, parent).map_err(|error| error.context(format!("cannot add {child} to {parent}")))?;
+        self.listen();
+        let count = child.retain();
+        self.batch(|| {
+            self.unlink(child, Cleanup::KeepSchedules);
+            let mut tree = self.tree.borrow_mut();
+            tree.place(parent).children.push(child);
+            tree.place(child).parent = Some(parent);
+            drop(tree);
+            self.ask_to_enter(child);
+            self.edit(parent, Edit::Append(count));
+            child.rename(parent, name)
+        })
+    }
+
+    fn check_move(&self, child: Obj<Node>, parent: Obj<Node>) -> Result<Name> {
+        with_heap(|heap| {
+            let (parent_slot, child_slot) = (heap.resolve(parent.erase())?, heap.resolve(child.erase())?);
+            let tree = self.tree.borrow();
+            if tree.is_within(parent, child) {
+                return Err(error!(Cycle, "a node cannot be its own descendant"));
+            }
+            if tree.get(child.erase()).is_some_and(|place| place.is_root) {
+                return Err(error!(NotAllowed, "the director holds it as a scene or as the overlay"));
+            }
+            name_inside(heap, child_slot, parent_slot)
+        })
+    }
+
+    pub fn remove_from_parent(&self, child: Obj<Node>) -> bool {
+        self.batch(|| {
+            let had_parent = self.unlink(child, Cleanup::Unschedule);
+            if had_parent {
+                move_out(child);
+            }
+            had_parent
+        })
+    }
+
+    pub fn remove_all_children(&self, parent: Obj<Node>) {
+        let children = self.tree.borrow_mut().get_mut(parent).map(|place| std::mem::take(&mut place.children));
+        let children = children.unwrap_or_default();
+        if !children.is_empty() {
+            self.batch(|| {
+                children.iter().for_each(|&child| _ = self.orphan(child, Cleanup::Unschedule));
+                self.edit(parent, Edit::Clear);
+                children.into_iter().for_each(move_out);
+            });
+        }
+    }
+
+    /// Takes a child out of its parent's list and property. Says whether it had a parent.
+    fn unlink(&self, child: Obj<Node>, cleanup: Cleanup) -> bool {
+        let Some(parent) = self.orphan(child, cleanup) else { return false };
+        self.tree.borrow_mut().unlist(parent, child.erase());
+        self.edit(parent, Edit::Remove(child.erase()));
+        true
+    }
+
+    /// Clears a live child's own link and stops it. Gives the parent that it had.
+    fn orphan(&self, child: Obj<Node>, cleanup: Cleanup) -> Option<Obj<Node>> {
+        let count = child.try_retain().ok()?;
+        let parent = self.tree.borrow_mut().get_mut(child)?.parent.take()?;
+        self.stop(count, Some(parent), cleanup);
+        Some(parent)
+    }
+
+    /// Makes the links agree with a `children` property that something else has written.
+    pub fn follow_property(&self, node: Obj<Node>) {
+        let value = node.try_borrow().ok().filter(|_| !self.backlog.has_edits_for(node));
+        let Some(value) = value else { return self.edit_and_settle(node, Edit::Reread) };
+        let listed = handles(&value.children);
+        drop(value);
+        self.relink(node, listed);
+    }
+
+    pub fn relink(&self, node: Obj<Node>, mut listed: Vec<Obj<Node>>) {
+        let before = self.tree.borrow().children(node).to_vec();
+        if before == listed || !node.is_alive() {
+            return;
+        }
+        self.listen();
+        // Any list can be written by hand, but only distinct inner objects are sure to make a tree.
+        let mut kept = AHashSet::new();
+        listed.retain(|&child| {
+            let tree = self.tree.borrow();
+            let is_free = !tree.get(child.erase()).is_some_and(|place| place.is_root) && !tree.is_within(node, child);
+            child.outer() == Some(node.erase()) && is_free && kept.insert(child)
+        });
+        self.batch(|| {
+            self.tree.borrow_mut().place(node).children.clone_from(&listed);
+            for &gone in before.iter().filter(|child| !kept.contains(child)) {
+                // An undone move lists it under its earlier parent, which may have heard first.
+                let cleanup = if gone.outer().is_some_and(|outer| outer.is_a::<Node>()) {
+                    Cleanup::KeepSchedules
+                } else {
+                    Cleanup::Unschedule
+                };
+                self.orphan(gone, cleanup);
+            }
+            for child in listed {
+                let previous = self.tree.borrow().parent(child);
+                if previous != Some(node) {
+                    previous.inspect(|&previous| self.tree.borrow_mut().unlist(previous, child.erase()));
+                    self.orphan(child, Cleanup::KeepSchedules);
+                    self.tree.borrow_mut().place(child).parent = Some(node);
+                    self.ask_to_enter(child);
+                }
+            }
+        });
+    }
+
+    /// A node that comes back from its grave is still in its parent's property, which counts it.
+    pub fn readmit_if_revived(&self, object: Obj<Object>) {
+        let Some(node) = object.cast::<Node>().filter(|node| node.ref_count() > 0) else { return };
+        let parent = node.outer().and_then(|outer| outer.cast::<Node>());
+        let stray_from = parent.filter(|&parent| self.tree.borrow().parent(node) != Some(parent));
+        self.batch(|| stray_from.into_iter().chain([node]).for_each(|node| self.follow_property(node)));
+    }
+
+    pub fn forget_node(&self, dead: Obj<Object>) {
+        let Some(place) = self.tree.borrow_mut().0.remove(&dead) else { return };
+        self.batch(|| {
+            place.children.into_iter().for_each(|child| _ = self.orphan(child, Cleanup::Unschedule));
+            let Some(parent) = place.parent.filter(Obj::is_alive) else { return };
+            self.tree.borrow_mut().unlist(parent, dead);
+            if with_heap(|heap| heap.buried(dead).is_err()) {
+                self.edit(parent, Edit::Remove(dead));
+            }
+        });
+    }
+
+    /// Moves out the descendants that someone else retains, as `node` is about to end with all inside it.
+    pub fn spare_retained(&self, node: Obj<Node>) {
+        let mut ahead = self.tree.borrow().children(node).to_vec();
+        while let Some(child) = ahead.pop() {
+            if child.ref_count() > 1 {
+                move_out(child);
+            } else {
+                ahead.extend(self.tree.borrow().children(child));
+            }
+        }
+    }
+}
+
+/// The handles in a `children` property.
+pub(super) fn handles(children: &[Strong<Node>]) -> Vec<Obj<Node>> {
+    children.iter().map(|child| **child).collect()
+}
