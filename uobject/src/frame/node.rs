@@ -26,7 +26,7 @@ pub struct Node {
     #[uproperty(default = true)]
     pub visible: bool,
     /// The children, in the order in which they were added.
-    #[uproperty(instanced, meta(read_only))]
+    #[uproperty(instanced)]
     pub(super) children: Vec<Strong<Node>>,
 }
 

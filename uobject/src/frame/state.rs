@@ -4,6 +4,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::Node;
 use super::director::Playback;
 use super::draw::DrawStep;
 use super::lifecycle::Backlog;
@@ -12,6 +13,7 @@ use super::posted::Inbox;
 use super::scenes::Scenes;
 use super::scheduler::Schedules;
 use super::tree::Tree;
+use crate::handle::{Obj, Object};
 use crate::object::{Event, Events, add_listener, with_heap};
 
 #[derive(Default)]
@@ -37,6 +39,7 @@ impl State {
     pub fn listen(&self) {
         if !self.is_listening.replace(true) {
             add_listener(Events::CREATED | Events::DESTROYED, |event| with_state(|state| state.hear(event)));
+            with_heap(|heap| heap.before_last_release.set(Some(spare_retained)));
         }
     }
 
@@ -50,4 +53,8 @@ impl State {
             _ => {}
         }
     }
+}
+
+fn spare_retained(outer: Obj<Object>) {
+    outer.cast::<Node>().into_iter().for_each(|node| with_state(|state| state.spare_retained(node)));
 }

@@ -88,7 +88,7 @@ pub(super) fn take_one<T>(list: &mut Vec<T>, is_it: impl Fn(&T) -> bool) -> Opti
 /// The name under which `child` can move inside `parent`.
 fn name_inside(heap: &Heap, child: Slot<'_>, parent: Slot<'_>) -> Result<Name> {
     let name = child.name();
-    let is_generated = name.number().is_some() && name.stem_key() == heap.stocks.of(child).stem.key();
+    let is_generated = name.number().is_some() && name.stem() == child.class().name();
     let is_taken = || heap.find_named(Some(parent), name).is_some_and(|other| other.index() != child.index());
     let name = if is_generated && is_taken() { Name::NONE } else { name };
     heap.check_rename(child, Some(parent), name).map(|()| name)
