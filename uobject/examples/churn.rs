@@ -1,5 +1,6 @@
 //! Runs 10,000 frames that create and drop nodes, and ends with an empty leak report.
 
+use uobject::Result;
 use uobject::frame::{Director, Enter, Node, Scheduler, Timer, Update};
 use uobject::gc::leak_report;
 use uobject::prelude::*;
@@ -15,11 +16,10 @@ struct Fountain {
 }
 
 impl Update for Fountain {
-    fn update(&mut self, this: Obj<Node>, _: f32) {
-        for spark in [create::<Spark>(), new_object::<Spark>(None, Name::NONE, None)] {
-            spark.and_then(|spark| this.add_child(spark)).expect("a new spark has no parent");
-            self.sparks += 1;
-        }
+    fn update(&mut self, this: Obj<Node>, _: f32) -> Result<()> {
+        self.sparks += 2;
+        this.add_child(create::<Spark>()?)?;
+        this.add_child(new_object::<Spark>(None, Name::NONE, None)?)
     }
 }
 
@@ -28,13 +28,12 @@ impl Update for Fountain {
 struct Spark(#[base] Node);
 
 impl Enter for Spark {
-    fn enter(&mut self, this: Obj<Node>) {
+    fn enter(&mut self, this: Obj<Node>) -> Result<()> {
         Scheduler::schedule(this, "fade", Timer::once(0.5), |this, _| _ = this.remove_from_parent())
-            .expect("a node that enters is alive");
     }
 }
 
-fn main() -> uobject::Result<()> {
+fn main() -> Result<()> {
     let fountain = create::<Fountain>()?;
     Director::run_scene(fountain)?;
     let mut most_alive = 0;

@@ -263,7 +263,7 @@ fn nodes_draw_on_the_back_ends_surface() -> Result<()> {
 #[uobject::test]
 fn a_panic_in_any_callback_leaves_the_next_frame_whole() -> Result<()> {
     let (scene, [a, _]) = running(["a", "b"])?;
-    let fail = || panic!("on purpose");
+    let fail = || -> () { panic!("on purpose") };
     let check = || {
         assert!(panics(|| (0..2).try_for_each(|_| Director::step(0.0).map(drop))));
         take_log();
@@ -299,4 +299,33 @@ fn a_panic_in_enter_or_exit_loses_no_other_nodes_call() -> Result<()> {
     assert_eq!(take_log(), ["exit scene", "exit a", "exit b"]);
     assert_no_leaks();
     Ok(())
+}
+
+#[uobject::test]
+fn a_callbacks_error_is_returned_once_the_frame_is_complete() -> Result<()> {
+    let (scene, [a, b]) = running(["a", "b"])?;
+    let fail = || Err(Error::other("on purpose"));
+    let check = |source: &str| {
+        assert_eq!(Director::step(0.0).unwrap_err().to_string(), format!("{source}: on purpose"));
+        assert!(take_log().ends_with(&["draw b".to_owned()]));
+    };
+    for node in [a, b] {
+        node.borrow_mut().fails_in = Some(Call::Update);
+    }
+    check(&format!("updating {a}"));
+    b.borrow_mut().fails_in = None;
+    a.set_z_order(-1);
+    for (call, verb) in [(Call::Enter, "enters"), (Call::Exit, "exits")] {
+        a.borrow_mut().fails_in = Some(call);
+        a.move_to(scene)?;
+        check(&format!("as {a} {verb}"));
+    }
+    a.borrow_mut().fails_in = None;
+    Scheduler::poster().post(fail);
+    Scheduler::schedule(scene, "fail", Timer::once(0.0), move |_, _| fail())?;
+    check("in a posted function");
+    check(&format!("in a timer of {scene}"));
+    Director::add_observer(move |_| fail());
+    check("in an observer of BeforeUpdate");
+    finish()
 }

@@ -47,8 +47,9 @@ fn subobjects_that_are_nodes_start_as_children() -> Result<()> {
 fn a_revived_node_returns_to_its_place() -> Result<()> {
     let (scene, [_, b, _]) = running(["a", "b", "c"])?;
     add_probes(b, ["b1"]);
+    take_log();
     let mut tombstone = b.bury("a test")?;
-    assert_eq!(tick(0.0), ["enter b1", "update a", "update c"]);
+    assert_eq!(tick(0.0), ["update a", "update c"]);
     tombstone.revive()?;
     assert_eq!(labels(scene), ["a", "b", "c"]);
     assert_eq!(tick(0.0), ["enter b", "enter b1", "update a", "update c", "update b", "update b1"]);

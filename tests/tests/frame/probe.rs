@@ -23,38 +23,41 @@ pub struct Probe {
     pub label: String,
     pub time: f32,
     #[uproperty(skip)]
+    pub fails_in: Option<Call>,
+    #[uproperty(skip)]
     pub script: Option<Script>,
 }
 
 impl Probe {
-    fn called(&self, call: Call, this: Obj<Node>) {
+    fn called(&self, call: Call, this: Obj<Node>) -> Result<()> {
         log(format!("{} {}", format!("{call:?}").to_lowercase(), self.label));
         self.script.iter().for_each(|script| script(call, this));
+        if self.fails_in == Some(call) { Err(uobject::Error::other("on purpose")) } else { Ok(()) }
     }
 }
 
 impl Enter for Probe {
-    fn enter(&mut self, this: Obj<Node>) {
-        self.called(Call::Enter, this);
+    fn enter(&mut self, this: Obj<Node>) -> Result<()> {
+        self.called(Call::Enter, this)
     }
 }
 
 impl Exit for Probe {
-    fn exit(&mut self, this: Obj<Node>) {
-        self.called(Call::Exit, this);
+    fn exit(&mut self, this: Obj<Node>) -> Result<()> {
+        self.called(Call::Exit, this)
     }
 }
 
 impl Update for Probe {
-    fn update(&mut self, this: Obj<Node>, delta: f32) {
+    fn update(&mut self, this: Obj<Node>, delta: f32) -> Result<()> {
         self.time += delta;
-        self.called(Call::Update, this);
+        self.called(Call::Update, this)
     }
 }
 
 impl Draw for Probe {
     fn draw(&self, this: Obj<Node>, _: &mut Canvas<'_>) {
-        self.called(Call::Draw, this);
+        self.called(Call::Draw, this).unwrap();
     }
 }
 

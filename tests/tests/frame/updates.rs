@@ -46,9 +46,9 @@ fn changes_during_a_tick_take_turns_away_at_once_and_give_them_in_the_next() -> 
 struct Overrider(#[base] Probe);
 
 impl Update for Overrider {
-    fn update(&mut self, this: Obj<Node>, delta: f32) {
+    fn update(&mut self, this: Obj<Node>, delta: f32) -> Result<()> {
         log("override");
-        self.0.update(this, delta);
+        self.0.update(this, delta)
     }
 }
 

@@ -37,10 +37,11 @@ struct Mote {
 }
 
 impl Update for Mote {
-    fn update(&mut self, this: Obj<Node>, _: f32) {
+    fn update(&mut self, this: Obj<Node>, _: f32) -> uobject::Result<()> {
         self.updates += 1;
         self.z_order = -self.z_order;
         assert!(this.parent().is_some());
+        Ok(())
     }
 }
 

@@ -107,8 +107,9 @@ impl Director {
     /// A negative or NaN delta counts as 0, and one that is scaled to more than a day as a day.
     ///
     /// # Errors
-    /// What the back end returns; or, with nothing done, if this is called inside a frame, off the game
-    /// thread or while an object is borrowed.
+    /// - The first error that a callback has returned since the last step, once this one is complete.
+    /// - What the back end returns, at once.
+    /// - With nothing done, if this is called inside a frame, off the game thread or while an object is borrowed.
     #[doc(alias = "mainLoop", alias = "drawScene")]
     pub fn step_with(backend: &mut (impl Backend + ?Sized), delta: f32) -> Result<bool> {
         Realm::current().enter(|| with_state(|state| state.step(backend, delta)))
@@ -215,7 +216,12 @@ impl State {
         let _done = OnExit(|| playback.is_in_frame.set(false));
         // What a panic has cut off.
         self.settle();
+        let goes_on = self.frame_or_request(backend, delta)?;
+        self.failure.take().map_or(Ok(goes_on), Err)
+    }
 
+    fn frame_or_request(&self, backend: &mut (impl Backend + ?Sized), delta: f32) -> Result<bool> {
+        let playback = &self.playback;
         let request = self.scenes.borrow().has_run_out.then_some(Request::End);
         let Some(request) = playback.request.get().or(request) else {
             return self.frame(backend, delta).map(|()| true);

@@ -185,7 +185,11 @@ impl State {
         let set_leaving = |node, parent| self.tree.borrow_mut().get_mut(node).map(|place| place.leaving = parent);
         match departure {
             Departure::Begin { root, parent } => _ = set_leaving(root, parent),
-            Departure::Exit(node) => node.cast::<dyn Exit>().into_iter().for_each(|it| it.borrow_mut().exit(node)),
+            Departure::Exit(node) => {
+                if let Some(callback) = node.cast::<dyn Exit>() {
+                    self.check(callback.borrow_mut().exit(node), || format!("as {node} exits"));
+                }
+            }
             Departure::Release(root) => _ = set_leaving(*root, None),
         }
     }
@@ -232,7 +236,7 @@ impl State {
 
         self.backlog.arrivals.borrow_mut().push_front(Arrival::ChildrenOf(node));
         if let Some(callback) = node.cast::<dyn Enter>() {
-            callback.borrow_mut().enter(node);
+            self.check(callback.borrow_mut().enter(node), || format!("as {node} enters"));
         }
     }
 }

@@ -14,11 +14,12 @@
 //! }
 //!
 //! impl Update for Spark {
-//!     fn update(&mut self, this: Obj<Node>, delta: f32) {
+//!     fn update(&mut self, this: Obj<Node>, delta: f32) -> uobject::Result<()> {
 //!         self.age += delta;
 //!         if self.age >= 1.0 {
 //!             this.remove_from_parent();
 //!         }
+//!         Ok(())
 //!     }
 //! }
 //!

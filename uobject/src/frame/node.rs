@@ -14,6 +14,8 @@ use crate::{uclass, uinterface};
 /// The tree is changed through handles, with [`add_child`](Obj::add_child) and its neighbours. They
 /// work whichever nodes are borrowed, so any callback may use them on any node, its own included.
 ///
+/// An error from a callback stops nothing else. The director's step returns it when the frame is complete.
+///
 /// A child is an inner object of its parent and a [`Strong`] in its `children` property, so a tree is
 /// saved, duplicated and used as a template as a whole. `subobject` fields that are nodes start as children.
 #[uclass(hooks)]
@@ -56,7 +58,7 @@ impl Hooks for Node {
 pub trait Enter {
     /// It has become part of the running scene or the overlay. Its children enter after it.
     #[doc(alias = "onEnter")]
-    fn enter(&mut self, this: Obj<Node>);
+    fn enter(&mut self, this: Obj<Node>) -> Result<()>;
 }
 
 /// A [`Node`] that acts when it stops running.
@@ -66,7 +68,7 @@ pub trait Exit {
     ///
     /// A node that is [destroyed](Obj::destroy) is dead at once, and gets [`Hooks::begin_destroy`] instead.
     #[doc(alias = "onExit")]
-    fn exit(&mut self, this: Obj<Node>);
+    fn exit(&mut self, this: Obj<Node>) -> Result<()>;
 }
 
 /// A [`Node`] that acts in each frame while it runs. Entering schedules it, with priority 0.
@@ -74,7 +76,7 @@ pub trait Exit {
 pub trait Update {
     /// `delta` is the scaled time since the last frame, in seconds. It is finite and never negative.
     #[doc(alias = "Tick")]
-    fn update(&mut self, this: Obj<Node>, delta: f32);
+    fn update(&mut self, this: Obj<Node>, delta: f32) -> Result<()>;
 }
 
 /// A [`Node`] that can be seen.

@@ -5,6 +5,8 @@ use std::ops::Bound;
 
 use super::Director;
 use super::state::{State, with_state};
+use crate::error::Result;
+use crate::object::Outcome;
 
 /// A moment in the director's work. See [`Director::add_observer`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,7 +27,7 @@ pub enum FrameEvent {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ObserverId(u64);
 
-type Observer = Box<dyn FnMut(FrameEvent) + Send>;
+type Observer = Box<dyn FnMut(FrameEvent) -> Result<()> + Send>;
 
 #[derive(Default)]
 pub(super) struct Observers {
@@ -37,11 +39,11 @@ pub(super) struct Observers {
 impl Director {
     /// Calls `observer` with each later [`FrameEvent`], after those added before it, until it is removed
     /// or the director ends.
-    pub fn add_observer(observer: impl FnMut(FrameEvent) + Send + 'static) -> ObserverId {
+    pub fn add_observer<R: Outcome>(mut observer: impl FnMut(FrameEvent) -> R + Send + 'static) -> ObserverId {
         with_state(|state| {
             let Observers { all, added } = &mut *state.observers.borrow_mut();
             *added += 1;
-            all.insert(*added, Some(Box::new(observer)));
+            all.insert(*added, Some(Box::new(move |event| observer(event).into_result())));
             ObserverId(*added)
         })
     }
@@ -63,7 +65,9 @@ impl State {
         let mut done = 0;
         while let Some(mut lent) = take_after(done) {
             done = lent.id;
-            lent.observer.iter_mut().for_each(|observer| observer(event));
+            if let Some(observer) = &mut lent.observer {
+                self.check(observer(event), || format!("in an observer of {event:?}"));
+            }
         }
     }
 

@@ -6,7 +6,11 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-type Jobs = Mutex<VecDeque<Box<dyn FnOnce() + Send>>>;
+use crate::error::Result;
+use crate::object::Outcome;
+
+type Job = Box<dyn FnOnce() -> Result<()> + Send>;
+type Jobs = Mutex<VecDeque<Job>>;
 
 /// Sends functions to a realm's frame loop from any thread, without waiting for the realm.
 ///
@@ -20,8 +24,8 @@ impl Poster {
     ///
     /// Says whether it was queued, which it is not once the realm is gone.
     #[doc(alias = "performFunctionInCocosThread")]
-    pub fn post(&self, job: impl FnOnce() + Send + 'static) -> bool {
-        self.0.upgrade().map(|jobs| jobs.lock().push_back(Box::new(job))).is_some()
+    pub fn post<R: Outcome>(&self, job: impl FnOnce() -> R + Send + 'static) -> bool {
+        self.0.upgrade().map(|jobs| jobs.lock().push_back(Box::new(|| job().into_result()))).is_some()
     }
 }
 
@@ -39,10 +43,10 @@ impl Inbox {
         Poster(Arc::downgrade(&self.0))
     }
 
-    /// One at a time, so that a panic leaves the others queued.
-    pub fn run(&self) {
+    /// Those that are queued now, taken one at a time, so that a panic leaves the others queued.
+    pub fn due(&self) -> impl Iterator<Item = Job> {
         let waiting = self.0.lock().len();
-        (0..waiting).map_while(|_| self.0.lock().pop_front()).for_each(|job| job());
+        (0..waiting).map_while(|_| self.0.lock().pop_front())
     }
 
     pub fn clear(&self) {

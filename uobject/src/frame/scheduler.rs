@@ -12,6 +12,7 @@ use super::{Node, Poster, Timer, Update};
 use crate::class::IsA;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
+use crate::object::Outcome;
 
 /// The current realm's per-frame updates, timers and posted functions. A tick runs them in that order.
 ///
@@ -46,21 +47,22 @@ impl Scheduler {
 
     /// Calls `callback` as `timer` says, with the target and the time waited, while no object is borrowed.
     ///
-    /// The timer's first tick only starts it. It replaces the target's timer with the same key.
+    /// The timer's first tick only starts it. It replaces the target's timer with the same key. The
+    /// callback returns `()`, or a `Result` whose error the director's step passes on.
     ///
     /// # Errors
     /// If the target is dead, or a time is negative or NaN.
     #[doc(alias = "SetTimer")]
-    pub fn schedule<T: ?Sized + 'static>(
+    pub fn schedule<T: ?Sized + 'static, R: Outcome>(
         target: Obj<T>,
         key: &str,
         timer: Timer,
-        mut callback: impl FnMut(Obj<T>, f32) + Send + 'static,
+        mut callback: impl FnMut(Obj<T>, f32) -> R + Send + 'static,
     ) -> Result<()> {
         let plan = timer.plan().map_err(|error| error.context(format_args!("cannot schedule `{key}` on {target}")))?;
         // A target can be dead before the collector has told its listeners.
-        let mut callback =
-            Some(Box::new(move |delta| _ = target.is_alive().then(|| callback(target, delta))) as Callback);
+        let call = move |delta| if target.is_alive() { callback(target, delta).into_result() } else { Ok(()) };
+        let mut callback = Some(Box::new(call) as Callback);
         let target = target.erase();
         let replaced = with_target(target, |schedules| {
             let replaced = schedules.remove_timer(target, key);
@@ -209,8 +211,8 @@ impl Schedules {
 
     pub fn next_firing(&mut self, tick_delta: f32) -> Option<Firing> {
         let firing = self.timers.next_firing(tick_delta)?;
-        if let Some((target, key)) = &firing.spent {
-            self.targets.get_mut(target).and_then(|entry| entry.timers.remove(key));
+        if let Some(key) = &firing.spent {
+            self.targets.get_mut(&firing.target).and_then(|entry| entry.timers.remove(key));
         }
         Some(firing)
     }
@@ -222,7 +224,7 @@ impl State {
         self.run_updates(delta);
         self.schedules.borrow_mut().timers.advance(Duration::from_secs_f32(delta));
         self.run_timers(delta);
-        self.inbox.run();
+        self.inbox.due().for_each(|job| self.check(job(), || "in a posted function".into()));
     }
 
     pub fn unschedule_all(&self, target: Obj<Object>) {

@@ -13,6 +13,7 @@ use super::posted::Inbox;
 use super::scenes::Scenes;
 use super::scheduler::Schedules;
 use super::tree::Tree;
+use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
 use crate::object::{Event, Events, add_listener, with_heap};
 
@@ -27,6 +28,8 @@ pub(super) struct State {
     pub playback: Playback,
     /// Kept between frames for its capacity.
     pub draw_steps: Cell<Vec<DrawStep>>,
+    /// The first error from a callback since the last step ended.
+    pub failure: Cell<Option<Error>>,
     is_listening: Cell<bool>,
 }
 
@@ -41,6 +44,20 @@ impl State {
             add_listener(Events::CREATED | Events::DESTROYED, |event| with_state(|state| state.hear(event)));
             with_heap(|heap| heap.before_last_release.set(Some(spare_retained)));
         }
+    }
+
+    /// Keeps a callback's error for the end of the step. `source` says which callback it was.
+    #[inline]
+    pub fn check(&self, outcome: Result<()>, source: impl FnOnce() -> String) {
+        if let Err(error) = outcome {
+            self.keep_failure(error.context(source()));
+        }
+    }
+
+    #[cold]
+    fn keep_failure(&self, error: Error) {
+        let first = self.failure.take().inspect(|_| tracing::warn!("{error}"));
+        self.failure.set(first.or(Some(error)));
     }
 
     fn hear(&self, event: &Event) {

@@ -68,7 +68,7 @@ pub(super) struct Plan {
     times_left: Option<u64>,
 }
 
-pub(super) type Callback = Box<dyn FnMut(f32) + Send>;
+pub(super) type Callback = Box<dyn FnMut(f32) -> Result<()> + Send>;
 
 /// Rises with each timer, and so orders those that are due together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -100,8 +100,9 @@ pub(super) struct Firing {
     id: TimerId,
     callback: Option<Callback>,
     delta: f32,
-    /// The target and key of a timer that this call ends.
-    pub spent: Option<(Obj<Object>, Box<str>)>,
+    pub target: Obj<Object>,
+    /// The timer's key, if this call ends it.
+    pub spent: Option<Box<str>>,
 }
 
 #[derive(Default)]
@@ -171,16 +172,16 @@ impl Timers {
         plan.times_left = plan.times_left.map(|times| times - 1);
         entry.fired = (self.tick, if entry.fired.0 == self.tick { entry.fired.1 + 1 } else { 1 });
 
-        let (interval, mut spent) = (plan.interval, None);
+        let (target, interval, mut spent) = (entry.target, plan.interval, None);
         if plan.times_left == Some(0) {
-            spent = self.entries.remove(&id).map(|entry| (entry.target, entry.key));
+            spent = self.entries.remove(&id).map(|entry| entry.key);
         } else if interval.is_zero() || entry.fired.1 >= MAX_CATCH_UP {
             entry.clock = Clock::Unarmed(interval);
             self.unarmed.push(id);
         } else {
             self.set_due(id, due.saturating_add(interval));
         }
-        Some(Firing { id, callback, delta, spent })
+        Some(Firing { id, callback, delta, target, spent })
     }
 
     fn arm(&mut self) {
@@ -206,8 +207,9 @@ impl State {
         let next = || self.schedules.borrow_mut().next_firing(tick_delta);
         while let Some(firing) = next() {
             let mut running = Running { state: self, firing };
-            if let Some(callback) = &mut running.firing.callback {
-                callback(running.firing.delta);
+            let Firing { callback, delta, target, .. } = &mut running.firing;
+            if let Some(callback) = callback {
+                self.check(callback(*delta), || format!("in a timer of {target}"));
             }
         }
     }

@@ -80,7 +80,7 @@ impl State {
             let Entry { callback, node } = self.schedules.borrow().updates.entries[position];
             // A target can be dead before the collector has told its listeners.
             if let Some(Ok(mut target)) = callback.map(|callback| callback.try_borrow_mut()) {
-                target.update(node, delta);
+                self.check(target.update(node, delta), || format!("updating {node}"));
             }
         }
     }
