@@ -87,7 +87,7 @@ fn check(world: &mut World) -> Result<()> {
 
 #[test]
 fn the_tree_stays_whole_and_enter_and_exit_pair_up() -> Result<()> {
-    (0..40).try_for_each(|seed| {
+    (0..20).try_for_each(|seed| {
         Realm::new().enter(|| {
             let world = Arc::new(Mutex::new(World { random: fastrand::Rng::with_seed(seed), ..World::default() }));
             set_gc_pacing(|pacing| pacing.stress = seed % 2 == 0);

@@ -1,7 +1,7 @@
-//! A tree is data like any other: it is copied, buried and collected as a whole.
+//! A tree is data like any other: it is copied, saved, undone and collected as a whole.
 
 use uobject::Result;
-use uobject::frame::Node;
+use uobject::frame::{Director, Node};
 use uobject::prelude::*;
 
 use crate::probe::*;
@@ -66,4 +66,77 @@ fn a_list_of_children_that_is_no_tree_is_not_followed() -> Result<()> {
     assert_eq!(labels(duplicate_object(root, None, "Copy")?), ["child"]);
     assert_eq!(stranger.parent(), Some(scene));
     finish()
+}
+
+#[test]
+fn a_saved_tree_loads_whole_and_runs() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let file = folder.path().join("level.json");
+    Realm::new().enter(|| {
+        let level = create_package("/Game/Level")?;
+        let scene = new_object::<Node>(level, "Scene", None)?;
+        let [a, gone, _] = add_probes(scene, ["a", "gone", "b"]);
+        add_probes(a, ["a1"])[0].set_z_order(-1);
+        a.move_to(scene)?;
+        gone.remove_from_parent();
+        save_package(level, &file)
+    })?;
+    Realm::new().enter(|| {
+        let scene = find_object::<Node>(load_package(&file)?.package(), "Scene").unwrap();
+        Director::run_scene(scene)?;
+        assert_eq!(frame(0.0), ["enter b", "enter a", "enter a1", "draw b", "draw a1", "draw a"]);
+
+        scene.children().next().unwrap().remove_from_parent();
+        add_probes(scene, ["late"]);
+        take_log();
+        drop(load_package(&file)?);
+        assert_eq!(labels(scene), ["b", "a"]);
+        assert_eq!(tick(0.0), ["enter b", "update a", "update a1", "update b"]);
+        finish()
+    })
+}
+
+#[uobject::test]
+fn each_change_to_a_running_tree_is_undone_and_redone() -> Result<()> {
+    type Change = fn(Obj<Probe>, Obj<Probe>) -> Result<()>;
+    let changes: [(Change, &str); 6] = [
+        (|a, _| a.add_child(probe("new")), "a new b b1"),
+        (|_, b| b.remove_from_parent().then_some(()).ok_or(uobject::Error::other("no parent")), "a"),
+        (
+            |_, b| {
+                b.remove_all_children();
+                Ok(())
+            },
+            "a b",
+        ),
+        (|_, b| b.destroy(), "a"),
+        (|a, b| a.move_to(b), "b b1 a"),
+        (|a, b| b.children().try_for_each(|child| child.move_to(a)), "a b1 b"),
+    ];
+    let check = |expected: &str| {
+        take_log();
+        let log = frame(0.0);
+        let of = |call| log.iter().filter_map(|entry| entry.strip_prefix(call)).collect::<Vec<_>>();
+        let (mut drawn, mut updated) = (of("draw "), of("update "));
+        assert_eq!(drawn.join(" "), expected);
+        drawn.sort();
+        updated.sort();
+        assert_eq!(drawn, updated);
+    };
+    for (change, changed) in changes {
+        let (_, [a, b]) = running(["a", "b"])?;
+        add_probes(b, ["b1"]);
+        frame(0.0);
+        let mut history = History::new();
+        history.transact("change", || change(a, b))?;
+        for _ in 0..2 {
+            check(changed);
+            history.undo()?;
+            check("a b b1");
+            history.redo()?;
+        }
+        drop(history);
+        finish()?;
+    }
+    Ok(())
 }
