@@ -1,0 +1,107 @@
+//! Edit mode: a property panel that works for any class, and the console.
+
+use crossterm::event::KeyCode;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::{Style, Stylize};
+use ratatui::text::Line;
+use ratatui::widgets::{Block, List, ListState, StatefulWidget};
+use uobject::Result;
+use uobject::frame::Node;
+use uobject::inspect::Console;
+use uobject::prelude::*;
+
+/// Each key gives the text to show, if any. The undo history lasts as long as the editor.
+pub struct Editor {
+    package: Obj<Package>,
+    console: Console,
+    pub selected: Obj<Object>,
+    row: usize,
+    /// The console's line, while it is open.
+    pub line: Option<String>,
+}
+
+impl Editor {
+    pub const KEYS: &str = "←↑↓→ select  enter set  r revert  x remove  u undo  y redo  : console  e play";
+
+    pub fn new(package: Obj<Package>) -> Editor {
+        let selected = package.nested_objects().next().unwrap_or(package.erase());
+        Editor { package, console: Console::new(), selected, row: 0, line: None }
+    }
+
+    pub fn press(&mut self, key: KeyCode) -> Result<String> {
+        if let Some(line) = self.line.take() {
+            return self.type_key(line, key);
+        }
+        let (object, properties) = (self.selected, self.selected.try_class()?.properties());
+        let property = properties.get(self.row).map_or("", |property| property.name());
+        let history = self.console.history_mut();
+        match key {
+            KeyCode::Left => self.select(-1),
+            KeyCode::Right => self.select(1),
+            KeyCode::Up => self.row = self.row.saturating_sub(1),
+            KeyCode::Down => self.row += usize::from(self.row + 1 < properties.len()),
+            KeyCode::Enter => self.line = Some(format!("set {object} {property} {}", object.get_text(property)?)),
+            KeyCode::Char(':') => self.line = Some(String::new()),
+            KeyCode::Char('r') => history.transact(&format!("revert {property}"), || object.revert(property))?,
+            KeyCode::Char('x') => {
+                let node = object.cast::<Node>().unwrap_or_default();
+                if !history.transact(&format!("remove {object}"), || Ok(node.remove_from_parent()))? {
+                    return Ok(format!("{object} has no parent to remove it from"));
+                }
+            }
+            KeyCode::Char('u') => return self.console.run("undo"),
+            KeyCode::Char('y') => return self.console.run("redo"),
+            _ => {}
+        }
+        Ok(String::new())
+    }
+
+    fn type_key(&mut self, mut line: String, key: KeyCode) -> Result<String> {
+        let mut answer = String::new();
+        match key {
+            KeyCode::Enter => return self.console.run(&line),
+            KeyCode::Esc => return Ok(answer),
+            KeyCode::Char(letter) => line.push(letter),
+            KeyCode::Backspace => _ = line.pop(),
+            KeyCode::Tab => match &self.console.complete(&line)[..] {
+                [only] => line = format!("{only} "),
+                several => answer = several.join("\n"),
+            },
+            _ => {}
+        }
+        self.line = Some(line);
+        Ok(answer)
+    }
+
+    /// Moves through the package's objects, or to the first if the selected one has left it.
+    fn select(&mut self, step: isize) {
+        let all: Vec<_> = self.package.nested_objects().collect();
+        let now = all.iter().position(|&object| object == self.selected);
+        let next = now.map_or(0, |now| (now as isize + step).rem_euclid(all.len() as isize) as usize);
+        self.selected = all.get(next).copied().unwrap_or(self.package.erase());
+        self.row = self.row.min(self.selected.class().properties().len().saturating_sub(1));
+    }
+
+    /// Shows the selected object's properties, and marks those that differ from its archetype's.
+    pub fn draw(&mut self, area: Rect, screen: &mut Buffer) -> Result<()> {
+        self.select(0);
+        let (object, overrides) = (self.selected, self.selected.overrides()?);
+        let properties = object.class().properties();
+        let mut rows = Vec::new();
+        for name in properties.iter().map(|property| property.name()) {
+            let is_override = overrides.iter().any(|path| path.split('.').next() == Some(name));
+            let row =
+                Line::from(format!("{}{name:<15}{}", if is_override { '*' } else { ' ' }, object.get_text(name)?));
+            rows.push(if is_override { row.light_yellow() } else { row });
+        }
+        let archetype = object.archetype().unwrap_or_default().name();
+        let block = Block::bordered()
+            .title(format!(" {} ", object.name()).bold())
+            .title(Line::from(format!(" {} from {archetype} ", object.class())).right_aligned())
+            .title_bottom(properties.get(self.row).map_or("", |property| property.meta().docs()));
+        let list = List::new(rows).block(block).highlight_style(Style::new().reversed());
+        list.render(area, screen, &mut ListState::default().with_selected(Some(self.row)));
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! The enemies' classes, and the prefabs that are made from them.
+
+use uobject::Result;
+use uobject::frame::{Node, Update};
+use uobject::prelude::*;
+
+use crate::actors::{Actor, Tint};
+use crate::arena::Arena;
+
+/// Walks straight at its prey, and is spent when it gets there.
+#[uclass(path = "/Script/Swarm.Enemy", implements(Update))]
+pub struct Enemy {
+    #[base(glyph = 'g', tint = Tint::Red, health = 2)]
+    actor: Actor,
+    /// Cells a second.
+    #[uproperty(config, default = 1.0)]
+    speed: f32,
+    /// What it does to its prey.
+    #[uproperty(config, default = 1)]
+    damage: u32,
+    /// The score for shooting it.
+    #[uproperty(default = 10)]
+    pub bounty: u32,
+    prey: Weak<Actor>,
+}
+
+impl Enemy {
+    fn chase(&mut self, this: Obj<Node>, delta: f32, swerve: f32) -> Result<()> {
+        let Some(prey) = self.prey.upgrade() else { return Ok(()) };
+        let goal = prey.try_borrow()?.position;
+        self.position = self.position.moved(self.position.angle_to(goal) + swerve, self.speed * delta).clamped();
+        if self.position.distance(goal) < 0.7 {
+            prey.borrow_mut().hurt(prey.upcast(), self.damage);
+            this.remove_from_parent();
+        }
+        Ok(())
+    }
+}
+
+impl Update for Enemy {
+    fn update(&mut self, this: Obj<Node>, delta: f32) -> Result<()> {
+        self.chase(this, delta, 0.0)
+    }
+}
+
+/// Flutters from side to side.
+#[uclass(path = "/Script/Swarm.Bat", implements(Update))]
+struct Bat {
+    #[base(glyph = 'v', tint = Tint::Magenta, health = 1, bounty = 15)]
+    enemy: Enemy,
+    age: f32,
+}
+
+impl Update for Bat {
+    fn update(&mut self, this: Obj<Node>, delta: f32) -> Result<()> {
+        self.age += delta;
+        self.enemy.chase(this, delta, 1.4 * (3.0 * self.age).sin())
+    }
+}
+
+/// Leaves two smaller enemies when it is shot.
+#[uclass(path = "/Script/Swarm.Slime")]
+struct Slime {
+    #[base(glyph = 'O', tint = Tint::Green, health = 3)]
+    enemy: Enemy,
+    offspring: Option<Obj<Enemy>>,
+}
+
+#[ufunctions]
+impl Slime {
+    #[ufunction]
+    fn split(&self, this: Obj<Node>) -> Result<()> {
+        let (Some(arena), Some(prefab)) = (this.parent().and_then(|parent| parent.cast()), self.offspring) else {
+            return Ok(());
+        };
+        [1.0, -1.0].into_iter().try_for_each(|side| Arena::spawn(arena, prefab, self.position.moved(0.8, side)))
+    }
+}
+
+/// The prefabs that the arena spawns. An edit of one reaches all the enemies that were made from it.
+pub fn make_prefabs(level: Obj<Package>, arena: Obj<Arena>, prey: Obj<Actor>) -> Result<Vec<Obj<Enemy>>> {
+    fn prefab<T: uobject::Creatable>(level: Obj<Package>, name: &str) -> ObjectBuilder<'static, T> {
+        ObjectBuilder::new().outer(level).name(name).flags(ObjectFlags::ARCHETYPE)
+    }
+    let grunt = prefab::<Enemy>(level, "Grunt").build()?;
+    let bat = prefab::<Bat>(level, "Bat").build()?;
+    let slime = prefab::<Slime>(level, "Slime").build()?;
+    // A copy's binding to its own prefab leads to the copy.
+    slime.borrow_mut().on_death.bind(slime, "split")?;
+    for enemy in [grunt, bat.upcast(), slime.upcast()] {
+        let mut enemy = enemy.borrow_mut();
+        enemy.prey = prey.downgrade();
+        enemy.on_death.bind(arena, "enemy_shot")?;
+    }
+
+    let brute = prefab(level, "Brute").template(grunt).build()?;
+    brute.edit_with(|brute| (brute.glyph, brute.health, brute.bounty) = ('G', 5, 40))?;
+    let blob = prefab(level, "Blob").template(grunt).build()?;
+    blob.edit_with(|blob| (blob.glyph, blob.tint, blob.health, blob.bounty) = ('o', Tint::Green, 1, 5))?;
+    slime.borrow_mut().offspring = Some(blob);
+    Ok(vec![grunt, bat.upcast(), slime.upcast(), brute])
+}

@@ -1,0 +1,172 @@
+//! The frame loop's back end: keys and the ini file in, a terminal's screen out.
+
+use std::path::{Path, PathBuf};
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::Terminal;
+use ratatui::layout::{Constraint, Layout};
+use ratatui::style::{Modifier, Stylize};
+use ratatui::text::{Line, Text};
+use ratatui::widgets::{Block, Paragraph, Widget, Wrap};
+use uobject::config::ConfigWatcher;
+use uobject::frame::{Backend, Canvas, Director, FrameEvent};
+use uobject::gc::memory_by_class;
+use uobject::prelude::*;
+use uobject::{Error, ErrorKind, Result, Warning};
+
+use crate::actors::Actor;
+use crate::arena::{AREA, Arena};
+use crate::editor::Editor;
+
+const KEYS: &str = "←↑↓→ move  e edit  s save  l load  n new game  q quit";
+
+/// Gives the next key that has been pressed, without waiting.
+type Keyboard = fn() -> Result<Option<KeyEvent>>;
+
+/// The game, on any of ratatui's terminals.
+pub struct Game<B: ratatui::backend::Backend> {
+    pub terminal: Terminal<B>,
+    keyboard: Keyboard,
+    watcher: ConfigWatcher,
+    save_file: PathBuf,
+    editor: Option<Editor>,
+    message: Text<'static>,
+}
+
+fn with_warnings(done: String, warnings: &[Warning]) -> String {
+    warnings.iter().fold(done, |text, warning| format!("{text}\n{warning}"))
+}
+
+/// Only an I/O error ends [`Game::run`].
+fn terminal_error(error: impl std::error::Error) -> Error {
+    std::io::Error::other(error.to_string()).into()
+}
+
+impl<B: ratatui::backend::Backend> Game<B> {
+    /// Starts a game in the current realm. It reads `Game.ini` in `folder`, and saves to `save.json` there.
+    pub fn new(terminal: Terminal<B>, keyboard: Keyboard, folder: &Path, mut seed: u64) -> Result<Self> {
+        let (mut config, ini) = (Config::new(), folder.join("Game.ini"));
+        config.add_file(&ini)?;
+        let message = with_warnings(format!("Change {} while you play.", ini.display()), &set_config(config)?).into();
+        // Far below the default, so that the collector can be seen at work in so small a game.
+        uobject::gc::set_gc_pacing(|pacing| pacing.min_growth = 20);
+        Arena::start(seed)?;
+        Director::add_observer(move |event| match event {
+            FrameEvent::Restarted => {
+                seed = seed.wrapping_add(1);
+                Arena::start(seed)
+            }
+            _ => Ok(()),
+        });
+        let (watcher, save_file) = (ConfigWatcher::new()?, folder.join("save.json"));
+        Ok(Game { terminal, keyboard, watcher, save_file, editor: None, message })
+    }
+
+    /// Plays until the player quits. An error that an edit has caused leads back to the editor.
+    pub fn run(mut self) -> Result<()> {
+        loop {
+            match Director::run_with(&mut self) {
+                Err(error) if error.kind() != ErrorKind::Io => {
+                    self.editor = Some(Editor::new(Arena::level()?));
+                    self.report(Err(error));
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Acts on one key.
+    pub fn press(&mut self, key: KeyEvent) {
+        let outcome = self.act(key);
+        self.report(outcome);
+    }
+
+    fn act(&mut self, key: KeyEvent) -> Result<String> {
+        let walk = |x, y| Arena::hero().into_iter().for_each(|hero| hero.borrow_mut().walk(x, y));
+        match (key.code, &mut self.editor) {
+            (KeyCode::Char('c'), _) if key.modifiers == KeyModifiers::CONTROL => Director::end(),
+            (_, Some(editor)) if editor.line.is_some() => return editor.press(key.code),
+            (KeyCode::Char('q'), _) => Director::end(),
+            (KeyCode::Char('e') | KeyCode::Esc, Some(_)) => self.editor = None,
+            (KeyCode::Char('e'), None) => self.editor = Some(Editor::new(Arena::level()?)),
+            (KeyCode::Char('s'), _) => {
+                save_package(Arena::level()?, &self.save_file)?;
+                return Ok(format!("Saved {}", self.save_file.display()));
+            }
+            (_, Some(editor)) => return editor.press(key.code),
+            // The level is reloaded in place, so the scene goes on running.
+            (KeyCode::Char('l'), None) => {
+                let loaded = load_package(&self.save_file)?;
+                return Ok(with_warnings(format!("Loaded {}", loaded.package()), loaded.warnings()));
+            }
+            (KeyCode::Char('n'), None) => Director::restart(),
+            (KeyCode::Left, None) => walk(-1.0, 0.0),
+            (KeyCode::Right, None) => walk(1.0, 0.0),
+            (KeyCode::Up, None) => walk(0.0, -1.0),
+            (KeyCode::Down, None) => walk(0.0, 1.0),
+            _ => {}
+        }
+        Ok(String::new())
+    }
+
+    fn report(&mut self, outcome: Result<String>) {
+        match outcome {
+            Ok(text) if text.is_empty() => {}
+            Ok(text) => self.message = text.into(),
+            Err(error) => self.message = Text::from(error.to_string()).light_red(),
+        }
+    }
+}
+
+impl<B: ratatui::backend::Backend> Backend for Game<B> {
+    fn input(&mut self) -> Result<()> {
+        while let Some(key) = (self.keyboard)()? {
+            self.press(key);
+        }
+        if let Some(reload) = self.watcher.poll().transpose() {
+            self.report(reload.map(|warnings| with_warnings("Reloaded Game.ini".into(), &warnings)));
+        }
+        if self.editor.is_some() || Arena::hero().is_none() {
+            Director::pause();
+        } else {
+            Director::resume();
+        }
+        Ok(())
+    }
+
+    fn clear(&mut self) -> Result<()> {
+        self.terminal.autoresize().map_err(terminal_error)
+    }
+
+    fn canvas(&mut self) -> Canvas<'_> {
+        Canvas::new(self.terminal.current_buffer_mut())
+    }
+
+    fn present(&mut self) -> Result<()> {
+        let screen = self.terminal.current_buffer_mut();
+        let rows = [Constraint::Length(AREA.height), Constraint::Fill(1), Constraint::Length(1)];
+        let [top, middle, bottom] = screen.area.layout(&Layout::vertical(rows));
+        let [_, side] = top.layout(&Layout::horizontal([Constraint::Length(AREA.width), Constraint::Fill(1)]));
+        Paragraph::new(self.message.clone()).wrap(Wrap { trim: false }).render(middle, screen);
+
+        if let Some(editor) = &mut self.editor {
+            editor.draw(side, screen)?;
+            let selected = editor.selected.cast::<Actor>().filter(Obj::is_running);
+            if let Some(cell) = selected.and_then(|actor| screen.cell_mut(actor.borrow().position.on_screen())) {
+                cell.modifier |= Modifier::REVERSED;
+            }
+        } else {
+            let census = memory_by_class().into_iter().map(|row| format!(" {:<10}{:>4}", row.class, row.objects));
+            Paragraph::new(Text::from_iter(census)).block(Block::bordered().title(" Objects ")).render(side, screen);
+        }
+
+        let prompt = match self.editor.as_ref().map(|editor| &editor.line) {
+            None => Line::from(KEYS).dim(),
+            Some(None) => Line::from(Editor::KEYS).dim(),
+            Some(Some(line)) => Line::from(format!("> {line}█")),
+        };
+        let hidden = (prompt.width() as u16).saturating_sub(bottom.width);
+        Paragraph::new(prompt).scroll((0, hidden)).render(bottom, screen);
+        self.terminal.apply_buffer().map(drop).map_err(terminal_error)
+    }
+}

@@ -1,0 +1,181 @@
+//! Plays the game on a screen in memory, with fixed seeds and deltas.
+
+use std::time::Duration;
+
+use crossterm::event::KeyCode;
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use tempfile::TempDir;
+use uobject::Result;
+use uobject::frame::{Director, Node};
+use uobject::gc::set_gc_pacing;
+use uobject::prelude::*;
+use uobject_game::Game;
+
+const INI: &str = include_str!("../Game.ini");
+
+struct Player {
+    game: Game<TestBackend>,
+    folder: TempDir,
+}
+
+impl Player {
+    fn new(seed: u64) -> Result<Player> {
+        let folder = tempfile::tempdir()?;
+        std::fs::write(folder.path().join("Game.ini"), INI)?;
+        let Ok(terminal) = Terminal::new(TestBackend::new(80, 24));
+        let mut player = Player { game: Game::new(terminal, || Ok(None), folder.path(), seed)?, folder };
+        player.play(1).map(|()| player)
+    }
+
+    fn play(&mut self, frames: u32) -> Result<()> {
+        (0..frames).try_for_each(|_| Director::step_with(&mut self.game, 0.05).map(drop))
+    }
+
+    /// Presses the keys, with `\n` for enter and `\t` for tab, and lets one frame pass.
+    fn press(&mut self, keys: &str) -> Result<()> {
+        for key in keys.chars() {
+            let special = [('\n', KeyCode::Enter), ('\t', KeyCode::Tab), ('→', KeyCode::Right), ('←', KeyCode::Left)];
+            let code = special.into_iter().find(|&(letter, _)| letter == key).map(|(_, code)| code);
+            self.game.press(code.unwrap_or(KeyCode::Char(key)).into());
+        }
+        self.play(1)
+    }
+
+    fn screen(&self) -> String {
+        self.game.terminal.backend().to_string()
+    }
+
+    /// The rows of the arena, without the panel beside it.
+    fn field(&self) -> Vec<String> {
+        self.screen().lines().take(18).map(|row| row.chars().take(52).collect()).collect()
+    }
+
+    fn quit(mut self) -> Result<()> {
+        self.game.press(KeyCode::Char('q').into());
+        assert!(!Director::step_with(&mut self.game, 0.0)?);
+        drop(self);
+        assert_no_leaks();
+        Ok(())
+    }
+}
+
+fn object(name: &str) -> Obj<Node> {
+    find_by_path(&format!("/Game/Level.{name}")).unwrap_or_else(|| panic!("there is no {name}"))
+}
+
+fn enemies() -> Vec<Obj<Node>> {
+    object("Arena").children().filter(|child| child.class().property("bounty").is_some()).collect()
+}
+
+/// Plays for half a minute, and gives the last picture.
+fn seeded_run(seed: u64, stress: bool) -> Result<Vec<String>> {
+    Realm::new().enter(|| {
+        let mut player = Player::new(seed)?;
+        set_gc_pacing(|pacing| pacing.stress = stress);
+        object("Arena:Hero").set("health", 1000)?;
+        for keys in ["→→→", "←←←"].repeat(10) {
+            player.press(keys)?;
+            player.play(29)?;
+        }
+        assert!(object("Arena").get::<u32>("score")? > 200, "{}", player.screen());
+        assert!(objects::<Node>().count() < 70, "the collector keeps up");
+        let field = player.field();
+        player.quit().map(|()| field)
+    })
+}
+
+#[test]
+fn a_seed_gives_the_same_game_whenever_garbage_is_collected_and_leaks_nothing() -> Result<()> {
+    let field = seeded_run(7, false)?;
+    assert_eq!(field, seeded_run(7, true)?);
+    assert_ne!(field, seeded_run(8, false)?);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_save_comes_back_later_and_in_a_new_game() -> Result<()> {
+    let mut player = Player::new(1)?;
+    player.press("l")?;
+    assert!(player.screen().contains("save.json"));
+    player.play(150)?;
+    player.press("es")?;
+    let saved = player.field();
+    for keys in ["e", "en"] {
+        player.press(keys)?;
+        player.play(100)?;
+        assert_ne!(player.field(), saved);
+        player.press("le")?;
+        assert_eq!(player.field(), saved, "{}", player.screen());
+        assert!(enemies().len() > 1 && enemies().iter().all(Obj::is_running));
+    }
+    player.quit()
+}
+
+#[uobject::test]
+fn the_ini_file_tunes_live_enemies_and_a_typo_is_shown() -> Result<()> {
+    let mut player = Player::new(2)?;
+    player.press("e:call Arena spawn Brute (x=0,y=0)\n")?;
+    std::fs::write(player.folder.path().join("Game.ini"), INI.replace("Speed=1.5", "Speed=4\nSped=2"))?;
+    for _ in 0..1000 {
+        player.play(1)?;
+        if player.screen().contains("Reloaded") {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    assert_eq!(enemies()[0].get::<f32>("speed")?, 4.0);
+    assert!(player.screen().contains("`Sped`"), "{}", player.screen());
+    player.quit()
+}
+
+#[uobject::test]
+fn an_edit_of_a_prefab_reaches_its_enemies_and_can_be_undone() -> Result<()> {
+    let mut player = Player::new(3)?;
+    player.press("e:call Arena spawn Brute (x=3,y=3)\n:set Grunt da\t9\n")?;
+    let brute = enemies()[0];
+    assert_eq!(brute.get::<u32>("damage")?, 9);
+    player.press("uu")?;
+    assert!(enemies().is_empty());
+    player.press("y→→")?;
+    assert_eq!((enemies(), brute.get::<u32>("damage")?), (vec![brute], 1));
+    assert!(player.screen().contains("from Brute") && player.screen().contains("*position"), "{}", player.screen());
+
+    player.press("x")?;
+    assert!(enemies().is_empty());
+    player.press("u")?;
+    let before = brute.get_text("position")?;
+    player.press("e")?;
+    assert_ne!(brute.get_text("position")?, before);
+    player.quit()
+}
+
+#[uobject::test]
+fn a_slime_splits_when_it_is_shot() -> Result<()> {
+    let mut player = Player::new(4)?;
+    player.press("e:set Arena prefabs ()\n:call Arena spawn Slime (x=4,y=8)\ne")?;
+    let slime = enemies()[0];
+    for _ in 0..100 {
+        player.play(u32::from(slime.is_running()))?;
+    }
+    let archetypes: Vec<_> = enemies().iter().map(Obj::archetype).collect();
+    assert_eq!(archetypes, [Some(object("Blob").erase()); 2]);
+    player.quit()
+}
+
+#[uobject::test]
+fn the_game_is_over_without_health_and_fits_any_screen() -> Result<()> {
+    let mut player = Player::new(5)?;
+    player.press("e:set Hero health 1\n:call Arena spawn Grunt (x=12,y=8)\ne")?;
+    assert!(player.screen().contains("Game over"), "{}", player.screen());
+    player.press("n")?;
+    player.play(2)?;
+    assert!(player.screen().contains("♥♥♥♥♥♥♥♥♥♥"));
+    for (width, height) in [(0, 0), (1, 1), (20, 5), (52, 19), (200, 60)] {
+        player.game.terminal.backend_mut().resize(width, height);
+        player.press("e")?;
+        player.press("e")?;
+    }
+    assert!(player.screen().contains('@'));
+    player.quit()
+}
