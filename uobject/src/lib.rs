@@ -1,6 +1,9 @@
 //! Unreal's object model for Rust programs.
 #![warn(missing_docs, missing_debug_implementations)]
-#![allow(dead_code, unused_imports)]
+#![cfg_attr(
+    not(all(feature = "frame", feature = "package", feature = "edit", feature = "inspect")),
+    allow(dead_code, unused_imports, reason = "the core does not know which feature uses which of its services")
+)]
 
 // The macros name this crate `::uobject`, also when it uses them itself.
 extern crate self as uobject;
@@ -30,7 +33,7 @@ pub mod reflect;
 #[path = "private.rs"]
 pub mod __private;
 
-pub use call::*;
+pub use call::{Arguments, Delegate, Function, Subscription};
 pub use class::{
     Change, ChangeCause, Class, Creatable, Hooks, IsA, Migration, ObjectInitializer, ObjectType, SubclassOf, UClass,
     classes, find_class, try_find_class,
@@ -48,7 +51,7 @@ pub use object::{
     drain_autorelease_pool, find_by_path, find_object, for_each, for_each_mut, objects, remove_listener,
     transient_package, try_for_each, try_for_each_mut,
 };
-pub use property::*;
+pub use property::{IntoValue, PropertyPath};
 pub use uobject_derive::{test, uclass, uenum, ufunctions, uinterface, ustruct};
 
 pub mod prelude;

@@ -146,16 +146,6 @@ impl Redirects {
         self.renamed_type(Subject::Class, path)
     }
 
-    /// The later names of a struct.
-    pub(crate) fn structure(&self, name: &str) -> Vec<String> {
-        self.renamed_type(Subject::Struct, name)
-    }
-
-    /// The later names of an enum.
-    pub(crate) fn enumeration(&self, name: &str) -> Vec<String> {
-        self.renamed_type(Subject::Enum, name)
-    }
-
     /// The later paths of a package, such as `/Game/Level`.
     pub(crate) fn package(&self, path: &str) -> Vec<String> {
         chain(path, |path| self.package_step(path))

@@ -15,10 +15,10 @@ use crate::object::{IntoName, IntoOuter, ObjectFlags, with_heap};
 ///
 /// ```
 /// # use uobject::prelude::*;
-/// # #[uclass] struct Actor {}
-/// let class = find_class("Actor").unwrap();
+/// # #[uclass] struct Turret {}
+/// let class = find_class("Turret").unwrap();
 /// let prefab = ObjectBuilder::<Object>::new().class(class).name("Prefab").flags(ObjectFlags::ARCHETYPE).build()?;
-/// assert!(prefab.is_a::<Actor>());
+/// assert!(prefab.is_a::<Turret>());
 /// # uobject::Result::<()>::Ok(())
 /// ```
 #[doc(alias = "FStaticConstructObjectParameters")]

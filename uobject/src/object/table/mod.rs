@@ -21,7 +21,7 @@ mod typed;
 mod visit;
 
 pub(crate) use borrow::{Reader, Writer};
-pub(crate) use chunk::{Bitmap, CHUNK_SLOTS, Chunk, NO_INDEX};
+pub(crate) use chunk::{CHUNK_SLOTS, Chunk, NO_INDEX};
 pub(super) use chunk::{mailbox_of, owner_of};
 pub use guards::{Ref, RefMut};
 pub use lock::Realm;

@@ -1,3 +1,0 @@
-//! The prelude's share of `call`.
-
-pub use crate::Delegate;
