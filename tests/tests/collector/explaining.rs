@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use tracing::span::{Attributes, Id, Record};
 use uobject::Result;
-use uobject::gc::{Referencer, Root, Via, references};
+use uobject::gc::{Anchor, Root, Via, references};
 use uobject::prelude::*;
 
 use crate::{Item, chain, item, rooted};
@@ -55,7 +55,7 @@ fn each_holder_of_a_level_is_told_apart_and_removing_it_frees_the_level() {
     let holders: [(Hold, Root); 4] = [
         (|held| Box::new([held.retain(), held.retain()]), Root::Counted(2)),
         (|held| Box::new(held.borrow()), Root::Borrowed),
-        (|held| Box::new(Referencer::new("a timer", held)), Root::Referencer("a timer".into())),
+        (|held| Box::new(Anchor::new("a timer", held)), Root::Anchored("a timer".into())),
         (|held| Box::new(held.bury("an undo step").unwrap()), Root::Buried("an undo step".into())),
     ];
     for (hold, root) in holders {

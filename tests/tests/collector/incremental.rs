@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use uobject::Result;
-use uobject::gc::{Referencer, collect_paced, set_gc_pacing};
+use uobject::gc::{Anchor, collect_paced, set_gc_pacing};
 use uobject::prelude::*;
 
 use crate::{Item, chain, finish_in_tiny_steps, item, rooted, tiny_step};
@@ -24,7 +24,7 @@ fn an_object_that_is_cut_off_before_it_is_scanned_dies() {
 
 #[test]
 fn every_way_of_making_an_object_reachable_is_a_barrier() {
-    type Keep = fn(Obj<Item>, Obj<Item>, &mut Referencer<Vec<Obj<Item>>>) -> Result<Box<dyn std::any::Any>>;
+    type Keep = fn(Obj<Item>, Obj<Item>, &mut Anchor<Vec<Obj<Item>>>) -> Result<Box<dyn std::any::Any>>;
     let ways: [Keep; 11] = [
         |root, cut, _| Ok(Box::new(root.borrow_mut().others.push(cut))),
         |root, cut, _| {
@@ -34,7 +34,7 @@ fn every_way_of_making_an_object_reachable_is_a_barrier() {
         |_, cut, _| Ok(Box::new(cut.add_to_root())),
         |_, cut, _| Ok(Box::new(cut.retain())),
         |_, cut, _| Ok(Box::new(cut.borrow())),
-        |_, cut, list| Ok(Box::new(list.edit(|list| list.push(cut)))),
+        |_, cut, list| Ok(Box::new(list.with(|list| list.push(cut)))),
         |root, cut, _| Ok(Box::new(root.rename(cut, "Inside")?)),
         |_, cut, _| Ok(Box::new(new_object::<Item>(cut, "Inside", None)?.retain())),
         |root, cut, _| {
@@ -49,7 +49,7 @@ fn every_way_of_making_an_object_reachable_is_a_barrier() {
     ];
     for (number, keep) in ways.into_iter().enumerate() {
         Realm::new().enter(|| {
-            let (root, mut list) = (rooted(), Referencer::new("a list", Vec::new()));
+            let (root, mut list) = (rooted(), Anchor::new("a list", Vec::new()));
             let cut = unscanned(root);
             let _kept = keep(root, cut, &mut list).unwrap();
             finish_in_tiny_steps();

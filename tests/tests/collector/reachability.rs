@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use uobject::gc::{Referencer, memory_by_class};
+use uobject::gc::{Anchor, memory_by_class};
 use uobject::prelude::*;
 use uobject::{ErrorKind, Result};
 
@@ -92,14 +92,14 @@ fn cycles_go() -> Result<()> {
 #[uobject::test]
 fn each_kind_of_root_keeps_its_object_until_it_is_lifted() -> Result<()> {
     let (flagged, retained, borrowed, listed, of_default) = (rooted(), item().retain(), item(), item(), item());
-    let (guard, mut list) = (borrowed.borrow(), Referencer::new("a list", vec![listed]));
+    let (guard, mut list) = (borrowed.borrow(), Anchor::new("a list", vec![listed]));
     default_object::<Item>().borrow_mut().next = Some(of_default);
     assert_eq!(collect_garbage()?.freed, 0);
     let lifts: [Box<dyn FnOnce() + '_>; 5] = [
         Box::new(|| flagged.remove_from_root()),
         Box::new(|| retained.release()),
         Box::new(|| drop(guard)),
-        Box::new(|| list.edit(Vec::clear)),
+        Box::new(|| list.with(Vec::clear)),
         Box::new(|| default_object::<Item>().borrow_mut().next = None),
     ];
     for lift in lifts {
@@ -169,7 +169,7 @@ fn collecting_while_an_object_is_mutably_borrowed_names_it_and_changes_nothing()
     assert_eq!(kind_of(collect_step(Default::default())), Some(ErrorKind::Borrowed));
     assert!(garbage.is_alive());
     drop(guard);
-    assert_eq!(kind_of(Referencer::new("a list", 0u8).edit(|_| collect_garbage())), Some(ErrorKind::Borrowed));
+    assert_eq!(kind_of(Anchor::new("a list", 0u8).with(|_| collect_garbage())), Some(ErrorKind::Borrowed));
     assert_eq!(collect_garbage()?.freed, 2);
     Ok(())
 }

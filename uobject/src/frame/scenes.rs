@@ -5,7 +5,7 @@ use super::state::{State, with_state};
 use super::{Director, Node};
 use crate::class::IsA;
 use crate::error::{Result, error};
-use crate::gc::Referencer;
+use crate::gc::Anchor;
 use crate::handle::Obj;
 use crate::object::Strong;
 
@@ -13,12 +13,12 @@ use crate::object::Strong;
 struct Held {
     node: Strong<Node>,
     /// Lets `why_alive` say who holds it.
-    _label: Referencer<Obj<Node>>,
+    _label: Anchor<Obj<Node>>,
 }
 
 impl Held {
     fn new(label: &str, node: Strong<Node>) -> Held {
-        Held { _label: Referencer::new(label, *node), node }
+        Held { _label: Anchor::new(label, *node), node }
     }
 }
 

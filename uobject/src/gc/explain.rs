@@ -6,7 +6,7 @@ use std::fmt;
 use ahash::AHashMap;
 
 use super::Reference;
-use super::referencer::Referencers;
+use super::anchor::Anchors;
 use super::roots::{self, Root, StoredCounts};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -93,12 +93,12 @@ impl RootPaths {
             });
         };
         // These come first, since a label says more than the count of a `Strong` inside one.
-        heap.local(|referencers: &Referencers| {
-            referencers.for_each(|label, value| {
+        heap.local(|anchors: &Anchors| {
+            anchors.for_each(|label, value| {
                 value.raw_trace(tracer);
                 let held = tracer.found.drain(..).filter_map(|target| heap.find(target));
                 held.filter(|&slot| !roots::is_flagged_root(slot))
-                    .for_each(|slot| add(slot, Root::Referencer(label.clone())));
+                    .for_each(|slot| add(slot, Root::Anchored(label.clone())));
             });
         });
         for slot in heap.used_slots().filter(|&slot| heap.is_alive(slot) || slot.is_buried()) {

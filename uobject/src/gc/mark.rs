@@ -3,8 +3,8 @@
 //! Between steps, the table's barriers list each marked object that may have new references, and
 //! each that is new or has become a root. Marking ends in a step that finds nothing left of either.
 
+use super::anchor::Anchors;
 use super::budget::Budget;
-use super::referencer::Referencers;
 use super::roots::{self, StoredCounts};
 use crate::handle::{Obj, Object};
 use crate::object::{CHUNK_SLOTS, Heap, Hints, NO_INDEX, Slot, Status};
@@ -86,7 +86,7 @@ impl Marker {
                 .into_iter()
                 .filter(|slot| !slot.is_marked())
                 .for_each(|slot| marker.scan_exactly(heap, slot));
-            heap.local(|referencers: &Referencers| referencers.trace_changed(heap.cycle.get(), &mut marker.tracer));
+            heap.local(|anchors: &Anchors| anchors.trace_changed(heap.cycle.get(), &mut marker.tracer));
         });
         budget.renew_quantum();
         self.drain(heap, budget)

@@ -1,6 +1,7 @@
 //! The garbage collector, and the questions that it can answer.
 #![forbid(unsafe_code)]
 
+mod anchor;
 mod budget;
 mod cycle;
 mod explain;
@@ -8,17 +9,16 @@ mod leaks;
 mod mark;
 mod memory;
 mod pacing;
-mod referencer;
 mod references;
 mod roots;
 mod sweep;
 
+pub use anchor::Anchor;
 pub use cycle::{GcStats, collect_garbage, collect_step};
 pub(crate) use explain::RootPaths;
 pub use explain::{KeptAlive, why_alive};
 pub use leaks::{Leak, LeakReport, assert_no_leaks, leak_report};
 pub use memory::{ClassMemory, memory_by_class};
 pub use pacing::{GcPacing, collect_paced, gc_pacing, set_gc_pacing};
-pub use referencer::Referencer;
 pub use references::{Reference, Via, referencers, references};
 pub use roots::Root;

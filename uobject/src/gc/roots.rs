@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 
-use super::referencer::Referencers;
+use super::anchor::Anchors;
 use crate::error::{Printable, Result};
 use crate::handle::{Obj, Object};
 use crate::object::{Heap, Hints, ObjectFlags, Slot, Status};
@@ -25,8 +25,8 @@ pub enum Root {
     BuiltIn,
     /// A guard has it, or a call of the library is working on it.
     Borrowed,
-    /// A [`Referencer`](super::Referencer) with this label holds it.
-    Referencer(Arc<str>),
+    /// An [`Anchor`](super::Anchor) with this label holds it.
+    Anchored(Arc<str>),
     /// It is buried under this label, as by a step of undo history.
     Buried(Arc<str>),
 }
@@ -39,7 +39,7 @@ impl fmt::Display for Root {
             Root::Async => f.write_str("made off the game thread (ASYNC)"),
             Root::BuiltIn => f.write_str("a class default or one of the realm's own"),
             Root::Borrowed => f.write_str("borrowed"),
-            Root::Referencer(label) => write!(f, "held by {}", Printable(label)),
+            Root::Anchored(label) => write!(f, "held by {}", Printable(label)),
             Root::Buried(label) => write!(f, "buried by {}", Printable(label)),
         }
     }
@@ -102,5 +102,5 @@ pub(super) fn in_use(heap: &Heap) -> Vec<Slot<'_>> {
 /// An error if some references cannot be read just now.
 pub(super) fn check_readable(heap: &Heap) -> Result<()> {
     heap.check_no_writers()?;
-    heap.local(Referencers::check_readable)
+    heap.local(Anchors::check_readable)
 }

@@ -11,7 +11,7 @@ use super::size::bytes_held;
 use super::transaction::Inherited;
 use super::{Changes, Snapshot, live_or_buried};
 use crate::error::{ErrorKind, Result};
-use crate::gc::Referencer;
+use crate::gc::Anchor;
 use crate::handle::{Obj, Object};
 use crate::object::{Heap, Status, defer, with_heap};
 use crate::reflect::{Contents, Tracer, Value};
@@ -29,18 +29,18 @@ pub struct Step {
 /// Keeps alive what operations need, under the label that `why_alive` shows.
 pub(super) struct Holder {
     pub label: Arc<str>,
-    objects: Referencer<Vec<Obj<Object>>>,
+    objects: Anchor<Vec<Obj<Object>>>,
 }
 
 impl Holder {
     pub fn new(step_label: &str) -> Holder {
         let label: Arc<str> = format!("the undo step \"{step_label}\"").into();
-        Holder { objects: Referencer::new(&label, Vec::new()), label }
+        Holder { objects: Anchor::new(&label, Vec::new()), label }
     }
 
     /// Keeps the first `kept` objects, adds those of `operations`, and gives the new length.
     pub fn hold(&mut self, kept: usize, operations: &[Operation]) -> usize {
-        self.objects.edit(|objects| {
+        self.objects.with(|objects| {
             let mut tracer = Tracer { found: std::mem::take(objects), wanted: Contents::TRACED };
             tracer.found.truncate(kept);
             operations.iter().for_each(|operation| operation.trace(&mut tracer));
@@ -90,7 +90,7 @@ impl Step {
 
     fn take_stock(&mut self, heap: &Heap) {
         let held = self.holder.hold(0, &self.operations);
-        self.holder.objects.edit(Vec::shrink_to_fit);
+        self.holder.objects.with(Vec::shrink_to_fit);
         let operations: usize = self.operations.iter().map(|operation| bytes_held(heap, operation)).sum();
         self.bytes = size_of::<Step>() + self.label.len() + held * size_of::<Obj<Object>>() + operations;
     }

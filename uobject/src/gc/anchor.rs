@@ -18,15 +18,15 @@ use crate::reflect::{Reflect, Tracer, Value};
 /// ```
 /// # use uobject::prelude::*;
 /// # #[uclass] struct Actor {}
-/// let mut selection = uobject::gc::Referencer::new("the selection", Vec::<Obj<Actor>>::new());
+/// let mut selection = uobject::gc::Anchor::new("the selection", Vec::<Obj<Actor>>::new());
 /// let actor = new_object::<Actor>(None, Name::NONE, None)?;
-/// selection.edit(|actors| actors.push(actor));
+/// selection.with(|actors| actors.push(actor));
 /// collect_garbage()?;
 /// assert!(actor.is_alive());
 /// # uobject::Result::<()>::Ok(())
 /// ```
-#[doc(alias = "FGCObject", alias = "AddReferencedObjects")]
-pub struct Referencer<T>(Arc<Holder<T>>);
+#[doc(alias = "FGCObject", alias = "AddReferencedObjects", alias = "Referencer")]
+pub struct Anchor<T>(Arc<Holder<T>>);
 
 struct Holder<T: ?Sized> {
     label: Arc<str>,
@@ -41,14 +41,14 @@ struct State<T: ?Sized> {
 }
 
 #[derive(Default)]
-pub(super) struct Referencers(RefCell<Vec<Weak<Holder<dyn Value>>>>);
+pub(super) struct Anchors(RefCell<Vec<Weak<Holder<dyn Value>>>>);
 
-impl<T: Reflect> Referencer<T> {
+impl<T: Reflect> Anchor<T> {
     /// Registers `value` with the current realm.
     pub fn new(label: &str, value: T) -> Self {
         let holder = Arc::new(Holder { label: label.into(), state: Mutex::new(State { traced_in: None, value }) });
         with_heap(|heap| {
-            heap.local(|Referencers(all): &Referencers| {
+            heap.local(|Anchors(all): &Anchors| {
                 let mut all = all.borrow_mut();
                 if all.len() == all.capacity() {
                     all.retain(|holder| holder.strong_count() > 0);
@@ -62,7 +62,7 @@ impl<T: Reflect> Referencer<T> {
     }
 
     /// Reads or changes the value. A collection that is asked for inside `f` is an error.
-    pub fn edit<R>(&mut self, f: impl FnOnce(&mut T) -> R) -> R {
+    pub fn with<R>(&mut self, f: impl FnOnce(&mut T) -> R) -> R {
         // With the realm locked, a collection on another thread waits instead of failing.
         with_heap(|_| {
             let mut state = self.0.state.lock();
@@ -72,20 +72,20 @@ impl<T: Reflect> Referencer<T> {
     }
 }
 
-impl<T> fmt::Debug for Referencer<T> {
+impl<T> fmt::Debug for Anchor<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Referencer").field(&self.0.label).finish()
+        f.debug_tuple("Anchor").field(&self.0.label).finish()
     }
 }
 
-impl Referencers {
+impl Anchors {
     fn all(&self) -> impl Iterator<Item = Arc<Holder<dyn Value>>> {
         (0..).map_while(|position| Some(self.0.borrow().get(position)?.upgrade())).flatten()
     }
 
     pub fn check_readable(&self) -> Result<()> {
         match self.all().find(|holder| holder.state.is_locked()) {
-            Some(holder) => Err(error!(Borrowed, "the referencer `{}` is being edited", holder.label)),
+            Some(holder) => Err(error!(Borrowed, "the anchor `{}` is in use", holder.label)),
             None => Ok(()),
         }
     }
