@@ -42,7 +42,7 @@ fn apply(config: &Config) -> uobject::Result<()> {
     set_config(config.clone())?;
     let late = new_object::<Settings>(None, "O", None)?;
     assert!(early.reflect()?.same(&*late.reflect()?));
-    late.config_history("k").map(drop)
+    late.config_provenance("k").map(drop)
 }
 
 fn config_of(file: &IniFile) -> Config {

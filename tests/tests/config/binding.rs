@@ -209,7 +209,7 @@ fn a_property_tells_which_lines_set_it() {
     ]))
     .unwrap();
     let knight = make::<Knight>();
-    let history = knight.config_history("lives").unwrap();
+    let history = knight.config_provenance("lives").unwrap();
     let lines: Vec<_> =
         history.iter().map(|setting| (setting.location().to_string(), setting.is_in_effect())).collect();
     assert_eq!(
@@ -217,8 +217,8 @@ fn a_property_tells_which_lines_set_it() {
         [("0:4", false), ("0:2", false), ("1:2", false), ("1:3", true), ("1:4", false)]
             .map(|(at, on)| (at.to_owned(), on))
     );
-    assert!(knight.config_history("speed").unwrap().is_empty());
-    assert_eq!(knight.config_history("sped").unwrap_err().kind(), ErrorKind::NotFound);
+    assert!(knight.config_provenance("speed").unwrap().is_empty());
+    assert_eq!(knight.config_provenance("sped").unwrap_err().kind(), ErrorKind::NotFound);
 }
 
 #[uobject::test]

@@ -31,7 +31,7 @@ fn folders_are_read_in_unreal_s_order() {
     assert_eq!(config.family("game").get_array("S", "K"), in_order);
     assert_eq!(config.family("Input").get_array("S", "K"), ["Engine/Base.ini", "My/Config/DefaultInput.ini"]);
     assert_eq!(config.get_array("S", "K").len(), in_order.len() + 1);
-    assert!(config.history("S", "K")[0].location().file().ends_with("Base.ini"));
+    assert!(config.provenance("S", "K")[0].location().file().ends_with("Base.ini"));
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn the_command_line_overrides_one_family() {
         ["http://a;b", "a,[U]:B=1", "a\n[U]\nB=1"]
     );
     assert_eq!(game.sections(), ["/Script/M.C", "T"]);
-    assert_eq!(game.history("/Script/M.C", "A")[1].location().to_string(), "-ini:Game:[/Script/M.C]:A=2");
+    assert_eq!(game.provenance("/Script/M.C", "A")[1].location().to_string(), "-ini:Game:[/Script/M.C]:A=2");
 }
 
 #[test]

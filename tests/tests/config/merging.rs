@@ -86,16 +86,20 @@ fn a_hundred_thousand_lines_of_one_key_merge() {
 }
 
 #[test]
-fn history_tells_which_lines_set_a_value_and_which_they_overrode() {
+fn provenance_tells_which_lines_set_a_value_and_which_they_overrode() {
     let config = layered(&["[S]\nA=1\n+B=x\n+B=y\nC[0]=p\nC[1]=q", "\n[s]\n-B=x\na=2\nC[1]=r"]);
     let history = |key| {
-        config.history("S", key).iter().map(|setting| (setting.to_string(), setting.is_in_effect())).collect::<Vec<_>>()
+        config
+            .provenance("S", key)
+            .iter()
+            .map(|setting| (setting.to_string(), setting.is_in_effect()))
+            .collect::<Vec<_>>()
     };
     let expect = |lines: &[(&str, bool)]| lines.iter().map(|&(line, on)| (line.to_owned(), on)).collect::<Vec<_>>();
     assert_eq!(history("A"), expect(&[("0:2: A=1", false), ("1:4: a=2", true)]));
     assert_eq!(history("B"), expect(&[("0:3: +B=x", false), ("0:4: +B=y", true), ("1:3: -B=x", false)]));
     assert_eq!(history("C[1]"), expect(&[("0:6: C[1]=q", false), ("1:5: C[1]=r", true)]));
-    assert_eq!(config.history("S", "B")[2].operator(), Operator::Remove);
+    assert_eq!(config.provenance("S", "B")[2].operator(), Operator::Remove);
 }
 
 #[test]

@@ -28,7 +28,7 @@ use crate::error::{Error, Location, Result, Warning, error};
 /// config.add_text("mod", "[Game]\nLives=9\n-Maps=Town\n+Maps=Moon")?;
 /// assert_eq!(config.get("Game", "Lives"), Some("9"));
 /// assert_eq!(config.get_array("Game", "Maps"), ["Cave", "Moon"]);
-/// assert_eq!(config.history("Game", "Lives")[0].to_string(), "defaults:2: Lives=3");
+/// assert_eq!(config.provenance("Game", "Lives")[0].to_string(), "defaults:2: Lives=3");
 /// # Ok::<(), uobject::Error>(())
 /// ```
 #[doc(alias = "GConfig", alias = "FConfigCacheIni")]
@@ -124,12 +124,11 @@ impl Config {
     }
 
     /// Every line about a key, in the order in which they apply: those that set its value and those that they overrode.
-    #[doc(alias = "provenance")]
-    pub fn history(&self, section: &str, key: &str) -> Vec<Setting> {
+    pub fn provenance(&self, section: &str, key: &str) -> Vec<Setting> {
         let (key, index) = split_index(trim(key));
         let index = index.map(fold_index);
         let is_about = |line: &Line<'_>| index.is_none() || line.entry.index().map(fold_index) == index;
-        self.merged(None, section, key).history(self.lines(None, section, key).filter(is_about))
+        self.merged(None, section, key).provenance(self.lines(None, section, key).filter(is_about))
     }
 
     /// The names of all sections, in the order and spelling of their first appearance.

@@ -101,7 +101,7 @@ impl<'a> Merged<'a> {
     }
 
     /// Describes `lines`, which are those that were merged.
-    pub(super) fn history(&self, lines: impl IntoIterator<Item = Line<'a>>) -> Vec<Setting> {
+    pub(super) fn provenance(&self, lines: impl IntoIterator<Item = Line<'a>>) -> Vec<Setting> {
         let in_effect: BTreeSet<_> = self.in_effect().map(Line::order).collect();
         let describe = |line: Line<'a>| Setting {
             location: line.entry.location(),

@@ -148,8 +148,7 @@ impl<T: ?Sized> Obj<T> {
     ///
     /// # Errors
     /// If the handle is dead or of another realm, or the class has no such property.
-    #[doc(alias = "provenance")]
-    pub fn config_history(&self, property: &str) -> Result<Vec<Setting>> {
+    pub fn config_provenance(&self, property: &str) -> Result<Vec<Setting>> {
         with_heap(|heap| {
             let class = self.try_class()?;
             let at = find_field(class.properties(), property).ok_or_else(|| {
@@ -157,7 +156,7 @@ impl<T: ?Sized> Obj<T> {
                 error!(NotFound, "{class} has no property `{property:.60}`{hint}")
             })?;
             let bindings = current_bindings(heap);
-            Ok(bindings.history(class, subject_of(&bindings, self.erase(), class).object, at))
+            Ok(bindings.provenance(class, subject_of(&bindings, self.erase(), class).object, at))
         })
     }
 }

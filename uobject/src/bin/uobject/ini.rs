@@ -56,7 +56,7 @@ pub fn check(layers: &Layers, json: bool) -> Result<Status> {
 pub fn get(section: &str, key: &str, layers: &Layers, json: bool) -> Result<Status> {
     let section = section.strip_prefix('[').and_then(|name| name.strip_suffix(']')).unwrap_or(section);
     let config = read(layers)?;
-    let (values, history) = (config.get_array(section, key), config.history(section, key));
+    let (values, history) = (config.get_array(section, key), config.provenance(section, key));
     // A line that could not be read may be the very one that was meant.
     config.warnings().iter().for_each(|warning| complain(&format_args!("warning: {warning}")));
 

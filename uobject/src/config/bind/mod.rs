@@ -227,9 +227,9 @@ impl Bindings {
     }
 
     /// The lines about a property, in the order in which they apply to an object of `class` with this name.
-    pub(super) fn history(&self, class: &'static Class, object: Option<String>, property: usize) -> Vec<Setting> {
+    pub(super) fn provenance(&self, class: &'static Class, object: Option<String>, property: usize) -> Vec<Setting> {
         let subjects = [Some(None), object.map(Some)].into_iter().flatten().map(|object| Subject { class, object });
-        let mut history: Vec<Setting> = Vec::new();
+        let mut provenance: Vec<Setting> = Vec::new();
         for section in subjects.flat_map(|subject| sections_for(&subject).collect::<Vec<_>>()) {
             let lines = || self.lines_of(&section, property, class.config_family());
             let mut ignore = |_, _| {};
@@ -246,11 +246,11 @@ impl Bindings {
             // Members of a struct and elements of an array add to what a parent's section gave.
             let adds = matches!(ty.kind(), Kind::Struct(_)) || merged.values.is_empty() && merged.emptied_by.is_none();
             if !adds {
-                history.iter_mut().for_each(Setting::mark_overridden);
+                provenance.iter_mut().for_each(Setting::mark_overridden);
             }
-            history.extend(merged.history(lines()));
+            provenance.extend(merged.provenance(lines()));
         }
-        history
+        provenance
     }
 }
 

@@ -110,7 +110,7 @@ struct Record {
 
 /// One ini file, which can be edited and written back with its comments, order, encoding and line ends.
 ///
-/// To look values up, add it to a [`Config`](super::Config).
+/// To look values up, give its [bytes](Self::to_bytes) to [`Config::add_text`](super::Config::add_text).
 ///
 /// ```
 /// use uobject::config::IniFile;
