@@ -1,4 +1,74 @@
-//! Unreal's object model for Rust programs.
+//! Unreal's object model for Rust programs, with no engine attached and no way to dangle.
+//!
+//! Mark a struct [`#[uclass]`](macro@uclass) and it has inheritance, reflection, garbage collection, ini config, saving
+//! and undo. It needs no build script, init call or `unsafe`.
+//!
+//! ```
+//! use uobject::prelude::*;
+//!
+//! #[uclass]
+//! struct Actor {
+//!     #[uproperty(default = 100.0)]
+//!     health: f32,
+//! }
+//!
+//! #[uclass]
+//! struct Enemy {
+//!     #[base]
+//!     actor: Actor,
+//!     loot: Vec<String>,
+//! }
+//!
+//! let level = create_package("/Game/Level")?;
+//! let boss = new_object::<Enemy>(level, "Boss", None)?;
+//! boss.borrow_mut().health = 500.0;
+//! boss.set_text("loot", "(Gold, Key)")?;
+//!
+//! let minion = new_object(level, Name::NONE, Some(boss))?; // a copy of the boss
+//! assert_eq!(minion.path(), "/Game/Level.Enemy_0");
+//! assert_eq!(minion.get::<String>("loot[1]")?, "Key");
+//!
+//! boss.add_to_root();
+//! collect_garbage()?;
+//! assert!(boss.is_alive() && !minion.is_alive());
+//! # uobject::Result::<()>::Ok(())
+//! ```
+//!
+//! # Three rules
+//!
+//! - You reach an object through an [`Obj`], a handle that is `Copy`. Once the object is gone, the handle reads as dead.
+//! - A handle in a property keeps its object alive across a collection. One in a local variable does not.
+//! - Each object is borrowed as a `RefCell` is. A conflict or a dead handle panics, in calls that have a `try_` twin.
+//!   Bad data is always an [`Error`].
+//!
+//! # A tour
+//!
+//! | to | see |
+//! |---|---|
+//! | declare types | [`macro@uclass`], [`macro@ustruct`], [`macro@uenum`], [`uflags!`] |
+//! | construct and override | [`Hooks`], [`ObjectInitializer`], [`macro@uinterface`] |
+//! | create and copy objects | [`new_object`], [`ObjectBuilder`], [`default_object`], [`duplicate_object`] |
+//! | find them | [`find_object`], [`find_by_path`], [`objects`], [`for_each`] |
+//! | refer to them | [`Obj`], [`Strong`], [`Weak`], [`Soft`], [`SubclassOf`] |
+//! | decide when they end | [`gc`], [`create`] and [`autorelease_pool`], [`Creator`] |
+//! | reach properties by name | [`Obj::get`], [`Obj::set_text`], [`PropertyPath`], [`Class`], [`reflect`] |
+//! | call by name, and send events | [`macro@ufunctions`], [`Obj::call`], [`Delegate`], [`add_listener`] |
+//! | tune classes from ini files | [`config`] |
+//! | isolate a match or a test | [`Realm`], [`macro@test`] |
+//!
+//! # Features
+//!
+//! | feature | default | adds |
+//! |---|---|---|
+//! | `frame` | yes | the module `frame`: nodes, scenes, timers and the frame loop |
+//! | `package` | yes | the module `package`: saving and loading |
+//! | `edit` | yes | the module `edit`: undo and prefabs |
+//! | `inspect` | yes | the module `inspect`: an HTML view of a realm, snapshots and a console |
+//! | `glam` | no | its types as properties |
+//! | `watch` | no | reloading ini files when they change |
+//! | `cli` | no | the `uobject` command |
+//!
+//! The repository's `docs` folder has a tutorial and a page for each topic.
 #![warn(missing_docs, missing_debug_implementations)]
 #![cfg_attr(
     not(all(feature = "frame", feature = "package", feature = "edit", feature = "inspect")),
@@ -10,6 +80,7 @@ extern crate self as uobject;
 
 mod call;
 mod class;
+mod clock;
 pub mod config;
 mod construct;
 #[cfg(feature = "edit")]
@@ -47,9 +118,9 @@ pub use handle::{Obj, Object};
 pub use name::Name;
 pub use object::{
     Event, Events, FUObjectArray, FUObjectItem, IntoName, IntoOuter, ListenerId, ObjectArray, ObjectFlags, ObjectItem,
-    Package, Realm, Ref, RefMut, Soft, Strong, Tombstone, Weak, add_listener, autorelease_pool, create_package, defer,
-    drain_autorelease_pool, find_by_path, find_object, for_each, for_each_mut, objects, remove_listener,
-    transient_package, try_for_each, try_for_each_mut,
+    Outcome, Package, Realm, Ref, RefMut, Soft, Strong, Tombstone, Visitor, VisitorMut, Weak, add_listener,
+    autorelease_pool, create_package, defer, drain_autorelease_pool, find_by_path, find_object, for_each, for_each_mut,
+    objects, remove_listener, transient_package, try_for_each, try_for_each_mut,
 };
 pub use property::{IntoValue, PropertyPath};
 pub use uobject_derive::{test, uclass, uenum, ufunctions, uinterface, ustruct};

@@ -4,7 +4,7 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, ErrorKind, Result, error};
+use crate::error::{ErrorKind, Result, error};
 
 /// As many links as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -35,7 +35,10 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Res
         let _ = file.set_permissions(permissions);
     }
     file.sync_all()?;
-    temporary.persist(&target).map_err(|failure| Error::from(failure.error))?;
+    let mut temporary = temporary.into_temp_path();
+    // On Windows, `persist` refuses long paths, and a target that a reader has open even if that allows deletion.
+    fs::rename(&temporary, &target)?;
+    temporary.disable_cleanup(true);
 
     // The new file is in place by now, so a folder that cannot be synced must not read as a failed save.
     if cfg!(unix) {

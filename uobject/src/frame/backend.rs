@@ -2,8 +2,9 @@
 
 use std::any::Any;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use crate::clock::Instant;
 use crate::error::Result;
 
 /// The clock, input, physics and screen of a [`Director`](super::Director), listed in the order of a frame.
@@ -46,6 +47,10 @@ pub trait Backend {
     }
 
     /// Waits until the next frame is due.
+    ///
+    /// # Panics
+    /// By default in a browser, which cannot sleep. There, call [`step_with`](super::Director::step_with) from each
+    /// animation frame.
     fn sleep(&mut self, time: Duration) {
         std::thread::sleep(time);
     }

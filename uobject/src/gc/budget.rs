@@ -1,6 +1,8 @@
 //! How much a step may still do.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use crate::clock::Instant;
 
 /// Units of work between looks at the clock, and so the least that any step does. A unit is about
 /// one reference followed or one slot swept.

@@ -1,12 +1,13 @@
 //! One collection, run whole or in steps.
 
 use std::cell::Cell;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::budget::Budget;
 use super::mark::Marker;
 use super::roots::{self, StoredCounts};
 use super::sweep::Sweeper;
+use crate::clock::Instant;
 use crate::error::{Result, error};
 use crate::object::{Gate, Heap, with_heap};
 

@@ -130,7 +130,7 @@ impl Class {
     }
 }
 
-/// What the closure of a `try_` loop returns: `()`, or a [`Result`] whose error ends the loop.
+/// What a callback that may fail returns: `()`, or a [`Result`]. The trait is sealed.
 pub trait Outcome: sealed::Sealed {}
 
 mod sealed {
@@ -179,7 +179,7 @@ pub fn for_each_mut<T: ObjectType + ?Sized>(f: impl FnMut(Obj<T>, &mut T)) {
     or_panic(try_for_each_mut::<T>(f));
 }
 
-/// The closure of [`try_for_each`].
+/// The closure of [`try_for_each`]: any that takes a handle and its value, and returns an [`Outcome`].
 pub trait Visitor<T: ?Sized>: FnMut(Obj<T>, &T) -> Self::Outcome {
     #[doc(hidden)]
     type Outcome: Outcome;
@@ -189,7 +189,7 @@ impl<T: ?Sized, R: Outcome, F: FnMut(Obj<T>, &T) -> R> Visitor<T> for F {
     type Outcome = R;
 }
 
-/// The closure of [`try_for_each_mut`].
+/// The closure of [`try_for_each_mut`]: like a [`Visitor`], with the value borrowed mutably.
 pub trait VisitorMut<T: ?Sized>: FnMut(Obj<T>, &mut T) -> Self::Outcome {
     #[doc(hidden)]
     type Outcome: Outcome;

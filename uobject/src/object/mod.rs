@@ -42,7 +42,7 @@ pub use defer::defer;
 pub(crate) use destroy::Condemned;
 pub(crate) use extras::Tie;
 pub(crate) use heap::{Gate, Heap, OnExit};
-pub use iterate::{Outcome, for_each, for_each_mut, objects, try_for_each, try_for_each_mut};
+pub use iterate::{Outcome, Visitor, VisitorMut, for_each, for_each_mut, objects, try_for_each, try_for_each_mut};
 pub use listeners::{Event, Events, ListenerId, add_listener, remove_listener};
 pub(crate) use naming::Naming;
 pub use package::{Package, create_package, transient_package};

@@ -1,16 +1,17 @@
 //! Loading while the game thread keeps its frame rate.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Loaded;
 use super::batch::Batch;
 use super::gather::{Context, Gathered, Signals};
-use crate::error::{Result, error};
+use crate::clock::Instant;
+use crate::error::{Error, Result, error};
 use crate::object::{Realm, with_heap};
 
 /// The part of the progress that reading stands for.
@@ -40,13 +41,15 @@ pub struct Loading {
 /// the objects a few at a time, so constructors and hooks run on the thread that polls.
 ///
 /// # Errors
-/// If no thread can be started. All other errors come from `poll`.
+/// If no thread can be started, as on WebAssembly. All other errors come from `poll`.
 #[doc(alias = "LoadPackageAsync")]
-pub fn load_package_in_background(path: impl Into<PathBuf>) -> Result<Loading> {
-    let (path, context) = (path.into(), Context::of_current_realm());
+pub fn load_package_in_background(path: impl AsRef<Path>) -> Result<Loading> {
+    let (path, context) = (path.as_ref().to_owned(), Context::of_current_realm());
     let signals = context.signals.clone();
     let reader = std::thread::Builder::new().name("uobject loader".into());
-    let reader = reader.spawn(move || context.gather(context.open(&path, None)?, None))?;
+    let reader = reader.spawn(move || context.gather(context.open(&path, None)?, None));
+    let reader =
+        reader.map_err(|cause| Error::from(cause).context("cannot start a thread to load in the background"))?;
     Ok(Loading { stage: Stage::Reading(reader), signals, progress: 0.0, realm: Realm::current() })
 }
 
