@@ -97,13 +97,13 @@ struct Details {
     kind: ErrorKind,
     message: String,
     location: Option<Location>,
-    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), location: None, source: None }))
+        Self(Box::new(Details { kind, message: message.into(), location: None, cause: None }))
     }
 
     /// Wraps a message or an error of your own, to return it from a transaction or a hook.
@@ -113,7 +113,7 @@ impl Error {
 
     fn caused_by(kind: ErrorKind, cause: Box<dyn std::error::Error + Send + Sync>) -> Self {
         let mut error = Self::new(kind, cause.to_string());
-        error.0.source = Some(cause.into());
+        error.0.cause = Some(cause.into());
         error
     }
 
@@ -148,6 +148,16 @@ impl Error {
     pub fn location(&self) -> Option<&Location> {
         self.0.location.as_ref()
     }
+
+    /// The error inside this one, if it is an `E`: what [`other`](Self::other) was given, or an [`std::io::Error`].
+    ///
+    /// ```
+    /// let error = uobject::Error::from(std::fs::read("no such file").unwrap_err());
+    /// assert_eq!(error.downcast_ref::<std::io::Error>().unwrap().kind(), std::io::ErrorKind::NotFound);
+    /// ```
+    pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        self.0.cause.as_ref()?.downcast_ref()
+    }
 }
 
 impl fmt::Display for Error {
@@ -167,7 +177,8 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.0.source.as_deref().map(|source| source as _)
+        // The cause's own text is in the message, and a report would print it twice.
+        self.0.cause.as_ref()?.source()
     }
 }
 

@@ -15,6 +15,7 @@ mod names;
 mod properties;
 mod realms;
 mod recycling;
+mod signatures;
 mod small_stack;
 mod subobjects;
 mod support;

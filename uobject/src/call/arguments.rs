@@ -8,14 +8,22 @@ use crate::reflect::{Field, Kind, Value};
 pub(super) type Values = Vec<Box<dyn Value>>;
 
 /// The arguments of a call: a tuple of up to twelve [`IntoValue`]s, or a `Vec<Box<dyn Value>>`.
+///
+/// The trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a list of arguments",
     note = "pass a tuple: `()` for none, `(a,)` for one, `(a, b)` for two"
 )]
-pub trait Arguments {
+pub trait Arguments: sealed::Sealed {
     #[doc(hidden)]
     fn into_values(self) -> Values;
 }
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl sealed::Sealed for Values {}
 
 impl Arguments for Values {
     fn into_values(self) -> Values {
@@ -26,6 +34,8 @@ impl Arguments for Values {
 /// Implements every suffix of the list.
 macro_rules! tuples {
     ($($name:ident: $ty:ident)*) => {
+        impl<$($ty),*> sealed::Sealed for ($($ty,)*) {}
+
         impl<$($ty: IntoValue),*> Arguments for ($($ty,)*) {
             fn into_values(self) -> Values {
                 let ($($name,)*) = self;

@@ -13,9 +13,10 @@ use crate::class::UClass;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
+use crate::object::Weak;
 use crate::reflect::layout::{Typed, boxed_clone};
 use crate::reflect::{Field, Kind, Reflect, Sequence, Tracer, Type, Value};
-use crate::{Weak, ustruct};
+use uobject_derive::ustruct;
 
 /// An event that any number of listeners hear: a field of the class that sends it.
 ///

@@ -204,13 +204,4 @@ impl Heap {
         })?;
         Ok(made)
     }
-
-    /// Runs one hook of each class in the object's chain, base first, while the object is alive.
-    /// Only `migrate` can fail.
-    pub fn call_hooks(&self, object: Obj<Object>, call: &mut HookCall<'_>) -> Result<()> {
-        let Some(links) = self.find(object).map(Slot::links).filter(|links| !links.hooks.is_empty()) else {
-            return Ok(());
-        };
-        links.lineage.iter().try_for_each(|&class| self.call_hook_of(class, object, call))
-    }
 }

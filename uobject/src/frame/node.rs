@@ -7,7 +7,7 @@ use crate::class::{Change, Hooks, IsA, ObjectInitializer, ObjectType};
 use crate::error::Result;
 use crate::handle::Obj;
 use crate::object::{IntoName, Strong, find_object};
-use crate::{uclass, uinterface};
+use uobject_derive::{uclass, uinterface};
 
 /// A node of a scene tree. Subclass it, and implement any of [`Enter`], [`Exit`], [`Update`] and [`Draw`].
 ///

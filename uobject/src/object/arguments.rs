@@ -6,10 +6,25 @@ use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::{Name, check_package_path};
 
-/// An outer: any handle, or a bare `None` for the transient package.
-pub trait IntoOuter {
+/// An outer: any handle, or a bare `None` for the transient package. The trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an outer",
+    note = "pass an `Obj`, a `&Strong`, or `None` for the transient package"
+)]
+pub trait IntoOuter: sealed::Outer {
     #[doc(hidden)]
     fn into_outer(self) -> Option<Obj<Object>>;
+}
+
+mod sealed {
+    use super::{Obj, Object, Strong};
+
+    pub trait Outer {}
+
+    impl<T: ?Sized> Outer for Obj<T> {}
+    impl<T: ?Sized> Outer for &Obj<T> {}
+    impl<T: ?Sized> Outer for &Strong<T> {}
+    impl Outer for Option<Obj<Object>> {}
 }
 
 impl<T: ?Sized> IntoOuter for Obj<T> {
@@ -41,8 +56,13 @@ impl IntoOuter for Option<Obj<Object>> {
     }
 }
 
-/// A name: `&str`, `String`, `&String` or [`Name`].
+/// A name: `&str`, `String`, `&String` or [`Name`]. The trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot name an object",
+    note = "pass a string or a `Name`; `Name::NONE` asks for a generated name"
+)]
 pub trait IntoName {
+    // No other crate can name this result, which seals the trait.
     #[doc(hidden)]
     fn as_argument(&self) -> NameArgument<'_>;
 }

@@ -304,6 +304,13 @@ impl<T: ?Sized> fmt::Debug for Strong<T> {
     }
 }
 
+/// The object's path, or `None`.
+impl<T: ?Sized> fmt::Display for Strong<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0, f)
+    }
+}
+
 impl<T: ObjectType + ?Sized> Reflect for Strong<T> {
     const TYPE: &'static Typed<Self> = &Typed::new(|| Kind::Reference(ReferenceKind::Strong, Target(T::target_path)));
 }

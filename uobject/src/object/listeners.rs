@@ -4,8 +4,9 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::{Gate, Heap, OnExit, with_heap};
+use super::{Gate, Heap, OnExit, Slot, with_heap};
 use crate::class::{Change, Class, HookCall};
+use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 
@@ -155,6 +156,15 @@ impl Heap {
         all.insert(position.min(all.len()), Rc::new(Listener { id, wanted: Cell::new(wanted), call: Box::new(call) }));
         self.set_listeners(all.into());
         id
+    }
+
+    /// Runs one hook of each class in the object's chain, base first, while the object is alive.
+    /// Only `migrate` can fail.
+    pub fn call_hooks(&self, object: Obj<Object>, call: &mut HookCall<'_>) -> Result<()> {
+        let Some(links) = self.find(object).map(Slot::links).filter(|links| !links.hooks.is_empty()) else {
+            return Ok(());
+        };
+        links.lineage.iter().try_for_each(|&class| self.call_hook_of(class, object, call))
     }
 
     /// Runs an object's `post_change` hooks and then tells listeners, for as long as it is alive.

@@ -90,7 +90,14 @@ impl<T: ?Sized> Hash for Soft<T> {
 
 impl<T: ?Sized> fmt::Debug for Soft<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Soft({})", if self.0.is_empty() { "None" } else { &self.0 })
+        write!(f, "Soft({self})")
+    }
+}
+
+/// The path, or `None`.
+impl<T: ?Sized> fmt::Display for Soft<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if self.0.is_empty() { "None" } else { &self.0 })
     }
 }
 

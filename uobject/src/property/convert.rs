@@ -13,16 +13,24 @@ use crate::reflect::layout::default_of;
 use crate::reflect::{Kind, Reflect, Scalar, Type, Value};
 
 /// What can be stored in a property or passed to a function: any [`Reflect`] type, or borrowed text.
+///
+/// The trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored in a property or passed to a reflected function",
     note = "pass an owned value of a reflected type, or a `&str`"
 )]
-pub trait IntoValue {
+pub trait IntoValue: sealed::Sealed {
     #[doc(hidden)]
     type Owned: Reflect;
     #[doc(hidden)]
     fn into_value(self) -> Self::Owned;
 }
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl<T: Reflect> sealed::Sealed for T {}
 
 impl<T: Reflect> IntoValue for T {
     type Owned = T;
@@ -35,6 +43,8 @@ impl<T: Reflect> IntoValue for T {
 
 macro_rules! borrowed {
     ($($borrowed:ty => $owned:ty, $to_owned:expr;)*) => {$(
+        impl sealed::Sealed for $borrowed {}
+
         impl IntoValue for $borrowed {
             type Owned = $owned;
 

@@ -294,7 +294,7 @@ pub unsafe fn build_default<T: Reflect>(place: *mut T) -> Built<T> {
 }
 
 /// # Safety
-/// As for [`build_default`].
+/// As for `build_default`.
 #[inline]
 pub unsafe fn build_with<T>(place: *mut T, make: impl FnOnce() -> T) -> Built<T> {
     // SAFETY: the caller's promise.
@@ -307,7 +307,7 @@ pub unsafe fn build_with<T>(place: *mut T, make: impl FnOnce() -> T) -> Built<T>
 /// Fills an array element by element, so that the whole of it is never on the stack.
 ///
 /// # Safety
-/// As for [`build_default`].
+/// As for `build_default`.
 #[inline]
 pub unsafe fn build_repeated<T, const N: usize>(place: *mut [T; N], mut make: impl FnMut() -> T) -> Built<T> {
     // SAFETY: the caller's promise covers each element, and each is written.
