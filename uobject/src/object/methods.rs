@@ -84,6 +84,18 @@ impl<T: ?Sized> Obj<T> {
         self.inspect(|_, slot| slot.typed())?
     }
 
+    /// Like [`cast`](Self::cast), for an object that ought to be a `U`.
+    ///
+    /// # Errors
+    /// If it is dead, or is no `U`. The message names it and both classes.
+    #[doc(alias = "CastChecked")]
+    pub fn downcast<U: ObjectType + ?Sized>(&self) -> Result<Obj<U>> {
+        with_heap(|heap| {
+            let slot = heap.resolve(self.erase())?;
+            slot.typed().ok_or_else(|| not_a::<U>(heap, slot))
+        })
+    }
+
     #[inline]
     fn try_cast<U: ObjectType + ?Sized>(&self) -> Result<Option<Obj<U>>> {
         with_heap(|heap| heap.resolve(self.erase()).map(Slot::typed))
