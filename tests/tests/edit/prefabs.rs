@@ -44,6 +44,16 @@ fn an_override_stays_when_the_template_takes_the_same_value() -> Result<()> {
 }
 
 #[uobject::test]
+fn is_overridden_answers_for_one_path() -> Result<()> {
+    let [top, middle, _] = chain();
+    top.edit("speed", 5)?;
+    assert!(top.is_overridden("Speed")? && top.is_overridden("")?);
+    assert!(!middle.is_overridden("speed")? && !middle.is_overridden("")?);
+    assert_eq!(kind_of(top.is_overridden("sped")), Some(ErrorKind::NotFound));
+    Ok(())
+}
+
+#[uobject::test]
 fn a_plain_write_to_a_template_reaches_nobody() -> Result<()> {
     let [top, middle, _] = chain();
     top.borrow_mut().speed = 3;

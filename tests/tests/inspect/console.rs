@@ -68,6 +68,17 @@ fn get_and_set_read_lines_as_people_type_them() {
 }
 
 #[uobject::test]
+fn a_name_stands_for_its_object_in_values_and_arguments_too() {
+    let world = world();
+    run("set Boss target stray");
+    run("set Boss allies ((left, Minion), (right, /Game/Level.Stray))");
+    run("call Minion stalk Boss Cross");
+    assert_eq!((world.boss.borrow().target, world.minion.borrow().target), (Some(world.stray), Some(world.boss)));
+    assert_eq!(["left", "right"].map(|key| world.boss.borrow().allies[key]), [world.minion, world.stray]);
+    assert!(world.boss.set_text("target", "Minion").is_err(), "outside the console a reference is a path");
+}
+
+#[uobject::test]
 fn set_and_call_share_a_history_with_the_program() -> uobject::Result<()> {
     let (boss, mut console) = (world().boss, Console::new());
     console.run("set Boss health 10")?;
@@ -134,6 +145,8 @@ fn a_wrong_line_gives_a_hint_and_changes_nothing() {
         ("set Boss stats (speed=2,strength=300)", "300"),
         ("set Boss target /Game/Level", "Enemy"),
         ("set Boss health 1\nset Boss health 2", "more than one line"),
+        ("set Boss target Minoin", "did you mean `Minion`?"),
+        ("call Boss stalk mesh Calm", "3 objects are named `mesh`"),
         ("call Boss hael 1", "did you mean `heal`?"),
         ("call Boss heal 1 2", "column 18"),
         ("call Boss stumble", "fell over"),

@@ -51,6 +51,11 @@ impl Enemy {
     }
 
     #[ufunction]
+    fn stalk(&mut self, target: Obj<Enemy>, mood: Mood) {
+        (self.target, self.mood) = (Some(target), mood);
+    }
+
+    #[ufunction]
     fn stumble(&mut self) -> uobject::Result<()> {
         self.health = 1.0;
         Err(uobject::Error::other("fell over"))

@@ -5,7 +5,7 @@ use super::arguments::{Values, filled, left_out};
 use super::function::call_with;
 use crate::error::{Result, error};
 use crate::handle::Obj;
-use crate::property::{next_word, read_span, to_text};
+use crate::property::{Finder, next_word, object_at, read_span_finding, to_text};
 use crate::reflect::{Kind, Type};
 
 impl<T: ?Sized> Obj<T> {
@@ -19,15 +19,19 @@ impl<T: ?Sized> Obj<T> {
     /// As for [`call`](Self::call). An error in an argument gives its column.
     #[doc(alias = "CallFunctionByNameWithArguments", alias = "Exec")]
     pub fn call_text(&self, command: &str) -> Result<String> {
+        self.call_text_finding(command, object_at)
+    }
+
+    pub(crate) fn call_text_finding(&self, command: &str, find: Finder) -> Result<String> {
         let command = command.trim_end();
         let name = command.split_whitespace().next().unwrap_or_default();
         let after_name = command.len() - command.trim_start().len() + name.len();
-        let result = call_with(self.erase(), name, |function| read_arguments(function, command, after_name))?;
+        let result = call_with(self.erase(), name, |function| read_arguments(function, command, after_name, find))?;
         if result.ty() == Type::of::<()>() { Ok(String::new()) } else { to_text(&*result) }
     }
 }
 
-fn read_arguments(function: &Function, command: &str, mut offset: usize) -> Result<Values> {
+fn read_arguments(function: &Function, command: &str, mut offset: usize, find: Finder) -> Result<Values> {
     let parameters = function.parameters();
     let mut values = Values::new();
     for parameter in parameters {
@@ -42,7 +46,7 @@ fn read_arguments(function: &Function, command: &str, mut offset: usize) -> Resu
             filled(parameter, |value| {
                 let word = next_word(command, offset)?;
                 offset = word.end;
-                read_span(value, command, word)
+                read_span_finding(value, command, word, find)
             })?
         });
     }

@@ -5,7 +5,8 @@ use std::panic::Location;
 
 use super::path::{IfVacant, Reached, Steps, walk, walk_mut};
 use super::staging::{commit, stage};
-use super::{IntoValue, convert, new_value, read_text, shortcut, to_text};
+use super::text::read_text_finding;
+use super::{Finder, IntoValue, convert, new_value, object_at, shortcut, to_text};
 use crate::class::FieldRoute;
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
@@ -58,10 +59,15 @@ impl<T: ?Sized> Obj<T> {
     #[doc(alias = "ImportText")]
     #[track_caller]
     pub fn set_text(&self, path: &str, text: &str) -> Result<()> {
+        self.set_text_finding(path, text, object_at)
+    }
+
+    #[track_caller]
+    pub(crate) fn set_text_finding(&self, path: &str, text: &str, find: Finder) -> Result<()> {
         let (object, at) = (self.erase(), Location::caller());
         with_heap(|heap| {
             let (place, mut staged) = locate(heap, object, path, at, |reached, _| staged_copy(reached))?;
-            read_text(&mut *staged, text).map_err(|cause| object.blame(about(path, cause)))?;
+            read_text_finding(&mut *staged, text, find).map_err(|cause| object.blame(about(path, cause)))?;
             place.write(heap, at, &mut *staged)
         })
     }

@@ -14,7 +14,10 @@ pub(super) fn path_of(object: Obj<Object>) -> Result<Option<String>> {
     })
 }
 
-pub(super) fn object_at(path: &str) -> Result<Obj<Object>> {
+/// How the text of a reference leads to its object: [`object_at`], but in the console.
+pub(crate) type Finder = fn(&str) -> Result<Obj<Object>>;
+
+pub(crate) fn object_at(path: &str) -> Result<Obj<Object>> {
     find_by_path(path).ok_or_else(|| error!(NotFound, "there is no object `{path:.200}`{}", nearest_sibling(path)))
 }
 

@@ -12,7 +12,7 @@ use crate::edit::undo::{Snapshot, atomically};
 use crate::error::{ErrorKind, Result, error};
 use crate::handle::{Obj, Object};
 use crate::object::{Heap, Slot, with_heap};
-use crate::property::IntoValue;
+use crate::property::{Finder, IntoValue, object_at};
 use crate::reflect::{Kind, Scalar};
 
 /// Each of these changes the object and all that follow it together, or nothing. It is part of the
@@ -36,7 +36,11 @@ impl<T: ?Sized> Obj<T> {
     /// # Errors
     /// As for [`set_text`](Self::set_text), or if an object that follows this one is borrowed.
     pub fn edit_text(&self, path: &str, text: &str) -> Result<()> {
-        edit_at(self.erase(), path, || self.set_text(path, text))
+        self.edit_text_finding(path, text, object_at)
+    }
+
+    pub(crate) fn edit_text_finding(&self, path: &str, text: &str, find: Finder) -> Result<()> {
+        edit_at(self.erase(), path, || self.set_text_finding(path, text, find))
     }
 
     /// Lends the value to `f`, and treats each property and struct member that it changes as an
@@ -62,6 +66,20 @@ impl<T: ?Sized> Obj<T> {
             let members = Members::of(heap, heap.resolve(self.erase())?.class());
             let positions = overridden(heap, self.erase(), members.positions())?;
             Ok(positions.into_iter().map(|position| members[position].path.clone()).collect())
+        })
+    }
+
+    /// Whether one of the [`overrides`](Self::overrides) is at or below `path`, so that
+    /// [`revert`](Self::revert) has something to give up. The empty path stands for all.
+    ///
+    /// # Errors
+    /// If the path leads nowhere or into a container, or the object or its archetype is mutably borrowed.
+    #[doc(alias = "DiffersFromDefault")]
+    pub fn is_overridden(&self, path: &str) -> Result<bool> {
+        with_heap(|heap| {
+            let (object, rest) = last_object_on(heap, self.erase(), path)?;
+            let members = Members::of(heap, heap.resolve(object)?.class());
+            Ok(!overridden(heap, object, whole_members(heap, object, &members, rest)?)?.is_empty())
         })
     }
 

@@ -2,6 +2,7 @@
 
 use super::Console;
 use super::line::Line;
+use super::lookup::find_object;
 use super::reports;
 use crate::error::{Result, did_you_mean, error};
 use crate::gc::collect_garbage;
@@ -106,16 +107,16 @@ fn set(console: &mut Console, line: &mut Line<'_>) -> Answer {
     let is_quoted = typed.starts_with('"') && read_span(&mut unquoted, typed, 0..typed.len()).is_ok();
     let text = if is_quoted { &unquoted } else { typed };
     #[cfg(feature = "edit")]
-    console.change(line.text(), || object.edit_text(path, text))?;
+    console.change(line.text(), || object.edit_text_finding(path, text, find_object))?;
     #[cfg(not(feature = "edit"))]
-    console.change(line.text(), || object.set_text(path, text))?;
+    console.change(line.text(), || object.set_text_finding(path, text, find_object))?;
     // A hook may have changed the value again, or destroyed the object.
     Ok(object.get_text(path).iter().map(|now| format!("{path} = {}", reports::brief(now))).collect())
 }
 
 fn call(console: &mut Console, line: &mut Line<'_>) -> Answer {
     let (object, command) = (line.object()?, line.rest_in_place("function")?);
-    let result = console.change(line.text(), || object.call_text(&command))?;
+    let result = console.change(line.text(), || object.call_text_finding(&command, find_object))?;
     Ok(vec![if result.is_empty() { "done".to_owned() } else { result }])
 }
 

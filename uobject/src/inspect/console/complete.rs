@@ -3,12 +3,12 @@
 use super::commands::{self, Argument, COMMANDS};
 use super::line::MAX_LINE;
 use super::lookup::{find_object, findable_by_name, inside};
-use crate::class::classes;
+use crate::class::{Class, classes};
 use crate::error::is_unprintable;
 use crate::handle::{Obj, Object};
 use crate::object::with_heap;
 use crate::property::next_word;
-use crate::reflect::{Kind, Scalar, Value};
+use crate::reflect::{Kind, Scalar, Target, Value};
 
 const MAX_COMPLETIONS: usize = 200;
 
@@ -39,6 +39,10 @@ fn split(line: &str) -> Option<(Vec<&str>, &str)> {
 fn candidates(words: &[&str], typed: &str) -> Option<Vec<String>> {
     let argument = match words {
         [] => Argument::Command,
+        [command, object, function, given @ ..] if commands::find(command).ok()?.name == "call" => {
+            let function = find_object(object).ok()?.class().function(function)?;
+            return values(function.parameters().get(given.len())?.ty().kind(), typed);
+        }
         [command, given @ ..] => *commands::find(command).ok()?.arguments.get(given.len())?,
     };
     let object = || find_object(words.get(1)?).ok();
@@ -72,12 +76,24 @@ fn objects(typed: &str) -> Option<Vec<String>> {
     })
 }
 
+/// The names of the objects that a reference to `target` can hold.
+fn names_of(target: Target) -> Vec<String> {
+    let fits = |class: &'static Class| {
+        class.lineage().iter().map(|base| base.path()).chain(class.interfaces()).any(|name| name == target.path())
+    };
+    with_heap(|heap| {
+        findable_by_name(heap).filter(|slot| fits(slot.class())).map(|slot| slot.name().to_string()).collect()
+    })
+}
+
 fn values(kind: Kind, typed: &str) -> Option<Vec<String>> {
     match kind {
         Kind::Bool => Some(vec!["False".into(), "True".into()]),
         Kind::Enum(variants) => Some(variants.iter().map(|variant| variant.name().to_owned()).collect()),
         Kind::Class(_) => Some(classes().map(|class| class.path().to_owned()).collect()),
-        Kind::Reference(..) | Kind::Soft(_) => objects(if typed.starts_with('/') { typed } else { "/" }),
+        Kind::Reference(_, target) if !typed.contains(['/', '.', ':']) => Some(names_of(target)),
+        Kind::Reference(..) => objects(typed),
+        Kind::Soft(_) => objects(if typed.starts_with('/') { typed } else { "/" }),
         Kind::Option(content) => {
             Some([vec!["None".into()], values(content.kind(), typed).unwrap_or_default()].concat())
         }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::number;
 use crate::error::{Result, error};
 use crate::handle::Obj;
-use crate::property::references::{object_at, path_of};
+use crate::property::references::{Finder, path_of};
 use crate::reflect::{Kind, Scalar, Value};
 
 /// Whether a leaf of this kind can hold any text, white space at its edges included.
@@ -46,7 +46,7 @@ fn is_json(text: &str) -> bool {
     serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
 }
 
-pub(super) fn read(value: &mut dyn Value, text: &str) -> Result<()> {
+pub(super) fn read(value: &mut dyn Value, text: &str, find: Finder) -> Result<()> {
     let ty = value.ty();
     let kind = ty.kind();
     let text = if is_free_text(kind) { text } else { text.trim() };
@@ -62,7 +62,7 @@ pub(super) fn read(value: &mut dyn Value, text: &str) -> Result<()> {
         Kind::Class(_) => Scalar::Class(bare_path(text)?),
         Kind::Reference(..) => Scalar::Object(match bare_path(text)? {
             "" => Obj::default(),
-            path => object_at(path)?,
+            path => find(path)?,
         }),
         Kind::Foreign => return read_foreign(value, text),
         _ => Scalar::Text(text),

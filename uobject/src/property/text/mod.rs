@@ -13,7 +13,7 @@ pub(crate) use cursor::next_word;
 pub(super) use quote::end_of_quoted;
 use read::Reader;
 
-use super::all_or_nothing;
+use super::{Finder, all_or_nothing, object_at};
 use crate::error::{Error, Result};
 use crate::reflect::Value;
 
@@ -36,12 +36,20 @@ pub(crate) fn to_nested_text(value: &dyn Value) -> Result<String> {
 
 /// Reads in place, so a failure may leave `value` half changed.
 pub(crate) fn read_text(value: &mut dyn Value, text: &str) -> Result<()> {
-    Reader::new(text, 0).read_all(value, Position::Alone)
+    read_text_finding(value, text, object_at)
+}
+
+pub(super) fn read_text_finding(value: &mut dyn Value, text: &str, find: Finder) -> Result<()> {
+    Reader::new(text, 0).finding(find).read_all(value, Position::Alone)
 }
 
 /// Reads a nested value from a part of `text`, in place. Columns count from the start of `text`.
 pub(crate) fn read_span(value: &mut dyn Value, text: &str, span: Range<usize>) -> Result<()> {
-    Reader::new(&text[..span.end], span.start).read_all(value, Position::Nested)
+    read_span_finding(value, text, span, object_at)
+}
+
+pub(crate) fn read_span_finding(value: &mut dyn Value, text: &str, span: Range<usize>, find: Finder) -> Result<()> {
+    Reader::new(&text[..span.end], span.start).finding(find).read_all(value, Position::Nested)
 }
 
 /// Reads as ini files need it: an unknown member is a warning, and a number picks a variant by its

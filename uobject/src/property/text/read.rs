@@ -7,7 +7,8 @@ use super::{Position, leaf};
 use crate::error::{Error, Result, error};
 use crate::property::trail::{Trail, Turn};
 use crate::property::{
-    append, are_positional, child_of, content_or_default, is_tuple_like, new_value, no_such_field, owner_name,
+    Finder, append, are_positional, child_of, content_or_default, is_tuple_like, new_value, no_such_field, object_at,
+    owner_name,
 };
 use crate::reflect::{Kind, Type, Value, find_field};
 
@@ -22,6 +23,7 @@ pub(super) struct Reader<'t> {
     /// Present if the reader is lenient.
     warnings: Option<Vec<Error>>,
     skipped_elements: usize,
+    find: Finder,
 }
 
 /// The source string, if all of `text` is one piece of localised text.
@@ -32,7 +34,12 @@ pub(super) fn as_localised(text: &str) -> Option<Cow<'_, str>> {
 
 impl<'t> Reader<'t> {
     pub fn new(text: &'t str, start: usize) -> Self {
-        Self { cursor: Cursor::new(text, start), trail: Trail::default(), warnings: None, skipped_elements: 0 }
+        let cursor = Cursor::new(text, start);
+        Self { cursor, trail: Trail::default(), warnings: None, skipped_elements: 0, find: object_at }
+    }
+
+    pub fn finding(self, find: Finder) -> Self {
+        Self { find, ..self }
     }
 
     pub fn lenient(text: &'t str) -> Self {
@@ -94,7 +101,7 @@ impl<'t> Reader<'t> {
         } else {
             self.cursor.leaf()?
         };
-        leaf::read(value, &text)
+        leaf::read(value, &text, self.find)
     }
 
     fn option(&mut self, option: &mut dyn Value, position: Position) -> Result<()> {
