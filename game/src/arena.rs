@@ -4,13 +4,14 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Stylize;
 use ratatui::text::Line;
-use ratatui::widgets::{Block, Widget};
+use ratatui::widgets::{Block, BorderType, Widget};
 use uobject::Result;
 use uobject::frame::{Canvas, Director, Draw, Enter, Node, Scheduler, Timer};
 use uobject::prelude::*;
 
-use crate::actors::{Hero, Point};
+use crate::actors::{Actor, Point};
 use crate::enemies::{Enemy, make_prefabs};
+use crate::hero::{Gem, Hero};
 
 /// The far corner of the arena.
 pub const SIZE: Point = Point { x: 24.0, y: 15.0 };
@@ -29,11 +30,14 @@ pub struct Arena {
     #[base]
     node: Node,
     score: u32,
-    /// Seconds between two enemies. It has halved by a score of 2,000.
+    /// The enemies that have come so far.
+    spawned: usize,
+    /// Seconds between two enemies. It has halved after 80 of them.
     #[uproperty(config, default = 1.0)]
     spawn_interval: f32,
     /// The state of the random numbers, so that they are saved too.
     seed: u64,
+    /// What it spawns: the first at first, and one more after every eight enemies.
     prefabs: Vec<Obj<Enemy>>,
 }
 
@@ -72,8 +76,10 @@ impl Arena {
     #[ufunction]
     fn enemy_shot(&mut self, enemy: Obj<Node>) -> Result<()> {
         self.score = self.score.saturating_add(enemy.get("bounty")?);
+        let (arena, gem) = (enemy.parent().unwrap_or_default(), create::<Gem>()?);
+        gem.borrow_mut().position = enemy.downcast::<Actor>()?.borrow().position;
         enemy.remove_from_parent();
-        Ok(())
+        arena.add_child(gem)
     }
 
     /// Panics, to show that the terminal is restored.
@@ -83,7 +89,7 @@ impl Arena {
     }
 
     fn plan_next_enemy(&self, this: Obj<Self>) -> Result<()> {
-        let timer = once_after(self.spawn_interval / (1.0 + self.score as f32 / 2000.0));
+        let timer = once_after(self.spawn_interval / (1.0 + self.spawned as f32 / 80.0));
         Scheduler::schedule(this, "spawn", timer, |this, _| this.borrow_mut().spawn_at_an_edge(this))
     }
 
@@ -92,26 +98,32 @@ impl Arena {
         let mut random = fastrand::Rng::with_seed(self.seed);
         let (along, side) = (random.f32(), f32::from(random.u8(..2)));
         let (x, y) = if random.bool() { (along, side) } else { (side, along) };
-        let prefab = random.choice(&self.prefabs).copied();
-        self.seed = random.get_seed();
+        let prefab = random.choice(self.prefabs.iter().take(1 + self.spawned / 8)).copied();
+        (self.seed, self.spawned) = (random.get_seed(), self.spawned.saturating_add(1));
         prefab.map_or(Ok(()), |prefab| Arena::spawn(this, prefab, Point { x: x * SIZE.x, y: y * SIZE.y }))
     }
 }
 
 impl Enter for Arena {
     fn enter(&mut self, this: Obj<Node>) -> Result<()> {
-        self.plan_next_enemy(this.cast().unwrap_or_default())
+        self.plan_next_enemy(this.downcast()?)
     }
 }
 
 impl Draw for Arena {
     fn draw(&self, _: Obj<Node>, canvas: &mut Canvas<'_>) {
         let Some(screen) = canvas.surface::<Buffer>() else { return };
-        let health = match Arena::hero() {
-            Some(hero) => format!(" {} ", "♥".repeat(hero.borrow().health.min(20) as usize)).light_red(),
-            None => " Game over: n starts anew ".reversed(),
-        };
         let score = Line::from(format!(" Score {} ", self.score)).right_aligned().bold();
-        Block::bordered().title(" Swarm ".bold()).title(score).title_bottom(health).render(AREA, screen);
+        let border = Block::bordered().border_type(BorderType::Rounded).title(" Swarm ".bold()).title(score);
+        let border = match Arena::hero().map(|hero| hero.borrow()) {
+            Some(hero) => {
+                let level = format!(" Level {}  ◆ {}/{} ", hero.level, hero.gems, hero.gems_for_a_level());
+                border
+                    .title_bottom(format!(" {} ", "♥".repeat(hero.health.min(20) as usize)).light_red())
+                    .title_bottom(Line::from(level.light_blue()).right_aligned())
+            }
+            None => border.light_red().title_bottom(Line::from(" Game over: n starts anew ".reversed()).centered()),
+        };
+        border.render(AREA, screen);
     }
 }

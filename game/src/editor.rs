@@ -2,10 +2,10 @@
 
 use crossterm::event::KeyCode;
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
-use ratatui::widgets::{Block, List, ListState, StatefulWidget};
+use ratatui::widgets::{Block, BorderType, Borders, List, ListState, Paragraph, StatefulWidget, Widget, Wrap};
 use uobject::Result;
 use uobject::frame::Node;
 use uobject::inspect::Console;
@@ -45,7 +45,7 @@ impl Editor {
             KeyCode::Char(':') => self.line = Some(String::new()),
             KeyCode::Char('r') => history.transact(&format!("revert {property}"), || object.revert(property))?,
             KeyCode::Char('x') => {
-                let node = object.cast::<Node>().unwrap_or_default();
+                let node = object.downcast::<Node>()?;
                 if !history.transact(&format!("remove {object}"), || Ok(node.remove_from_parent()))? {
                     return Ok(format!("{object} has no parent to remove it from"));
                 }
@@ -66,7 +66,9 @@ impl Editor {
             KeyCode::Backspace => _ = line.pop(),
             KeyCode::Tab => match &self.console.complete(&line)[..] {
                 [only] => line = format!("{only} "),
-                several => answer = several.join("\n"),
+                several => {
+                    answer = Vec::from_iter(several.iter().filter_map(|line| line.rsplit(' ').next())).join("  ")
+                }
             },
             _ => {}
         }
@@ -86,22 +88,30 @@ impl Editor {
     /// Shows the selected object's properties, and marks those that differ from its archetype's.
     pub fn draw(&mut self, area: Rect, screen: &mut Buffer) -> Result<()> {
         self.select(0);
-        let (object, overrides) = (self.selected, self.selected.overrides()?);
-        let properties = object.class().properties();
-        let mut rows = Vec::new();
+        let (object, properties) = (self.selected, self.selected.class().properties());
+        let (mut rows, in_package) = (Vec::new(), format!("{}.", self.package));
         for name in properties.iter().map(|property| property.name()) {
-            let is_override = overrides.iter().any(|path| path.split('.').next() == Some(name));
-            let row =
-                Line::from(format!("{}{name:<15}{}", if is_override { '*' } else { ' ' }, object.get_text(name)?));
+            let is_override = object.is_overridden(name)?;
+            let value = object.get_text(name)?.replace(&in_package, "");
+            let row = Line::from(format!("{}{name:<15}{value}", if is_override { '*' } else { ' ' }));
             rows.push(if is_override { row.light_yellow() } else { row });
         }
         let archetype = object.archetype().unwrap_or_default().name();
         let block = Block::bordered()
-            .title(format!(" {} ", object.name()).bold())
-            .title(Line::from(format!(" {} from {archetype} ", object.class())).right_aligned())
-            .title_bottom(properties.get(self.row).map_or("", |property| property.meta().docs()));
-        let list = List::new(rows).block(block).highlight_style(Style::new().reversed());
-        list.render(area, screen, &mut ListState::default().with_selected(Some(self.row)));
+            .border_type(BorderType::Rounded)
+            .title(format!(" {}: {} ", object.name(), object.class()).bold())
+            .title_bottom(format!(" follows {archetype} "));
+        let [list, detail] = block.inner(area).layout(&Layout::vertical([Constraint::Fill(1), Constraint::Length(4)]));
+        block.render(area, screen);
+        let mut state = ListState::default().with_selected(Some(self.row));
+        StatefulWidget::render(List::new(rows).highlight_style(Style::new().reversed()), list, screen, &mut state);
+        if let Some(property) = properties.get(self.row) {
+            let about = Paragraph::new(property.meta().docs().replace('\n', " ")).wrap(Wrap { trim: true });
+            about
+                .block(Block::new().borders(Borders::TOP).title(format!("─ {} ", property.ty())))
+                .dim()
+                .render(detail, screen);
+        }
         Ok(())
     }
 }

@@ -21,6 +21,7 @@ pub struct Enemy {
     /// The score for shooting it.
     #[uproperty(default = 10)]
     pub bounty: u32,
+    /// Whom it hunts. A weak handle keeps nothing alive.
     prey: Weak<Actor>,
 }
 
@@ -70,9 +71,8 @@ struct Slime {
 impl Slime {
     #[ufunction]
     fn split(&self, this: Obj<Node>) -> Result<()> {
-        let (Some(arena), Some(prefab)) = (this.parent().and_then(|parent| parent.cast()), self.offspring) else {
-            return Ok(());
-        };
+        let (Some(arena), Some(prefab)) = (this.parent(), self.offspring) else { return Ok(()) };
+        let arena = arena.downcast()?;
         [1.0, -1.0].into_iter().try_for_each(|side| Arena::spawn(arena, prefab, self.position.moved(0.8, side)))
     }
 }

@@ -7,18 +7,18 @@ use ratatui::Terminal;
 use ratatui::layout::{Constraint, Layout};
 use ratatui::style::{Modifier, Stylize};
 use ratatui::text::{Line, Text};
-use ratatui::widgets::{Block, Paragraph, Widget, Wrap};
+use ratatui::widgets::{Clear, Paragraph, Widget};
 use uobject::config::ConfigWatcher;
 use uobject::frame::{Backend, Canvas, Director, FrameEvent};
-use uobject::gc::memory_by_class;
 use uobject::prelude::*;
 use uobject::{Error, ErrorKind, Result, Warning};
 
-use crate::actors::Actor;
+use crate::actors::{Actor, Point};
 use crate::arena::{AREA, Arena};
 use crate::editor::Editor;
+use crate::panels::{Log, draw_census};
 
-const KEYS: &str = "←↑↓→ move  e edit  s save  l load  n new game  q quit";
+const KEYS: &str = "←↑↓→ run  space stop  e edit  s save  l load  n new game  q quit";
 
 /// Gives the next key that has been pressed, without waiting.
 type Keyboard = fn() -> Result<Option<KeyEvent>>;
@@ -30,7 +30,7 @@ pub struct Game<B: ratatui::backend::Backend> {
     watcher: ConfigWatcher,
     save_file: PathBuf,
     editor: Option<Editor>,
-    message: Text<'static>,
+    log: Log,
 }
 
 fn with_warnings(done: String, warnings: &[Warning]) -> String {
@@ -47,7 +47,8 @@ impl<B: ratatui::backend::Backend> Game<B> {
     pub fn new(terminal: Terminal<B>, keyboard: Keyboard, folder: &Path, mut seed: u64) -> Result<Self> {
         let (mut config, ini) = (Config::new(), folder.join("Game.ini"));
         config.add_file(&ini)?;
-        let message = with_warnings(format!("Change {} while you play.", ini.display()), &set_config(config)?).into();
+        let mut log = Log::default();
+        log.add(with_warnings(format!("Change {} while you play.", ini.display()), &set_config(config)?).into());
         // Far below the default, so that the collector can be seen at work in so small a game.
         uobject::gc::set_gc_pacing(|pacing| pacing.min_growth = 20);
         Arena::start(seed)?;
@@ -59,7 +60,7 @@ impl<B: ratatui::backend::Backend> Game<B> {
             _ => Ok(()),
         });
         let (watcher, save_file) = (ConfigWatcher::new()?, folder.join("save.json"));
-        Ok(Game { terminal, keyboard, watcher, save_file, editor: None, message })
+        Ok(Game { terminal, keyboard, watcher, save_file, editor: None, log })
     }
 
     /// Plays until the player quits. An error that an edit has caused leads back to the editor.
@@ -77,12 +78,19 @@ impl<B: ratatui::backend::Backend> Game<B> {
 
     /// Acts on one key.
     pub fn press(&mut self, key: KeyEvent) {
+        let typed = self.editor.as_ref().and_then(|editor| editor.line.as_ref());
+        match (typed, key.code) {
+            (Some(line), KeyCode::Enter) => self.log.add(Text::from(format!("> {line}")).light_cyan()),
+            // A long answer stays in sight while the next line is typed.
+            (Some(_), _) | (None, KeyCode::Char(':')) => {}
+            (None, _) => self.log.newest = 0,
+        }
         let outcome = self.act(key);
         self.report(outcome);
     }
 
     fn act(&mut self, key: KeyEvent) -> Result<String> {
-        let walk = |x, y| Arena::hero().into_iter().for_each(|hero| hero.borrow_mut().walk(x, y));
+        let head = |x, y| Arena::hero().into_iter().for_each(|hero| hero.borrow_mut().heading = Point { x, y });
         match (key.code, &mut self.editor) {
             (KeyCode::Char('c'), _) if key.modifiers == KeyModifiers::CONTROL => Director::end(),
             (_, Some(editor)) if editor.line.is_some() => return editor.press(key.code),
@@ -100,10 +108,11 @@ impl<B: ratatui::backend::Backend> Game<B> {
                 return Ok(with_warnings(format!("Loaded {}", loaded.package()), loaded.warnings()));
             }
             (KeyCode::Char('n'), None) => Director::restart(),
-            (KeyCode::Left, None) => walk(-1.0, 0.0),
-            (KeyCode::Right, None) => walk(1.0, 0.0),
-            (KeyCode::Up, None) => walk(0.0, -1.0),
-            (KeyCode::Down, None) => walk(0.0, 1.0),
+            (KeyCode::Left, None) => head(-1.0, 0.0),
+            (KeyCode::Right, None) => head(1.0, 0.0),
+            (KeyCode::Up, None) => head(0.0, -1.0),
+            (KeyCode::Down, None) => head(0.0, 1.0),
+            (KeyCode::Char(' '), None) => head(0.0, 0.0),
             _ => {}
         }
         Ok(String::new())
@@ -112,8 +121,8 @@ impl<B: ratatui::backend::Backend> Game<B> {
     fn report(&mut self, outcome: Result<String>) {
         match outcome {
             Ok(text) if text.is_empty() => {}
-            Ok(text) => self.message = text.into(),
-            Err(error) => self.message = Text::from(error.to_string()).light_red(),
+            Ok(text) => self.log.add(text.into()),
+            Err(error) => self.log.add(Text::from(error.to_string()).light_red()),
         }
     }
 }
@@ -147,7 +156,6 @@ impl<B: ratatui::backend::Backend> Backend for Game<B> {
         let rows = [Constraint::Length(AREA.height), Constraint::Fill(1), Constraint::Length(1)];
         let [top, middle, bottom] = screen.area.layout(&Layout::vertical(rows));
         let [_, side] = top.layout(&Layout::horizontal([Constraint::Length(AREA.width), Constraint::Fill(1)]));
-        Paragraph::new(self.message.clone()).wrap(Wrap { trim: false }).render(middle, screen);
 
         if let Some(editor) = &mut self.editor {
             editor.draw(side, screen)?;
@@ -156,16 +164,18 @@ impl<B: ratatui::backend::Backend> Backend for Game<B> {
                 cell.modifier |= Modifier::REVERSED;
             }
         } else {
-            let census = memory_by_class().into_iter().map(|row| format!(" {:<10}{:>4}", row.class, row.objects));
-            Paragraph::new(Text::from_iter(census)).block(Block::bordered().title(" Objects ")).render(side, screen);
+            draw_census(side, screen);
         }
+        self.log.draw(middle, self.editor.is_some(), screen);
 
         let prompt = match self.editor.as_ref().map(|editor| &editor.line) {
-            None => Line::from(KEYS).dim(),
+            Some(Some(line)) => Line::from(format!("> {line}█")).light_cyan(),
+            _ if screen.area.width < 80 || screen.area.height < 24 => Line::from("q quit  Needs 80×24").reversed(),
             Some(None) => Line::from(Editor::KEYS).dim(),
-            Some(Some(line)) => Line::from(format!("> {line}█")),
+            None => Line::from(KEYS).dim(),
         };
-        let hidden = (prompt.width() as u16).saturating_sub(bottom.width);
+        let hidden = prompt.width().saturating_sub(bottom.width.into()) as u16;
+        Clear.render(bottom, screen);
         Paragraph::new(prompt).scroll((0, hidden)).render(bottom, screen);
         self.terminal.apply_buffer().map(drop).map_err(terminal_error)
     }

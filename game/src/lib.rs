@@ -1,7 +1,7 @@
 //! Swarm: a small terminal game that uses every part of `uobject`.
 //!
-//! `actors`, `enemies` and `arena` are the game's classes. `game` is the frame loop's back end, and
-//! `editor` is a property panel and console that need to know nothing of those classes.
+//! `actors`, `hero`, `enemies` and `arena` are the game's classes. `game` is the frame loop's back end, `panels` draws
+//! what is around the arena, and `editor` is a property panel and console that know nothing of those classes.
 #![forbid(unsafe_code)]
 
 mod actors;
@@ -9,5 +9,7 @@ mod arena;
 mod editor;
 mod enemies;
 mod game;
+mod hero;
+mod panels;
 
 pub use game::Game;

@@ -28,8 +28,13 @@ impl Player {
         player.play(1).map(|()| player)
     }
 
+    /// Only the first and last frames are drawn, since drawing takes most of the time.
     fn play(&mut self, frames: u32) -> Result<()> {
-        (0..frames).try_for_each(|_| Director::step_with(&mut self.game, 0.05).map(drop))
+        for frame in 1..=frames {
+            let is_drawn = frame == 1 || frame == frames;
+            if is_drawn { Director::step_with(&mut self.game, 0.05) } else { Director::step(0.05) }?;
+        }
+        Ok(())
     }
 
     /// Presses the keys, with `\n` for enter and `\t` for tab, and lets one frame pass.
@@ -74,12 +79,14 @@ fn seeded_run(seed: u64, stress: bool) -> Result<Vec<String>> {
         let mut player = Player::new(seed)?;
         set_gc_pacing(|pacing| pacing.stress = stress);
         object("Arena:Hero").set("health", 1000)?;
-        for keys in ["→→→", "←←←"].repeat(10) {
+        player.play(25)?;
+        let first_enemy = enemies()[0];
+        for keys in ["→", "←"].repeat(10) {
             player.press(keys)?;
             player.play(29)?;
         }
         assert!(object("Arena").get::<u32>("score")? > 200, "{}", player.screen());
-        assert!(objects::<Node>().count() < 70, "the collector keeps up");
+        assert!(!first_enemy.is_alive(), "the frames' own steps of the collector have freed it");
         let field = player.field();
         player.quit().map(|()| field)
     })
@@ -139,7 +146,7 @@ fn an_edit_of_a_prefab_reaches_its_enemies_and_can_be_undone() -> Result<()> {
     assert!(enemies().is_empty());
     player.press("y→→")?;
     assert_eq!((enemies(), brute.get::<u32>("damage")?), (vec![brute], 1));
-    assert!(player.screen().contains("from Brute") && player.screen().contains("*position"), "{}", player.screen());
+    assert!(player.screen().contains("follows Brute") && player.screen().contains("*position"), "{}", player.screen());
 
     player.press("x")?;
     assert!(enemies().is_empty());
@@ -155,8 +162,8 @@ fn a_slime_splits_when_it_is_shot() -> Result<()> {
     let mut player = Player::new(4)?;
     player.press("e:set Arena prefabs ()\n:call Arena spawn Slime (x=4,y=8)\ne")?;
     let slime = enemies()[0];
-    for _ in 0..100 {
-        player.play(u32::from(slime.is_running()))?;
+    for _ in (0..100).take_while(|_| slime.is_running()) {
+        player.play(1)?;
     }
     let archetypes: Vec<_> = enemies().iter().map(Obj::archetype).collect();
     assert_eq!(archetypes, [Some(object("Blob").erase()); 2]);
@@ -177,5 +184,45 @@ fn the_game_is_over_without_health_and_fits_any_screen() -> Result<()> {
         player.press("e")?;
     }
     assert!(player.screen().contains('@'));
+    player.quit()
+}
+
+#[uobject::test]
+fn a_shot_enemy_leaves_a_gem_that_fades_or_raises_the_level() -> Result<()> {
+    let mut player = Player::new(6)?;
+    player.press("e:set Arena prefabs ()\n:set Hero gems 4\n:call Arena spawn Blob (x=2,y=8)\ne")?;
+    player.play(40)?;
+    assert!(player.field()[9].contains('◆'), "{}", player.screen());
+    player.press("s")?;
+    player.play(200)?;
+    assert!(!player.field()[9].contains('◆'));
+    player.press("l←")?;
+    player.play(40)?;
+    assert!(player.screen().contains("Level 2  ◆ 0/10"), "{}", player.screen());
+    player.quit()
+}
+
+#[uobject::test]
+fn a_damaged_save_is_reported_and_changes_nothing() -> Result<()> {
+    let mut player = Player::new(7)?;
+    player.press("s")?;
+    player.play(100)?;
+    player.press("e")?;
+    let (before, file) = (player.field(), player.folder.path().join("save.json"));
+    let text = std::fs::read(&file)?;
+    std::fs::write(&file, &text[..text.len() / 2])?;
+    player.press("ele")?;
+    assert_eq!(player.field(), before);
+    assert!(player.screen().contains("save.json:"), "{}", player.screen());
+    player.quit()
+}
+
+#[uobject::test]
+fn a_long_answer_shows_whole_until_the_next_key() -> Result<()> {
+    let mut player = Player::new(8)?;
+    player.press("e:help\n")?;
+    assert!(["list [CLASS", "help [COMMAND]"].iter().all(|usage| player.screen().contains(usage)));
+    player.press("→")?;
+    assert!(player.screen().contains('@') && !player.screen().contains("list [CLASS"));
     player.quit()
 }
