@@ -255,7 +255,7 @@ pub(crate) fn did_you_mean<'a>(wrong: &str, candidates: impl IntoIterator<Item =
     candidates
         .into_iter()
         .map(|candidate| (fold(candidate), candidate))
-        .filter(|(folded, _)| folded.len().abs_diff(wrong.len()) <= allowed)
+        .filter(|(folded, _)| !folded.is_empty() && folded.len().abs_diff(wrong.len()) <= allowed)
         .map(|(folded, candidate)| (strsim::osa_distance(&wrong, &folded), candidate))
         .filter(|&(distance, _)| distance <= allowed)
         .min()

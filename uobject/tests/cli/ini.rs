@@ -64,5 +64,7 @@ fn what_is_no_config_gets_one_line() {
     folder.write("pictures/a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01");
     folder.refuses("ini check none.ini", 2, "none.ini");
     folder.refuses("ini check pictures/a.png", 2, "a.png");
+    folder.write("level.json", "{\n  \"uobject\": 1\n}\n");
+    folder.refuses("ini check level.json", 2, "it has no [Section]: level.json:1");
     folder.refuses("ini check pictures", 2, "no settings were found");
 }

@@ -85,6 +85,22 @@ fn verify_goes_on_after_a_bad_file() {
 }
 
 #[test]
+fn verify_finds_a_reference_to_an_object_that_the_package_lacks() {
+    let with_key = |ty: &str, key: &str| {
+        let classes = format!(r#""classes": {{"/Script/game.Chest": {{"properties": {{"key": "{ty}"}}}}}}, "objects""#);
+        let text = VAULT.replace(r#""objects""#, &classes).replace(r#""gold": 70"#, &format!(r#""key": "{key}""#));
+        Folder::with(&[("a.json", &text)])
+    };
+    for key in ["Key", "/Game/Vault", "/Game/Town.Smith"] {
+        assert_eq!(with_key("object", key).answer("verify a.json", 0), "a.json: ok\n");
+    }
+    with_key("object", "Kye").refuses("verify a.json", 1, "Vault.Chest refers to /Game/Vault.Kye, which is not in");
+    let orphan = VAULT.replace(r#""/Script/game.Key""#, r#""/Script/game.Key", "archetype": "Gone""#);
+    Folder::with(&[("a.json", &orphan)]).refuses("verify a.json", 1, "Vault.Key refers to /Game/Vault.Gone");
+    assert!(!with_key("b", "Key").run("verify a.json").errors.contains("``"), "an unnamed type is no hint");
+}
+
+#[test]
 fn html_and_graph_need_no_classes() {
     let folder = vault();
     assert_eq!(folder.answer("html a.upkg", 0), "wrote a.upkg.html (html)\n");

@@ -29,6 +29,10 @@ fn read(layers: &Layers) -> Result<Config> {
             config.add_file(path)?;
         }
     }
+    // Other text would get a warning for each of its lines.
+    if let Some(first) = config.warnings().first().filter(|_| config.sections().is_empty()) {
+        return Err(Error::other(format!("not an ini file, since it has no [Section]: {first}")));
+    }
     let config = layers.family.iter().fold(config, |config, name| config.family(name));
     // A folder without a single file of the right name would otherwise pass every check.
     if layers.paths.iter().all(|path| path.is_dir()) && config.sections().is_empty() && config.warnings().is_empty() {

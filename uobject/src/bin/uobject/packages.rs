@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use uobject::inspect::Snapshot;
-use uobject::package::{Difference, Document, Format, StoredObject, StoredProperty};
+use uobject::package::{Difference, Document, Format, StoredObject, StoredProperty, StoredReference};
 use uobject::{Error, ErrorKind, Result};
 
 use crate::Status;
@@ -75,7 +75,7 @@ fn object_json(object: StoredObject<'_>) -> String {
 pub fn verify(files: &[PathBuf], json: bool) -> Result<Status> {
     check_one_stream(files)?;
     let progress = Progress::over(files);
-    let verdicts: Vec<_> = files.iter().map(|file| (file, read(&progress, file).map(|read| summary(&read)))).collect();
+    let verdicts: Vec<_> = files.iter().map(|file| (file, progress.step("checking", file, || check(file)))).collect();
     drop(progress);
 
     let status = verdicts.iter().map(|(_, verdict)| match verdict {
@@ -94,6 +94,23 @@ pub fn verify(files: &[PathBuf], json: bool) -> Result<Status> {
         }
     }
     Ok(status.max().unwrap_or(Status::Yes))
+}
+
+/// A program loads a reference to an object that its own package lacks with a warning, so opening lets it pass.
+fn check(file: &Path) -> Result<Value> {
+    let document = open(file)?;
+    let is_missing = |reference: &StoredReference| {
+        let package = reference.path.split_once('.').map(|(package, _)| package);
+        reference.index.is_none() && package.is_some_and(|path| path.eq_ignore_ascii_case(document.package_path()))
+    };
+    for object in document.objects() {
+        let in_properties = object.properties().into_iter().flat_map(|property| property.references);
+        if let Some(missing) = object.archetype().into_iter().chain(in_properties).find(is_missing) {
+            let fault = format!("{} refers to {}, which is not in the package", object.path(), missing.path);
+            return Err(Error::other(format!("{}: {fault}", file.display())));
+        }
+    }
+    Ok(summary(&document))
 }
 
 fn verdict_json(file: &Path, verdict: &Result<Value>) -> Value {
