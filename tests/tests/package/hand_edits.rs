@@ -70,6 +70,8 @@ fn a_mistake_is_an_error_at_its_line_and_column() {
         (r#""health": 1, "health": 2"#, (3, 14), "`health` is given twice"),
         (r#""health": 1,"#, (3, 12), "no comma after the last item"),
         (r#""home": "é" // far"#, (3, 13), "no comments"),
+        (r#""health": NaN"#, (3, 11), r#"write "NaN", "Infinity" or "-Infinity" in quotes"#),
+        (r#""health": -Infinity"#, (3, 12), "in quotes"),
         ("'health': 1", (3, 1), "double quotes"),
         ("<<<<<<< HEAD", (3, 1), "merge conflict"),
         (r#"}, "flag": {"#, (3, 4), "did you mean `flags`?"),

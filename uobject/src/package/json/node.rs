@@ -110,6 +110,9 @@ impl<'a> Source<'a> {
                 return self
                     .at(before.trim_end().len() - 1, error!(Syntax, "JSON allows no comma after the last item"));
             }
+            _ if ["NaN", "Infinity"].iter().any(|word| rest.starts_with(word)) => {
+                r#"JSON has no such number; write "NaN", "Infinity" or "-Infinity" in quotes"#.to_owned()
+            }
             Some('/' | '#') => "JSON allows no comments".to_owned(),
             Some('\'' | '“' | '”' | '‘' | '’') => "JSON needs straight double quotes".to_owned(),
             _ => bare_message(cause),
