@@ -77,7 +77,7 @@ impl Arena {
     fn enemy_shot(&mut self, enemy: Obj<Node>) -> Result<()> {
         self.score = self.score.saturating_add(enemy.get("bounty")?);
         let (arena, gem) = (enemy.parent().unwrap_or_default(), create::<Gem>()?);
-        gem.borrow_mut().position = enemy.downcast::<Actor>()?.borrow().position;
+        gem.borrow_mut().position = enemy.try_cast::<Actor>()?.borrow().position;
         enemy.remove_from_parent();
         arena.add_child(gem)
     }
@@ -106,7 +106,7 @@ impl Arena {
 
 impl Enter for Arena {
     fn enter(&mut self, this: Obj<Node>) -> Result<()> {
-        self.plan_next_enemy(this.downcast()?)
+        self.plan_next_enemy(this.try_cast()?)
     }
 }
 

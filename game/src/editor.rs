@@ -45,7 +45,7 @@ impl Editor {
             KeyCode::Char(':') => self.line = Some(String::new()),
             KeyCode::Char('r') => history.transact(&format!("revert {property}"), || object.revert(property))?,
             KeyCode::Char('x') => {
-                let node = object.downcast::<Node>()?;
+                let node = object.try_cast::<Node>()?;
                 if !history.transact(&format!("remove {object}"), || Ok(node.remove_from_parent()))? {
                     return Ok(format!("{object} has no parent to remove it from"));
                 }

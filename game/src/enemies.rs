@@ -72,7 +72,7 @@ impl Slime {
     #[ufunction]
     fn split(&self, this: Obj<Node>) -> Result<()> {
         let (Some(arena), Some(prefab)) = (this.parent(), self.offspring) else { return Ok(()) };
-        let arena = arena.downcast()?;
+        let arena = arena.try_cast()?;
         [1.0, -1.0].into_iter().try_for_each(|side| Arena::spawn(arena, prefab, self.position.moved(0.8, side)))
     }
 }

@@ -68,7 +68,7 @@ impl Hero {
 
 impl Enter for Hero {
     fn enter(&mut self, this: Obj<Node>) -> Result<()> {
-        self.load_volley(this.downcast()?)
+        self.load_volley(this.try_cast()?)
     }
 }
 

@@ -200,13 +200,13 @@ fn inheritance_goes_to_any_depth() {
     assert_eq!((rock.class(), rock.class().properties().len()), (T1::static_class(), 21));
     assert!(deep.upcast::<Object>().is_a::<A1>());
     assert!(!make::<J1>(None, "Middle").is_a::<K1>());
-    assert_eq!(rock.downcast::<T1>().unwrap(), deep);
-    let wrong = rock.downcast::<Lamp>().unwrap_err();
+    assert_eq!(rock.try_cast::<T1>().unwrap(), deep);
+    let wrong = rock.try_cast::<Lamp>().unwrap_err();
     assert!(
         wrong.kind() == ErrorKind::WrongType
             && ["Deep", "T1", "Lamp"].iter().all(|name| wrong.message().contains(name))
     );
-    assert_eq!(Obj::<Rock>::default().downcast::<T1>().unwrap_err().kind(), ErrorKind::Dead);
+    assert_eq!(Obj::<Rock>::default().try_cast::<T1>().unwrap_err().kind(), ErrorKind::Dead);
 }
 
 #[uobject::test]

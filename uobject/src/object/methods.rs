@@ -88,8 +88,8 @@ impl<T: ?Sized> Obj<T> {
     ///
     /// # Errors
     /// If it is dead, or is no `U`. The message names it and both classes.
-    #[doc(alias = "CastChecked")]
-    pub fn downcast<U: ObjectType + ?Sized>(&self) -> Result<Obj<U>> {
+    #[doc(alias = "CastChecked", alias = "downcast")]
+    pub fn try_cast<U: ObjectType + ?Sized>(&self) -> Result<Obj<U>> {
         with_heap(|heap| {
             let slot = heap.resolve(self.erase())?;
             slot.typed().ok_or_else(|| not_a::<U>(heap, slot))
