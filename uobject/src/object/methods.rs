@@ -97,7 +97,7 @@ impl<T: ?Sized> Obj<T> {
     }
 
     #[inline]
-    fn try_cast<U: ObjectType + ?Sized>(&self) -> Result<Option<Obj<U>>> {
+    fn cast_if_alive<U: ObjectType + ?Sized>(&self) -> Result<Option<Obj<U>>> {
         with_heap(|heap| heap.resolve(self.erase()).map(Slot::typed))
     }
 
@@ -129,7 +129,7 @@ impl<T: ?Sized> Obj<T> {
     #[inline]
     #[track_caller]
     pub fn try_borrow_as<U: ObjectType + ?Sized>(&self) -> Result<Option<Ref<U>>> {
-        let Some(object) = self.try_cast::<U>()? else { return Ok(None) };
+        let Some(object) = self.cast_if_alive::<U>()? else { return Ok(None) };
         object.try_borrow().map(Some)
     }
 
@@ -140,7 +140,7 @@ impl<T: ?Sized> Obj<T> {
     #[inline]
     #[track_caller]
     pub fn try_borrow_as_mut<U: ObjectType + ?Sized>(&self) -> Result<Option<RefMut<U>>> {
-        let Some(object) = self.try_cast::<U>()? else { return Ok(None) };
+        let Some(object) = self.cast_if_alive::<U>()? else { return Ok(None) };
         object.try_borrow_mut().map(Some)
     }
 
