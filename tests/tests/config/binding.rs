@@ -136,6 +136,14 @@ fn objects_read_their_own_sections() {
 }
 
 #[uobject::test]
+fn a_bare_class_name_as_a_section_is_reported_only_if_it_has_a_key_of_that_class() {
+    assert!(set_config(layered(&["[Pawn]\nColour=Red"])).unwrap().is_empty());
+    let warnings = set_config(layered(&["[Pawn]\nLives=77"])).unwrap();
+    assert_eq!(warnings[0].to_string(), "0:1: `[Pawn]` configures no class; did you mean `[/Script/Demo.Pawn]`?");
+    assert_ne!(make::<Pawn>().borrow().lives, 77);
+}
+
+#[uobject::test]
 fn a_wrong_value_is_reported_and_the_earlier_one_holds() {
     let warnings = set_for_pawn(&[
         "Lives=3\n+Costs=1",

@@ -155,6 +155,25 @@ fn a_wrapped_error_can_be_had_back_and_a_report_prints_it_once() {
 }
 
 #[uobject::test]
+fn debug_shows_values_as_rust_does() -> Result<()> {
+    #[uclass]
+    struct Clock {
+        left: (u8, f32),
+        label: Option<String>,
+        next: Option<Obj<Clock>>,
+    }
+    let clock = new_object::<Clock>(None, "Clock", None)?;
+    *clock.borrow_mut() = Clock { left: (1, 0.5), label: Some("White".into()), next: Some(clock) };
+    let expected = r#"Clock { left: [1, 0.5], label: Some("White"), next: Some(Obj(/Engine/Transient.Clock)) }"#;
+    assert_eq!(format!("{:?}", clock.borrow()), expected);
+
+    let mut config = Config::new();
+    config.add_text("defaults", "[A]\nB=1")?;
+    assert_eq!(format!("{config:?}"), r#"Config { layers: ["defaults"], strict: false }"#);
+    Ok(())
+}
+
+#[uobject::test]
 fn references_print_their_paths() -> Result<()> {
     let pawn = new_object::<Pawn>(create_package("/Game/Board")?, "Pawn", None)?;
     assert_eq!([pawn.retain().to_string(), Soft::from(pawn).to_string()], ["/Game/Board.Pawn"; 2]);

@@ -123,7 +123,7 @@ fn errors_name_the_file() {
     std::fs::write(&foreign, b"\x89PNG\r\n\x1a\n").unwrap();
     std::fs::File::create(&huge).unwrap().set_len((1 << 30) + 1).unwrap();
     assert_mentions(load_package(&missing).unwrap_err(), &["such.upkg", "cannot read"]);
-    assert_mentions(save_package(level(), &missing).unwrap_err(), &["such.upkg", "cannot write"]);
+    assert_mentions(save_package(level(), &missing).unwrap_err(), &["such.upkg", "cannot write", "does not exist"]);
     assert_mentions(load_package(&foreign).unwrap_err(), &["photo.png", "not a package"]);
     assert_mentions(load_package(&huge).unwrap_err(), &["huge.upkg", "limit of 1024 MiB"]);
 }

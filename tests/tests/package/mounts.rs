@@ -57,6 +57,14 @@ fn two_packages_that_need_each_other_load_in_either_order() {
 }
 
 #[test]
+fn a_package_path_in_place_of_a_file_is_answered_with_the_file() {
+    town_and_cave().in_realm(|| {
+        assert_mentions(load_package("/Game/Town").unwrap_err(), &["not of a file", "Town.json", "package_file"]);
+        assert_eq!(load_package(package_file("/Game/Town").unwrap()).unwrap().package().path(), "/Game/Town");
+    });
+}
+
+#[test]
 fn a_missing_package_is_named_with_who_needed_it_and_the_reference_is_kept() {
     let content = town_and_cave();
     fs::remove_file(content.file("Cave.upkg")).unwrap();

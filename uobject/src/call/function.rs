@@ -12,7 +12,6 @@ use crate::reflect::{Field, Meta, Type, Value, names_match};
 
 /// The description of a `#[ufunction]` method. `Display` prints its signature.
 #[doc(alias = "UFunction")]
-#[derive(Debug)]
 pub struct Function(pub(super) Declared);
 
 impl Function {
@@ -53,6 +52,12 @@ impl Function {
     /// Each value must have its parameter's type.
     pub(super) fn invoke(&self, object: Obj<Object>, values: Values) -> Result<Box<dyn Value>> {
         (self.0.invoke)(object, Given(values.into_iter()))
+    }
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}::{self}", self.class())
     }
 }
 

@@ -1,6 +1,7 @@
 //! A stack of ini files, and looking values up in it.
 
 use std::ffi::OsStr;
+use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -32,11 +33,18 @@ use crate::error::{Error, Location, Result, Warning, error};
 /// # Ok::<(), uobject::Error>(())
 /// ```
 #[doc(alias = "GConfig", alias = "FConfigCacheIni")]
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Config {
     sources: Vec<Source>,
     strict: bool,
     redirects: OnceLock<Arc<Redirects>>,
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let layers: Vec<_> = self.layers().map(|layer| layer.file.label()).collect();
+        f.debug_struct("Config").field("layers", &layers).field("strict", &self.strict).finish()
+    }
 }
 
 impl Config {

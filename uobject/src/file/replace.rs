@@ -24,6 +24,9 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Res
     let target = follow_links(path)?;
     let permissions = permissions_to_keep(&target)?;
     let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    if !folder.try_exists()? {
+        return Err(error!(Io, "the folder {} does not exist", folder.display()));
+    }
 
     let create = |path: &Path| create_new(path, permissions.as_ref());
     let mut temporary = tempfile::Builder::new().prefix(".uobject-").suffix(".tmp").make_in(folder, create)?;

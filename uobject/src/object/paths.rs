@@ -9,6 +9,8 @@ use crate::handle::Obj;
 use crate::name::Name;
 
 /// The object with this name in `outer`, if there is one and it is a `T`. A miss interns nothing.
+///
+/// `None` is the transient package here. To find a package itself, use [`find_by_path`].
 #[doc(alias = "FindObject")]
 #[inline]
 pub fn find_object<T: ObjectType + ?Sized>(outer: impl IntoOuter, name: impl IntoName) -> Option<Obj<T>> {

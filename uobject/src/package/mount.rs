@@ -70,7 +70,7 @@ impl Mounts {
             Some((rest.strip_prefix('/').filter(|_| start.eq_ignore_ascii_case(root))?, folder))
         });
         let Some((rest, root)) = inside.min_by_key(|(rest, _)| rest.len()) else {
-            return Err(error!(NotFound, "no folder is mounted for {package}"));
+            return Err(error!(NotFound, "no folder is mounted for {package}; see `package::mount`"));
         };
         let (folders, name) = rest.rsplit_once('/').unwrap_or(("", rest));
         let folder = folders.split_terminator('/').fold(root.clone(), |folder, name| entry_in(&folder, name));

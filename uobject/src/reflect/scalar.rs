@@ -50,6 +50,27 @@ pub enum Scalar<'a> {
     Foreign(Cow<'a, str>),
 }
 
+impl Scalar<'_> {
+    /// What it holds, to print without the variant around it.
+    pub(super) fn content(&self) -> &dyn std::fmt::Debug {
+        use Scalar::*;
+        match self {
+            Bool(value) => value,
+            Int(value) => value,
+            UInt(value) | Flags(value) => value,
+            F32(value) => value,
+            F64(value) => value,
+            Char(value) => value,
+            Text(value) | Soft(value) | Class(value) => value,
+            Path(value) => value,
+            Name(value) => value,
+            Duration(value) => value,
+            Object(value) => value,
+            Foreign(value) => value,
+        }
+    }
+}
+
 impl PartialEq for Scalar<'_> {
     fn eq(&self, other: &Self) -> bool {
         use Scalar::*;

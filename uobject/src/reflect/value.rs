@@ -451,7 +451,10 @@ impl fmt::Debug for dyn Value {
                 }
                 fields.finish()
             }
-            _ => self.scalar().map_or(Ok(()), |scalar| scalar.fmt(f)),
+            _ => match self.scalar() {
+                Ok(scalar) => scalar.content().fmt(f),
+                Err(error) => write!(f, "<{error}>"),
+            },
         }
     }
 }

@@ -74,7 +74,7 @@ impl Directory {
 
     /// A complaint about a section that names no class, if it is nearly the name of one for which `fits` holds.
     pub(super) fn near_miss(&self, section: &str, fits: impl Fn(&'static Class) -> bool) -> Option<Error> {
-        let (package, name) = section.rsplit_once('.')?;
+        let (package, name) = section.rsplit_once('.').unwrap_or(("", section));
         let is_near = |class: &'static Class| {
             let same_package = class
                 .path()
@@ -83,7 +83,10 @@ impl Directory {
             class.name().eq_ignore_ascii_case(name) || (same_package && !did_you_mean(name, [class.name()]).is_empty())
         };
         let class = self.all.iter().find(|&&class| is_near(class) && super::has_config(class) && fits(class))?;
-        Some(error!(NotFound, "there is no class `{section:.200}`; did you mean `{}`?", class.path()))
+        Some(match package {
+            "" => error!(NotFound, "`[{section}]` configures no class; did you mean `[{}]`?", class.path()),
+            _ => error!(NotFound, "there is no class `{section:.200}`; did you mean `{}`?", class.path()),
+        })
     }
 }
 

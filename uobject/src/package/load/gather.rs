@@ -76,13 +76,20 @@ impl Context {
 
     pub fn open(&self, path: &Path, needed_by: Option<&str>) -> Result<Document> {
         let read = || {
-            let file = open_file(path)?;
+            let file = open_file(path).map_err(|error| self.mistaken_for_a_file(path).unwrap_or(error))?;
             self.signals.bytes_to_read.fetch_add(file.metadata().map_or(0, |metadata| metadata.len()), Relaxed);
             self.read(&mut Watched(file, &self.signals), Some(path))
         };
         read().map_err(|error| {
             needed_by.into_iter().fold(error, |error, by| error.context(format_args!("needed by {by}")))
         })
+    }
+
+    /// Unreal's `LoadPackage` takes a package's path, where ours takes a file's.
+    fn mistaken_for_a_file(&self, path: &Path) -> Option<Error> {
+        let file = self.mounts.file(path.to_str()?).ok()?;
+        let advice = format!("load {}, which `package_file` gives for it", file.display());
+        Some(error!(NotFound, "this is the path of a package, not of a file; {advice}").in_file(path))
     }
 
     pub fn read(&self, reader: &mut dyn Read, path: Option<&Path>) -> Result<Document> {

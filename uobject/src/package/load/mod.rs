@@ -64,6 +64,8 @@ impl fmt::Debug for Loaded {
 
 /// Loads a package from a file of either format, under the path that it was saved with.
 ///
+/// `path` is the file's. For a package's, such as `/Game/Level`, ask [`package_file`](super::package_file) first.
+///
 /// Packages that it refers to are loaded with it from the [mounted](super::mount) folders, unless
 /// they are loaded already. If the package itself is, it is reloaded in place: objects of the same
 /// path and class keep their handles, and those that the file lacks are destroyed.
