@@ -7,6 +7,8 @@ mod build_time;
 mod collector;
 mod config;
 mod counts;
+mod edit;
+mod frame;
 #[cfg(feature = "many-classes")]
 mod many_classes;
 mod memory;
@@ -27,8 +29,10 @@ fn main() -> anyhow::Result<()> {
         reflection::table,
         collector::table,
         counts::table,
+        frame::table,
         config::table,
         package::table,
+        edit::table,
         memory::table,
         scale::table,
         #[cfg(feature = "many-classes")]
