@@ -9,6 +9,9 @@ use uobject::prelude::*;
 
 use crate::arena::SIZE;
 
+/// Many terminals' own blue is too dark to read.
+pub const SKY_BLUE: Color = Color::Indexed(75);
+
 #[ustruct]
 #[derive(Clone, Copy, PartialEq)]
 pub struct Point {
@@ -78,7 +81,7 @@ impl Actor {
             Tint::Yellow => Color::LightYellow,
             Tint::Magenta => Color::LightMagenta,
             Tint::Cyan => Color::LightCyan,
-            Tint::Blue => Color::LightBlue,
+            Tint::Blue => SKY_BLUE,
         };
         self.glyph.to_string().fg(color).bold()
     }

@@ -9,7 +9,7 @@ use uobject::Result;
 use uobject::frame::{Canvas, Director, Draw, Enter, Node, Scheduler, Timer};
 use uobject::prelude::*;
 
-use crate::actors::{Actor, Point};
+use crate::actors::{Actor, Point, SKY_BLUE};
 use crate::enemies::{Enemy, make_prefabs};
 use crate::hero::{Gem, Hero};
 
@@ -120,7 +120,7 @@ impl Draw for Arena {
                 let level = format!(" Level {}  ◆ {}/{} ", hero.level, hero.gems, hero.gems_for_a_level());
                 border
                     .title_bottom(format!(" {} ", "♥".repeat(hero.health.min(20) as usize)).light_red())
-                    .title_bottom(Line::from(level.light_blue()).right_aligned())
+                    .title_bottom(Line::from(level.fg(SKY_BLUE)).right_aligned())
             }
             None => border.light_red().title_bottom(Line::from(" Game over: n starts anew ".reversed()).centered()),
         };

@@ -2,9 +2,9 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::Stylize;
+use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Text};
-use ratatui::widgets::{Block, BorderType, Clear, Paragraph, Widget, Wrap};
+use ratatui::widgets::{Block, BorderType, Borders, Clear, Paragraph, Widget, Wrap};
 use uobject::prelude::*;
 
 use crate::enemies::Enemy;
@@ -45,11 +45,12 @@ impl Log {
     pub fn draw(&self, area: Rect, may_grow: bool, screen: &mut Buffer) {
         let from = |first: usize| Paragraph::new(self.lines[first..].to_vec()).wrap(Wrap { trim: false });
         let height = |paragraph: &Paragraph| paragraph.line_count(area.width).try_into().unwrap_or(u16::MAX);
-        let needed = if may_grow { height(&from(self.lines.len() - self.newest)) } else { 0 };
+        let needed = if may_grow { height(&from(self.lines.len() - self.newest)).saturating_add(1) } else { 0 };
         let rows = needed.clamp(area.height, area.bottom());
         let (area, all) = (Rect { y: area.bottom() - rows, height: rows, ..area }, from(0));
-        let hidden = height(&all).saturating_sub(rows);
+        let block = Block::new().borders(Borders::TOP).title("─ Console ").border_style(Style::new().dim());
+        let hidden = height(&all).saturating_sub(block.inner(area).height);
         Clear.render(area, screen);
-        all.scroll((hidden, 0)).render(area, screen);
+        all.scroll((hidden, 0)).block(block).render(area, screen);
     }
 }
