@@ -38,6 +38,11 @@ export function launch() {
   return chromium.launch({ executablePath, args });
 }
 
+/** Writes one of the manual's pictures, with a palette to keep it small. */
+export function savePicture(name, png) {
+  execFileSync("pngquant", ["--force", "--nofs", "--output", join(repository, "docs/images", name), "-"], { input: png });
+}
+
 /** `troubles` collects script errors, dialogs, and requests for anything but the page. */
 export async function open(browser, file, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 760 }, offline: true, ...options });
