@@ -7,7 +7,7 @@ use super::reports;
 use crate::error::{Result, did_you_mean, error};
 use crate::gc::collect_garbage;
 use crate::inspect::{count_of_objects, save_html};
-use crate::property::read_span;
+use crate::property::read_span_finding;
 
 /// The lines of an answer, not yet escaped.
 pub(super) type Answer = Result<Vec<String>>;
@@ -104,7 +104,8 @@ fn set(console: &mut Console, line: &mut Line<'_>) -> Answer {
     let typed = typed.strip_prefix("= ").map_or(typed, str::trim_start);
     // `dump` shows a string in quotes, so those are not a part of it here either.
     let mut unquoted = String::new();
-    let is_quoted = typed.starts_with('"') && read_span(&mut unquoted, typed, 0..typed.len()).is_ok();
+    let is_quoted =
+        typed.starts_with('"') && read_span_finding(&mut unquoted, typed, 0..typed.len(), find_object).is_ok();
     let text = if is_quoted { &unquoted } else { typed };
     #[cfg(feature = "edit")]
     console.change(line.text(), || object.edit_text_finding(path, text, find_object))?;

@@ -44,7 +44,7 @@ pub(super) fn read_text_finding(value: &mut dyn Value, text: &str, find: Finder)
 }
 
 /// Reads a nested value from a part of `text`, in place. Columns count from the start of `text`.
-pub(crate) fn read_span(value: &mut dyn Value, text: &str, span: Range<usize>) -> Result<()> {
+pub(super) fn read_span(value: &mut dyn Value, text: &str, span: Range<usize>) -> Result<()> {
     read_span_finding(value, text, span, object_at)
 }
 
