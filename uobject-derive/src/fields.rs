@@ -218,10 +218,11 @@ pub fn build_all(input: &Input, fields: &[Field], others: &[Member]) -> TokenStr
     let (own, types) = (fields.iter().map(|field| &field.member), fields.iter().map(|field| &field.ty));
     code! {
         // Fails to compile if a later attribute has added a field, changed a type or packed the struct.
-        let _ = |this: &Self| {
+        // A `*const` would let a subtype pass.
+        let _ = |this: &mut Self| {
             let Self { #(#members: _),* } = this;
             #(let _ = &this.#members;)*
-            #(let _: *const #types = &raw const this.#own;)*
+            #(let _: *mut #types = &raw mut this.#own;)*
         };
         #(#statements)*
         #(::core::mem::forget(#guards);)*

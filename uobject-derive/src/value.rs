@@ -114,9 +114,8 @@ impl<'a> ValueType<'a> {
                         }
                         #build
                     };
-                    let is_copy = #library::__private::Probe::<Self>::IS_COPY;
-                    let typed = unsafe { #library::__private::Typed::built_in_place(kind, build).copied_if(is_copy) #offsets };
-                    typed.with_meta(#meta)
+                    let typed = unsafe { #library::__private::Typed::built_in_place(kind, build) #offsets };
+                    typed.copied_if(#library::__private::Probe::<Self>::IS_COPY).with_meta(#meta)
                 };
             }
 

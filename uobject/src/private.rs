@@ -13,7 +13,7 @@ pub use crate::class::{
     PropertyNames, ReflectedField, Registration, SerdeField, Subobject, project_interface,
 };
 pub use crate::reflect::Tracer;
-use crate::reflect::layout::LARGE_VALUE;
+use crate::reflect::layout::{IsCopy, LARGE_VALUE};
 pub use crate::reflect::layout::{
     Typed, boxed_clone, build_repeated, build_with, default_of, field, field_mut, swap_values,
 };
@@ -33,12 +33,12 @@ impl<T: Default> Probe<T> {
 }
 
 impl<T: Copy> Probe<T> {
-    pub const IS_COPY: bool = true;
+    pub const IS_COPY: IsCopy<T> = IsCopy::YES;
 }
 
 pub trait Lacks<T> {
     const DEFAULT: Option<fn() -> T> = None;
-    const IS_COPY: bool = false;
+    const IS_COPY: IsCopy<T> = IsCopy::NO;
 }
 
 impl<T> Lacks<T> for Probe<T> {}

@@ -103,7 +103,10 @@ fn implement(input: &Input, class: &Class, declaration: &TokenStream, build: &To
 
         unsafe impl #library::IsA<#name> for #name {}
         #inheritance
-        #(impl #private::Declares<#markers> for #name {})*
+        #(
+            #[diagnostic::do_not_recommend]
+            impl #private::Declares<#markers> for #name {}
+        )*
 
         impl #name {
             /// The right to create and destroy the objects whose creator is this class.

@@ -221,26 +221,42 @@ impl<T: Reflect> Typed<T> {
         typed
     }
 
-    pub const fn copied(mut self) -> Self
+    pub const fn copied(self) -> Self
     where
         T: Copy,
     {
-        self.0.plain = true;
-        self
+        self.copied_if(IsCopy::YES)
     }
 
-    /// # Safety
-    /// If `plain`, `T` must be `Copy`.
-    pub const unsafe fn copied_if(mut self, plain: bool) -> Self {
-        self.0.plain = plain;
+    pub const fn copied_if(mut self, is_copy: IsCopy<T>) -> Self {
+        self.0.plain = is_copy.0;
         self
     }
+}
+
+/// Says yes only if `T` is `Copy`. A `bool` would not do: users can steer which constant a name finds.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct IsCopy<T>(bool, PhantomData<fn(T) -> T>);
+
+impl<T> IsCopy<T> {
+    pub(crate) const NO: Self = Self(false, PhantomData);
+
+    /// # Safety
+    /// `T` must be `Copy` if `Content` is.
+    const unsafe fn like<Content: Reflect>() -> Self {
+        Self(Content::TYPE.0.plain, PhantomData)
+    }
+}
+
+impl<T: Copy> IsCopy<T> {
+    pub(crate) const YES: Self = Self(true, PhantomData);
 }
 
 impl<T: Reflect> Typed<Option<T>> {
     pub(super) const fn option() -> Self {
         // SAFETY: an `Option` is `Copy` when its content is.
-        unsafe { Self::new(|| Kind::Option(Type::of::<T>())).copied_if(T::TYPE.0.plain) }
+        Self::new(|| Kind::Option(Type::of::<T>())).copied_if(unsafe { IsCopy::like::<T>() })
     }
 }
 
@@ -255,7 +271,7 @@ impl<T: Reflect, const N: usize> Typed<[T; N]> {
         let kind = || Kind::Array(Type::of::<T>(), N);
         // SAFETY: `build` fills every element or drops those it made. An array is `Copy` when its
         // elements are, and they lie one after another.
-        unsafe { Self::built_in_place(kind, build::<T, N>).copied_if(T::TYPE.0.plain).with_offsets() }
+        unsafe { Self::built_in_place(kind, build::<T, N>).copied_if(IsCopy::like::<T>()).with_offsets() }
     }
 }
 

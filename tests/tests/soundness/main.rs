@@ -1,0 +1,9 @@
+//! Safe code that tries to break memory safety. `scripts/sanitize` sees what these tests cannot.
+#![forbid(unsafe_code)]
+
+mod guards;
+mod hidden_items;
+mod layout;
+mod reentry;
+#[path = "../support/mod.rs"]
+mod support;

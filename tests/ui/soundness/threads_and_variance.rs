@@ -1,0 +1,24 @@
+//! Nothing that holds a realm's lock or a bare value leaves its thread, and no handle changes its type.
+
+use uobject::prelude::*;
+
+#[uclass]
+struct Actor;
+
+fn share_a_guard(guard: &Ref<Actor>) {
+    std::thread::scope(|scope| _ = scope.spawn(|| format!("{guard:?}")));
+}
+
+fn share_a_value(value: &dyn uobject::reflect::Value) {
+    std::thread::scope(|scope| _ = scope.spawn(|| value.ty()));
+}
+
+fn widen_a_handle(handle: Obj<for<'a> fn(&'a u8)>) -> Obj<fn(&'static u8)> {
+    handle
+}
+
+fn widen_a_guard<'a>(guard: RefMut<&'static str>) -> RefMut<&'a str> {
+    guard
+}
+
+fn main() {}
