@@ -1,7 +1,10 @@
 //! After a deliberate change to the API, run `INSTA_UPDATE=always cargo test -p uobject-api`.
 //! A released line may never change or go.
+//!
+//! Rustdoc leaves the methods of `dyn Value` out of its JSON, so `tests/core/signatures.rs` pins those.
 #![cfg(test)]
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::process::Command;
 
@@ -23,11 +26,11 @@ fn the_public_api_is_the_listed_one() {
         .omit_auto_derived_impls(false)
         .build()
         .unwrap();
-    // Of the auto traits, these two are promises. The others come and go with the compiler.
-    let is_incidental =
-        |line: &String| ["Freeze for", "Unpin for", "UnwindSafe for"].iter().any(|name| line.contains(name));
-    let mut lines: Vec<_> = api.items().map(ToString::to_string).filter(|line| !is_incidental(line)).collect();
-    let mut seen = std::collections::HashSet::new();
-    lines.retain(|line| seen.insert(line.clone()));
+    // Of the auto traits, only `Send` and `Sync` are promises. The others come and go with the compiler.
+    let incidental = ["Freeze for", "Unpin for", "UnwindSafe for", "StructuralPartialEq for", "InternalBitFlags"];
+    let lines = api.items().map(ToString::to_string).filter(|line| !incidental.iter().any(|name| line.contains(name)));
+    // What the prelude repeats is listed twice.
+    let mut seen = HashSet::new();
+    let lines: Vec<_> = lines.filter(|line| seen.insert(line.clone())).collect();
     insta::assert_snapshot!("public_api", lines.join("\n"));
 }
