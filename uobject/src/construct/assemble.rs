@@ -8,7 +8,7 @@ use crate::class::{HookCall, ObjectInitializer};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::object::{
-    Event, Gate, Heap, Hints, ObjectFlags, OnExit, Remains, Siblings, Slot, Status, Tombstone, Writer,
+    Event, Gate, Heap, Hints, ObjectFlags, OnExit, Remains, Siblings, Slot, Status, Tombstone, Writer, ignoring_panic,
 };
 
 /// How deep constructors and hooks may create objects inside one another, so that one that
@@ -80,7 +80,7 @@ impl Drop for Rollback<'_> {
             slot.set_status(Status::UNANNOUNCED, false);
         }
         if self.old_value.take().is_some_and(|value| value.swap_value(self.object).is_ok()) {
-            return heap.bury_as_it_was(self.object);
+            return ignoring_panic(|| heap.bury_as_it_was(self.object));
         }
         let (stock, name) = (heap.stocks.of(slot), slot.name());
         heap.discard(slot);

@@ -9,7 +9,7 @@ use super::prefab::LateInstances;
 use super::undo::{self, Changes, Direction, Owner, RealmMark, Step};
 use crate::class::ChangeCause;
 use crate::error::{Result, error};
-use crate::object::{Heap, with_heap};
+use crate::object::{Heap, ignoring_panic, with_heap};
 
 /// Records transactions as steps, and undoes and redoes them.
 ///
@@ -280,7 +280,7 @@ impl Drop for History {
         if self.is_open() {
             // From outside its realm this does nothing, and the realm notices at its next change.
             self.owner = Owner::default();
-            with_heap(undo::close_if_abandoned);
+            ignoring_panic(|| with_heap(undo::close_if_abandoned));
         }
     }
 }

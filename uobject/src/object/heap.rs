@@ -225,3 +225,9 @@ impl<F: FnMut()> Drop for OnExit<F> {
         (self.0)();
     }
 }
+
+/// Runs a step of tidying up that must not keep the next from running, nor abort a thread that is
+/// unwinding. The panic hook has reported a panic of users' code in it.
+pub(crate) fn ignoring_panic(f: impl FnOnce()) {
+    let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(f));
+}

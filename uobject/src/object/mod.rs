@@ -41,7 +41,7 @@ pub use counts::Strong;
 pub use defer::defer;
 pub(crate) use destroy::Condemned;
 pub(crate) use extras::Tie;
-pub(crate) use heap::{Gate, Heap, OnExit};
+pub(crate) use heap::{Gate, Heap, OnExit, ignoring_panic};
 pub use iterate::{Outcome, Visitor, VisitorMut, for_each, for_each_mut, objects, try_for_each, try_for_each_mut};
 pub use listeners::{Event, Events, ListenerId, add_listener, remove_listener};
 pub(crate) use naming::Naming;

@@ -11,7 +11,7 @@ use super::{Snapshot, Step};
 use crate::class::ChangeCause;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::{Event, Events, Heap, OnExit, Remains, remove_listener, with_heap};
+use crate::object::{Event, Events, Heap, OnExit, Remains, ignoring_panic, remove_listener, with_heap};
 
 /// Stands for one history. Its open transaction has the only weak reference.
 pub(in crate::edit) type Owner = Arc<()>;
@@ -187,6 +187,11 @@ fn begun_depth(heap: &Heap, owner: &Owner) -> Result<usize> {
     }
 }
 
+/// A panic in the `Drop` of a needless copy must not leave the transaction open.
+fn throw_away<T>(copies: T) {
+    ignoring_panic(|| drop(copies));
+}
+
 /// Ends the level at `depth`, and any that were left open inside it.
 fn commit(heap: &Heap, depth: usize) -> Option<Step> {
     if depth > 1 {
@@ -194,7 +199,7 @@ fn commit(heap: &Heap, depth: usize) -> Option<Step> {
         return None;
     }
     // Dropped while the transaction is open, since they may hold the last counts of other objects.
-    drop(with_open(heap, |open| {
+    throw_away(with_open(heap, |open| {
         let spare = open.merge_down_to(1);
         open.push_level(true);
         (spare, open.take_needless_graves())
@@ -209,12 +214,12 @@ fn close(heap: &Heap) -> Option<Transaction> {
     let mut open = heap.local(|recorder: &Recorder| recorder.open.take())?;
     remove_listener(open.listener);
     heap.clear_keeper();
-    drop(open.merge_down_to(1));
+    throw_away(open.merge_down_to(1));
     Some(open)
 }
 
 fn roll_back(heap: &Heap, depth: usize) {
-    drop(with_open(heap, |open| open.merge_down_to(depth)));
+    throw_away(with_open(heap, |open| open.merge_down_to(depth)));
     let log = match depth {
         1 => close(heap).map(|open| (open.operations, open.holder)),
         _ => with_open(heap, |open| (open.pop_level(), Holder::new(&open.label))),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, ObjectFlags, Realm, Slot, Status, Tombstone, with_heap};
+use crate::object::{Heap, ObjectFlags, Realm, Slot, Status, Tombstone, ignoring_panic, with_heap};
 use crate::package::state::{Baggage, State};
 use crate::reflect::Value;
 
@@ -66,14 +66,14 @@ impl Journal {
 
     fn roll_back(&mut self, heap: &Heap, state: &State) {
         for object in self.created.drain(..).rev() {
-            heap.find(object).into_iter().for_each(|slot| heap.discard(slot));
+            ignoring_panic(|| heap.find(object).into_iter().for_each(|slot| heap.discard(slot)));
         }
         for mut tombstone in self.buried.drain(..).rev() {
             // One that a constructor of this same load made has lost its outer by now.
-            let _ = tombstone.revive();
+            ignoring_panic(|| _ = tombstone.revive());
         }
-        self.changed.iter_mut().rev().for_each(|before| _ = before.restore(heap, state));
-        self.changed.clear();
+        self.changed.iter_mut().rev().for_each(|before| ignoring_panic(|| _ = before.restore(heap, state)));
+        ignoring_panic(|| self.changed.clear());
         self.clean.drain(..).filter_map(|package| heap.find(package)).for_each(|package| heap.mark_clean(package));
         state.prune(heap);
     }
