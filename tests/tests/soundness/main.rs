@@ -4,6 +4,8 @@
 mod guards;
 mod hidden_items;
 mod layout;
+mod panics;
 mod reentry;
 #[path = "../support/mod.rs"]
 mod support;
+mod threads;

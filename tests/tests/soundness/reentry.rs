@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 
+use uobject::frame::{Director, Enter, Exit, Node};
 use uobject::prelude::*;
-use uobject::{ErrorKind, Result};
+use uobject::{ErrorKind, Event, Events, Result, add_listener};
 
 use crate::support::{kind_of, log, take_log};
 
@@ -77,5 +78,43 @@ fn a_default_expression_finds_its_object_closed_and_may_destroy_it() -> Result<(
     });
     assert_eq!(kind_of(new_object::<Early>(None, "Early", None)), Some(ErrorKind::Dead));
     assert_eq!(take_log(), ["whole"]);
+    ObjectArray::verify()
+}
+
+#[uclass(implements(Enter, Exit))]
+struct Visitor(#[base] Node);
+
+impl Enter for Visitor {
+    fn enter(&mut self, _: Obj<Node>) -> Result<()> {
+        log("enter");
+        Ok(())
+    }
+}
+
+impl Exit for Visitor {
+    fn exit(&mut self, _: Obj<Node>) -> Result<()> {
+        log("exit");
+        Ok(())
+    }
+}
+
+#[uobject::test]
+fn a_listener_may_destroy_a_node_that_is_about_to_enter_or_exit() -> Result<()> {
+    let (scene, coming, going) = (create::<Node>()?, create::<Visitor>()?, create::<Visitor>()?);
+    scene.add_child(going)?;
+    Director::run_scene(scene)?;
+    let _counts = (coming.retain(), going.retain());
+    Director::step(0.0)?;
+    add_listener(Events::ABOUT_TO_CHANGE, |event| {
+        if let Event::AboutToChange { object, .. } = *event
+            && object.is_a::<Visitor>()
+        {
+            object.destroy().unwrap();
+        }
+    });
+    scene.add_child(coming)?;
+    going.remove_from_parent();
+    assert!(!coming.is_alive() && !going.is_alive());
+    assert_eq!(take_log(), ["enter"]);
     ObjectArray::verify()
 }

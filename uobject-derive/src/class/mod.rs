@@ -57,6 +57,7 @@ fn implement(input: &Input, class: &Class, declaration: &TokenStream, build: &To
     let hashes = properties(&class.fields).flat_map(Field::names).map(|(name, _)| name_hash(&name));
     let hooks = class.hooks.iter().map(|_| code!(#private::HooksMarker));
     let markers = hooks.chain(class.interfaces.iter().map(|interface| code!(dyn #interface)));
+    // If the base's type captures `__Ancestor`, this conflicts with the class being itself, and is refused.
     let inheritance = match &class.base {
         None => code!(unsafe impl #library::IsA<#library::Object> for #name {}),
         Some(Base { member, ty, .. }) => code! {

@@ -190,7 +190,7 @@ impl Binding {
     fn leads_to(&self, object: Obj<Object>, function: &Function) -> bool {
         let is_meant = |found: &Function| std::ptr::eq(found, function);
         self.object.upgrade() == Some(object)
-            && object.class().function(&self.function.to_string()).is_some_and(is_meant)
+            && object.try_class().is_ok_and(|class| class.function(&self.function.to_string()).is_some_and(is_meant))
     }
 }
 

@@ -5,7 +5,7 @@ use super::assemble::{Rollback, Source};
 use crate::class::Class;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, Hints, ObjectFlags, Slot, Status};
+use crate::object::{Heap, Hints, ObjectFlags, Slot, Status, ignoring_panic};
 
 impl Heap {
     /// The inner objects that go with a value: its subobjects, and what it made as their creator.
@@ -100,7 +100,10 @@ impl Heap {
         let inner: Vec<_> = self.find(object).into_iter().flat_map(|slot| self.inner_slots(slot)).collect();
         let unfinished: Vec<_> =
             inner.into_iter().filter(|slot| slot.is(Status::UNANNOUNCED)).map(Slot::handle).collect();
-        unfinished.into_iter().filter_map(|part| self.find(part)).for_each(|part| self.discard(part));
+        unfinished
+            .into_iter()
+            .filter_map(|part| self.find(part))
+            .for_each(|part| ignoring_panic(|| self.discard(part)));
         if let Some(slot) = self.find(object) {
             slot.set_status(Status::BEGUN, false);
             self.destroy(slot);

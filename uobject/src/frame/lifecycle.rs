@@ -186,8 +186,8 @@ impl State {
         match departure {
             Departure::Begin { root, parent } => _ = set_leaving(root, parent),
             Departure::Exit(node) => {
-                if let Some(callback) = node.cast::<dyn Exit>() {
-                    self.check(callback.borrow_mut().exit(node), || format!("as {node} exits"));
+                if let Ok(Some(mut callback)) = node.try_borrow_as_mut::<dyn Exit>() {
+                    self.check(callback.exit(node), || format!("as {node} exits"));
                 }
             }
             Departure::Release(root) => _ = set_leaving(*root, None),
@@ -235,8 +235,9 @@ impl State {
         drop(schedules);
 
         self.backlog.arrivals.borrow_mut().push_front(Arrival::ChildrenOf(node));
-        if let Some(callback) = node.cast::<dyn Enter>() {
-            self.check(callback.borrow_mut().enter(node), || format!("as {node} enters"));
+        // A listener that hears of this borrow may end the node.
+        if let Ok(Some(mut callback)) = node.try_borrow_as_mut::<dyn Enter>() {
+            self.check(callback.enter(node), || format!("as {node} enters"));
         }
     }
 }
