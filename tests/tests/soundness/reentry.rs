@@ -118,3 +118,16 @@ fn a_listener_may_destroy_a_node_that_is_about_to_enter_or_exit() -> Result<()> 
     assert_eq!(take_log(), ["enter"]);
     ObjectArray::verify()
 }
+
+#[uobject::test]
+#[ignore = "a slot without a value is not revived"]
+fn a_default_expression_may_bury_and_revive_its_outer() -> Result<()> {
+    #[uclass]
+    struct Sleeper(#[uproperty(default = spring())] ());
+
+    default_object::<Sleeper>();
+    let outer = new_object::<Object>(None, "Outer", None)?;
+    set_trap(move || outer.bury("a nap").unwrap().revive().unwrap());
+    assert!(new_object::<Sleeper>(outer, "Sleeper", None)?.is_alive());
+    ObjectArray::verify()
+}

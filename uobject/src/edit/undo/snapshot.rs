@@ -26,13 +26,16 @@ impl Snapshot {
     pub fn take(heap: &Heap, object: Obj<Object>) -> Result<Snapshot> {
         let reader = heap.read(object)?;
         let slot = reader.slot();
-        Ok(Snapshot {
+        let snapshot = Snapshot {
             object,
             flags: Some(settable_flags(slot)),
             archetype: Some(heap.linked_archetype(slot)),
             overrides: Some(heap.recorded_overrides(slot)),
             values: reader.value().children().map(<dyn Value>::to_boxed).enumerate().collect(),
-        })
+        };
+        // The end of a guard may run users' code, and a panic there would leak a value that is being returned.
+        drop(reader);
+        Ok(snapshot)
     }
 
     pub fn value(&self, property: usize) -> Option<&dyn Value> {

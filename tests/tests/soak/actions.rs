@@ -1,0 +1,297 @@
+//! All that a thread, or a hook in the middle of another action, may do. Errors are expected.
+
+use std::any::Any;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use uobject::frame::{Director, Node, Scheduler, Timer};
+use uobject::gc::Anchor;
+use uobject::inspect::{Console, Snapshot};
+use uobject::package::{Format, read_package, unload_package, write_package};
+use uobject::prelude::*;
+use uobject::{Events, ListenerId, ObjectType, Result, Tombstone, add_listener, remove_listener};
+
+use crate::chaos::{choose, draw, meddle, number, one_in};
+use crate::classes::*;
+use crate::ledger::Serial;
+use crate::worker::{Commons, DESK, with_commons};
+
+/// Above this many objects in a realm, nothing is copied or loaded.
+const CROWD: usize = 250;
+
+/// `None` if the action could not be taken, or was refused.
+type Done = Option<()>;
+
+/// A name, a weight, and what to do.
+type Action = (&'static str, usize, fn() -> Done);
+
+const ACTIONS: &[Action] = &[
+    ("create or recycle", 14, create_or_recycle),
+    ("copy a template", 6, || build(ObjectBuilder::new().template(uncrowded(any::<Object>())?))),
+    ("duplicate", 4, || remember(duplicate_object(uncrowded(any::<Object>())?, outer(), name()))),
+    ("rename", 4, || any::<Object>()?.rename(outer(), name()).ok()),
+    ("destroy", 4, || any::<Object>()?.destroy().ok()),
+    ("bury", 1, || hold(any::<Object>()?.bury("soak").ok()?)),
+    ("revive", 2, || holder::<Tombstone>()?.revive().ok()),
+    ("link", 8, || any::<Object>()?.set(choose(&["link", "count", "weak"])?, any::<Object>()?).ok()),
+    ("write", 6, || any::<Simple>()?.try_borrow_mut().ok().map(|mut simple| fill(&mut simple))),
+    ("add a part", 3, add_part),
+    ("swap bases", 1, swap_bases),
+    ("keep a guard", 1, keep_guard),
+    ("end a guard", 4, || DESK.with_borrow_mut(|desk| draw(&mut desk.guards)).map(drop)),
+    ("loop", 1, || try_for_each::<dyn Audit>(|_: Obj<_>, value: &_| meddle_with(value)).ok()),
+    ("loop mutably", 1, || try_for_each_mut::<Simple>(|_: Obj<_>, value: &mut Simple| meddle_with(value)).ok()),
+    ("root", 4, || any::<Object>()?.try_add_to_root().ok()),
+    ("unroot", 2, || any::<Object>().map(|object| (object.remove_from_root(), object.clear_async()).0)),
+    ("count", 3, || remember(create_with::<Item>(|_| pass(meddle)))),
+    ("retain", 4, || hold(any::<Object>()?.try_retain().ok()?)),
+    ("clone a count", 1, || holder::<Strong<Object>>().and_then(|count| hold(count.clone()).and(hold(*count)))),
+    ("refer", 1, || hold(Anchor::new("soak", (any::<Object>()?, Token::default())))),
+    ("let go", 6, || with_commons(|commons| draw(&mut commons.holders)).map(drop)),
+    ("pool", 1, || autorelease_pool(take_some).ok()),
+    ("drain", 1, || pass(uobject::drain_autorelease_pool).ok()),
+    ("own", 3, || remember(creator(any()?).create::<Owned>(name()))),
+    ("disown", 1, || any::<Owned>().and_then(|owned| creator(owned.outer()?.cast()?).destroy(owned).ok())),
+    ("bind", 2, || any::<Item>()?.try_borrow_mut().ok()?.on_ping.bind(any::<Simple>()?, "ping").ok()),
+    ("subscribe", 1, || any::<Item>()?.try_borrow_mut().ok().map(|mut item| _ = item.on_ping.subscribe(callback()))),
+    ("broadcast", 3, || any::<Item>()?.try_borrow().ok().map(|item| item.on_ping.broadcast(7))),
+    ("call", 1, || any::<Simple>()?.call_text("ping 3").ok().map(drop)),
+    ("defer", 1, defer_job),
+    ("listen", 1, || hold(add_listener(Events::from_bits_truncate(number(..32) as u32), callback()))),
+    ("stop listening", 2, || remove_listener(*holder::<ListenerId>()?).then_some(())),
+    ("collect", 1, || collect_garbage().ok().map(drop)),
+    ("collect a little", 6, || collect_step(Duration::ZERO).ok().map(drop)),
+    ("explain", 1, || why_alive(any::<Object>()?).ok().map(drop)),
+    ("add a node", 5, || any::<Node>()?.add_child(create::<Sprite>().ok()?).ok()),
+    ("move a node", 2, || any::<Node>()?.move_to(any::<Node>()?).ok()),
+    ("remove a node", 2, || any::<Node>()?.remove_from_parent().then_some(())),
+    ("change the scene", 2, change_scene),
+    ("set a timer", 2, set_timer),
+    ("run a frame", 5, run_frame),
+    ("configure", 2, configure),
+    ("save", 3, save),
+    ("load", 3, load),
+    ("unload", 1, || unload_package(package()?).ok()),
+    ("transact", 6, || with_console(|console| console.history_mut().transact("Soak", take_some))),
+    ("do all or nothing", 1, || uobject::edit::atomically(take_some).ok()),
+    ("undo", 4, || with_console(|console| console.history_mut().undo())?.then_some(())),
+    ("redo", 3, || with_console(|console| console.history_mut().redo())?.then_some(())),
+    ("forget steps", 1, || with_console(|console| pass(|| console.history_mut().set_max_steps(number(..6))))),
+    ("edit a prefab", 4, edit_prefab),
+    ("revert", 1, || any::<Simple>()?.revert("").ok()),
+    ("apply to the prefab", 1, || uncrowded(any::<Simple>())?.apply_to_archetype("").ok()),
+    ("type a command", 3, type_command),
+    ("take a snapshot", 1, || Snapshot::take().ok().map(drop)),
+    ("visit a new realm", 1, || Realm::new().enter(take_some).ok()),
+];
+
+static SUCCESSES: [AtomicU64; ACTIONS.len()] = [const { AtomicU64::new(0) }; _];
+
+pub fn take_any() {
+    let mut rest = number(..ACTIONS.iter().map(|(_, weight, _)| weight).sum::<usize>());
+    let is_chosen = |&(_, weight, _): &Action| rest.checked_sub(weight).map(|less| rest = less).is_none();
+    let position = ACTIONS.iter().position(is_chosen).unwrap();
+    SUCCESSES[position].fetch_add(ACTIONS[position].2().is_some().into(), Ordering::Relaxed);
+}
+
+pub fn successes() -> u64 {
+    SUCCESSES.iter().map(|count| count.load(Ordering::Relaxed)).sum()
+}
+
+pub fn never_successful() -> Vec<&'static str> {
+    let all = ACTIONS.iter().zip(&SUCCESSES);
+    all.filter(|(_, count)| count.load(Ordering::Relaxed) == 0).map(|((name, ..), _)| *name).collect()
+}
+
+/// Takes a few actions, and sometimes fails.
+fn take_some() -> Result<()> {
+    (0..number(1..5)).for_each(|_| take_any());
+    if one_in(6) { Obj::<Object>::default().destroy() } else { Ok(()) }
+}
+
+fn pass(f: impl FnOnce()) -> Result<()> {
+    f();
+    Ok(())
+}
+
+/// A closure that owns a value and meddles.
+fn callback<A>() -> impl Fn(&A) + Send + Sync + 'static {
+    let serial = Serial::default();
+    move |_| {
+        meddle();
+        serial.check();
+    }
+}
+
+/// Mostly a live object of this realm, default objects too. Else a handle that may be dead or foreign.
+fn any<T: ObjectType + ?Sized>() -> Option<Obj<T>> {
+    if one_in(12) {
+        return with_commons(|commons| choose(&commons.handles))?.cast();
+    }
+    if one_in(12) {
+        return choose(&Vec::from_iter(ObjectArray::items().filter_map(|item| item.object.cast())));
+    }
+    // The latest of a class is the likeliest to be the one whose hook is running.
+    let all: Vec<_> = objects().collect();
+    choose(&all[if one_in(3) { all.len().saturating_sub(2) } else { 0 }..])
+}
+
+fn uncrowded<T>(thing: Option<T>) -> Option<T> {
+    thing.filter(|_| ObjectArray::count() < CROWD)
+}
+
+fn package() -> Option<Obj<Package>> {
+    create_package(choose(&["/Soak/A", "/Soak/B"])?).ok()
+}
+
+fn outer() -> Option<Obj<Object>> {
+    if one_in(3) { any() } else { Some(package()?.erase()) }
+}
+
+/// Few, so that they clash.
+fn name() -> Name {
+    choose(&["None", "None", "A", "B", "C", "Gear", "Item_1"]).map_or(Name::NONE, |text| Name::new(text).unwrap())
+}
+
+fn remember<T: ?Sized>(made: Result<Obj<T>>) -> Done {
+    made.ok().map(|object| with_commons(|commons| commons.handles.push(object.erase())))
+}
+
+fn hold(holder: impl Any + Send) -> Done {
+    with_commons(|commons| commons.holders.push(Box::new(holder)));
+    Some(())
+}
+
+/// Takes the latest `T` that any thread has left.
+fn holder<T: Any>() -> Option<Box<T>> {
+    with_commons(|Commons { holders, .. }| {
+        let position = holders.iter().rposition(|holder| holder.is::<T>())?;
+        holders.remove(position).downcast().ok()
+    })
+}
+
+fn with_console<R>(f: impl FnOnce(&mut Console) -> Result<R>) -> Option<R> {
+    struct Lent(Option<Console>);
+    impl Drop for Lent {
+        fn drop(&mut self) {
+            DESK.with_borrow_mut(|desk| desk.console = self.0.take());
+        }
+    }
+    let mut lent = Lent(Some(DESK.with_borrow_mut(|desk| desk.console.take())?));
+    f(lent.0.as_mut()?).ok()
+}
+
+fn build(builder: ObjectBuilder<'_, Object>) -> Done {
+    let flags = if one_in(3) { ObjectFlags::ARCHETYPE } else { ObjectFlags::empty() };
+    remember(builder.outer(outer()).name(name()).flags(flags).build())
+}
+
+fn create_or_recycle() -> Done {
+    if let Some(old) = any::<Object>().filter(|_| one_in(4)) {
+        return remember(
+            ObjectBuilder::<Object>::new().class(old.try_class().ok()?).outer(old.outer()).name(old.name()).build(),
+        );
+    }
+    let classes = [
+        Plain::static_class,
+        Simple::static_class,
+        Item::static_class,
+        Machine::static_class,
+        Owner::static_class,
+        Sprite::static_class,
+    ];
+    build(ObjectBuilder::new().class(choose(&classes)?()))
+}
+
+fn fill(simple: &mut Simple) {
+    simple.token.value = number(..9) as u32;
+    simple.tokens.resize_with(number(..3), Token::default);
+}
+
+fn add_part() -> Done {
+    let item = any::<Item>()?;
+    let part = new_object::<Simple>(item, name(), None).ok()?.erase();
+    let mut item = item.try_borrow_mut().ok()?;
+    item.parts.push(part);
+    item.keyed.insert(Key(number(..4) as u8), part);
+    Some(())
+}
+
+fn swap_bases() -> Done {
+    let (mut one, mut other) = (any::<Simple>()?.try_borrow_mut().ok()?, any::<Simple>()?.try_borrow_mut().ok()?);
+    std::mem::swap(&mut *one, &mut *other);
+    Some(())
+}
+
+fn keep_guard() -> Done {
+    let object = any::<dyn Audit>()?;
+    let guard: Box<dyn Any> =
+        if one_in(4) { Box::new(object.try_borrow_mut().ok()?) } else { Box::new(object.try_borrow().ok()?) };
+    DESK.with_borrow_mut(|desk| desk.guards.push(guard));
+    Some(())
+}
+
+fn defer_job() -> Done {
+    let job = callback();
+    pass(|| defer(move || job(&()))).ok()
+}
+
+fn change_scene() -> Done {
+    match number(..8) {
+        0 => Director::pop_scene().then_some(()),
+        1 => pass(Director::restart).ok(),
+        2 => Director::set_overlay(any()).ok(),
+        3 => Director::push_scene(any::<Node>()?).ok(),
+        4 => Director::replace_scene(create::<Sprite>().ok()?).ok(),
+        _ => Director::run_scene(create::<Sprite>().ok()?).ok(),
+    }
+}
+
+fn set_timer() -> Done {
+    let job = callback();
+    match one_in(3) {
+        true => Scheduler::poster().post(move || job(&())).then_some(()),
+        false => Scheduler::schedule(any::<Object>()?, "soak", Timer::every(0.5), move |_, _| job(&())).ok(),
+    }
+}
+
+fn run_frame() -> Done {
+    // A step of no time does the same on every run.
+    uobject::gc::set_gc_pacing(|pacing| pacing.budget = Duration::ZERO);
+    Director::step(0.5).ok().map(drop)
+}
+
+fn configure() -> Done {
+    let section = choose(&["/Script/Soak.Simple", "/Script/Soak.Item", "A Item"])?;
+    let mut config = Config::new();
+    config.add_text("soak", format!("[{section}]\nLevel={}\n+Tokens=(Value={})", number(..3), number(..3))).ok()?;
+    set_config(config).ok().map(drop)
+}
+
+fn save() -> Done {
+    let mut file = Vec::new();
+    write_package(package()?, &mut file, if one_in(2) { Format::Json } else { Format::Binary }).ok()?;
+    with_commons(|commons| commons.files.push(file));
+    Some(())
+}
+
+fn load() -> Done {
+    let file = uncrowded(with_commons(|commons| choose(&commons.files)))?;
+    hold(read_package(&file[..]).ok()?)
+}
+
+fn edit_prefab() -> Done {
+    let object = uncrowded(any::<Simple>())?;
+    let prefab = object.archetype().and_then(|prefab| prefab.cast()).filter(|_| one_in(2)).unwrap_or(object);
+    match number(..3) {
+        0 => prefab.edit_with(fill).ok(),
+        1 => prefab.edit("link", any::<Object>()?).ok(),
+        _ => prefab.edit("token.value", number(..9)).ok(),
+    }
+}
+
+fn type_command() -> Done {
+    let commands = ["dump @", "why @", "set @ level 4", "set @ tokens ((value=1))", "call @ ping 1", "list", "undo"];
+    let line = choose(&commands)?.replace('@', &any::<Object>()?.path());
+    with_console(|console| console.run(&line).map(drop))
+}

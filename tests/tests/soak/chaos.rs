@@ -1,0 +1,83 @@
+//! Each thread's random numbers, and what users' code does with them when the library calls it.
+
+use std::cell::{Cell, RefCell};
+use std::ops::RangeBounds;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use uobject::Realm;
+
+use crate::actions;
+
+static PANICS: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    static RANDOM: RefCell<fastrand::Rng> = RefCell::new(fastrand::Rng::with_seed(0));
+    /// How many more actions and panics may be nested in the present one.
+    static FUEL: Cell<u32> = const { Cell::new(0) };
+    /// One call in this many meddles.
+    static RARITY: Cell<usize> = const { Cell::new(1) };
+    static IS_RECKLESS: Cell<bool> = const { Cell::new(false) };
+    static MAY_USE_GLOBAL_REALM: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn begin(seed: u64, is_reckless: bool, may_use_global_realm: bool) {
+    IS_RECKLESS.set(is_reckless);
+    RANDOM.set(fastrand::Rng::with_seed(seed));
+    MAY_USE_GLOBAL_REALM.set(may_use_global_realm);
+}
+
+pub fn panics() -> u64 {
+    PANICS.load(Ordering::Relaxed)
+}
+
+pub fn number(range: impl RangeBounds<usize>) -> usize {
+    RANDOM.with_borrow_mut(|random| random.usize(range))
+}
+
+pub fn one_in(chances: usize) -> bool {
+    number(..chances) == 0
+}
+
+pub fn choose<T: Clone>(all: &[T]) -> Option<T> {
+    (!all.is_empty()).then(|| all[number(..all.len())].clone())
+}
+
+/// Takes a random item out.
+pub fn draw<T>(all: &mut Vec<T>) -> Option<T> {
+    (!all.is_empty()).then(|| all.swap_remove(number(..all.len())))
+}
+
+/// Runs `f` while users' code misbehaves, and catches what it throws.
+pub fn unleashed(f: impl FnOnce()) {
+    FUEL.set(number(..6) as u32);
+    RARITY.set(1 << number(..6));
+    let _ = catch_unwind(AssertUnwindSafe(f));
+    FUEL.set(0);
+}
+
+/// Does nothing, takes any action, or panics.
+pub fn meddle() {
+    if FUEL.get() == 0 || !one_in(RARITY.get()) {
+        return;
+    }
+    FUEL.set(FUEL.get() - 1);
+    if one_in(4) {
+        PANICS.fetch_add(1, Ordering::Relaxed);
+        resume_unwind(Box::new("injected"));
+    }
+    if MAY_USE_GLOBAL_REALM.get() || Realm::current() != *Realm::global() {
+        actions::take_any();
+    }
+}
+
+/// A `Drop` that panics during a panic aborts any Rust program, so this one does not. Hooks have no such care.
+pub fn meddle_in_drop(may_panic: bool) {
+    if may_panic && !std::thread::panicking() { meddle() } else { drop(catch_unwind(meddle)) }
+}
+
+/// Whether the `Drop` of any value may panic, and not only an object's. Rust then leaks a value that is
+/// being returned, and the rest of a `HashMap`, so such a round cannot be held to dropping all.
+pub fn is_reckless() -> bool {
+    IS_RECKLESS.get()
+}

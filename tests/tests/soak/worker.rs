@@ -1,0 +1,154 @@
+//! One round: threads that each use a realm of their own and one that they share.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex};
+
+use uobject::frame::Director;
+use uobject::inspect::Console;
+use uobject::prelude::*;
+
+use crate::chaos::{self, draw, number, one_in, unleashed};
+use crate::classes::Audit;
+use crate::turns::Turns;
+use crate::{actions, faults};
+
+const VISITS: usize = 40;
+
+/// What any thread may find, use in the wrong realm, or drop.
+#[derive(Default)]
+pub struct Commons {
+    pub handles: Vec<Obj<Object>>,
+    pub holders: Vec<Box<dyn Any + Send>>,
+    pub files: Vec<Vec<u8>>,
+}
+
+/// What one thread keeps from one action to the next.
+#[derive(Default)]
+pub struct Desk {
+    pub commons: Arc<Mutex<Commons>>,
+    pub guards: Vec<Box<dyn Any>>,
+    /// That of the realm being visited. It is taken out while in use.
+    pub console: Option<Console>,
+}
+
+thread_local!(pub static DESK: RefCell<Desk> = RefCell::default());
+
+/// No users' code may run in `f`.
+pub fn with_commons<R>(f: impl FnOnce(&mut Commons) -> R) -> R {
+    DESK.with_borrow(|desk| f(&mut desk.commons.lock().unwrap()))
+}
+
+pub struct Round {
+    seed: u64,
+    shared: Realm,
+}
+
+impl Round {
+    pub fn new(seed: u64, shared: Realm) -> Round {
+        Round { seed, shared }
+    }
+
+    /// Whichever thread ends last drops the shared realm.
+    pub fn run(self) {
+        let Round { seed, shared } = self;
+        let commons = Arc::<Mutex<Commons>>::default();
+        let count = if seed.is_multiple_of(2) { 1 } else { 3 };
+        let turns = (!is_race(seed)).then(|| Arc::new(Turns::new(count)));
+        let spawn = |(thread, shared): (u64, Realm)| {
+            let (commons, turns) = (commons.clone(), turns.clone());
+            let builder = std::thread::Builder::new().name(format!("seed {seed}, thread {thread}"));
+            builder.stack_size(32 << 20).spawn(move || work(seed, thread, shared, commons, turns)).unwrap()
+        };
+        let threads: Vec<_> = (0..).zip(std::iter::repeat_n(shared, count as usize)).map(spawn).collect();
+        threads.into_iter().for_each(|thread| thread.join().unwrap());
+    }
+}
+
+/// Whether the threads run at once. In other rounds they take turns.
+fn is_race(seed: u64) -> bool {
+    seed % 4 == 1
+}
+
+/// See [`chaos::is_reckless`].
+pub fn is_reckless(seed: u64) -> bool {
+    seed % 24 >= 18
+}
+
+fn work(seed: u64, thread: u64, shared: Realm, commons: Arc<Mutex<Commons>>, turns: Option<Arc<Turns>>) {
+    let in_turn = |f: &mut dyn FnMut()| match &turns {
+        Some(turns) => turns.take(thread, f),
+        None => f(),
+    };
+    chaos::begin(seed << 2 | thread, is_reckless(seed), shared == *Realm::global());
+    DESK.with_borrow_mut(|desk| desk.commons = commons);
+    let mut places = Vec::from([Realm::new(), shared].map(|realm| (realm, Some(Console::new()))));
+    for _ in (0..VISITS).take_while(|_| !faults::any()) {
+        let (realm, console) = &mut places[number(..2)];
+        DESK.with_borrow_mut(|desk| desk.console = console.take());
+        in_turn(&mut || visit(realm));
+        *console = DESK.with_borrow_mut(|desk| desk.console.take());
+    }
+    in_turn(&mut || leave(std::mem::take(&mut places)));
+}
+
+/// The first realm is the thread's own.
+fn leave(places: Vec<(Realm, Option<Console>)>) {
+    places[0].0.enter(check_usable);
+    for (realm, console) in places {
+        // Either may go first.
+        let mut both: Vec<Box<dyn Any>> = vec![Box::new(realm), Box::new(console)];
+        while let Some(next) = draw(&mut both) {
+            unleashed(|| drop(next));
+            end_guards();
+        }
+    }
+    while let Some(holder) = with_commons(|commons| commons.holders.pop()) {
+        drop(holder);
+    }
+}
+
+fn visit(realm: &Realm) {
+    let act = || (0..number(1..20)).for_each(|_| unleashed(actions::take_any));
+    if one_in(2) {
+        realm.claim();
+    }
+    if realm == Realm::global() {
+        act()
+    } else {
+        realm.enter(act)
+    }
+    realm.enter(|| ObjectArray::verify().unwrap());
+    // They have outlived `enter`, and kept the realm locked.
+    end_guards();
+    realm.enter(check_at_rest);
+}
+
+fn end_guards() {
+    while let Some(guard) = DESK.with_borrow_mut(|desk| draw(&mut desk.guards)) {
+        unleashed(|| drop(guard));
+    }
+}
+
+/// With no guard open, every live object is whole and can be borrowed.
+fn check_at_rest() {
+    ObjectArray::verify().unwrap();
+    // The end of a guard runs the jobs that a panic has cut off, which may end objects.
+    for item in ObjectArray::items().filter(|item| item.object.is_alive()) {
+        assert!(!item.is_borrowed, "{} is still borrowed", item.object);
+        assert_eq!(find_by_path(&item.object.path()), Some(item.object));
+        item.object.borrow_as::<dyn Audit>().inspect(|value| value.audit());
+    }
+}
+
+/// No panic has left a part of the realm stuck.
+fn check_usable() {
+    collect_garbage().unwrap();
+    History::new().transact("Check", || new_object::<Object>(None, Name::NONE, None)).unwrap();
+    Director::step(0.0).unwrap();
+    let has_run = Arc::new(Mutex::new(false));
+    let flag = has_run.clone();
+    defer(move || *flag.lock().unwrap() = true);
+    assert!(*has_run.lock().unwrap(), "deferred jobs no longer run");
+    check_at_rest();
+}
