@@ -1,4 +1,4 @@
-//! The binary reader. Seed the corpus with `tests/tests/package/golden/v1.upkg`.
+//! The binary reader.
 #![no_main]
 
 mod package_checks;

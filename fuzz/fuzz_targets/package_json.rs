@@ -1,4 +1,4 @@
-//! The JSON reader. Seed the corpus with `tests/tests/package/golden/v1.json`.
+//! The JSON reader.
 #![no_main]
 
 mod package_checks;
