@@ -1,6 +1,7 @@
 //! Users' code that panics while the library is taking something back.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use uobject::Result;
 use uobject::package::{Format, read_package, write_package};
@@ -118,4 +119,31 @@ fn a_history_that_is_dropped_by_a_panic_passes_on_no_second_one() -> Result<()> 
     }));
     assert!(!IS_LIT.get());
     History::new().transact("Next", || bomb.set("size", 2))
+}
+
+#[uobject::test]
+fn a_snapshot_is_dropped_though_the_end_of_its_guard_panics() -> Result<()> {
+    /// Its `Clone` leaves a job for the end of the guard under which it is read.
+    #[ustruct]
+    struct Traitor(#[uproperty(skip)] Arc<()>);
+
+    impl Clone for Traitor {
+        fn clone(&self) -> Self {
+            defer(|| assert!(!IS_FAULTY.take(), "a faulty job"));
+            Traitor(self.0.clone())
+        }
+    }
+
+    #[uclass]
+    struct Camp {
+        size: u8,
+        traitor: Traitor,
+    }
+
+    let camp = new_object::<Camp>(None, "Camp", None)?;
+    let shares = camp.borrow().traitor.0.clone();
+    IS_FAULTY.set(true);
+    assert!(panics(|| camp.edit("size", 1)));
+    assert_eq!(Arc::strong_count(&shares), 2);
+    Ok(())
 }

@@ -131,3 +131,34 @@ fn a_default_expression_may_bury_and_revive_its_outer() -> Result<()> {
     assert!(new_object::<Sleeper>(outer, "Sleeper", None)?.is_alive());
     ObjectArray::verify()
 }
+
+#[uclass]
+struct Sprung;
+
+impl Drop for Sprung {
+    fn drop(&mut self) {
+        spring();
+    }
+}
+
+#[uobject::test]
+fn a_part_may_rename_the_object_whose_recycling_drops_it() -> Result<()> {
+    #[uclass]
+    struct Holder(#[uproperty(subobject, name = "part")] Obj<Sprung>);
+
+    let holder = new_object::<Holder>(None, "Old", None)?;
+    set_trap(move || holder.rename(None, "New").unwrap());
+    assert_eq!(new_object::<Holder>(None, "Old", None)?, holder);
+    assert_eq!((find_object(None, "New"), find_object::<Holder>(None, "Old")), (Some(holder), None));
+    ObjectArray::verify()
+}
+
+#[uobject::test]
+fn an_undo_gives_no_value_to_an_object_that_is_being_recycled() -> Result<()> {
+    let (object, mut history) = (new_object::<Sprung>(None, "Sprung", None)?, History::new());
+    history.transact("Recycle", || new_object::<Sprung>(None, "Sprung", None))?;
+    set_trap(move || log(format!("{:?}", kind_of(history.undo()))));
+    assert_eq!(new_object::<Sprung>(None, "Sprung", None)?, object);
+    assert_eq!(take_log(), ["Some(Borrowed)"]);
+    ObjectArray::verify()
+}

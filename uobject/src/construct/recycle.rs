@@ -83,7 +83,8 @@ impl Heap {
             old.set_flags(ObjectFlags::ASYNC, true);
             self.note_root(old);
         }
-        old.record().name.set(request.name);
+        // This only spells the name anew. Users' code may have renamed the object, and that stands.
+        old.record().name.update(|name| if name == request.name { request.name } else { name });
         self.note_site(old, request.at);
         self.link_archetype(old, None);
         self.set_recorded_overrides(old, Vec::new());

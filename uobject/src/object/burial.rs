@@ -78,6 +78,7 @@ impl Tombstone {
     pub(crate) fn swap_value(&self, object: Obj<Object>) -> Result<()> {
         with_heap(|heap| {
             let (held, live) = (heap.buried(self.object)?, heap.resolve(object)?);
+            heap.check_announced(live)?;
             if !held.swap_values(live) {
                 return Err(heap.borrow_conflict(live));
             }
