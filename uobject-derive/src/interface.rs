@@ -36,7 +36,6 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> syn::Result<TokenStr
             type Interface = dyn #name;
         }
 
-        #[diagnostic::do_not_recommend]
         impl #library::__private::Interface for dyn #name {
             const NAME: &'static ::core::primitive::str = #text;
         }
