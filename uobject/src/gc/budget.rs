@@ -26,6 +26,12 @@ impl Budget {
         Budget { deadline: Instant::now().checked_add(time), owed, ..Budget::unlimited() }
     }
 
+    /// Three quarters of the time that is left, and none of the debt.
+    pub fn first_part(&self) -> Budget {
+        let deadline = self.deadline.map(|deadline| deadline - deadline.saturating_duration_since(Instant::now()) / 4);
+        Budget { deadline, ..Budget::unlimited() }
+    }
+
     #[inline]
     pub fn is_spent(&self) -> bool {
         self.is_spent

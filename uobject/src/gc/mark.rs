@@ -37,7 +37,15 @@ impl Marker {
     /// Says whether marking has ended.
     pub fn advance(&mut self, heap: &Heap, budget: &mut Budget) -> bool {
         let newly_touched = heap.touched.borrow().len().saturating_sub(self.backlog);
-        let is_done = self.trace_roots(heap, budget) && self.catch_up(heap, budget, newly_touched);
+        let is_done = if self.has_traced_roots && self.tracer.found.is_empty() {
+            // Only touched objects are left. Whatever the budget, more are rescanned than were touched since the
+            // last step. So the program cannot outrun this, and its cost follows the program's writes.
+            self.finish(heap, budget, newly_touched + newly_touched / 2 + CHUNK_SLOTS / 8)
+        } else {
+            // What was just touched is still in the cache, and would otherwise pile up for the last steps.
+            self.rescan(heap, &mut budget.first_part(), 0);
+            self.trace_roots(heap, budget) && self.drain(heap, budget) && self.finish(heap, budget, 0)
+        };
         self.backlog = heap.touched.borrow().len();
         is_done
     }
@@ -65,19 +73,9 @@ impl Marker {
         true
     }
 
-    /// Whatever the budget, this rescans twice what was touched since the last step. So the
-    /// program cannot outrun it, and its cost follows the program's writes, not the heap's size.
-    fn catch_up(&mut self, heap: &Heap, budget: &mut Budget, newly_touched: usize) -> bool {
-        let mut owed = 2 * newly_touched + CHUNK_SLOTS / 8;
-        while owed > 0 || !budget.is_spent() {
-            let Some(index) = heap.touched.borrow_mut().pop() else { break };
-            let slot = heap.slot(index);
-            if slot.hints(Hints::TOUCHED) {
-                slot.set_hint(Hints::TOUCHED, false);
-                budget.spend(self.keeping_unmarked(heap, |marker| marker.scan_exactly(heap, slot)));
-            }
-            owed = owed.saturating_sub(1);
-        }
+    /// Says whether it got through all touched objects, those in use, and all that they lead to.
+    fn finish(&mut self, heap: &Heap, budget: &mut Budget, owed: usize) -> bool {
+        self.rescan(heap, budget, owed);
         if !heap.touched.borrow().is_empty() {
             return false;
         }
@@ -90,6 +88,22 @@ impl Marker {
         });
         budget.renew_quantum();
         self.drain(heap, budget)
+    }
+
+    /// Scans touched objects again, newest first: `owed` of them, and more while the budget lasts.
+    fn rescan(&mut self, heap: &Heap, budget: &mut Budget, mut owed: usize) {
+        while owed > 0 || !budget.is_spent() {
+            let Some(index) = heap.touched.borrow_mut().pop() else { break };
+            if let Some(&upcoming) = heap.touched.borrow().iter().nth_back(PREFETCH_DEPTH) {
+                heap.slot(upcoming).prefetch();
+            }
+            let slot = heap.slot(index);
+            if slot.hints(Hints::TOUCHED) {
+                slot.set_hint(Hints::TOUCHED, false);
+                budget.spend(self.keeping_unmarked(heap, |marker| marker.scan_exactly(heap, slot)));
+            }
+            owed = owed.saturating_sub(1);
+        }
     }
 
     /// Runs `push`, and keeps of what it stacks only what is alive and unmarked, so that a rescan
