@@ -78,6 +78,8 @@ fn idle_timers(count: usize, sample: &mut Sample) {
         Scheduler::schedule(target, "idle", Timer::once(1e6), |target, _| target.destroy()).unwrap();
     }
     step();
+    // The collection that is due once a minute walks the targets, with or without timers.
+    uobject::gc::set_gc_pacing(|pacing| pacing.max_idle_calls = u32::MAX);
     collect_garbage().unwrap();
     sample.time_passes("time", FRAMES, 1, || {
         (0..FRAMES).for_each(|_| step());

@@ -5,7 +5,7 @@ use uobject_bench_harness::store::{NamedStore, Store};
 use uobject_bench_harness::workload::{Graph, Numbers, PAYLOAD_BYTES};
 
 #[ustruct]
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stats {
     #[uproperty(default = 100.0)]
     pub health: f32,

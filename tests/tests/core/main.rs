@@ -12,6 +12,7 @@ mod interfaces;
 mod listeners;
 mod model;
 mod names;
+mod plain;
 mod properties;
 mod realms;
 mod recycling;

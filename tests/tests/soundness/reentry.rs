@@ -120,7 +120,6 @@ fn a_listener_may_destroy_a_node_that_is_about_to_enter_or_exit() -> Result<()> 
 }
 
 #[uobject::test]
-#[ignore = "a slot without a value is not revived"]
 fn a_default_expression_may_bury_and_revive_its_outer() -> Result<()> {
     #[uclass]
     struct Sleeper(#[uproperty(default = spring())] ());

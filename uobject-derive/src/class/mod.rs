@@ -105,7 +105,6 @@ fn implement(input: &Input, class: &Class, declaration: &TokenStream, build: &To
         unsafe impl #library::IsA<#name> for #name {}
         #inheritance
         #(
-            #[diagnostic::do_not_recommend]
             impl #private::Declares<#markers> for #name {}
         )*
 
@@ -130,6 +129,7 @@ fn declaration(input: &Input, class: &Class) -> TokenStream {
         (class_ref(&parent(input, class)), optional(class.creator.as_ref().map(|ty| class_ref(ty))));
     let meta = class.meta.expand(library);
     let fields = properties(&class.fields).map(|field| field.describe(library, true));
+    let skips_fields = class.fields.iter().any(|field| field.has("skip"));
     let hooks = optional(class.hooks.as_ref().map(|key| {
         let this = quote_spanned!(key.span()=> Self);
         code!(const { &#private::HookTable::of::<#this>() })
@@ -153,6 +153,7 @@ fn declaration(input: &Input, class: &Class) -> TokenStream {
             meta: #meta,
             parent: ::core::option::Option::Some(#parent),
             fields: &[#(#fields),*],
+            skips_fields: #skips_fields,
             is_abstract: #is_abstract,
             config_family: #config_family,
             version: #version,

@@ -25,6 +25,8 @@ pub struct Declaration {
     pub meta: Meta,
     pub parent: Option<ClassRef>,
     pub fields: &'static [Field],
+    /// Whether it has fields of its own that are neither properties nor its base.
+    pub skips_fields: bool,
     pub is_abstract: bool,
     pub config_family: Option<&'static str>,
     pub version: u32,
@@ -45,6 +47,7 @@ impl Declaration {
         meta: Meta::EMPTY,
         parent: None,
         fields: &[],
+        skips_fields: false,
         is_abstract: false,
         config_family: None,
         version: 0,

@@ -31,6 +31,8 @@ pub(crate) struct Links {
     pub subobject_swaps: Vec<Subobject>,
     /// Building one takes no more than its field defaults and a copy.
     pub is_simple: bool,
+    /// It is simple, and all its fields are properties that are `Copy`. Unsafe code relies on that.
+    pub is_plain: bool,
     /// Ending one runs no code.
     pub is_inert: bool,
 }
@@ -101,6 +103,9 @@ impl Links {
         let hooks: Vec<_> = declarations().filter_map(|declared| declared.hooks).collect();
         let subobject_classes = declarations().flat_map(|declared| declared.subobject_fields).copied();
         let traced = fields.iter().zip(&property_contents).filter(|(_, held)| held.intersects(Contents::TRACED));
+        let is_simple = hooks.is_empty() && !contents.contains(Contents::INSTANCED);
+        let is_inert = hooks.is_empty() && class.memory.destruct.is_none();
+        let is_all_properties = declarations().all(|declared| !declared.skips_fields);
 
         Links {
             class,
@@ -114,8 +119,9 @@ impl Links {
             creator: declarations().rev().find_map(|declared| declared.creator).map(|creator| creator()),
             subobject_fields: flagged(FieldFlags::SUBOBJECT).into_iter().zip(subobject_classes).collect(),
             subobject_swaps: declarations().rev().flat_map(|declared| declared.subobject_swaps).copied().collect(),
-            is_simple: hooks.is_empty() && !contents.contains(Contents::INSTANCED),
-            is_inert: hooks.is_empty() && class.memory.destruct.is_none(),
+            is_simple,
+            is_plain: is_simple && is_inert && is_all_properties && fields.iter().all(|field| field.ty().is_plain()),
+            is_inert,
             hooks,
             interfaces,
             property_contents,

@@ -25,7 +25,7 @@ pub use registry::{classes, find_class, try_find_class};
 pub(crate) use route::FieldRoute;
 pub use subclass_of::SubclassOf;
 pub use traits::{
-    Anyone, Creatable, Declares, DeclaresInterface, Interface, InterfaceMarker, IsA, ObjectType, OpenToAnyone, UClass,
+    Anyone, Creatable, Declares, DeclaresInterface, Interface, InterfaceMarker, IsA, ObjectType, UClass,
     project_interface,
 };
 

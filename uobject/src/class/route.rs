@@ -16,6 +16,7 @@ pub(crate) struct FieldRoute {
 
 impl FieldRoute {
     /// The route to the property at `index`.
+    #[inline]
     pub fn to_property(class: &'static Class, index: usize) -> Option<Self> {
         let field = class.properties().get(index)?;
         Some(Self { class, offset: field.offset, ty: field.ty() })
@@ -23,10 +24,18 @@ impl FieldRoute {
 
     /// One step further, unless that child is missing or lies behind a pointer or a variant.
     pub fn child(self, index: usize) -> Option<Self> {
+        self.child_by(|_| Some(index))
+    }
+
+    /// The same, to the child that `choose` picks once it has seen the kind.
+    #[inline(always)]
+    pub fn child_by(self, choose: impl FnOnce(Kind) -> Option<usize>) -> Option<Self> {
         if !self.ty.has_offsets() {
             return None;
         }
-        let (offset, ty) = match self.ty.kind() {
+        let kind = self.ty.kind();
+        let index = choose(kind)?;
+        let (offset, ty) = match kind {
             Kind::Struct(fields) | Kind::Tuple(fields) => fields.get(index).map(|field| (field.offset, field.ty()))?,
             Kind::Array(item, length) if index < length => (index * item.size(), item),
             _ => return None,

@@ -12,7 +12,8 @@ use crate::reflect::layout::Built;
 /// # Safety
 /// Only `#[uclass]` may implement this. It guarantees that:
 /// 1. `static_class` always returns the one class that was declared for `Self`;
-/// 2. `Self` is not packed, begins with its parent's value, and holds each declared field at its offset;
+/// 2. `Self` is not packed, begins with its parent's value, holds each declared field at its offset, and
+///    has no other unless it says so;
 /// 3. the declared hooks and interfaces were made for `Self`;
 /// 4. `build` leaves a valid value, or panics and leaves nothing.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a class", note = "mark the struct `#[uclass]`")]

@@ -25,8 +25,9 @@ pub(crate) use request::Request;
 
 use crate::class::Creatable;
 use crate::error::Result;
-use crate::handle::Obj;
-use crate::object::{IntoName, IntoOuter, with_heap};
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+use crate::object::{IntoName, IntoOuter, with_entered_heap, with_heap};
 
 /// Creates an object named `name` inside `outer`, as a copy of `template` or of its class's defaults.
 ///
@@ -47,8 +48,22 @@ pub fn new_object<T: Creatable>(
     name: impl IntoName,
     template: Option<Obj<T>>,
 ) -> Result<Obj<T>> {
-    let mut request =
-        Request::new(T::static_class(), outer.into_outer(), name.as_argument().for_object()?, Location::caller());
-    request.template = template.map(|template| template.erase());
-    with_heap(|heap| heap.create_typed(&request, None))
+    #[inline(never)]
+    fn in_general<T: Creatable>(
+        outer: Option<Obj<Object>>,
+        name: Name,
+        template: Option<Obj<Object>>,
+        at: &'static Location<'static>,
+    ) -> Result<Obj<T>> {
+        let request = Request { template, ..Request::new(T::static_class(), outer, name, at) };
+        with_heap(|heap| heap.create_typed(&request, None))
+    }
+    let (outer, name) = (outer.into_outer(), name.as_argument().for_object()?);
+    let (template, at) = (template.map(|template| template.erase()), Location::caller());
+    if name.is_none()
+        && let Some(object) = with_entered_heap(|heap| heap.stamp(T::static_class(), outer, template, at)?.typed())
+    {
+        return Ok(object);
+    }
+    in_general(outer, name, template, at)
 }

@@ -55,8 +55,13 @@ impl Heap {
     }
 
     /// A copy of such an object must refer to the copy instead.
-    #[inline]
+    #[inline(always)]
     fn may_refer_to_itself(&self, slot: Slot<'_>) -> bool {
+        !slot.hints(Hints::SELFLESS) && self.search_for_itself(slot)
+    }
+
+    #[inline(never)]
+    fn search_for_itself(&self, slot: Slot<'_>) -> bool {
         if slot.links().contents.intersects(Contents::WEAK | Contents::SOFT) {
             return true;
         }
@@ -65,6 +70,7 @@ impl Heap {
         let is_found = tracer.found.contains(&slot.handle());
         tracer.found.clear();
         self.scratch.set(tracer.found);
+        slot.set_hint(Hints::SELFLESS, !is_found);
         is_found
     }
 
@@ -77,16 +83,29 @@ impl Heap {
     }
 
     #[inline(always)]
-    pub(super) fn create_by_shortcut<'h>(&'h self, request: &Request, shortcut: Shortcut<'h>) -> Result<Slot<'h>> {
-        let Shortcut { stock, outer, source, plan, recycled } = shortcut;
-        let reader = if plan.steps().is_empty() { None } else { Some(self.read_at(source.handle(), request.at)?) };
-        let slot = match recycled {
+    fn take_slot<'h>(&'h self, request: &Request, shortcut: &Shortcut<'h>) -> Result<Slot<'h>> {
+        let slot = match shortcut.recycled {
             Some(old) => self.empty_for_reuse(old, request),
-            None => self.register_request(request, stock, outer)?,
+            None => self.register_request(request, shortcut.stock, shortcut.outer)?,
         };
-        if request.template.is_some() && source.flags().contains(ObjectFlags::ARCHETYPE) {
-            self.link_archetype(slot, Some(source));
+        if request.template.is_some() && shortcut.source.flags().contains(ObjectFlags::ARCHETYPE) {
+            self.link_archetype(slot, Some(shortcut.source));
         }
+        Ok(slot)
+    }
+
+    #[inline(always)]
+    pub(super) fn create_by_shortcut<'h>(&'h self, request: &Request, shortcut: Shortcut<'h>) -> Result<Slot<'h>> {
+        let Shortcut { stock, source, plan, .. } = shortcut;
+        if stock.links.is_plain && !self.gate_has(Gate::LISTENING) && !source.is_borrowed_mutably() {
+            // No code of users' runs, so nothing can fail halfway.
+            let slot = self.take_slot(request, &shortcut)?;
+            slot.copy_plain_value(source);
+            slot.set_status(Status::UNANNOUNCED, false);
+            return Ok(slot);
+        }
+        let reader = if plan.steps().is_empty() { None } else { Some(self.read_at(source.handle(), request.at)?) };
+        let slot = self.take_slot(request, &shortcut)?;
         let object = slot.handle();
         let rollback = Rollback::new(self, object, request.name.is_none());
         slot.set_hint(Hints::CONSTRUCTING, true);

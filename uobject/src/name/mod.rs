@@ -52,7 +52,6 @@ impl Name {
     }
 
     /// Interns the name of an object. Text that is refused is not interned.
-    #[inline]
     pub(crate) fn for_object(text: &str) -> Result<Name> {
         let (stem, suffix) = rules::split_number(text);
         match Stem::cached(stem) {
@@ -75,14 +74,25 @@ impl Name {
         Name { stem, suffix: number + 1 }
     }
 
+    #[inline]
     pub(crate) fn check_for_object(self) -> Result<()> {
-        if self.stem.suits_objects() { Ok(()) } else { rules::check_object_name(&self.to_string()) }
+        #[cold]
+        fn explain(name: Name) -> Result<()> {
+            rules::check_object_name(&name.to_string())
+        }
+        if self.stem.suits_objects() { Ok(()) } else { explain(self) }
     }
 
     /// The same for all spellings of the stem.
     #[inline]
     pub(crate) fn stem_key(self) -> Stem {
         self.stem.key()
+    }
+
+    #[inline]
+    #[cfg(feature = "package")]
+    pub(crate) fn spelled_stem(self) -> Stem {
+        self.stem
     }
 
     /// Whether both names also print the same.
@@ -127,14 +137,19 @@ impl Hash for Name {
 
 /// By stem without ASCII case, then by number; never by the order of interning.
 impl Ord for Name {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        let folded = |name: &Name| name.stem().bytes().map(|byte| byte.to_ascii_lowercase());
-        let stems = if self.stem == other.stem { Ordering::Equal } else { folded(self).cmp(folded(other)) };
+        fn by_text(stems: [Stem; 2]) -> Ordering {
+            let [own, other] = stems.map(|stem| stem.text().bytes().map(|byte| byte.to_ascii_lowercase()));
+            own.cmp(other)
+        }
+        let stems = if self.stem == other.stem { Ordering::Equal } else { by_text([self.stem, other.stem]) };
         stems.then(self.suffix.cmp(&other.suffix))
     }
 }
 
 impl PartialOrd for Name {
+    #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }

@@ -18,12 +18,15 @@ pub(super) fn means_none(text: &str) -> bool {
 #[inline]
 pub(crate) fn split_number(text: &str) -> (&str, u32) {
     let bytes = text.as_bytes();
-    let digits = bytes.iter().rev().take(11).take_while(|byte| byte.is_ascii_digit()).count();
-    let start = bytes.len() - digits;
+    let (mut start, mut number, mut unit) = (bytes.len(), 0, 1_u64);
+    // Eleven digits are too many already.
+    while let Some(digit @ b'0'..=b'9') = bytes.get(start.wrapping_sub(1)).filter(|_| bytes.len() - start < 11) {
+        (start, number, unit) = (start - 1, number + unit * u64::from(digit - b'0'), unit * 10);
+    }
+    let digits = bytes.len() - start;
     if digits == 0 || start < 2 || bytes[start - 1] != b'_' || (digits > 1 && bytes[start] == b'0') {
         return (text, 0);
     }
-    let number = bytes[start..].iter().fold(0, |number, digit| number * 10 + u64::from(digit - b'0'));
     match u32::try_from(number) {
         Ok(number) if number <= MAX_NUMBER => (&text[..start - 1], number + 1),
         _ => (text, 0),

@@ -143,7 +143,7 @@ impl Stem {
     pub(super) fn find(text: &str) -> Option<Stem> {
         let (entry, tag) = TABLE.recent(text);
         let cached = u32::try_from(entry.load(Ordering::Acquire) ^ tag).map(Stem).ok();
-        cached.filter(|stem| stem.text().eq_ignore_ascii_case(text)).or_else(|| {
+        cached.filter(|stem| stem.text() == text || stem.text().eq_ignore_ascii_case(text)).or_else(|| {
             let symbol = in_lower_case(text, |lower| TABLE.index.read().lower_case.get(lower))?;
             Some(TABLE.remember(text, Stem::first_spelling(symbol.to_usize(), text)))
         })

@@ -3,7 +3,7 @@
 
 use std::panic::Location;
 
-use super::table::{owner_of, with_entered_heap};
+use super::table::{Whereabouts, whereabouts};
 use super::{Event, Gate, Heap, Hints, Reader, Slot, Status, Writer, with_heap};
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
@@ -33,7 +33,7 @@ impl Reader {
         fn in_general(object: Obj<Object>, at: Site) -> Result<Reader> {
             with_heap(|heap| heap.read_at(object, at))
         }
-        match with_entered_heap(|heap| Reader::quickly(heap, object, at)) {
+        match Reader::quickly_if_entered(object, at) {
             Some(reader) => Ok(reader),
             None => in_general(object, at),
         }
@@ -48,7 +48,7 @@ impl Writer {
         fn in_general(object: Obj<Object>, at: Site) -> Result<Writer> {
             with_heap(|heap| heap.write_at(object, at))
         }
-        match with_entered_heap(|heap| Writer::quickly(heap, object, at)) {
+        match Writer::quickly_if_entered(object, at) {
             Some(writer) => Ok(writer),
             None => in_general(object, at),
         }
@@ -67,7 +67,7 @@ impl Heap {
         if object == Obj::NEVER_ALIVE {
             return error!(Dead, "the handle is empty: it was never set to an object");
         }
-        if owner_of(object.index()).is_some_and(|owner| owner != self.lock.id()) {
+        if self.chunk(object.index()).is_none() && whereabouts(object.index()) != Whereabouts::NoRealm {
             return error!(
                 WrongRealm,
                 "the handle belongs to another realm, or to a dropped one; use it inside its own `Realm::enter`"

@@ -104,7 +104,7 @@ impl<N: IntoName + ?Sized> IntoName for &N {
 
 impl NameArgument<'_> {
     /// A valid name for an object, or `Name::NONE`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn for_object(self) -> Result<Name> {
         match self {
             NameArgument::Text(text) => Name::for_object(text),

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use super::table::{mailbox_of, with_entered_heap, with_heap_if_at_hand};
+use super::table::{mailbox_of, with_entered_slot, with_heap_if_at_hand};
 use super::{Heap, ObjectFlags, Slot, Status, or_panic, with_heap};
 use crate::class::{IsA, ObjectType};
 use crate::error::Result;
@@ -30,6 +30,9 @@ use crate::reflect::{Kind, ReferenceKind, Reflect, Scalar, Target, Tracer, Value
 /// holds nothing.
 #[doc(alias = "TStrongObjectPtr", alias = "RefPtr")]
 pub struct Strong<T: ?Sized>(Obj<T>);
+
+/// A count above this is at its limit, and stays there.
+const BELOW_LIMIT: u32 = u32::MAX - 1;
 
 /// What a handle that may be outside its realm asks of it.
 #[derive(Clone, Copy)]
@@ -56,12 +59,11 @@ pub(super) struct Counts {
 /// Acts at once if the object's realm is at hand, and else leaves word for it.
 #[inline(always)]
 pub(super) fn send(mail: Mail, object: Obj<Object>) {
-    let changed_quickly = with_entered_heap(|heap| {
-        let count = &heap.slot_at(object.index()).filter(|slot| slot.matches(object))?.record().count;
+    let changed_quickly = with_entered_slot(object.index(), |_, slot| {
+        let count = &slot.matches(object).then(|| slot.record())?.count;
         match (mail, count.get()) {
-            (_, u32::MAX) => return None,
-            (Mail::Retain, old @ 1..) => count.set(old + 1),
-            (Mail::Release, old @ 2..) => count.set(old - 1),
+            (Mail::Retain, old @ 1..=BELOW_LIMIT) => count.set(old + 1),
+            (Mail::Release, old @ 2..=BELOW_LIMIT) => count.set(old - 1),
             _ => return None,
         }
         Some(())
@@ -207,7 +209,13 @@ impl<T: ?Sized> Obj<T> {
         fn in_general(object: Obj<Object>) -> Result<()> {
             with_heap(|heap| heap.resolve(object).map(|slot| heap.add_count(slot)))
         }
-        if with_entered_heap(|heap| heap.find(self.erase()).map(|slot| heap.add_count(slot))).is_none() {
+        // An object that has a count is a root already, and no step of the collector condemns it.
+        let added_quickly = with_entered_slot(self.index(), |_, slot| {
+            let count = &slot.record().count;
+            let is_usual = slot.matches(self.erase()) && !slot.is_dead() && matches!(count.get(), 1..=BELOW_LIMIT);
+            is_usual.then(|| count.update(|count| count + 1))
+        });
+        if added_quickly.is_none() {
             in_general(self.erase())?;
         }
         Ok(Strong(*self))

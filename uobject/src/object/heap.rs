@@ -44,6 +44,9 @@ bitflags::bitflags! {
 /// Applies config to the value of an object that is being built, before its `post_init`.
 pub(crate) type Configure = fn(Obj<Object>, &'static Class, &mut dyn Value);
 
+/// May move inner objects out of a counted object that is about to take them along.
+pub(crate) type BeforeLastRelease = fn(Obj<Object>);
+
 /// A realm's state. Having a `&Heap` means holding the realm's lock.
 #[repr(C)]
 pub(crate) struct Heap {
@@ -70,8 +73,7 @@ pub(crate) struct Heap {
     pub configure_default: Cell<Option<Configure>>,
     /// For each other object that is given a name.
     pub configure_named: Cell<Option<Configure>>,
-    /// May move inner objects out of a counted object that is about to take them along.
-    pub before_last_release: Cell<Option<fn(Obj<Object>)>>,
+    pub before_last_release: Cell<Option<BeforeLastRelease>>,
     /// A buffer that saves an allocation for each copy from a template.
     pub scratch: Cell<Vec<Obj<Object>>>,
     /// The number of the collection that is running, or of the last one.

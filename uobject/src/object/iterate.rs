@@ -7,7 +7,7 @@ use std::panic::Location;
 use ahash::AHashMap;
 
 use self::sealed::Sealed;
-use super::table::Visit;
+use super::table::{Visit, prefetch_header};
 use super::{Gate, Heap, Hints, OnExit, Slot, Stock, or_panic, with_heap};
 use crate::class::{Class, ObjectType};
 use crate::error::Result;
@@ -78,7 +78,12 @@ impl Heap {
         for stock in self.stocks_of::<T>() {
             let length = stock.chunks.borrow().len();
             for position in 0..length {
-                let first_index = stock.chunks.borrow()[position];
+                let chunks = stock.chunks.borrow();
+                // The processor cannot guess where the next chunks lie.
+                chunks.get(position + 2).inspect(|&&after_next| prefetch_header(after_next));
+                chunks.get(position + 1).and_then(|&next| self.chunk(next)).inspect(|next| next.prefetch_start());
+                let first_index = chunks[position];
+                drop(chunks);
                 f(first_index, visit)?;
             }
         }

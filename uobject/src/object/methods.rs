@@ -4,7 +4,7 @@
 use std::fmt;
 use std::panic::Location;
 
-use super::table::{current_realm_id, owner_of};
+use super::table::{Whereabouts, whereabouts};
 use super::{Heap, ObjectFlags, Package, Ref, RefMut, Slot, or_panic, with_heap};
 use crate::class::{Class, ObjectType};
 use crate::error::{Result, error};
@@ -42,18 +42,26 @@ impl<T: ObjectType + ?Sized> Obj<T> {
         if let Some(empty) = Obj::if_never_alive(object) {
             return Ok(empty);
         }
-        with_heap(|heap| match heap.resolve(object) {
-            Ok(slot) => slot.typed().ok_or_else(|| not_a::<T>(heap, slot)),
-            Err(error) if error.kind() == crate::ErrorKind::WrongRealm => Err(error),
-            // A buried object may come back, so the handle is kept.
-            Err(_) => Ok(heap.buried(object).ok().and_then(Slot::typed).unwrap_or_default()),
+        with_heap(|heap| match heap.typed_by_chunk(object) {
+            Some(typed) => Ok(typed),
+            None => check_dead(heap, object, T::target_path()).map(|()| Obj::default()),
         })
     }
 }
 
+/// For a handle that does not lead to a `target`, which is no fault if it leads nowhere.
 #[cold]
-fn not_a<T: ObjectType + ?Sized>(heap: &Heap, slot: Slot<'_>) -> crate::Error {
-    error!(WrongType, "{} is a {}, which is not a {}", heap.path_of(slot), slot.class(), T::target_path())
+fn check_dead(heap: &Heap, object: Obj<Object>, target: &str) -> Result<()> {
+    match heap.resolve(object) {
+        Ok(slot) => Err(not_a(heap, slot, target)),
+        Err(error) if error.kind() == crate::ErrorKind::WrongRealm => Err(error),
+        Err(_) => Ok(()),
+    }
+}
+
+#[cold]
+fn not_a(heap: &Heap, slot: Slot<'_>, target: &str) -> crate::Error {
+    error!(WrongType, "{} is a {}, which is not a {target}", heap.path_of(slot), slot.class())
 }
 
 /// For a handle that is dead or of another realm, these give `None`, `false` or nothing, unless they say otherwise.
@@ -92,7 +100,7 @@ impl<T: ?Sized> Obj<T> {
     pub fn try_cast<U: ObjectType + ?Sized>(&self) -> Result<Obj<U>> {
         with_heap(|heap| {
             let slot = heap.resolve(self.erase())?;
-            slot.typed().ok_or_else(|| not_a::<U>(heap, slot))
+            slot.typed().ok_or_else(|| not_a(heap, slot, U::target_path()))
         })
     }
 
@@ -304,10 +312,10 @@ impl<T: ?Sized> Obj<T> {
 
     /// Prints without locking a realm that the handle does not belong to.
     pub(super) fn describe(&self, kind: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match owner_of(self.index()) {
-            None => write!(f, "{kind}(None)"),
-            Some(owner) if owner == current_realm_id() => write!(f, "{kind}({})", self.path()),
-            Some(owner) => write!(f, "{kind}(slot {} of realm {owner})", self.index()),
+        match whereabouts(self.index()) {
+            Whereabouts::NoRealm => write!(f, "{kind}(None)"),
+            Whereabouts::CurrentRealm => write!(f, "{kind}({})", self.path()),
+            Whereabouts::AnotherRealm => write!(f, "{kind}(slot {} of another realm)", self.index()),
         }
     }
 }

@@ -7,7 +7,7 @@ use ahash::{AHashMap, RandomState};
 use indexmap::IndexSet;
 
 use super::name_hash::{Key, NameHash};
-use super::{Heap, Hints, NO_INDEX, ObjectFlags, Slot, Status, Stock};
+use super::{Chunk, Heap, Hints, NO_INDEX, ObjectFlags, Slot, Status, Stock};
 use crate::error::Result;
 use crate::name::{MAX_NUMBER, Name, Stem};
 
@@ -29,6 +29,14 @@ struct Counter {
     hashed_below: Cell<u32>,
     /// The chunks that may have unhashed names.
     unhashed_chunks: RefCell<IndexSet<u32, RandomState>>,
+}
+
+impl Counter {
+    /// For a number that is at least `next`.
+    #[inline]
+    fn is_unused(&self, number: u32) -> bool {
+        number >= self.hashed_below.get() && number <= MAX_NUMBER
+    }
 }
 
 /// How a new object gets its name.
@@ -130,13 +138,16 @@ impl Heap {
     #[inline(always)]
     pub(super) fn give_name(&self, stock: &Stock, slot: Slot<'_>, outer: Option<Slot<'_>>, naming: Naming) {
         let counter = &self.names.counters[stock.counter];
-        let is_unused = |number: u32| number >= counter.hashed_below.get() && number <= MAX_NUMBER;
         let name = match naming {
-            Naming::Generated if is_unused(counter.next.get()) => Name::numbered(stock.stem, counter.next.get()),
+            Naming::Generated if counter.is_unused(counter.next.get()) => {
+                Name::numbered(stock.stem, counter.next.get())
+            }
             Naming::Generated => return self.give_hashed_name(slot, self.search_free_name(stock, outer)),
             Naming::Saved(name)
                 if name.stem_key() == stock.stem.key()
-                    && name.number().is_some_and(|number| number >= counter.next.get() && is_unused(number)) =>
+                    && name
+                        .number()
+                        .is_some_and(|number| number >= counter.next.get() && counter.is_unused(number)) =>
             {
                 name
             }
@@ -150,6 +161,21 @@ impl Heap {
         if chunk.unhashed_in.replace(tag) != tag {
             counter.unhashed_chunks.borrow_mut().insert(chunk.first_index());
         }
+    }
+
+    /// Takes a slot of `chunk` and gives it the next generated name, if neither needs more than that.
+    #[inline(always)]
+    pub(super) fn take_with_unhashed_name<'h>(&self, stock: &Stock, chunk: &'h Chunk) -> Option<Slot<'h>> {
+        let counter = self.names.counters.get(stock.counter)?;
+        let number = counter.next.get();
+        if !counter.is_unused(number) || chunk.unhashed_in.get() != stock.counter as u32 + 1 {
+            return None;
+        }
+        let slot = chunk.allocate()?;
+        counter.next.set(number + 1);
+        slot.record().name.set(Name::numbered(stock.stem, number));
+        chunk.unhashed.set(slot.index());
+        Some(slot)
     }
 
     #[inline]

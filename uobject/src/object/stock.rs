@@ -17,7 +17,7 @@ pub(crate) struct Stock {
     /// The first index of each of its chunks.
     pub chunks: RefCell<Vec<u32>>,
     /// The chunk that new objects go to, and the others that have room.
-    current: Cell<u32>,
+    pub(super) current: Cell<u32>,
     open: RefCell<Vec<u32>>,
     /// Live objects, with the class default object and those inside such objects.
     pub live: Cell<usize>,
@@ -165,7 +165,7 @@ impl Heap {
     /// Ends, in one pass, those of a chunk's unmarked `garbage` whose end runs no code and touches no
     /// object but their siblings. Gives the rest.
     pub fn free_simple_garbage(&self, chunk: &Chunk, garbage: [u64; CHUNK_SLOTS / 64]) -> [u64; CHUNK_SLOTS / 64] {
-        if garbage == [0; _] || !chunk.links().is_some_and(|links| links.is_inert) || self.gate_has(Gate::LISTENING) {
+        if garbage == [0; _] || chunk.links().is_none_or(|links| !links.is_inert) || self.gate_has(Gate::LISTENING) {
             return garbage;
         }
         let mut latest_outer: Option<(u32, Slot<'_>)> = None;

@@ -51,20 +51,21 @@ impl Heap {
             chunk.common_outer.set(if chunk.holds_only(slot) { outer_index } else { NO_INDEX });
         }
         let Some(outer) = outer else { return };
-        let (previous, next) = match self.slot_at(outer.record().first_inner.get()) {
-            Some(first) => {
-                let last = first.record().previous.replace(index);
-                self.slot_near(slot, last).record().next.set(index);
-                (last, first.index())
-            }
+        match self.slot_at(outer.record().first_inner.get()) {
+            Some(eldest) => self.join_ring(slot, eldest),
             None => {
-                outer.record().first_inner.set(index);
-                (index, index)
+                [&outer.record().first_inner, &record.previous, &record.next].iter().for_each(|link| link.set(index))
             }
-        };
-        record.previous.set(previous);
-        record.next.set(next);
+        }
         self.note_change_inside(outer, slot);
+    }
+
+    #[inline(always)]
+    pub(super) fn join_ring(&self, slot: Slot<'_>, eldest: Slot<'_>) {
+        let last = eldest.record().previous.replace(slot.index());
+        slot.record().previous.set(last);
+        slot.record().next.set(eldest.index());
+        self.slot_near(slot, last).record().next.set(slot.index());
     }
 
     /// Takes an object out of its outer and frees its name.
@@ -127,9 +128,17 @@ impl Heap {
 
     /// The live objects directly inside `outer`, oldest first. No user code may run between items.
     pub fn inner_slots(&self, outer: Slot<'_>) -> impl Iterator<Item = Slot<'_>> {
-        let order = Siblings::OldestFirst;
-        let all = std::iter::successors(self.first_inner(outer, order), move |&slot| self.next_sibling(slot, order));
-        all.filter(|&slot| self.is_alive(slot))
+        self.ring_inside(outer).filter(|&slot| self.is_alive(slot))
+    }
+
+    /// Condemned objects too.
+    #[inline]
+    fn ring_inside(&self, outer: Slot<'_>) -> impl Iterator<Item = Slot<'_>> {
+        let first = outer.record().first_inner.get();
+        std::iter::successors(self.slot_at(first), move |&slot| {
+            let next = slot.record().next.get();
+            (next != first).then(|| self.slot_near(slot, next))
+        })
     }
 
     /// `root` and all inside it, each before its inner objects, oldest first. What `enter` refuses
@@ -192,7 +201,14 @@ impl Heap {
     /// is mutably borrowed, created, renamed or destroyed.
     pub fn mark_clean(&self, root: Slot<'_>) {
         let counts = |slot: Slot<'_>| !slot.flags().contains(ObjectFlags::TRANSIENT);
-        self.outer_first(root, counts).for_each(|slot| slot.set_hint(Hints::CLEAN, true));
+        root.set_hint(Hints::CLEAN, true);
+        // A loop over siblings is several times as fast as the general walk, and most objects are leaves.
+        for inner in self.ring_inside(root).filter(|&inner| counts(inner)) {
+            inner.set_hint(Hints::CLEAN, true);
+            if inner.has_inner_objects() {
+                self.outer_first(inner, counts).for_each(|slot| slot.set_hint(Hints::CLEAN, true));
+            }
+        }
     }
 
     #[inline]

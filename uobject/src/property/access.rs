@@ -10,7 +10,7 @@ use super::{Finder, IntoValue, convert, new_value, object_at, shortcut, to_text}
 use crate::class::FieldRoute;
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, with_heap};
+use crate::object::{Heap, Reader, with_heap};
 use crate::reflect::{Reflect, Scalar, Value};
 
 pub(super) type Site = &'static Location<'static>;
@@ -26,7 +26,11 @@ impl<T: ?Sized> Obj<T> {
     #[track_caller]
     pub fn get<V: Reflect>(&self, path: &str) -> Result<V> {
         let (object, at) = (self.erase(), Location::caller());
-        let reader = with_heap(|heap| heap.read_at(object, at))?;
+        let whole_route = |class| shortcut::route_along(class, path).filter(|(_, rest)| rest.is_empty());
+        if let Some(copy) = Reader::copy_out(object, |class| whole_route(class).map(|(route, _)| route)) {
+            return Ok(copy);
+        }
+        let reader = Reader::of(object, at)?;
         match shortcut::value_at(&reader, path).and_then(|value| <dyn Any>::downcast_ref::<V>(value)) {
             Some(exact) => Ok(exact.clone()),
             None => get_converted(object, path, at),

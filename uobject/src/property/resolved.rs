@@ -25,6 +25,7 @@ pub struct PropertyPath {
     route: FieldRoute,
     /// The children to enter from there. `None` if a map, an enum or a handle makes that vary.
     onward: Option<Box<[usize]>>,
+    is_all_route: bool,
 }
 
 impl PropertyPath {
@@ -61,7 +62,8 @@ impl PropertyPath {
         while !steps.is_done() {
             steps.take()?;
         }
-        Ok(Self { class, text: path.into(), route, onward: onward.map(Vec::into_boxed_slice) })
+        let is_all_route = onward.as_ref().is_some_and(Vec::is_empty);
+        Ok(Self { class, text: path.into(), route, onward: onward.map(Vec::into_boxed_slice), is_all_route })
     }
 
     /// A copy of the value in `object`, as by [`Obj::get`].
@@ -72,9 +74,16 @@ impl PropertyPath {
     #[track_caller]
     pub fn get<V: Reflect>(&self, object: Obj<impl ?Sized>) -> Result<V> {
         let (object, at) = (object.erase(), Location::caller());
+        match Reader::copy_out(object, |_| self.is_all_route.then_some(self.route)) {
+            Some(copy) => Ok(copy),
+            None => self.get_borrowing(object, at),
+        }
+    }
+
+    fn get_borrowing<V: Reflect>(&self, object: Obj<Object>, at: Site) -> Result<V> {
         let reader = Reader::of(object, at)?;
         match reader.follow_as::<V>(&self.route) {
-            Some(exact) if self.onward.as_deref().is_some_and(<[_]>::is_empty) => Ok(exact.clone()),
+            Some(exact) if self.is_all_route => Ok(exact.clone()),
             _ => self.get_onward(object, reader, at),
         }
     }
@@ -110,7 +119,7 @@ impl PropertyPath {
     fn store(&self, object: Obj<Object>, at: Site, source: &mut dyn Value) -> Result<()> {
         with_heap(|heap| {
             self.check_class(heap.resolve(object)?.class(), object)?;
-            if self.onward.as_deref().is_some_and(<[_]>::is_empty) && self.route.ty() == source.ty() {
+            if self.is_all_route && self.route.ty() == source.ty() {
                 store_along(heap, object, &self.route, at, source)
             } else {
                 store(object, &self.text, at, source)

@@ -19,13 +19,13 @@ pub(super) fn value_at<'r>(reader: &'r Reader, path: &str) -> Option<&'r dyn Val
 }
 
 /// The route for as much of `path` as lies inside the object itself, and the rest of the path.
-#[inline]
 pub(super) fn route_along<'p>(class: &'static Class, path: &'p str) -> Option<(FieldRoute, &'p [u8])> {
     let (index, mut rest) = leading_name(class.properties(), path.as_bytes())?;
     let mut route = FieldRoute::to_property(class, index)?;
     while !rest.is_empty() {
-        let (index, after) = step(route.ty().kind(), rest)?;
-        let Some(longer) = route.child(index) else { break };
+        let mut after = rest;
+        let choose = |kind| step(kind, rest).inspect(|&(_, left)| after = left).map(|(index, _)| index);
+        let Some(longer) = route.child_by(choose) else { break };
         (route, rest) = (longer, after);
     }
     Some((route, rest))

@@ -87,7 +87,7 @@ impl Type {
         self.size
     }
 
-    pub(crate) fn is_plain(&self) -> bool {
+    pub(crate) const fn is_plain(&self) -> bool {
         self.plain
     }
 

@@ -1,17 +1,19 @@
 //! Untyped borrows of a value. Each keeps its realm locked and alive until it ends.
 
+use std::any::TypeId;
 use std::panic::Location;
 use std::ptr::NonNull;
 
 use super::chunk::Chunk;
-use super::lock::end_borrow;
+use super::lock::{end_borrow, with_entered_slot};
 use super::open_borrows::Ticket;
 use super::slot::{DEAD, EMPTY, Hints, READERS, READERS_FULL, Slot, WRITER};
-use crate::class::{CopyPlan, CopyStep, FieldRoute, ObjectInitializer};
+use crate::class::{Class, CopyPlan, CopyStep, FieldRoute, ObjectInitializer};
 use crate::handle::{Obj, Object};
 use crate::object::Heap;
 use crate::object::heap::Gate;
-use crate::reflect::Value;
+use crate::reflect::layout::LARGE_VALUE;
+use crate::reflect::{Reflect, Type, Value};
 
 /// Holds `CLAIM` in a slot's borrow state.
 pub(crate) struct Borrow<const CLAIM: u32> {
@@ -40,7 +42,7 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
     /// The caller has checked that the claim conflicts with no other, and that `slot` is in `heap`.
     #[inline(always)]
     pub(super) fn claim(heap: &Heap, slot: Slot<'_>, ticket: Ticket) -> Self {
-        slot.state().bits.update(|bits| bits + CLAIM);
+        slot.state().claim(CLAIM);
         // SAFETY: only the lifetime changes. Chunks are never freed, and the ticket keeps this
         // thread's right to touch this one until `drop`.
         let chunk = unsafe { &*std::ptr::from_ref(slot.chunk()) };
@@ -58,7 +60,17 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
     /// Borrows if nothing at all is unusual. It makes no call, so it is cheap to inline.
     #[inline(always)]
     pub(in crate::object) fn quickly(heap: &Heap, object: Obj<Object>, at: &'static Location<'static>) -> Option<Self> {
-        let slot = heap.slot_at(object.index())?;
+        Self::claim_quickly(heap, heap.slot_at(object.index())?, object, at)
+    }
+
+    /// The same, in the realm that this thread has entered.
+    #[inline(always)]
+    pub(in crate::object) fn quickly_if_entered(object: Obj<Object>, at: &'static Location<'static>) -> Option<Self> {
+        with_entered_slot(object.index(), |heap, slot| Self::claim_quickly(heap, slot, object, at))
+    }
+
+    #[inline(always)]
+    fn claim_quickly(heap: &Heap, slot: Slot<'_>, object: Obj<Object>, at: &'static Location<'static>) -> Option<Self> {
         if !slot.matches(object) || slot.has_any(Self::SLOW_STATES) || heap.gate_has(Self::SLOW_GATES) {
             return None;
         }
@@ -100,16 +112,16 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
         unsafe { self.whole().as_ref() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn along(&self, route: &FieldRoute) -> Option<*mut u8> {
         let offset = route.offset_in(self.slot().class())?;
         Some(self.slot().address().wrapping_add(offset))
     }
 
     /// The value at the end of `route`, if it is a `V` and the object's class has that route.
-    #[inline]
+    #[inline(always)]
     pub fn follow_as<V: 'static>(&self, route: &FieldRoute) -> Option<&V> {
-        let address = self.along(route).filter(|_| route.ty().id() == std::any::TypeId::of::<V>())?;
+        let address = self.along(route).filter(|_| route.ty().id() == TypeId::of::<V>())?;
         // SAFETY: a route leads to a value of its type inside this object, which is borrowed.
         Some(unsafe { &*address.cast() })
     }
@@ -136,6 +148,27 @@ impl<const CLAIM: u32> Drop for Borrow<CLAIM> {
             // SAFETY: the ticket is still open, and `heap` is not used again.
             unsafe { end_borrow(self.heap, self.index, self.ticket) }
         }
+    }
+}
+
+impl Reader {
+    /// A copy of the `V` at the end of the route that `route_in` gives for the object's class, if `V` is plain and
+    /// nothing is unusual. No code of users' runs, so it needs no borrow.
+    #[inline(always)]
+    pub fn copy_out<V: Reflect>(
+        object: Obj<Object>,
+        route_in: impl FnOnce(&'static Class) -> Option<FieldRoute>,
+    ) -> Option<V> {
+        if const { !Type::of::<V>().is_plain() || size_of::<V>() > LARGE_VALUE } {
+            return None;
+        }
+        with_entered_slot(object.index(), |heap, slot| {
+            let class = slot.chunk().links()?.class;
+            let offset = route_in(class).filter(|route| route.ty().id() == TypeId::of::<V>())?.offset_in(class)?;
+            let is_usual = slot.matches(object) && !slot.has_any(Self::SLOW_STATES) && !heap.gate_has(Self::SLOW_GATES);
+            // SAFETY: the slot has a value and no writer. Its class has a `V` at that offset, and a plain `V` is `Copy`.
+            (is_usual && slot.class() == class).then(|| unsafe { slot.address().add(offset).cast::<V>().read() })
+        })
     }
 }
 
@@ -167,6 +200,15 @@ impl Writer {
     pub fn follow_mut(&mut self, route: &FieldRoute) -> Option<&mut dyn Value> {
         // SAFETY: a route leads to a value of its type inside this object, and this borrow is the only one.
         self.along(route).map(|address| unsafe { &mut *route.ty().as_value(address) })
+    }
+
+    /// The value at the end of `route`, if it is a `V` and the object's class has that route.
+    #[inline(always)]
+    #[cfg(feature = "package")]
+    pub fn follow_mut_as<V: 'static>(&mut self, route: &FieldRoute) -> Option<&mut V> {
+        let address = self.along(route).filter(|_| route.ty().id() == TypeId::of::<V>())?;
+        // SAFETY: a route leads to a value of its type inside this object, and this borrow is the only one.
+        Some(unsafe { &mut *address.cast() })
     }
 
     /// Runs the constructors of the class and its ancestors, base first, until one fails.

@@ -3,12 +3,13 @@
 use std::alloc::Layout;
 use std::cell::Cell;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
-use super::memory::Forever;
+use super::bitmap::{Bitmap, SetBits};
+use super::memory::{Forever, prefetch};
 use super::slot::{Slot, State};
 use crate::class::Links;
 use crate::error::{Result, error};
@@ -19,100 +20,34 @@ use crate::object::record::Record;
 pub(crate) const CHUNK_SLOTS: usize = 256;
 /// Stands for no slot. It lies past the end of the array.
 pub(crate) const NO_INDEX: u32 = u32::MAX;
-const PAGE_CHUNKS: usize = 256;
-const PAGES: usize = 4096;
+const MAX_CHUNKS: usize = if usize::BITS >= 64 { 1 << 20 } else { 1 << 16 };
 /// A class with larger values uses fewer of a chunk's slots.
 const MAX_SLAB_BYTES: usize = 1 << 20;
-const UNOWNED: u64 = 0;
+/// No heap has this address, and neither has the null that stands for no entered realm.
+const UNOWNED: usize = 1;
 
-/// Headers lie side by side, apart from their slots, so that those of a large heap stay in cache.
-static DIRECTORY: [OnceLock<Box<[Header; PAGE_CHUNKS]>>; PAGES] = [const { OnceLock::new() }; PAGES];
-static POOL: Mutex<Pool> = Mutex::new(Pool { returned: Vec::new(), made: 0 });
-static SLOT_MEMORY: Mutex<Forever<Slots>> = Mutex::new(Forever::new());
+/// It is all zeros, so only the part in use takes memory.
+static DIRECTORY: [AtomicPtr<Header>; MAX_CHUNKS] = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
+static POOL: Mutex<Pool> = Mutex::new(Pool { returned: Vec::new(), made: 0, memory: Forever::new() });
 
 struct Pool {
     returned: Vec<u32>,
     made: u32,
-}
-
-/// One bit for each slot of a chunk.
-#[derive(Default)]
-pub(crate) struct Bitmap([Cell<u64>; CHUNK_SLOTS / 64]);
-
-impl Bitmap {
-    #[inline]
-    fn word(&self, index: u32) -> &Cell<u64> {
-        &self.0[index as usize % CHUNK_SLOTS / 64]
-    }
-
-    #[inline]
-    pub fn get(&self, index: u32) -> bool {
-        self.word(index).get() >> (index % 64) & 1 != 0
-    }
-
-    #[inline]
-    pub fn set(&self, index: u32) {
-        self.word(index).update(|word| word | 1 << (index % 64));
-    }
-
-    #[inline]
-    pub fn unset(&self, index: u32) {
-        self.word(index).update(|word| word & !(1 << (index % 64)));
-    }
-
-    #[inline]
-    pub fn words(&self) -> [u64; CHUNK_SLOTS / 64] {
-        std::array::from_fn(|word| self.0[word].get())
-    }
-
-    pub fn clear(&self) {
-        self.0.iter().for_each(|word| word.set(0));
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.words() == [0; _]
-    }
-}
-
-/// The positions of the bits that are set in a copy of a bitmap.
-pub(super) struct SetBits {
-    words: [u64; CHUNK_SLOTS / 64],
-    word: u64,
-    base: u32,
-}
-
-impl SetBits {
-    #[inline]
-    pub fn new(words: [u64; CHUNK_SLOTS / 64]) -> Self {
-        Self { words, word: words[0], base: 0 }
-    }
-}
-
-impl Iterator for SetBits {
-    type Item = u32;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<u32> {
-        while self.word == 0 {
-            self.word = *self.words.get(self.base as usize / 64 + 1)?;
-            self.base += 64;
-        }
-        let offset = self.base + self.word.trailing_zeros();
-        self.word &= self.word - 1;
-        Some(offset)
-    }
+    memory: Forever<Header>,
 }
 
 #[repr(C, align(64))]
-#[derive(Default)]
 struct Header {
-    owner: AtomicU64,
+    /// The address of the heap that owns it.
+    owner: AtomicUsize,
     chunk: Chunk,
     /// How code outside the owning realm reaches it.
     mailbox: Mutex<Option<Arc<Mailbox>>>,
-    /// At a power of two apart, the first lines of all headers would compete for a few cache sets.
-    _stagger: [u64; 8],
+    /// An even number of cache lines apart, the first lines of all headers would compete for a few cache sets.
+    _stagger: [u64; STAGGER],
 }
+
+const STAGGER: usize = if (size_of::<Chunk>() + 3 * size_of::<usize>()).div_ceil(64) % 2 == 0 { 8 } else { 0 };
 
 // SAFETY: `chunk` is touched only by the thread that holds the lock of the realm in `owner`, or,
 // while there is no owner, by the one that took it from the pool. Both order those accesses.
@@ -121,17 +56,22 @@ unsafe impl Sync for Header {}
 unsafe impl Send for Header {}
 
 /// What a borrow needs is apart from the rest, so that eight slots share a cache line.
+#[repr(C)]
 pub(super) struct Slots {
     pub states: [State; CHUNK_SLOTS],
     pub records: [Record; CHUNK_SLOTS],
+}
+
+impl Default for Slots {
+    fn default() -> Self {
+        Self { states: [const { State::vacant() }; _], records: [const { Record::vacant() }; _] }
+    }
 }
 
 /// 256 slots, and the values of those in use. What a borrow and the collector read comes first.
 #[repr(C)]
 #[derive(Default)]
 pub(crate) struct Chunk {
-    /// Set when the chunk is first taken, and never freed.
-    slots: Cell<Option<&'static Slots>>,
     slab: Cell<Option<NonNull<u8>>>,
     stride: Cell<usize>,
     pub marks: Bitmap,
@@ -156,17 +96,53 @@ pub(crate) struct Chunk {
     pub roots: Bitmap,
     /// Slots whose generated name is not in the name hash yet.
     pub unhashed: Bitmap,
+    pub(super) slots: Slots,
 }
 
 #[inline(always)]
 fn header(index: u32) -> Option<&'static Header> {
-    let number = index as usize / CHUNK_SLOTS;
-    Some(&DIRECTORY.get(number / PAGE_CHUNKS)?.get()?[number % PAGE_CHUNKS])
+    let header = DIRECTORY.get(index as usize / CHUNK_SLOTS)?.load(Ordering::Acquire);
+    // SAFETY: an entry is null, or leads to a header that was complete when it was stored and is never freed.
+    unsafe { header.as_ref() }
 }
 
-/// The id of the realm that owns a slot at this moment.
-pub(in crate::object) fn owner_of(index: u32) -> Option<u64> {
+/// The chunk that holds `index`, if the heap at this address owns it.
+///
+/// # Safety
+/// `heap` must be null, or a heap whose lock this thread holds for `'h`.
+#[inline(always)]
+pub(super) unsafe fn chunk_owned_by<'h>(heap: *const Heap, index: u32) -> Option<&'h Chunk> {
+    let header = header(index)?;
+    // Only a holder of that lock stores this address, so a match needs no stronger order. An earlier
+    // heap at the same address gave up its chunks before its memory was freed.
+    (header.owner.load(Ordering::Relaxed) == heap.addr()).then_some(&header.chunk)
+}
+
+/// The address of the heap that owns a slot at this moment.
+pub(super) fn owner_of(index: u32) -> Option<usize> {
     Some(header(index)?.owner.load(Ordering::Relaxed)).filter(|&owner| owner != UNOWNED)
+}
+
+#[inline]
+pub(in crate::object) fn prefetch_header(index: u32) {
+    header(index).inspect(|&header| prefetch(std::ptr::from_ref(header).cast()));
+}
+
+impl Pool {
+    fn take(&mut self) -> Result<&'static Header> {
+        if let Some(returned) = self.returned.pop().and_then(header) {
+            return Ok(returned);
+        }
+        let Some(entry) = DIRECTORY.get(self.made as usize) else {
+            return Err(error!(Limit, "the object array is full: all its {} chunks are in use", self.made));
+        };
+        let (owner, chunk) = (AtomicUsize::new(UNOWNED), Chunk::default());
+        let header = &*self.memory.take().write(Header { owner, chunk, mailbox: Mutex::new(None), _stagger: [0; _] });
+        header.chunk.first_index.set(self.made * CHUNK_SLOTS as u32);
+        entry.store(std::ptr::from_ref(header).cast_mut(), Ordering::Release);
+        self.made += 1;
+        Ok(header)
+    }
 }
 
 pub(in crate::object) fn mailbox_of(index: u32) -> Option<Arc<Mailbox>> {
@@ -177,9 +153,8 @@ impl Heap {
     /// The chunk that holds `index`, if this realm owns it.
     #[inline(always)]
     pub(crate) fn chunk(&self, index: u32) -> Option<&Chunk> {
-        let header = header(index)?;
-        // Only a holder of this realm's lock stores its id, so a match needs no stronger order.
-        (header.owner.load(Ordering::Relaxed) == self.lock.id()).then_some(&header.chunk)
+        // SAFETY: a `&Heap` means that its lock is held.
+        unsafe { chunk_owned_by(self, index) }
     }
 
     /// The slot at `index`, in whatever state, if this realm owns it.
@@ -190,34 +165,11 @@ impl Heap {
 
     /// Takes a chunk from the pool, for as long as this realm lasts.
     pub(in crate::object) fn take_chunk(&self) -> Result<&Chunk> {
-        let first_index = {
-            let mut pool = POOL.lock();
-            match pool.returned.pop() {
-                Some(first_index) => first_index,
-                None if pool.made as usize == PAGES * PAGE_CHUNKS => {
-                    return Err(error!(Limit, "the object array is full: all its {} chunks are in use", pool.made));
-                }
-                None => {
-                    pool.made += 1;
-                    (pool.made - 1) * CHUNK_SLOTS as u32
-                }
-            }
-        };
-        let number = first_index as usize / CHUNK_SLOTS;
-        let page = DIRECTORY[number / PAGE_CHUNKS].get_or_init(|| {
-            let headers: Box<[Header]> = (0..PAGE_CHUNKS).map(|_| Header::default()).collect();
-            headers.try_into().unwrap_or_else(|_| unreachable!("the length is right"))
-        });
-        let Header { owner, chunk, mailbox, .. } = &page[number % PAGE_CHUNKS];
-        if chunk.slots.get().is_none() {
-            let room = SLOT_MEMORY.lock().take();
-            let slots = Slots { states: [const { State::vacant() }; _], records: [const { Record::vacant() }; _] };
-            chunk.slots.set(Some(room.write(slots)));
-            chunk.first_index.set(first_index);
-        }
+        let Header { owner, chunk, mailbox, .. } = POOL.lock().take()?;
         *mailbox.lock() = Some(self.counts.mailbox.clone());
-        owner.store(self.lock.id(), Ordering::Relaxed);
-        self.chunks.borrow_mut().push(first_index);
+        // A heap stays in its realm's allocation until it is dropped.
+        owner.store(std::ptr::from_ref(self).addr(), Ordering::Relaxed);
+        self.chunks.borrow_mut().push(chunk.first_index());
         Ok(chunk)
     }
 
@@ -277,12 +229,6 @@ impl Chunk {
         Slot::new(self, self.first_index() | (index % CHUNK_SLOTS as u32))
     }
 
-    #[inline]
-    pub(super) fn slots(&self) -> &Slots {
-        // SAFETY: a `&Chunk` only comes from a heap that owns it, and `take_chunk` set its slots.
-        unsafe { self.slots.get().unwrap_unchecked() }
-    }
-
     /// The slots whose bits are set in `words`.
     #[inline]
     pub fn slots_in(&self, words: [u64; CHUNK_SLOTS / 64]) -> impl Iterator<Item = Slot<'_>> {
@@ -322,8 +268,20 @@ impl Chunk {
         self.links.get()
     }
 
+    /// Starts loading what a loop over its objects reads first.
+    #[inline]
+    pub fn prefetch_start(&self) {
+        prefetch(std::ptr::from_ref(&self.used).cast());
+        self.slots.states.iter().step_by(8).for_each(|state| prefetch(std::ptr::from_ref(state).cast()));
+    }
+
     pub fn slab_bytes(&self) -> usize {
         self.links().map_or(0, |links| slab_layout(links).0.size())
+    }
+
+    #[inline]
+    pub(super) fn stride(&self) -> usize {
+        self.stride.get()
     }
 
     /// Where the value of a slot is. It means something only while the slot is in use.
@@ -357,11 +315,11 @@ impl Chunk {
     /// Takes the lowest free slot for a new object, which has no value yet.
     #[inline(always)]
     pub fn allocate(&self) -> Option<Slot<'_>> {
-        let (word, base) = self.free.0.iter().zip([0, 64, 128, 192]).find(|(word, _)| word.get() != 0)?;
-        let offset = base + word.get().trailing_zeros();
-        word.update(|word| word & (word - 1));
-        self.used.set(offset);
-        let slot = self.slot(offset);
+        let position = self.free.0.iter().position(|word| word.get() != 0)?;
+        let free = self.free.0[position].get();
+        self.free.0[position].set(free & (free - 1));
+        self.used.0[position].update(|used| used | free & free.wrapping_neg());
+        let slot = self.slot(64 * position as u32 + free.trailing_zeros());
         slot.occupy();
         Some(slot)
     }

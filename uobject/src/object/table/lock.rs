@@ -9,6 +9,8 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as RawLock;
 
+use super::Slot;
+use super::chunk::{chunk_owned_by, owner_of};
 use super::open_borrows::Ticket;
 use crate::object::Heap;
 
@@ -198,15 +200,24 @@ pub(crate) fn with_heap<R>(f: impl FnOnce(&Heap) -> R) -> R {
 
 /// Runs `f` with the heap of the realm that this thread has entered, if it has entered one.
 #[inline(always)]
-pub(in crate::object) fn with_entered_heap<R>(f: impl FnOnce(&Heap) -> Option<R>) -> Option<R> {
+pub(crate) fn with_entered_heap<R>(f: impl FnOnce(&Heap) -> Option<R>) -> Option<R> {
     // SAFETY: as in `with_heap`.
     f(unsafe { CURRENT.get()?.as_ref() })
+}
+
+/// Runs `f` if the slot at `index` is in the realm that this thread has entered.
+#[inline(always)]
+pub(in crate::object) fn with_entered_slot<R>(index: u32, f: impl FnOnce(&Heap, Slot<'_>) -> Option<R>) -> Option<R> {
+    let heap = CURRENT.get().map_or(std::ptr::null_mut(), NonNull::as_ptr);
+    // SAFETY: as in `with_heap`. No chunk is owned by null.
+    let (chunk, heap) = unsafe { (chunk_owned_by(heap, index)?, &*heap) };
+    f(heap, Slot::new(chunk, index))
 }
 
 /// Runs `f` if the slot at `index` is in the current realm, and this thread is inside that realm or
 /// is its game thread and can lock it without waiting.
 #[inline]
-pub(in crate::object) fn with_heap_if_at_hand<R>(index: u32, f: impl FnOnce(&Heap, super::Slot<'_>) -> R) -> Option<R> {
+pub(in crate::object) fn with_heap_if_at_hand<R>(index: u32, f: impl FnOnce(&Heap, Slot<'_>) -> R) -> Option<R> {
     let held;
     let heap = match CURRENT.get() {
         // SAFETY: as in `with_heap`.
@@ -221,17 +232,33 @@ pub(in crate::object) fn with_heap_if_at_hand<R>(index: u32, f: impl FnOnce(&Hea
 
 #[inline(never)]
 fn hold_global_if_at_hand(index: u32) -> Option<Held> {
-    super::owner_of(index).filter(|&owner| owner == GLOBAL_ID)?;
+    owner_of(index).filter(|&owner| owner == global_address())?;
     let held = Held::take(&GLOBAL.0, RawMutex::try_lock)?;
     let heap = held.heap();
     let was_inside = heap.lock.calls.get() > 1 || heap.borrows.any();
     (was_inside || !heap.lock.is_off_game_thread()).then_some(held)
 }
 
-/// The current realm's id, without taking its lock.
-pub(in crate::object) fn current_realm_id() -> u64 {
-    // SAFETY: as in `with_heap`.
-    CURRENT.get().map_or(GLOBAL_ID, |heap| unsafe { heap.as_ref() }.lock.id)
+fn global_address() -> usize {
+    std::ptr::from_ref(&GLOBAL.0.0).addr()
+}
+
+/// Which realm has a slot at this moment.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::object) enum Whereabouts {
+    NoRealm,
+    CurrentRealm,
+    AnotherRealm,
+}
+
+/// It takes no lock.
+pub(in crate::object) fn whereabouts(index: u32) -> Whereabouts {
+    let current = || CURRENT.get().map_or_else(global_address, |heap| heap.addr().get());
+    match owner_of(index) {
+        None => Whereabouts::NoRealm,
+        Some(owner) if owner == current() => Whereabouts::CurrentRealm,
+        Some(_) => Whereabouts::AnotherRealm,
+    }
 }
 
 /// An isolated heap of objects, with its own names, class defaults, config and collector.
@@ -270,7 +297,7 @@ impl Realm {
 
     /// A handle to this thread's current realm.
     pub fn current() -> Realm {
-        if current_realm_id() == GLOBAL_ID {
+        if CURRENT.get().is_none_or(|heap| heap.addr().get() == global_address()) {
             return GLOBAL.clone();
         }
         with_heap(|heap| {

@@ -38,6 +38,16 @@ fn allocate_page() -> NonNull<u8> {
     page
 }
 
+/// Starts loading a cache line.
+#[inline]
+pub(super) fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 processor has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}
+
 /// Room for values that are never freed.
 pub(super) struct Forever<T: 'static> {
     loose_bytes: usize,

@@ -10,6 +10,7 @@
 //!    when that shows no borrow and no value.
 #![allow(unsafe_code, reason = "see the rules above")]
 
+mod bitmap;
 mod borrow;
 mod chunk;
 mod guards;
@@ -22,11 +23,11 @@ mod visit;
 
 pub(crate) use borrow::{Reader, Writer};
 pub(crate) use chunk::{CHUNK_SLOTS, Chunk, NO_INDEX};
-pub(super) use chunk::{mailbox_of, owner_of};
+pub(super) use chunk::{mailbox_of, prefetch_header};
 pub use guards::{Ref, RefMut};
 pub use lock::Realm;
-pub(crate) use lock::with_heap;
-pub(super) use lock::{Lock, current_realm_id, thread_id, with_entered_heap, with_heap_if_at_hand};
+pub(super) use lock::{Lock, Whereabouts, thread_id, whereabouts, with_entered_slot, with_heap_if_at_hand};
+pub(crate) use lock::{with_entered_heap, with_heap};
 pub(super) use memory::Slabs;
 pub(crate) use open_borrows::OpenBorrows;
 pub(crate) use slot::{Hints, Slot};

@@ -4,25 +4,28 @@ use std::cell::Cell;
 use std::num::NonZeroU32;
 
 use super::chunk::{CHUNK_SLOTS, Chunk};
+use super::memory::prefetch;
 use crate::class::{Class, Links};
 use crate::handle::{Obj, Object};
 use crate::object::record::Record;
 use crate::reflect::{Tracer, Value};
 
 /// The number of shared borrows. None is added once the top bit of the count is set.
-pub(super) const READERS: u32 = (1 << 22) - 1;
-pub(super) const READERS_FULL: u32 = 1 << 21;
-pub(super) const WRITER: u32 = 1 << 22;
+pub(super) const READERS: u32 = (1 << 21) - 1;
+pub(super) const READERS_FULL: u32 = 1 << 20;
+pub(super) const WRITER: u32 = 1 << 21;
 /// No handle leads here: the slot is free, or its object is buried or destroyed.
-pub(super) const DEAD: u32 = 1 << 23;
+pub(super) const DEAD: u32 = 1 << 22;
 /// The memory holds no value.
-pub(super) const EMPTY: u32 = 1 << 24;
+pub(super) const EMPTY: u32 = 1 << 23;
 
 bitflags::bitflags! {
     /// Bits that share a word with the borrow state, so that one test sends a fast path to a slow
     /// one. Memory safety does not depend on them.
     #[derive(Clone, Copy)]
     pub(crate) struct Hints: u32 {
+        /// Its value was seen to hold no handle to itself, and has not been mutably borrowed since.
+        const SELFLESS = 1 << 24;
         /// Neither it nor anything inside it has changed since this was set.
         const CLEAN = 1 << 25;
         const CONSTRUCTING = 1 << 26;
@@ -48,6 +51,12 @@ impl State {
     pub const fn vacant() -> State {
         State { generation: Cell::new(0), bits: Cell::new(DEAD | EMPTY) }
     }
+
+    #[inline(always)]
+    pub fn claim(&self, claim: u32) {
+        let outdated = if claim == WRITER { Hints::SELFLESS.bits() } else { 0 };
+        self.bits.update(|bits| (bits + claim) & !outdated);
+    }
 }
 
 /// A slot of a heap whose lock is held for `'h`. It is two words, so it travels in registers.
@@ -72,7 +81,7 @@ impl<'h> Slot<'h> {
 
     #[inline]
     pub(super) fn state(self) -> &'h State {
-        &self.chunk.slots().states[self.offset()]
+        &self.chunk.slots.states[self.offset()]
     }
 
     #[inline]
@@ -92,7 +101,7 @@ impl<'h> Slot<'h> {
 
     #[inline]
     pub fn record(self) -> &'h Record {
-        &self.chunk.slots().records[self.offset()]
+        &self.chunk.slots.records[self.offset()]
     }
 
     #[inline]
@@ -189,9 +198,9 @@ impl<'h> Slot<'h> {
         self.state().bits.update(|bits| bits | DEAD);
     }
 
-    /// Undoes `kill`, if the object still has its value.
+    /// Undoes `kill`. An object that is still being built has no value yet, and `EMPTY` keeps borrows off it.
     pub fn revive(self) {
-        if self.has_value() {
+        if self.is_used() {
             self.state().bits.update(|bits| bits & !DEAD);
         }
     }
@@ -221,7 +230,7 @@ impl<'h> Slot<'h> {
         if self.has_any(blocked_by | EMPTY) {
             return None;
         }
-        self.state().bits.update(|bits| bits + claim);
+        self.state().claim(claim);
         let _release = Release(self.state(), claim);
         Some(f(self.address()))
     }
@@ -274,6 +283,19 @@ impl<'h> Slot<'h> {
         self.claimed(1, WRITER | READERS_FULL, |address| read(unsafe { &*(self.class().memory.as_value)(address) }))
     }
 
+    /// Gives an empty slot a copy of the value of `source`, whose class is the same and plain. No code of users' runs.
+    #[inline(always)]
+    pub fn copy_plain_value(self, source: Slot<'h>) {
+        let links = self.links();
+        let is_vacant = self.state().bits.get() & (DEAD | EMPTY | WRITER | READERS) == EMPTY;
+        let is_readable = std::ptr::eq(links, source.links()) && !source.has_any(EMPTY | WRITER);
+        assert!(links.is_plain && is_vacant && is_readable, "only a plain value is copied, into an empty slot");
+        // SAFETY: both slots are in use, so each has its own memory of the class's size. Nothing else
+        // writes the one or reaches the other, and all the fields of a plain class are `Copy`.
+        unsafe { self.address().copy_from_nonoverlapping(source.address(), self.chunk.stride()) };
+        self.state().bits.update(|bits| bits & !EMPTY);
+    }
+
     /// Exchanges the values, or the lack of one, of two slots of one class. Says whether it could.
     pub fn swap_values(self, other: Slot<'h>) -> bool {
         let usable = |slot: Slot<'_>| slot.is_used() && !slot.is_borrowed();
@@ -287,7 +309,9 @@ impl<'h> Slot<'h> {
             std::ptr::swap_nonoverlapping(mine.cast::<std::mem::MaybeUninit<u8>>(), theirs.cast(), self.class().size())
         };
         let differs = (self.state().bits.get() ^ other.state().bits.get()) & EMPTY;
-        [self, other].iter().for_each(|slot| slot.state().bits.update(|bits| bits ^ differs));
+        [self, other]
+            .iter()
+            .for_each(|slot| slot.state().bits.update(|bits| (bits ^ differs) & !Hints::SELFLESS.bits()));
         true
     }
 
@@ -303,15 +327,6 @@ impl<'h> Slot<'h> {
         if self.chunk.common_outer.get() == super::NO_INDEX {
             prefetch(std::ptr::from_ref(self.record()).cast());
         }
-    }
-}
-
-#[inline]
-fn prefetch(_address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 processor has it.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }
 

@@ -12,8 +12,9 @@ impl Slot<'_> {
     /// The handle of a slot in use, if its object is a `T`.
     #[inline]
     pub fn typed<T: ObjectType + ?Sized>(self) -> Option<Obj<T>> {
+        // Only a dead slot can be out of use, and that bit is the quicker to test.
         // SAFETY: the class was just checked, and this generation names no other object.
-        (self.is_used() && T::includes(self.class())).then(|| unsafe { self.handle().assume() })
+        ((!self.is_dead() || self.is_used()) && T::includes(self.class())).then(|| unsafe { self.handle().assume() })
     }
 }
 
@@ -56,6 +57,14 @@ impl<T: ObjectType + ?Sized> Obj<T> {
 }
 
 impl Heap {
+    /// `object` with a type, if its chunk holds `T`s. That spares a look at its slot, which is seldom in the cache.
+    #[inline]
+    pub(in crate::object) fn typed_by_chunk<T: ObjectType + ?Sized>(&self, object: Obj<Object>) -> Option<Obj<T>> {
+        let class = self.chunk(object.index())?.links()?.class;
+        // SAFETY: an object that is alive or buried has its chunk's class, and any other handle stays dead.
+        T::includes(class).then(|| unsafe { object.assume() })
+    }
+
     /// Runs one hook of the class `of`, if it has hooks and the object is alive and one of it.
     pub(crate) fn call_hook_of(&self, of: &'static Class, object: Obj<Object>, call: &mut HookCall<'_>) -> Result<()> {
         match (of.declared.hooks, self.find(object)) {

@@ -1,10 +1,11 @@
 //! The inner loop of `for_each`: one chunk, and one entry in the list of borrows for all its slots.
 
+use std::ops::Range;
 use std::panic::Location;
 use std::ptr::NonNull;
 
+use super::bitmap::Runs;
 use super::borrow::Borrow;
-use super::chunk::SetBits;
 use super::open_borrows::Ticket;
 use super::slot::WRITER;
 use super::{Chunk, Hints};
@@ -54,7 +55,8 @@ impl Heap {
         self.visit_claiming::<WRITER, T>(chunk, visit, |object, mut value| f(object, unsafe { value.as_mut() }))
     }
 
-    #[inline]
+    /// On its own, the loop has all the registers.
+    #[inline(never)]
     fn visit_claiming<const CLAIM: u32, T: ObjectType + ?Sized>(
         &self,
         first_index: u32,
@@ -70,31 +72,30 @@ impl Heap {
         let unusual = Borrow::<CLAIM>::SLOW_STATES | (Hints::HIDDEN | Hints::CONSTRUCTING | Hints::NEWBORN).bits();
         let (slab, stride, first_index) = (chunk.address(0), class.size(), chunk.first_index());
 
-        let mut offsets = SetBits::new(chunk.used());
-        let mut is_prepared = false;
-        let mut next = offsets.next();
-        // Each turn is one run of objects that share a ticket. No other code runs between two of them.
-        while let Some(mut offset) = next {
-            let ticket = self.borrows.open(first_index + offset, visit.at);
+        let (mut runs, mut run, mut is_prepared) = (Runs::new(chunk.used()), 0..0, false);
+        let mut has_more =
+            |run: &mut Range<usize>| run.start < run.end || runs.next().map(|next| *run = next).is_some();
+        // Each turn is one stretch of objects that share a ticket. No other code runs between two of them.
+        while has_more(&mut run) {
+            let ticket = self.borrows.open(first_index + run.start as u32, visit.at);
             let entry = self.borrows.index_of(ticket);
             loop {
-                let slot = super::Slot::new(chunk, first_index + offset);
+                let slot = super::Slot::new(chunk, first_index + run.start as u32);
                 if (slot.has_any(unusual) || self.gate_has(Borrow::<CLAIM>::SLOW_GATES)) && !is_prepared {
                     is_prepared = self.interrupt_run::<CLAIM>(ticket, slot, visit)?;
-                    next = if is_prepared { Some(offset) } else { offsets.next() };
+                    run.start += usize::from(!is_prepared);
                     break;
                 }
                 is_prepared = false;
                 entry.inspect(|entry| entry.set(slot.index()));
                 // SAFETY: the slot is alive, in a chunk whose class is a `T` and whose slab holds it.
                 let (object, address) =
-                    unsafe { (slot.handle().assume(), NonNull::new_unchecked(slab.add(offset as usize * stride))) };
+                    unsafe { (slot.handle().assume(), NonNull::new_unchecked(slab.add(run.start * stride))) };
                 let borrow = Borrow::<CLAIM>::claim(self, slot, ticket);
                 f(object, T::project(address, || class))?;
-                next = offsets.next();
-                match next.filter(|_| entry.is_some()) {
-                    Some(following) if borrow.end_keeping_ticket(self).is_ok() => offset = following,
-                    _ => break,
+                run.start += 1;
+                if entry.is_none() || !has_more(&mut run) || borrow.end_keeping_ticket(self).is_err() {
+                    break;
                 }
             }
         }
