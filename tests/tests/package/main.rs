@@ -9,6 +9,7 @@ mod faults;
 mod hand_edits;
 mod hooks;
 mod mounts;
+mod numbers;
 mod prefabs;
 mod properties;
 mod redirects;

@@ -108,10 +108,10 @@ impl Leaf {
     }
 }
 
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn read_unsigned(input: &mut Input<'_>, bits: u32) -> Result<u128> {
     let number = input.wide()?;
-    if number.leading_zeros() >= 128 - bits { Ok(number) } else { Err(damaged("a number is too large for its type")) }
+    if bits == 128 || number >> bits == 0 { Ok(number) } else { Err(damaged("a number is too large for its type")) }
 }
 
 fn write_other(scalar: &Scalar<'_>, out: &mut Vec<u8>) -> Result<()> {

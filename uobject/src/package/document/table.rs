@@ -96,6 +96,9 @@ impl Header {
 
     #[inline]
     pub(super) fn write(mut self, previous: Header, out: &mut Vec<u8>) {
+        if self == (Header { has_notes: false, ..previous.expected_next() }) {
+            return out.push(0);
+        }
         let at = out.len();
         out.push(if self.has_notes { HAS_NOTES } else { 0 });
         for (bit, (own, expected)) in self.numbers().into_iter().zip(previous.expected_next().numbers()).enumerate() {
@@ -119,16 +122,24 @@ pub(crate) struct Headers {
 
 impl Headers {
     /// The next header and the position of its outer, unless that is the package.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, document: &Document) -> Result<(Header, Option<usize>)> {
+        // Most objects differ from the one before only by their number.
+        if let (Some(0), [.., last]) = (document.table.get(self.offset), &mut self.chain[..]) {
+            (*last, self.read, self.offset) = (self.read, self.read + 1, self.offset + 1);
+            self.previous = Header { has_notes: false, ..self.previous.expected_next() };
+            return Ok((self.previous, self.chain.iter().nth_back(1).map(|&outer| outer as usize)));
+        }
+        self.next_stated(document)
+    }
+
+    fn next_stated(&mut self, document: &Document) -> Result<(Header, Option<usize>)> {
         let mut input = Input(&document.table[self.offset..]);
         let stated = input.byte()?;
         let mut header = Header { has_notes: stated & HAS_NOTES != 0, ..self.previous.expected_next() };
-        if stated & !HAS_NOTES != 0 {
-            for (bit, number) in header.numbers().into_iter().enumerate() {
-                if stated & 1 << bit != 0 {
-                    *number = input.number()?;
-                }
+        for (bit, number) in header.numbers().into_iter().enumerate() {
+            if stated & 1 << bit != 0 {
+                *number = input.number()?;
             }
         }
         if header.depth as usize > self.chain.len() {

@@ -26,31 +26,47 @@ pub(crate) struct Walk<'s, F> {
 }
 
 impl<'a, F: FnMut(Link, Input<'a>, Input<'a>) -> Result<()>> Walk<'_, F> {
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn value(&mut self, ty: Ty, input: &mut Input<'a>, depth: usize) -> Result<()> {
-        match self.schema[ty] {
+        match &self.schema[ty] {
             Shape::Leaf(Leaf::F32) => input.array::<4>().map(drop),
-            Shape::Leaf(leaf) => check_leaf(leaf, input),
-            Shape::Object => {
-                let before = *input;
-                (self.on_link)(Link::read(input)?, before, *input)
+            Shape::Leaf(leaf) => check_leaf(*leaf, input),
+            Shape::Object => self.link(input),
+            Shape::Option(Ty::OBJECT) => {
+                descend(depth)?;
+                if input.flag()? { self.link(input) } else { Ok(()) }
             }
             Shape::Flags(_) => input.wide().map(drop),
+            Shape::Record(members) => self.record(members, input, descend(depth)?),
+            Shape::List(item) => self.list(*item, input, descend(depth)?),
             _ => self.parts(ty, input, descend(depth)?),
         }
     }
 
+    #[inline]
+    fn link(&mut self, input: &mut Input<'a>) -> Result<()> {
+        let before = *input;
+        (self.on_link)(Link::read(input)?, before, *input)
+    }
+
+    #[inline(never)]
+    fn list(&mut self, item: Ty, input: &mut Input<'a>, depth: usize) -> Result<()> {
+        for _ in 0..input.count()? {
+            self.value(item, input, depth)?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
     fn parts(&mut self, ty: Ty, input: &mut Input<'a>, depth: usize) -> Result<()> {
         match &self.schema[ty] {
             Shape::Option(item) if input.flag()? => self.value(*item, input, depth),
-            Shape::List(item) => (0..input.count()?).try_for_each(|_| self.value(*item, input, depth)),
             Shape::Map(key, value) => (0..input.count()?).try_for_each(|_| {
                 self.value(*key, input, depth)?;
                 self.value(*value, input, depth)
             }),
             Shape::Tuple(items) if items.is_empty() => self.record(&[], input, depth),
             Shape::Tuple(items) => items.iter().try_for_each(|item| self.value(*item, input, depth)),
-            Shape::Record(members) => self.record(members, input, depth),
             Shape::Enum(variants) => match self.schema.members(read_variant(variants, input)?.1.ty) {
                 [] => Ok(()),
                 fields => self.record(fields, input, depth),
@@ -59,7 +75,7 @@ impl<'a, F: FnMut(Link, Input<'a>, Input<'a>) -> Result<()>> Walk<'_, F> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn record(&mut self, members: &[Member], input: &mut Input<'a>, depth: usize) -> Result<()> {
         let mut present = Present::start(input, members.len())?;
         while let Some(member) = present.next(input)? {
@@ -70,6 +86,10 @@ impl<'a, F: FnMut(Link, Input<'a>, Input<'a>) -> Result<()>> Walk<'_, F> {
 }
 
 fn check_leaf(leaf: Leaf, input: &mut Input<'_>) -> Result<()> {
+    if let Leaf::Int(_) | Leaf::UInt(_) = leaf {
+        // There is nothing in it to drop, which the compiler cannot see.
+        return leaf.read(input).map(std::mem::forget);
+    }
     match &leaf.read(input)? {
         Scalar::Foreign(json) => check_embedded(json),
         _ => Ok(()),

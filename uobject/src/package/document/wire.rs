@@ -38,13 +38,14 @@ impl<'a> Input<'a> {
     }
 
     /// A varint of at most 32 bits.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn number(&mut self) -> Result<u32> {
-        let mut number = 0u64;
+        let (mut number, mut rest) = (0u64, *self);
         for shift in [0, 7, 14, 21, 28] {
-            let byte = self.byte()?;
+            let byte = rest.byte()?;
             number |= u64::from(byte & 0x7F) << shift;
             if byte < 0x80 {
+                *self = rest;
                 return number.try_into().map_err(|_| too_wide());
             }
         }
@@ -52,21 +53,24 @@ impl<'a> Input<'a> {
     }
 
     /// A varint of at most 128 bits.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn wide(&mut self) -> Result<u128> {
-        let mut low = 0u64;
-        for shift in (0..63).step_by(7) {
-            let byte = self.byte()?;
+        let (mut low, mut rest) = (0u64, *self);
+        for shift in [0, 7, 14, 21] {
+            let byte = rest.byte()?;
             low |= u64::from(byte & 0x7F) << shift;
             if byte < 0x80 {
+                *self = rest;
                 return Ok(low.into());
             }
         }
+        *self = rest;
         self.rest_of_wide(low.into())
     }
 
+    #[inline(never)]
     fn rest_of_wide(&mut self, mut number: u128) -> Result<u128> {
-        for shift in (63..128).step_by(7) {
+        for shift in (28..128).step_by(7) {
             let byte = self.byte()?;
             if shift == 126 && byte > 3 {
                 break;
@@ -127,22 +131,28 @@ pub(crate) trait Output {
 }
 
 impl Output for Vec<u8> {
-    #[inline]
-    fn put_number(&mut self, mut number: u64) {
-        while number >= 0x80 {
-            self.push(number as u8 | 0x80);
-            number >>= 7;
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn put_number(&mut self, number: u64) {
+        match u32::try_from(number) {
+            Ok(small @ ..0x80) => self.push(small as u8),
+            // Four bytes at once and then back: a push for each would check the capacity each time.
+            Ok(n @ ..0x1000_0000) => {
+                let length = 2 + u32::from(n >= 1 << 14) + u32::from(n >= 1 << 21);
+                let spread = n & 0x7F | n << 1 & 0x7F00 | n << 2 & 0x7F_0000 | n << 3 & 0x7F00_0000;
+                let end = self.len() + length as usize;
+                self.extend_from_slice(&(spread | 0x80_8080 >> (32 - 8 * length)).to_le_bytes());
+                self.truncate(end);
+            }
+            _ => put_bytewise(self, number.into()),
         }
-        self.push(number as u8);
     }
 
-    #[inline]
-    fn put_wide(&mut self, mut number: u128) {
-        while number > u64::MAX.into() {
-            self.push(number as u8 | 0x80);
-            number >>= 7;
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn put_wide(&mut self, number: u128) {
+        match u64::try_from(number) {
+            Ok(narrow) => self.put_number(narrow),
+            Err(_) => put_bytewise(self, number),
         }
-        self.put_number(number as u64);
     }
 
     #[inline]
@@ -150,6 +160,15 @@ impl Output for Vec<u8> {
         self.put_count(text.len());
         self.extend_from_slice(text.as_bytes());
     }
+}
+
+#[inline(never)]
+fn put_bytewise(out: &mut Vec<u8>, mut number: u128) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
 }
 
 const GROUP: usize = 7;
@@ -230,5 +249,23 @@ impl Masks {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.first == 0 && self.end == self.at + 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_of_any_width_has_the_shortest_bytes_and_comes_back() {
+        for number in (0..128).flat_map(|bit| [(1_u128 << bit) - 1, 1 << bit, u128::MAX >> bit, (u128::MAX / 3) >> bit])
+        {
+            let (mut bytes, mut plain) = (vec![9], vec![9]);
+            bytes.put_wide(number);
+            put_bytewise(&mut plain, number);
+            assert_eq!(bytes, plain);
+            assert_eq!(Input(&bytes[1..]).wide().ok(), Some(number));
+            assert_eq!(Input(&bytes[1..]).number().ok(), number.try_into().ok());
+        }
     }
 }

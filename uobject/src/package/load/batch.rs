@@ -14,8 +14,8 @@ use super::journal::Journal;
 use super::migration::migrate_one;
 use super::part::{Part, Warnings};
 use super::resolve::{Absences, Handles};
-use super::scout::Scout;
 use super::settle::settle;
+use super::targets::Rows;
 use crate::class::HookCall;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
@@ -43,7 +43,6 @@ struct Follower {
 struct Filling {
     headers: Headers,
     offset: usize,
-    scout: Scout,
 }
 
 enum Phase {
@@ -168,6 +167,7 @@ impl Batch {
                 }
             }
             creator.remove_others(old);
+            part.rows = Rows::of(&part.objects);
             (*current, self.cursor) = (None, (self.cursor.0 + 1, 0));
         }
         Ok(true)
@@ -175,13 +175,12 @@ impl Batch {
 
     /// Fills the objects whose archetype is their class's default object, and lists the others.
     fn fill(&mut self, heap: &Heap, state: &State, pause: Pause<'_>) -> Result<bool> {
-        let Phase::Fill(Filling { headers, offset, scout }) = &mut self.phase else { return Ok(true) };
+        let Phase::Fill(Filling { headers, offset }) = &mut self.phase else { return Ok(true) };
         while let Some(part) = self.parts.get(self.cursor.0) {
             let document = &part.document;
             let mut filler = Filler::new(Handles { heap, state, part, absences: &self.absences });
             let mut data = Input(&document.data[*offset..]);
             for index in self.cursor.1..document.count {
-                scout.reach(heap, part, index)?;
                 let (header, address) = (headers.next(document)?.0, (self.cursor.0 as u32, index as u32));
                 if is_follower(header) {
                     filler.link(*part.objects[index], header).map_err(|error| part.blame(error, index))?;
@@ -197,7 +196,7 @@ impl Batch {
                     return Ok(false);
                 }
             }
-            (*headers, *offset, *scout) = Default::default();
+            (*headers, *offset) = Default::default();
             self.cursor = (self.cursor.0 + 1, 0);
         }
         Ok(true)

@@ -1,21 +1,23 @@
 //! Reading the stored values of one object into it, and keeping what has no place there.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::inherit::inherit;
 use super::resolve::Handles;
-use crate::class::Class;
+use crate::class::{Class, FieldRoute};
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::ContentsCache;
+use crate::object::{ContentsCache, Writer};
 use crate::package::UnknownObject;
 use crate::package::document::index::Notes;
-use crate::package::document::schema::{Shape, Ty};
+use crate::package::document::schema::{Member, Shape, Ty};
 use crate::package::document::table::{Header, Link, flag};
 use crate::package::document::wire::{Input, Present};
 use crate::package::state::{Baggage, Kept, Original};
 use crate::package::value::Frozen;
 use crate::package::value::decode::{Decoder, Positions, Resolver};
+use crate::package::value::direct::{Direct, DirectDecoder};
 use crate::package::value::fingerprint::fingerprint;
 use crate::package::value::mismatch::no_such_field;
 use crate::reflect::{Kind, Scalar, Value};
@@ -56,12 +58,44 @@ pub(super) struct Filler<'a> {
     baggage: Option<Baggage>,
     /// Whether the object's archetype is missing.
     pins: bool,
+    /// For each stored class, how the last object of it was read.
+    plans: Vec<Option<Rc<Plan>>>,
+}
+
+/// How the members of a stored class are read into a class of today.
+struct Plan {
+    class: &'static Class,
+    positions: Positions,
+    direct: Box<[Option<Direct>]>,
 }
 
 impl<'a> Filler<'a> {
     pub fn new(handles: Handles<'a>) -> Self {
         let decoder = Decoder::new(&handles.part.document.schema, &handles.part.renames, handles);
-        Self { handles, decoder, cache: ContentsCache::default(), faults: Vec::new(), baggage: None, pins: false }
+        let (cache, faults, baggage, plans) = Default::default();
+        Self { handles, decoder, cache, faults, baggage, pins: false, plans }
+    }
+
+    #[inline]
+    fn plan(&mut self, header: Header, class: &'static Class) -> Rc<Plan> {
+        match self.plans.get(header.class as usize) {
+            Some(Some(known)) if known.class == class => known.clone(),
+            _ => self.add_plan(header, class),
+        }
+    }
+
+    #[cold]
+    fn add_plan(&mut self, header: Header, class: &'static Class) -> Rc<Plan> {
+        let (part, index) = (self.handles.part, header.class as usize);
+        let record = part.document.class_of(header).properties;
+        let positions = self.decoder.positions(record, class.properties(), |name| part.renames.property(class, name));
+        let members = self.decoder.schema.members(record).iter().zip(positions.iter());
+        let direct = members.map(|(member, &position)| {
+            Direct::for_loading(&self.decoder, member.ty, FieldRoute::to_property(class, position?)?)
+        });
+        let plan = Rc::new(Plan { class, direct: direct.collect(), positions });
+        self.plans.resize(self.plans.len().max(index + 1), None);
+        self.plans[index].insert(plan).clone()
     }
 
     fn baggage(&mut self) -> &mut Baggage {
@@ -97,19 +131,26 @@ impl<'a> Filler<'a> {
             if !links.hooks.is_empty() || part.was_found[index] || header.archetype != Link::NONE {
                 inherit(heap, object, writer.value_mut(), &mut self.cache)?;
             }
-            let positions = self
-                .decoder
-                .positions(record, links.class.properties(), |name| part.renames.property(links.class, name));
+            let plan = self.plan(header, links.class);
             if is_plain {
-                self.members(record, &positions, data, writer.value_mut(), &Trail::Start("", &[]))?;
+                self.planned_members(record, &plan, data, &mut writer)?;
             } else {
                 let (properties, notes) = part.document.read_object(header, data)?;
                 self.note_missing_archetype(object, header)?;
                 self.notes(object, links.class, notes, writer.value_mut())?;
-                self.members(record, &positions, &mut Input(properties), writer.value_mut(), &Trail::Start("", &[]))?;
+                self.members(
+                    record,
+                    &plan.positions,
+                    &mut Input(properties),
+                    writer.value_mut(),
+                    &Trail::Start("", &[]),
+                )?;
             }
         }
-        if let Some(mut baggage) = self.baggage.take() {
+        // Taking it copies its bytes, also when there is none.
+        if self.baggage.is_some()
+            && let Some(mut baggage) = self.baggage.take()
+        {
             baggage.kept.sort_by(|a, b| a.path.cmp(&b.path));
             baggage.kept.dedup_by(|a, b| a.path == b.path);
             state.baggage.borrow_mut().insert(object, Arc::new(baggage));
@@ -190,6 +231,20 @@ impl<'a> Filler<'a> {
     }
 
     #[inline]
+    fn planned_members(&mut self, record: Ty, plan: &Plan, input: &mut Input<'_>, object: &mut Writer) -> Result<()> {
+        let mut present = Present::start(input, plan.direct.len())?;
+        while let Some(index) = present.next(input)? {
+            let mut decoder = DirectDecoder { object, resolver: &self.handles, input: *input };
+            if plan.direct[index].as_ref().and_then(|direct| decoder.value(direct)).is_some() {
+                *input = decoder.input;
+            } else {
+                let member = &self.decoder.schema.members(record)[index];
+                self.member_at(member, plan.positions[index], input, object.value_mut(), &Trail::Start("", &[]))?;
+            }
+        }
+        Ok(())
+    }
+
     fn members(
         &mut self,
         record: Ty,
@@ -198,21 +253,32 @@ impl<'a> Filler<'a> {
         owner: &mut dyn Value,
         trail: &Trail<'_>,
     ) -> Result<()> {
-        let (members, fields) = (self.decoder.schema.members(record), owner.fields());
+        let members = self.decoder.schema.members(record);
         let mut present = Present::start(input, members.len())?;
         while let Some(index) = present.next(input)? {
-            let (member, position) = (&members[index], positions[index]);
-            let name = position.map_or(&*member.name, |position| fields[position].name());
-            let trail = Trail::Step(trail, name, position);
-            match position.and_then(|position| owner.child_mut(position)) {
-                Some(target) => self.member(member.ty, input, target, &trail)?,
-                None => {
-                    self.decoder.faults.push(no_such_field(owner, name));
-                    self.keep(trail.path(), member.ty, self.decoder.schema.skip(member.ty, input)?, None)?;
-                }
-            }
+            self.member_at(&members[index], positions[index], input, owner, trail)?;
         }
         Ok(())
+    }
+
+    /// Reads a stored member into the field at `position`, or keeps it if there is none.
+    fn member_at(
+        &mut self,
+        member: &Member,
+        position: Option<usize>,
+        input: &mut Input<'_>,
+        owner: &mut dyn Value,
+        trail: &Trail<'_>,
+    ) -> Result<()> {
+        let name = position.map_or(&*member.name, |position| owner.fields()[position].name());
+        let trail = Trail::Step(trail, name, position);
+        match position.and_then(|position| owner.child_mut(position)) {
+            Some(target) => self.member(member.ty, input, target, &trail),
+            None => {
+                self.decoder.faults.push(no_such_field(owner, name));
+                self.keep(trail.path(), member.ty, self.decoder.schema.skip(member.ty, input)?, None)
+            }
+        }
     }
 
     #[inline]

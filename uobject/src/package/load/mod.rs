@@ -10,8 +10,8 @@ mod journal;
 mod migration;
 mod part;
 mod resolve;
-mod scout;
 mod settle;
+mod targets;
 
 use std::fmt;
 use std::io::Read;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::gather::is_script;
 use super::journal::Journal;
+use super::targets::Rows;
 use crate::class::{Class, UClass};
 use crate::error::{Error, Result, Warning, error};
 use crate::handle::{Obj, Object};
@@ -36,6 +37,8 @@ pub(super) struct Part {
     pub meanings: Vec<Meaning>,
     /// By their positions in the document.
     pub objects: Vec<Strong<Object>>,
+    /// Set once all of those are there.
+    pub rows: Rows,
     /// Whether each object was there before it was asked for, and so may hold anything.
     pub was_found: Vec<bool>,
     pub guests: Vec<Obj<Object>>,
@@ -114,6 +117,7 @@ impl Part {
             prepare().map_err(|error| document.locate(error.context(format_args!("cannot load {path}")), None))?;
         Ok(Part {
             objects: Vec::with_capacity(document.count),
+            rows: Rows::default(),
             was_found: vec![false; document.count],
             guests: Vec::new(),
             has_counted: false,

@@ -74,7 +74,7 @@ impl Resolver for Handles<'_> {
     fn handle(&self, link: Link) -> Obj<Object> {
         match link.target() {
             Linked::Nothing => Obj::default(),
-            Linked::Object(index) => *self.part.objects[index],
+            Linked::Object(index) => self.part.rows.get(index).unwrap_or_else(|| *self.part.objects[index]),
             Linked::Import(index) => self.import(index),
         }
     }

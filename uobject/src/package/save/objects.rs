@@ -6,18 +6,20 @@ use ahash::AHashMap;
 
 use super::links::Links;
 use super::roster::Roster;
-use crate::class::Class;
+use crate::class::{Class, FieldRoute};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
+use crate::name::Stem;
 use crate::object::{Heap, Hints, ObjectFlags, Slot, Status};
 use crate::package::document::adopt::{Adoption, alike};
 use crate::package::document::builder::Builder;
-use crate::package::document::schema::{StoredClass, Ty};
+use crate::package::document::schema::{Member, StoredClass, Ty};
 use crate::package::document::table::{Header, Link, flag};
 use crate::package::renames::Renames;
 use crate::package::state::{Baggage, Kept, Original, State};
 use crate::package::value::delta::{Baseline, Rule};
 use crate::package::value::describe::Describer;
+use crate::package::value::direct::Direct;
 use crate::package::value::encode::{Encoder, Linker};
 use crate::package::value::fingerprint::fingerprint;
 use crate::package::{Document, Format};
@@ -49,11 +51,13 @@ struct Saver<'a> {
     renames: Renames,
     /// By the id of the class.
     classes: Vec<Option<KnownClass>>,
+    /// For each member of each of those.
+    plans: Vec<Box<[Option<Direct>]>>,
     /// By the address of the schema that they were read with, and their record there.
     unknown_classes: AHashMap<(usize, Ty), u32>,
     baselines: AHashMap<Obj<Object>, Rc<[Baseline]>>,
     last_baseline: (Obj<Object>, Rc<[Baseline]>),
-    last_stem: (&'static str, u32),
+    last_stem: (Option<Stem>, u32),
     /// That of the last object at each depth.
     archetypes: Vec<Pairing>,
 }
@@ -71,6 +75,7 @@ pub(super) fn encode(heap: &Heap, state: &State, roster: &Roster) -> Result<Docu
         links,
         renames,
         classes,
+        plans: Vec::new(),
         unknown_classes,
         baselines,
         last_baseline,
@@ -99,15 +104,15 @@ impl Saver<'_> {
         let slot = self.heap.resolve(object)?;
         let guest_name = if self.roster.guests.is_empty() { None } else { self.roster.guests.get(&object).copied() };
         let name = guest_name.unwrap_or(slot.name());
-        if !std::ptr::eq(name.stem(), self.last_stem.0) {
-            self.last_stem = (name.stem(), self.builder.string(name.stem()));
+        if self.last_stem.0 != Some(name.spelled_stem()) {
+            self.last_stem = (Some(name.spelled_stem()), self.builder.string(name.stem()));
         }
         let mut header = Header {
             depth,
             stem: self.last_stem.1,
             suffix: name.number().map_or(0, |number| number + 1),
             flags: stored_flags(slot) | if guest_name.is_some() { flag::GUEST } else { 0 },
-            rank: self.roster.ranks.get(&object).copied().unwrap_or(0),
+            rank: if slot.is_owned_or_owner() { self.roster.ranks.get(&object).copied().unwrap_or(0) } else { 0 },
             ..Header::default()
         };
         let baggage = self.state.baggage_of(object);
@@ -134,6 +139,12 @@ impl Saver<'_> {
         let known = KnownClass { index: self.builder.add_class(stored), record, default: class.default_object()? };
         self.classes.resize(self.classes.len().max(id + 1), None);
         self.classes[id] = Some(known);
+        let (schema, describer) = (&self.builder.schema, &self.describer);
+        let plan = |(member, &position): (&Member, _)| {
+            Direct::for_saving(schema, describer, member.ty, FieldRoute::to_property(class, position)?)
+        };
+        self.plans.resize_with(self.classes.len(), Box::default);
+        self.plans[id] = schema.members(record).iter().zip(describer.positions(record)).map(plan).collect();
         Ok(known)
     }
 
@@ -163,7 +174,10 @@ impl Saver<'_> {
         self.links.current = wholes;
         let Builder { schema, data, .. } = &mut self.builder;
         let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
-        encoder.delta(class.record, reader.value(), &self.last_baseline.1, rules, 1).map(drop)
+        match rules {
+            [] => encoder.planned_delta(class.record, &reader, &self.plans[links.id], &self.last_baseline.1),
+            _ => encoder.delta(class.record, reader.value(), &self.last_baseline.1, rules, 1).map(drop),
+        }
     }
 
     /// The part of the outer's archetype that a default subobject follows.

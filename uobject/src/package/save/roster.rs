@@ -45,12 +45,12 @@ impl Roster {
     }
 
     fn list(heap: &Heap, package: Obj<Object>, guests: IndexMap<Obj<Object>, Name, RandomState>) -> Result<Roster> {
-        let mut pending: Vec<(Name, u32, u32)> = guests.iter().map(|(guest, &name)| (name, guest.index(), 0)).collect();
+        let mut pending: Vec<(u32, u32)> = guests.keys().map(|guest| (guest.index(), 0)).collect();
         let (order, positions, ranks) = Default::default();
         let mut roster = Roster { package, order, positions, guests, ranks, has_hooks: false, may_have_guests: false };
         roster.queue_inner(heap, heap.resolve(package)?, 0, &mut pending, 0);
         roster.order.reserve_exact(pending.len());
-        while let Some((_, index, depth)) = pending.pop() {
+        while let Some((index, depth)) = pending.pop() {
             let slot = heap.slot(index);
             roster.add(slot, depth);
             if slot.has_inner_objects() {
@@ -62,16 +62,19 @@ impl Roster {
     }
 
     /// Puts the objects in `outer` on the stack, and sorts it from `start` on so that the first name is on top.
-    fn queue_inner(
-        &mut self,
-        heap: &Heap,
-        outer: Slot<'_>,
-        depth: u32,
-        pending: &mut Vec<(Name, u32, u32)>,
-        start: usize,
-    ) {
-        pending.extend(heap.inner_slots(outer).filter(is_saved).map(|slot| (slot.name(), slot.index(), depth)));
-        pending[start..].sort_unstable_by_key(|&(name, ..)| std::cmp::Reverse(name));
+    fn queue_inner(&mut self, heap: &Heap, outer: Slot<'_>, depth: u32, pending: &mut Vec<(u32, u32)>, start: usize) {
+        // Objects that were loaded, or given generated names, are in order already.
+        let (mut is_sorted, mut previous) = (pending.len() == start, None);
+        for slot in heap.inner_slots(outer).filter(is_saved) {
+            is_sorted &= previous.replace(slot.name()) < Some(slot.name());
+            pending.push((slot.index(), depth));
+        }
+        if is_sorted {
+            pending[start..].reverse();
+        } else {
+            let name = |slot: Slot<'_>| self.guests.get(&slot.handle()).copied().unwrap_or(slot.name());
+            pending[start..].sort_by_cached_key(|&(index, _)| std::cmp::Reverse(name(heap.slot(index))));
+        }
         if outer.is(Status::OWNS) {
             let owned =
                 heap.inner_slots(outer).filter(|slot| is_saved(slot) && slot.flags().contains(ObjectFlags::OWNED));

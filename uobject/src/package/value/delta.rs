@@ -5,9 +5,11 @@
 
 use super::Frozen;
 use super::describe::Describer;
+use super::direct::{Direct, DirectEncoder};
 use super::encode::{Encoder, Linker, child_of};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
+use crate::object::Reader;
 use crate::package::document::limits::descend;
 use crate::package::document::schema::{Schema, Shape, Ty};
 use crate::package::document::table::Link;
@@ -81,6 +83,37 @@ pub(crate) trait DeltaLinker: Linker {
 }
 
 impl<L: DeltaLinker> Encoder<'_, L> {
+    /// Like `delta` without rules, for a whole object. Each member that has a plan takes the short way.
+    #[inline]
+    pub fn planned_delta(
+        &mut self,
+        record: Ty,
+        object: &Reader,
+        plans: &[Option<Direct>],
+        baselines: &[Baseline],
+    ) -> Result<()> {
+        let mut masks = Masks::start(self.out);
+        for (index, (plan, baseline)) in plans.iter().zip(baselines).enumerate() {
+            let start = masks.open(self.out, index);
+            let mut encoder = DirectEncoder { object, linker: self.linker, out: self.out };
+            let is_stored = match plan.as_ref().and_then(|plan| encoder.member(plan, baseline)) {
+                Some(is_stored) => is_stored,
+                None => {
+                    self.out.truncate(start);
+                    self.unplanned_member(record, index, object.value(), baseline)?
+                }
+            };
+            if is_stored { masks.keep(self.out, index) } else { masks.discard(self.out) }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn unplanned_member(&mut self, record: Ty, index: usize, object: &dyn Value, baseline: &Baseline) -> Result<bool> {
+        let (member, position) = (&self.schema.members(record)[index], self.describer.positions(record)[index]);
+        self.member(member.ty, child_of(object, position)?, baseline, 1).map_err(|error| error.context(&member.name))
+    }
+
     /// Writes the record of the members that must be stored, and returns whether there are any.
     pub fn delta(
         &mut self,
@@ -112,11 +145,8 @@ impl<L: DeltaLinker> Encoder<'_, L> {
     fn member(&mut self, ty: Ty, value: &dyn Value, baseline: &Baseline, depth: usize) -> Result<bool> {
         let start = self.out.len();
         match baseline {
-            Baseline::Value(Frozen { bytes, handles }) if handles.is_empty() => {
-                self.value(ty, value, depth)?;
-                // Most values are a few bytes, for which a call to `memcmp` costs more than it saves.
-                let written = &self.out[start..];
-                Ok(written.len() != bytes.len() || written.iter().zip(bytes).any(|(a, b)| a != b))
+            Baseline::Value(inherited) if inherited.handles.is_empty() => {
+                self.value(ty, value, depth).map(|()| inherited.differs_from(&self.out[start..]))
             }
             Baseline::Value(inherited) => self.member_with_references(ty, value, inherited, depth),
             Baseline::Struct(members) => self.delta(ty, value, members, &[], descend(depth)?),

@@ -4,6 +4,7 @@ pub(super) mod complete;
 pub(super) mod decode;
 pub(super) mod delta;
 pub(super) mod describe;
+pub(super) mod direct;
 pub(super) mod encode;
 pub(super) mod fingerprint;
 pub(super) mod mismatch;
@@ -29,6 +30,13 @@ impl Frozen {
             Ok(if link == Link::NONE { link } else { Link::object(handles.len() - 1) })
         })?;
         Ok(Self { bytes, handles })
+    }
+
+    /// Whether `bytes` encode another value, if this one has no handles.
+    #[inline]
+    pub fn differs_from(&self, bytes: &[u8]) -> bool {
+        // Most values are a few bytes, for which a call to `memcmp` costs more than it saves.
+        bytes.len() != self.bytes.len() || bytes.iter().zip(&self.bytes).any(|(a, b)| a != b)
     }
 
     pub fn handle(&self, link: Link) -> Obj<Object> {

@@ -24,6 +24,7 @@ macro_rules! by_leaf {
         }
     };
 }
+pub(super) use by_leaf;
 
 /// Says whether it has written the value.
 #[cfg_attr(not(debug_assertions), inline(always))]
