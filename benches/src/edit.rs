@@ -14,7 +14,7 @@ pub fn table(cases: &mut Cases) -> Section {
     cases.entered("write", |count, sample| write(&populate(&mut Objects::new(), count), sample));
     cases.entered("write-with-history", |count, sample| {
         let (payloads, mut history) = (populate(&mut Objects::new(), count), History::new());
-        history.transact("Heal", || Ok(heal(&payloads[..TOUCHED]))).unwrap();
+        history.transact("Heal", || heal(&payloads[..TOUCHED])).unwrap();
         write(&payloads, sample);
     });
 
@@ -42,15 +42,15 @@ pub fn table(cases: &mut Cases) -> Section {
 const TOUCHED: usize = 10;
 const STEPS: usize = 10_000;
 
-fn heal(payloads: &[Obj<Payload>]) {
-    payloads.iter().for_each(|payload| payload.borrow_mut().stats.health += 1.0);
+fn heal(payloads: &[Obj<Payload>]) -> uobject::Result<()> {
+    payloads.iter().try_for_each(|payload| payload.try_borrow_mut().map(|mut payload| payload.stats.health += 1.0))
 }
 
 fn transact_and_undo(count: usize, sample: &mut Sample) {
     let (payloads, mut history) = (populate(&mut Objects::new(), count), History::new());
     let groups = payloads.chunks(TOUCHED).cycle().take(STEPS);
     sample.time("transact", STEPS * TOUCHED, || {
-        groups.for_each(|group| history.transact("Heal", || Ok(heal(group))).unwrap());
+        groups.for_each(|group| history.transact("Heal", || heal(group)).unwrap());
     });
     assert!(payloads[0].borrow().stats.health > 100.0);
     sample.time("undo", STEPS * TOUCHED, || (0..STEPS).for_each(|_| assert!(history.undo().unwrap())));
@@ -67,7 +67,8 @@ struct Terrain {
 fn measure_a_step(count: usize, sample: &mut Sample) {
     let (terrain, mut history) = (new_object::<Terrain>(level(), "Terrain", None).unwrap(), History::new());
     terrain.borrow_mut().heights = vec![1.0; count - 1];
-    let mut scale = || history.transact("Scale", || Ok(terrain.borrow_mut().scale += 1.0)).unwrap();
+    let mut scale =
+        || history.transact("Scale", || terrain.try_borrow_mut().map(|mut terrain| terrain.scale += 1.0)).unwrap();
     scale();
     sample.record("bytes", uobject_bench_harness::allocations::count(scale).1.kept_bytes as f64);
 }

@@ -80,7 +80,7 @@ pub fn expand(input: &Input, source: &syn::DataEnum) -> syn::Result<TokenStream>
     };
     let build = code! {
         let make = || -> Self { #default };
-        ::core::mem::forget(unsafe { #library::__private::build_with(place, make) });
+        #library::__private::Built::keep(unsafe { #library::__private::build_with(place, make) });
     };
     let described = variants.iter().map(|variant| variant.describe(library));
     let kind = code!(#library::reflect::Kind::Enum(const { &[#(#described),*] }));

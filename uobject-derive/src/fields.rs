@@ -211,6 +211,7 @@ pub fn convert_literal(value: &Expr, library: &TokenStream) -> TokenStream {
 /// Statements that initialise `fields` through `place: *mut Self`. If one panics, those before it
 /// are dropped. `others` are the members that the caller has initialised.
 pub fn build_all(input: &Input, fields: &[Field], others: &[Member]) -> TokenStream {
+    let library = &input.library;
     let guards: Vec<_> =
         (0..fields.len()).map(|index| format_ident!("built_{index}", span = Span::mixed_site())).collect();
     let statements = fields.iter().zip(&guards).map(|(field, built)| field.build(input, built));
@@ -225,7 +226,7 @@ pub fn build_all(input: &Input, fields: &[Field], others: &[Member]) -> TokenStr
             #(let _: *mut #types = &raw mut this.#own;)*
         };
         #(#statements)*
-        #(::core::mem::forget(#guards);)*
+        #(#library::__private::Built::keep(#guards);)*
     }
 }
 

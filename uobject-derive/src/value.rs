@@ -110,7 +110,7 @@ impl<'a> ValueType<'a> {
                     let build = |place: *mut ::core::primitive::u8| {
                         let place = place.cast::<Self>();
                         if let ::core::option::Option::Some(make) = #own_default {
-                            return ::core::mem::forget(unsafe { #library::__private::build_with(place, make) });
+                            return #library::__private::Built::keep(unsafe { #library::__private::build_with(place, make) });
                         }
                         #build
                     };

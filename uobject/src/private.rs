@@ -13,15 +13,21 @@ pub use crate::class::{
     PropertyNames, ReflectedField, Registration, SerdeField, Subobject, project_interface,
 };
 pub use crate::reflect::Tracer;
-use crate::reflect::layout::{IsCopy, LARGE_VALUE};
 pub use crate::reflect::layout::{
-    Typed, boxed_clone, build_repeated, build_with, default_of, field, field_mut, swap_values,
+    Built, Typed, boxed_clone, build_repeated, build_with, default_of, field, field_mut, swap_values,
 };
+use crate::reflect::layout::{IsCopy, LARGE_VALUE};
 use crate::reflect::{Reflect, Value};
 use crate::{Name, Obj, Soft, Strong};
 
 pub mod flags {
     pub use crate::reflect::flags::{Unsigned, describe, set, to_scalar};
+}
+
+/// A cast, which a pedantic clippy would warn of in users' crates.
+#[inline]
+pub const fn address_of<T>(address: *mut u8) -> *mut T {
+    address.cast()
 }
 
 /// Tells whether a concrete type has a trait: its inherent constants win over those of [`Lacks`].

@@ -23,6 +23,7 @@ fn an_object_that_is_cut_off_before_it_is_scanned_dies() {
 }
 
 #[test]
+#[expect(clippy::unit_arg, reason = "each way gives what must be held meanwhile, if only a unit")]
 fn every_way_of_making_an_object_reachable_is_a_barrier() {
     type Keep = fn(Obj<Item>, Obj<Item>, &mut Anchor<Vec<Obj<Item>>>) -> Result<Box<dyn std::any::Any>>;
     let ways: [Keep; 11] = [

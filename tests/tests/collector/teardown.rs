@@ -95,7 +95,8 @@ fn a_dropped_realm_ends_everything_once_whatever_step_a_collection_is_at() {
 
 #[uobject::test]
 fn misbehaving_code_leaves_the_realm_usable_and_each_object_dropped_once() -> Result<()> {
-    let actions: [(fn(&mut Resource), bool); 5] = [
+    type Action = fn(&mut Resource);
+    let actions: [(Action, bool); 5] = [
         (|_| panic!("on purpose"), true),
         (|this| _ = this.peer.borrow(), true),
         (|this| assert_eq!(kind_of(this.peer.destroy()), Some(ErrorKind::Dead)), false),

@@ -1,4 +1,5 @@
 //! Signatures that callers rely on. The compiler checks them: a change that breaks a caller breaks this file.
+#![expect(clippy::type_complexity, reason = "each signature is spelled out in full")]
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

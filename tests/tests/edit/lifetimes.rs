@@ -92,7 +92,10 @@ fn a_last_release_is_undone_and_temporaries_leave_no_step() -> Result<()> {
     let count = autorelease_pool(|| create::<Body>().map(|body| body.retain()))?;
     let body = *count;
     history.transact("Temporary", || autorelease_pool(|| create::<Body>().map(drop)))?;
-    history.transact("Release", || Ok(Some(count).map(Strong::release)))?;
+    history.transact("Release", || {
+        count.release();
+        Ok(())
+    })?;
     assert_eq!((body.is_alive(), history.undo_steps().len()), (false, 1));
     history.undo()?;
     assert!(body.is_alive());

@@ -12,7 +12,7 @@ use crate::actions;
 static PANICS: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
-    static RANDOM: RefCell<fastrand::Rng> = RefCell::new(fastrand::Rng::with_seed(0));
+    static RANDOM: RefCell<fastrand::Rng> = const { RefCell::new(fastrand::Rng::with_seed(0)) };
     /// How many more actions and panics may be nested in the present one.
     static FUEL: Cell<u32> = const { Cell::new(0) };
     /// One call in this many meddles.

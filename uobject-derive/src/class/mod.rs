@@ -135,7 +135,7 @@ fn declaration(input: &Input, class: &Class) -> TokenStream {
         code!(const { &#private::HookTable::of::<#this>() })
     }));
     let interfaces = class.interfaces.iter().map(|interface| {
-        let cast = quote_spanned!(interface.span()=> |address| -> *mut dyn #interface { address.cast::<Self>() });
+        let cast = quote_spanned!(interface.span()=> |address| -> *mut dyn #interface { #private::address_of::<Self>(address) });
         let ty = quote_spanned!(interface.span()=> dyn #interface);
         code!({ let cast: fn(*mut ::core::primitive::u8) -> *mut dyn #interface = #cast; unsafe { #private::Implementation::new::<#ty>(cast) } })
     });
@@ -180,12 +180,12 @@ fn build(input: &Input, class: &Class) -> TokenStream {
             let change = |_base: &mut #ty| { #(#changes)* };
             let built_base = unsafe { <#ty as #library::UClass>::build_base(&raw mut (*place).#member, change) };
             #statements
-            ::core::mem::forget(built_base);
+            #library::__private::Built::keep(built_base);
         };
     }
     code! {
         if let ::core::option::Option::Some(make) = #library::__private::Probe::<Self>::DEFAULT {
-            return ::core::mem::forget(unsafe { #library::__private::build_with(place, make) });
+            return #library::__private::Built::keep(unsafe { #library::__private::build_with(place, make) });
         }
         #statements
     }

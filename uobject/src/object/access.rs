@@ -67,7 +67,7 @@ impl Heap {
         if object == Obj::NEVER_ALIVE {
             return error!(Dead, "the handle is empty: it was never set to an object");
         }
-        if self.chunk(object.index()).is_none() && whereabouts(object.index()) != Whereabouts::NoRealm {
+        if self.chunk(object.index()).is_none() && whereabouts(object.index()) != Whereabouts::Nowhere {
             return error!(
                 WrongRealm,
                 "the handle belongs to another realm, or to a dropped one; use it inside its own `Realm::enter`"

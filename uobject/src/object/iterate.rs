@@ -140,7 +140,7 @@ pub trait Outcome: sealed::Sealed {}
 
 mod sealed {
     pub trait Sealed {
-        fn into_result(self) -> crate::Result<()>;
+        fn into_result(self) -> crate::error::Result<()>;
     }
 }
 

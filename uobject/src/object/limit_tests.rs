@@ -1,9 +1,9 @@
 //! Counters at their limits, which the public API would take hours to reach.
 
 use super::with_heap;
+use crate::error::{ErrorKind, Result};
 use crate::name::MAX_NUMBER;
 use crate::prelude::*;
-use crate::{ErrorKind, Result};
 
 #[uclass]
 struct Lamp {}

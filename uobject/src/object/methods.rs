@@ -54,13 +54,13 @@ impl<T: ObjectType + ?Sized> Obj<T> {
 fn check_dead(heap: &Heap, object: Obj<Object>, target: &str) -> Result<()> {
     match heap.resolve(object) {
         Ok(slot) => Err(not_a(heap, slot, target)),
-        Err(error) if error.kind() == crate::ErrorKind::WrongRealm => Err(error),
+        Err(error) if error.kind() == crate::error::ErrorKind::WrongRealm => Err(error),
         Err(_) => Ok(()),
     }
 }
 
 #[cold]
-fn not_a(heap: &Heap, slot: Slot<'_>, target: &str) -> crate::Error {
+fn not_a(heap: &Heap, slot: Slot<'_>, target: &str) -> crate::error::Error {
     error!(WrongType, "{} is a {}, which is not a {target}", heap.path_of(slot), slot.class())
 }
 
@@ -313,9 +313,9 @@ impl<T: ?Sized> Obj<T> {
     /// Prints without locking a realm that the handle does not belong to.
     pub(super) fn describe(&self, kind: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match whereabouts(self.index()) {
-            Whereabouts::NoRealm => write!(f, "{kind}(None)"),
-            Whereabouts::CurrentRealm => write!(f, "{kind}({})", self.path()),
-            Whereabouts::AnotherRealm => write!(f, "{kind}(slot {} of another realm)", self.index()),
+            Whereabouts::Nowhere => write!(f, "{kind}(None)"),
+            Whereabouts::Here => write!(f, "{kind}({})", self.path()),
+            Whereabouts::Elsewhere => write!(f, "{kind}(slot {} of another realm)", self.index()),
         }
     }
 }

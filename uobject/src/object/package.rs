@@ -96,7 +96,7 @@ impl Heap {
 
     /// A handle that is dead until something has needed the transient package.
     #[inline]
-    pub fn transient_package_if_made(&self) -> Obj<crate::Object> {
+    pub fn transient_package_if_made(&self) -> Obj<crate::handle::Object> {
         self.transient_package.get()
     }
 }

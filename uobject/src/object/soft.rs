@@ -55,7 +55,7 @@ impl<T: ?Sized> From<Obj<T>> for Soft<T> {
 }
 
 impl<T: ?Sized> std::str::FromStr for Soft<T> {
-    type Err = crate::Error;
+    type Err = crate::error::Error;
 
     fn from_str(path: &str) -> Result<Self> {
         Soft::new(path)

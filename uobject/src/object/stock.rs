@@ -179,8 +179,8 @@ impl Heap {
                 if latest_outer.is_none_or(|(latest, _)| latest != outer_index) {
                     latest_outer = self.slot_at(outer_index).map(|outer| (outer_index, outer));
                 }
-                let is_simple = !(slot.is_dead() || slot.is_borrowed() || slot.hints(Hints::EXTRAS | Hints::HIDDEN))
-                    && !(slot.has_inner_objects() || slot.is_owned_or_owner());
+                let is_unusual = slot.is_dead() || slot.is_borrowed() || slot.hints(Hints::EXTRAS | Hints::HIDDEN);
+                let is_simple = !(is_unusual || slot.has_inner_objects() || slot.is_owned_or_owner());
                 let Some((_, outer)) = latest_outer.filter(|_| is_simple) else {
                     *word ^= 1 << bit;
                     continue;

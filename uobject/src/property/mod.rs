@@ -62,12 +62,12 @@ fn child_of(parent: &mut dyn Value, index: usize) -> Result<&mut dyn Value> {
 }
 
 #[cold]
-fn past_the_end(index: usize, length: usize) -> crate::Error {
+fn past_the_end(index: usize, length: usize) -> crate::error::Error {
     error!(OutOfRange, "index {index} is past the end: the length is {length}")
 }
 
 #[cold]
-fn no_such_field(owner: impl std::fmt::Display, fields: &[Field], name: &str) -> crate::Error {
+fn no_such_field(owner: impl std::fmt::Display, fields: &[Field], name: &str) -> crate::error::Error {
     let hint = crate::error::did_you_mean(name, fields.iter().map(Field::name));
     error!(NotFound, "{owner} has no property `{name:.60}`{hint}")
 }

@@ -13,7 +13,7 @@ pub(super) fn deeper(depth: usize) -> Result<usize> {
 }
 
 #[cold]
-pub(super) fn too_deep() -> crate::Error {
+pub(super) fn too_deep() -> crate::error::Error {
     error!(Limit, "the value is nested more than {MAX_DEPTH} levels deep")
 }
 

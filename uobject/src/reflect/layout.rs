@@ -287,6 +287,12 @@ impl<T> Built<T> {
     pub unsafe fn at(place: *mut T) -> Self {
         Built(place, 1)
     }
+
+    /// `forget`, which users may have told clippy to refuse in their crates.
+    #[inline]
+    pub fn keep(self) {
+        forget(self);
+    }
 }
 
 impl<T> Drop for Built<T> {

@@ -47,7 +47,7 @@ struct Header {
     _stagger: [u64; STAGGER],
 }
 
-const STAGGER: usize = if (size_of::<Chunk>() + 3 * size_of::<usize>()).div_ceil(64) % 2 == 0 { 8 } else { 0 };
+const STAGGER: usize = if (size_of::<Chunk>() + 3 * size_of::<usize>()).div_ceil(64).is_multiple_of(2) { 8 } else { 0 };
 
 // SAFETY: `chunk` is touched only by the thread that holds the lock of the realm in `owner`, or,
 // while there is no owner, by the one that took it from the pool. Both order those accesses.

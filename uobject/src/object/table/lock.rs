@@ -246,18 +246,18 @@ fn global_address() -> usize {
 /// Which realm has a slot at this moment.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::object) enum Whereabouts {
-    NoRealm,
-    CurrentRealm,
-    AnotherRealm,
+    Nowhere,
+    Here,
+    Elsewhere,
 }
 
 /// It takes no lock.
 pub(in crate::object) fn whereabouts(index: u32) -> Whereabouts {
     let current = || CURRENT.get().map_or_else(global_address, |heap| heap.addr().get());
     match owner_of(index) {
-        None => Whereabouts::NoRealm,
-        Some(owner) if owner == current() => Whereabouts::CurrentRealm,
-        Some(_) => Whereabouts::AnotherRealm,
+        None => Whereabouts::Nowhere,
+        Some(owner) if owner == current() => Whereabouts::Here,
+        Some(_) => Whereabouts::Elsewhere,
     }
 }
 
