@@ -73,9 +73,10 @@ pub fn atomically<R>(f: impl FnOnce() -> Result<R>) -> Result<R> {
 }
 
 fn announce_and_drop(heap: &Heap, step: Option<Step>) {
-    if let Some(changes) = step.map(|step| step.changes(heap)) {
-        changes.announce(ChangeCause::Edit);
-    }
+    let Some(step) = step else { return };
+    let changes = step.changes(heap);
+    drop(step);
+    changes.announce(ChangeCause::Edit);
 }
 
 /// Runs `f` as a transaction or a nested one. Gives a step if it was the outermost and changed something.
