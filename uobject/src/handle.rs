@@ -62,6 +62,7 @@ impl<T: ?Sized> Obj<T> {
 }
 
 impl Obj<Object> {
+    /// Only for a generation that the slot has reached. Giving a dead handle a type relies on that.
     #[inline]
     pub(crate) fn from_parts(index: u32, generation: NonZeroU32) -> Self {
         Self { index, generation, target: PhantomData }

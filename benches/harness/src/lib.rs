@@ -4,6 +4,7 @@
 //! figures that cases have recorded.
 
 pub mod allocations;
+mod ballast;
 pub mod build_time;
 mod case;
 mod cli;

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::ballast::warm_free_memory;
 use crate::results::{Job, Results};
 use crate::{Case, Sample, Section};
 
@@ -36,6 +37,7 @@ pub(crate) fn run_rounds(mut jobs: Vec<Job>, rounds: usize, results: &mut Result
     for round in 1..=rounds {
         let start = Instant::now();
         for job in &jobs {
+            warm_free_memory((16 << 20) + 256 * job.size).context("cannot map memory")?;
             let output = Command::new(&program)
                 .args(["case", &job.case, &job.side, &job.size.to_string()])
                 .stderr(Stdio::inherit())

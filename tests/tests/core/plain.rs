@@ -97,6 +97,16 @@ fn a_copy_refers_to_itself_once_its_source_does() {
 }
 
 #[uobject::test]
+fn a_source_that_cannot_be_searched_for_itself_is_not_copied() {
+    let source = dot();
+    source.borrow_mut().partner = Some(source);
+    let guards: Vec<_> = std::iter::from_fn(|| source.try_borrow().ok()).collect();
+    assert_eq!(new_object(None, Name::NONE, Some(source)).unwrap_err().kind(), ErrorKind::Borrowed);
+    drop(guards);
+    assert!(row(None, Some(source)).iter().all(|copy| copy.borrow().partner == Some(*copy)));
+}
+
+#[uobject::test]
 fn a_row_takes_the_class_of_its_template() {
     let template = new_object::<ColouredDot>(None, Name::NONE, None).unwrap();
     template.borrow_mut().colour = [1, 2, 3];

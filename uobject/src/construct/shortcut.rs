@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::object::{Event, Gate, Heap, Hints, ObjectFlags, Slot, Status, Stock};
 use crate::reflect::{Contents, Tracer};
 
-/// All that a request needs, looked up without running any of the users' code.
+/// All that a request needs, looked up before anything changes.
 pub(super) struct Shortcut<'h> {
     stock: &'h Stock,
     outer: Slot<'h>,
@@ -54,7 +54,7 @@ impl Heap {
         Some(Shortcut { stock, outer, source, plan, recycled })
     }
 
-    /// A copy of such an object must refer to the copy instead.
+    /// A copy of such an object must refer to the copy instead. In doubt, it says yes.
     #[inline(always)]
     fn may_refer_to_itself(&self, slot: Slot<'_>) -> bool {
         !slot.hints(Hints::SELFLESS) && self.search_for_itself(slot)
@@ -66,8 +66,8 @@ impl Heap {
             return true;
         }
         let mut tracer = Tracer { found: self.scratch.take(), wanted: Contents::TRACED };
-        slot.trace(&mut tracer);
-        let is_found = tracer.found.contains(&slot.handle());
+        // A hand-written `Value` may do anything while it is traced.
+        let is_found = !slot.trace(&mut tracer) || !self.is_alive(slot) || tracer.found.contains(&slot.handle());
         tracer.found.clear();
         self.scratch.set(tracer.found);
         slot.set_hint(Hints::SELFLESS, !is_found);
@@ -97,7 +97,7 @@ impl Heap {
     #[inline(always)]
     pub(super) fn create_by_shortcut<'h>(&'h self, request: &Request, shortcut: Shortcut<'h>) -> Result<Slot<'h>> {
         let Shortcut { stock, source, plan, .. } = shortcut;
-        if stock.links.is_plain && !self.gate_has(Gate::LISTENING) && !source.is_borrowed_mutably() {
+        if stock.links.is_plain && !self.gate_has(Gate::LISTENING) && source.is_readable() {
             // No code of users' runs, so nothing can fail halfway.
             let slot = self.take_slot(request, &shortcut)?;
             slot.copy_plain_value(source);

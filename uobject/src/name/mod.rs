@@ -95,6 +95,13 @@ impl Name {
         self.stem
     }
 
+    /// Whether `other` has a number, and this is spelled like it with the next one.
+    #[inline]
+    #[cfg(feature = "package")]
+    pub(crate) fn comes_after(self, other: Name) -> bool {
+        self.stem == other.stem && other.suffix != 0 && self.suffix == other.suffix + 1
+    }
+
     /// Whether both names also print the same.
     pub(crate) fn is_spelled_like(self, other: Name) -> bool {
         self.stem == other.stem && self.suffix == other.suffix

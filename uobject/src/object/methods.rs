@@ -36,7 +36,7 @@ impl<T: ObjectType + ?Sized> Obj<T> {
         or_panic(self.try_borrow_mut())
     }
 
-    /// The handle in `scalar`, with a class check. A dead one becomes the empty handle.
+    /// The handle in `scalar`, with a class check. A dead one stays as it is, or becomes the empty one.
     pub(super) fn from_scalar(scalar: &Scalar<'_>, expected: &Type) -> Result<Self> {
         let Scalar::Object(object) = *scalar else { return Err(wrong_scalar(expected, scalar)) };
         if let Some(empty) = Obj::if_never_alive(object) {

@@ -38,7 +38,7 @@ impl Heap {
             None => source.hints(Hints::CLEAN | Hints::SELFLESS),
             Some(_) => source.hints(Hints::SELFLESS) && !source.flags().contains(ObjectFlags::ARCHETYPE),
         };
-        if !is_copied_as_it_is || source.is_borrowed_mutably() {
+        if !is_copied_as_it_is || !source.is_readable() {
             return None;
         }
         let outer = self.find_unless_dead(outer.unwrap_or(self.transient_package.get()))?;

@@ -59,7 +59,7 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
 
     /// Borrows if nothing at all is unusual. It makes no call, so it is cheap to inline.
     #[inline(always)]
-    pub(in crate::object) fn quickly(heap: &Heap, object: Obj<Object>, at: &'static Location<'static>) -> Option<Self> {
+    pub fn quickly(heap: &Heap, object: Obj<Object>, at: &'static Location<'static>) -> Option<Self> {
         Self::claim_quickly(heap, heap.slot_at(object.index())?, object, at)
     }
 

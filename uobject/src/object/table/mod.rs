@@ -4,8 +4,9 @@
 //! 1. A `&Heap` exists only on the thread that holds its realm's lock.
 //! 2. The cells of a chunk are touched only through the heap that owns it, and a heap gives its
 //!    chunks back only when it is dropped.
-//! 3. A slot's generation grows whenever it gets a new object, and never wraps. So a handle that
-//!    matches leads to the object that it was made for, whose class never changes.
+//! 3. A slot's generation grows whenever it gets a new object, and never wraps. No handle is
+//!    ahead of its slot. So one that matches leads to the object that it was made for, whose class
+//!    never changes, and one that does not match never will.
 //! 4. A value is reached only under its slot's borrow state, and memory is freed or reused only
 //!    when that shows no borrow and no value.
 #![allow(unsafe_code, reason = "see the rules above")]

@@ -111,7 +111,8 @@ impl<'h> Slot<'h> {
 
     #[inline]
     pub fn handle(self) -> Obj<Object> {
-        Obj::from_parts(self.index(), NonZeroU32::new(self.state().generation.get()).unwrap_or(NonZeroU32::MIN))
+        let generation = NonZeroU32::new(self.state().generation.get());
+        generation.map_or(Obj::NEVER_ALIVE, |generation| Obj::from_parts(self.index(), generation))
     }
 
     /// Whether `handle`, which has this slot's index, was made for its latest object.
@@ -154,6 +155,12 @@ impl<'h> Slot<'h> {
     #[inline]
     pub fn has_value(self) -> bool {
         !self.has_any(EMPTY)
+    }
+
+    /// Whether it has a value that is not mutably borrowed.
+    #[inline]
+    pub fn is_readable(self) -> bool {
+        !self.has_any(EMPTY | WRITER)
     }
 
     #[inline]
@@ -262,19 +269,21 @@ impl<'h> Slot<'h> {
         self.exclusively(ask).unwrap_or(true)
     }
 
-    /// Gathers the handles in the properties of `reference_link`, unless the value is mutably borrowed.
+    /// Gathers the handles in the properties of `reference_link`, unless the value cannot be borrowed. Says
+    /// whether it found all.
     #[inline]
-    pub fn trace(self, tracer: &mut Tracer) {
+    pub fn trace(self, tracer: &mut Tracer) -> bool {
         let fields = &self.links().reference_link;
         if fields.is_empty() {
-            return;
+            return self.has_value();
         }
         self.claimed(1, WRITER | READERS_FULL, |address| {
             for field in fields {
                 // SAFETY: the class vouches for the field's type and offset, and the claim keeps writers off.
                 unsafe { (field.ty().trace)(address.add(field.offset), tracer) }
             }
-        });
+        })
+        .is_some()
     }
 
     /// Reads all properties, also of a buried object, unless the value is mutably borrowed.
@@ -288,7 +297,7 @@ impl<'h> Slot<'h> {
     pub fn copy_plain_value(self, source: Slot<'h>) {
         let links = self.links();
         let is_vacant = self.state().bits.get() & (DEAD | EMPTY | WRITER | READERS) == EMPTY;
-        let is_readable = std::ptr::eq(links, source.links()) && !source.has_any(EMPTY | WRITER);
+        let is_readable = std::ptr::eq(links, source.links()) && source.is_readable();
         assert!(links.is_plain && is_vacant && is_readable, "only a plain value is copied, into an empty slot");
         // SAFETY: both slots are in use, so each has its own memory of the class's size. Nothing else
         // writes the one or reaches the other, and all the fields of a plain class are `Copy`.

@@ -61,7 +61,7 @@ impl Heap {
     #[inline]
     pub(in crate::object) fn typed_by_chunk<T: ObjectType + ?Sized>(&self, object: Obj<Object>) -> Option<Obj<T>> {
         let class = self.chunk(object.index())?.links()?.class;
-        // SAFETY: an object that is alive or buried has its chunk's class, and any other handle stays dead.
+        // SAFETY: an object that is alive or buried has its chunk's class, and by rule 3 any other handle stays dead.
         T::includes(class).then(|| unsafe { object.assume() })
     }
 

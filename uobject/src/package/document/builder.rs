@@ -72,6 +72,19 @@ impl Builder {
     pub fn end_object(&mut self, header: Header) -> Result<()> {
         header.write(self.previous, &mut self.table);
         self.previous = header;
+        self.count_object()
+    }
+
+    /// The same, for one whose header is that of the last with the next number. The last must have no notes.
+    #[inline]
+    pub fn end_object_like_last(&mut self) -> Result<()> {
+        self.table.push(0);
+        self.previous.suffix += 1;
+        self.count_object()
+    }
+
+    #[inline]
+    fn count_object(&mut self) -> Result<()> {
         self.count += 1;
         // Doubling would hold up to twice the file.
         if self.data.capacity() - self.data.len() < 1024 {

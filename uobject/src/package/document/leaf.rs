@@ -54,9 +54,22 @@ pub(super) const LEAVES: [(&str, Leaf); 22] = [
     ("any", Leaf::Any),
 ];
 
-// The bits of `f32::NAN` are not promised to be the same everywhere.
-const NAN_32: u32 = 0x7FC0_0000;
-const NAN_64: u64 = 0x7FF8_0000_0000_0000;
+/// Every NaN is stored alike. The bits of `f32::NAN` are not promised to be the same everywhere.
+#[inline]
+pub(crate) fn stored_f32(number: f32) -> u32 {
+    if number.is_nan() { 0x7FC0_0000 } else { number.to_bits() }
+}
+
+#[inline]
+pub(crate) fn stored_f64(number: f64) -> u64 {
+    if number.is_nan() { 0x7FF8_0000_0000_0000 } else { number.to_bits() }
+}
+
+/// Keeps small negative numbers short.
+#[inline]
+pub(crate) fn zigzag(number: i128) -> u128 {
+    ((number << 1) ^ (number >> 127)) as u128
+}
 
 impl Leaf {
     /// Reads a value. A name comes as text, so that reading interns nothing.
@@ -95,12 +108,12 @@ impl Leaf {
     #[inline(always)]
     pub fn write(self, scalar: &Scalar<'_>, out: &mut Vec<u8>) -> Result<()> {
         match *scalar {
-            Scalar::F32(n) => out.extend_from_slice(&if n.is_nan() { NAN_32 } else { n.to_bits() }.to_le_bytes()),
-            Scalar::F64(n) => out.extend_from_slice(&if n.is_nan() { NAN_64 } else { n.to_bits() }.to_le_bytes()),
+            Scalar::F32(n) => out.extend_from_slice(&stored_f32(n).to_le_bytes()),
+            Scalar::F64(n) => out.extend_from_slice(&stored_f64(n).to_le_bytes()),
             Scalar::Bool(value) => out.push(value.into()),
             Scalar::Int(n) if self == Leaf::Int(8) => out.push(n as u8),
             Scalar::UInt(n) if self == Leaf::UInt(8) => out.push(n as u8),
-            Scalar::Int(n) => out.put_wide(((n << 1) ^ (n >> 127)) as u128),
+            Scalar::Int(n) => out.put_wide(zigzag(n)),
             Scalar::UInt(n) | Scalar::Flags(n) => out.put_wide(n),
             _ => return write_other(scalar, out),
         }

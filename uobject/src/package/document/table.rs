@@ -96,9 +96,6 @@ impl Header {
 
     #[inline]
     pub(super) fn write(mut self, previous: Header, out: &mut Vec<u8>) {
-        if self == (Header { has_notes: false, ..previous.expected_next() }) {
-            return out.push(0);
-        }
         let at = out.len();
         out.push(if self.has_notes { HAS_NOTES } else { 0 });
         for (bit, (own, expected)) in self.numbers().into_iter().zip(previous.expected_next().numbers()).enumerate() {

@@ -131,28 +131,22 @@ pub(crate) trait Output {
 }
 
 impl Output for Vec<u8> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn put_number(&mut self, number: u64) {
-        match u32::try_from(number) {
-            Ok(small @ ..0x80) => self.push(small as u8),
-            // Four bytes at once and then back: a push for each would check the capacity each time.
-            Ok(n @ ..0x1000_0000) => {
-                let length = 2 + u32::from(n >= 1 << 14) + u32::from(n >= 1 << 21);
-                let spread = n & 0x7F | n << 1 & 0x7F00 | n << 2 & 0x7F_0000 | n << 3 & 0x7F00_0000;
-                let end = self.len() + length as usize;
-                self.extend_from_slice(&(spread | 0x80_8080 >> (32 - 8 * length)).to_le_bytes());
-                self.truncate(end);
-            }
-            _ => put_bytewise(self, number.into()),
+    #[inline]
+    fn put_number(&mut self, mut number: u64) {
+        while number >= 0x80 {
+            self.push(number as u8 | 0x80);
+            number >>= 7;
         }
+        self.push(number as u8);
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn put_wide(&mut self, number: u128) {
-        match u64::try_from(number) {
-            Ok(narrow) => self.put_number(narrow),
-            Err(_) => put_bytewise(self, number),
+    #[inline]
+    fn put_wide(&mut self, mut number: u128) {
+        while number > u64::MAX.into() {
+            self.push(number as u8 | 0x80);
+            number >>= 7;
         }
+        self.put_number(number as u64);
     }
 
     #[inline]
@@ -162,17 +156,22 @@ impl Output for Vec<u8> {
     }
 }
 
-#[inline(never)]
-fn put_bytewise(out: &mut Vec<u8>, mut number: u128) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
+pub(crate) const MAX_NUMBER_BYTES: usize = 10;
+
+/// `put_number`, into room that is there already. Gives the end of the number.
+#[inline(always)]
+pub(crate) fn number_at(out: &mut [u8], at: usize, mut number: u64) -> usize {
+    let (room, mut last) = (&mut out[at..][..MAX_NUMBER_BYTES], 0);
+    while number >= 0x80 && last < MAX_NUMBER_BYTES - 1 {
+        room[last] = number as u8 | 0x80;
+        (number, last) = (number >> 7, last + 1);
     }
-    out.push(number as u8);
+    room[last] = number as u8;
+    at + last + 1
 }
 
-const GROUP: usize = 7;
-const ANOTHER_GROUP: u8 = 0x80;
+pub(crate) const GROUP: usize = 7;
+pub(crate) const ANOTHER_GROUP: u8 = 0x80;
 
 /// Reads which members of a record are present. Each one's value must be read before asking for the next.
 pub(crate) struct Present {
@@ -260,10 +259,13 @@ mod tests {
     fn a_number_of_any_width_has_the_shortest_bytes_and_comes_back() {
         for number in (0..128).flat_map(|bit| [(1_u128 << bit) - 1, 1 << bit, u128::MAX >> bit, (u128::MAX / 3) >> bit])
         {
-            let (mut bytes, mut plain) = (vec![9], vec![9]);
+            let (mut bytes, mut room) = (vec![9], [9; MAX_NUMBER_BYTES + 1]);
             bytes.put_wide(number);
-            put_bytewise(&mut plain, number);
-            assert_eq!(bytes, plain);
+            assert_eq!(bytes.len() - 1, (128 - number.leading_zeros()).div_ceil(7).max(1) as usize);
+            if let Ok(narrow) = number.try_into() {
+                let end = number_at(&mut room, 1, narrow);
+                assert_eq!(room[..end], bytes);
+            }
             assert_eq!(Input(&bytes[1..]).wide().ok(), Some(number));
             assert_eq!(Input(&bytes[1..]).number().ok(), number.try_into().ok());
         }

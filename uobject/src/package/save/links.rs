@@ -121,7 +121,7 @@ fn too_deep(target: Slot<'_>) -> crate::Error {
 }
 
 impl Linker for Links<'_> {
-    #[inline]
+    #[inline(always)]
     fn link(&mut self, handle: Obj<Object>) -> Result<Link> {
         match self.roster.position(handle) {
             Some(position) => Ok(Link::object(position)),

@@ -1,5 +1,6 @@
 //! Encoding the objects of a roster, one after another.
 
+use std::panic::Location;
 use std::rc::Rc;
 
 use ahash::AHashMap;
@@ -9,17 +10,17 @@ use super::roster::Roster;
 use crate::class::{Class, FieldRoute};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::name::Stem;
-use crate::object::{Heap, Hints, ObjectFlags, Slot, Status};
+use crate::name::{Name, Stem};
+use crate::object::{Heap, Hints, ObjectFlags, Reader, Slot, Status};
 use crate::package::document::adopt::{Adoption, alike};
 use crate::package::document::builder::Builder;
 use crate::package::document::schema::{Member, StoredClass, Ty};
 use crate::package::document::table::{Header, Link, flag};
 use crate::package::renames::Renames;
 use crate::package::state::{Baggage, Kept, Original, State};
-use crate::package::value::delta::{Baseline, Rule};
+use crate::package::value::delta::{Archetype, Baseline, Rule};
 use crate::package::value::describe::Describer;
-use crate::package::value::direct::Direct;
+use crate::package::value::direct::{DeltaPlan, Direct};
 use crate::package::value::encode::{Encoder, Linker};
 use crate::package::value::fingerprint::fingerprint;
 use crate::package::{Document, Format};
@@ -41,6 +42,17 @@ struct Pairing {
     wholes: [Obj<Object>; 2],
 }
 
+/// An object that is stored against its class's defaults and has no notes. Most are followed by one that differs only
+/// by its number and its values.
+struct Ordinary {
+    defaults: Rc<Archetype>,
+    class: &'static Class,
+    record: Ty,
+    depth: u32,
+    name: Name,
+    flags: u32,
+}
+
 struct Saver<'a> {
     heap: &'a Heap,
     state: &'a State,
@@ -51,20 +63,17 @@ struct Saver<'a> {
     renames: Renames,
     /// By the id of the class.
     classes: Vec<Option<KnownClass>>,
-    /// For each member of each of those.
-    plans: Vec<Box<[Option<Direct>]>>,
     /// By the address of the schema that they were read with, and their record there.
     unknown_classes: AHashMap<(usize, Ty), u32>,
-    baselines: AHashMap<Obj<Object>, Rc<[Baseline]>>,
-    last_baseline: (Obj<Object>, Rc<[Baseline]>),
+    baselines: AHashMap<Obj<Object>, Rc<Archetype>>,
     last_stem: (Option<Stem>, u32),
     /// That of the last object at each depth.
     archetypes: Vec<Pairing>,
+    last_if_ordinary: Option<Ordinary>,
 }
 
 pub(super) fn encode(heap: &Heap, state: &State, roster: &Roster) -> Result<Document> {
-    let (builder, describer, classes, unknown_classes, baselines, last_baseline, last_stem, archetypes) =
-        Default::default();
+    let (builder, describer, classes, unknown_classes, baselines, last_stem, archetypes) = Default::default();
     let (links, renames) = (Links::new(heap, state, roster), Renames::of_current_realm());
     let mut saver = Saver {
         heap,
@@ -75,20 +84,21 @@ pub(super) fn encode(heap: &Heap, state: &State, roster: &Roster) -> Result<Docu
         links,
         renames,
         classes,
-        plans: Vec::new(),
         unknown_classes,
         baselines,
-        last_baseline,
         last_stem,
         archetypes,
+        last_if_ordinary: None,
     };
     for (object, depth) in roster.objects() {
-        saver.object(object, depth).map_err(|error| error.context(object))?;
+        let saved = saver.object_like_last(object, depth).unwrap_or_else(|| saver.object(object, depth));
+        saved.map_err(|error| error.context(object))?;
     }
     saver.builder.imports = saver.links.imports;
     Ok(saver.builder.finish(saver.links.package_path, Format::Binary))
 }
 
+#[inline]
 fn stored_flags(slot: Slot<'_>) -> u32 {
     let flags = slot.flags();
     let bit = |is_set: bool, bit: u32| if is_set { bit } else { 0 };
@@ -99,9 +109,29 @@ fn stored_flags(slot: Slot<'_>) -> u32 {
 }
 
 impl Saver<'_> {
-    #[inline]
+    /// Gives `None` unless the object is the next of a row, so that all but its values is known already.
+    #[inline(never)]
+    fn object_like_last(&mut self, object: Obj<Object>, depth: u32) -> Option<Result<()>> {
+        let last = self.last_if_ordinary.as_mut()?;
+        let reader = Reader::quickly(self.heap, object, Location::caller())?;
+        let (slot, links) = (reader.slot(), reader.slot().links());
+        let is_alike = (links.class, depth, stored_flags(slot)) == (last.class, last.depth, last.flags)
+            && slot.name().comes_after(last.name);
+        if !is_alike || slot.hints(Hints::EXTRAS) || slot.has_inner_objects() {
+            return None;
+        }
+        last.name = slot.name();
+        self.links.current[0] = object;
+        let Builder { schema, data, .. } = &mut self.builder;
+        let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
+        let encoded = encoder.planned_delta(last.record, &reader, &last.defaults);
+        Some(encoded.and_then(|()| self.builder.end_object_like_last()))
+    }
+
+    #[inline(never)]
     fn object(&mut self, object: Obj<Object>, depth: u32) -> Result<()> {
         let slot = self.heap.resolve(object)?;
+        let links = slot.links();
         let guest_name = if self.roster.guests.is_empty() { None } else { self.roster.guests.get(&object).copied() };
         let name = guest_name.unwrap_or(slot.name());
         if self.last_stem.0 != Some(name.spelled_stem()) {
@@ -116,10 +146,18 @@ impl Saver<'_> {
             ..Header::default()
         };
         let baggage = self.state.baggage_of(object);
+        self.last_if_ordinary = None;
         if baggage.is_some() || slot.hints(Hints::EXTRAS) {
             self.object_with_notes(object, &mut header, baggage.as_deref())?;
         } else {
             self.properties(object, &mut header, None, &[])?;
+            // These belong to single objects, and would have to be looked up for each.
+            let has_exceptions = !(self.roster.guests.is_empty() && self.state.baggage.borrow().is_empty());
+            if !has_exceptions && header.flags & flag::SUBOBJECT == 0 && links.creator.is_none() {
+                let (class, KnownClass { record, default, .. }) = (links.class, self.class(links.class, links.id)?);
+                let defaults = self.baseline(default, record)?;
+                self.last_if_ordinary = Some(Ordinary { defaults, class, record, depth, name, flags: header.flags });
+            }
         }
         self.builder.end_object(header)
     }
@@ -139,12 +177,6 @@ impl Saver<'_> {
         let known = KnownClass { index: self.builder.add_class(stored), record, default: class.default_object()? };
         self.classes.resize(self.classes.len().max(id + 1), None);
         self.classes[id] = Some(known);
-        let (schema, describer) = (&self.builder.schema, &self.describer);
-        let plan = |(member, &position): (&Member, _)| {
-            Direct::for_saving(schema, describer, member.ty, FieldRoute::to_property(class, position)?)
-        };
-        self.plans.resize_with(self.classes.len(), Box::default);
-        self.plans[id] = schema.members(record).iter().zip(describer.positions(record)).map(plan).collect();
         Ok(known)
     }
 
@@ -168,15 +200,13 @@ impl Saver<'_> {
             |outer: &&Pairing| own.is_some_and(|own| own.outer() == Some(outer.archetype) && own.name() == slot.name());
         let wholes = self.archetypes.last().filter(is_same_part).map_or([object, archetype], |outer| outer.wholes);
         self.archetypes.push(Pairing { archetype, wholes });
-        if self.last_baseline.0 != archetype {
-            self.last_baseline = (archetype, self.baseline(archetype, class.record)?);
-        }
+        let baseline = self.baseline(archetype, class.record)?;
         self.links.current = wholes;
         let Builder { schema, data, .. } = &mut self.builder;
         let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
         match rules {
-            [] => encoder.planned_delta(class.record, &reader, &self.plans[links.id], &self.last_baseline.1),
-            _ => encoder.delta(class.record, reader.value(), &self.last_baseline.1, rules, 1).map(drop),
+            [] => encoder.planned_delta(class.record, &reader, &baseline),
+            _ => encoder.delta(class.record, reader.value(), &baseline.members, rules, 1).map(drop),
         }
     }
 
@@ -188,17 +218,21 @@ impl Saver<'_> {
         (namesake.class() == slot.class()).then(|| namesake.handle())
     }
 
-    fn baseline(&mut self, archetype: Obj<Object>, record: Ty) -> Result<Rc<[Baseline]>> {
+    fn baseline(&mut self, archetype: Obj<Object>, record: Ty) -> Result<Rc<Archetype>> {
         if let Some(known) = self.baselines.get(&archetype) {
             return Ok(known.clone());
         }
         // The archetype's reference to a transient part of its own stands for the instance's part.
         let is_saved = |handle| self.heap.find(handle).is_some() || self.links.is_saved(handle);
-        let types = (&self.builder.schema, &self.describer);
-        let members: Rc<[_]> =
-            Baseline::of_members(types, record, self.heap.read(archetype)?.value(), &is_saved).into();
-        self.baselines.insert(archetype, members.clone());
-        Ok(members)
+        let (reader, schema, describer) = (self.heap.read(archetype)?, &self.builder.schema, &self.describer);
+        let members = Baseline::of_members((schema, describer), record, reader.value(), &is_saved);
+        let direct = |(member, &position): (&Member, _)| {
+            Direct::for_saving(schema, describer, member.ty, FieldRoute::to_property(reader.slot().class(), position)?)
+        };
+        let direct: Vec<_> = schema.members(record).iter().zip(describer.positions(record)).map(direct).collect();
+        let prepared = Rc::new(Archetype { members, plan: DeltaPlan::new(&direct, &reader, &is_saved) });
+        self.baselines.insert(archetype, prepared.clone());
+        Ok(prepared)
     }
 
     fn object_with_notes(&mut self, object: Obj<Object>, header: &mut Header, baggage: Option<&Baggage>) -> Result<()> {

@@ -5,7 +5,7 @@
 
 use super::Frozen;
 use super::describe::Describer;
-use super::direct::{Direct, DirectEncoder};
+use super::direct::{DeltaPlan, DirectDelta};
 use super::encode::{Encoder, Linker, child_of};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -15,6 +15,12 @@ use crate::package::document::schema::{Schema, Shape, Ty};
 use crate::package::document::table::Link;
 use crate::package::document::wire::Masks;
 use crate::reflect::Value;
+
+/// An archetype, made ready once for comparing all its instances with it.
+pub(crate) struct Archetype {
+    pub members: Vec<Baseline>,
+    pub plan: DeltaPlan,
+}
 
 /// A member of an archetype, encoded once for all its instances.
 pub(crate) enum Baseline {
@@ -83,25 +89,29 @@ pub(crate) trait DeltaLinker: Linker {
 }
 
 impl<L: DeltaLinker> Encoder<'_, L> {
-    /// Like `delta` without rules, for a whole object. Each member that has a plan takes the short way.
+    /// Like `delta` without rules, for a whole object, and the short way wherever there is a plan.
     #[inline]
-    pub fn planned_delta(
+    pub fn planned_delta(&mut self, record: Ty, object: &Reader, archetype: &Archetype) -> Result<()> {
+        match &archetype.plan {
+            DeltaPlan::Whole(plan) if plan.write(object, self.linker, self.out).is_some() => Ok(()),
+            DeltaPlan::Whole(_) => self.delta(record, object.value(), &archetype.members, &[], 1).map(drop),
+            DeltaPlan::ByMember(plans) => self.delta_by_member(record, object, plans, &archetype.members),
+        }
+    }
+
+    fn delta_by_member(
         &mut self,
         record: Ty,
         object: &Reader,
-        plans: &[Option<Direct>],
+        plans: &[Option<DirectDelta>],
         baselines: &[Baseline],
     ) -> Result<()> {
         let mut masks = Masks::start(self.out);
         for (index, (plan, baseline)) in plans.iter().zip(baselines).enumerate() {
-            let start = masks.open(self.out, index);
-            let mut encoder = DirectEncoder { object, linker: self.linker, out: self.out };
-            let is_stored = match plan.as_ref().and_then(|plan| encoder.member(plan, baseline)) {
+            masks.open(self.out, index);
+            let is_stored = match plan.as_ref().and_then(|plan| plan.write(object, self.linker, self.out)) {
                 Some(is_stored) => is_stored,
-                None => {
-                    self.out.truncate(start);
-                    self.unplanned_member(record, index, object.value(), baseline)?
-                }
+                None => self.unplanned_member(record, index, object.value(), baseline)?,
             };
             if is_stored { masks.keep(self.out, index) } else { masks.discard(self.out) }
         }
@@ -145,8 +155,8 @@ impl<L: DeltaLinker> Encoder<'_, L> {
     fn member(&mut self, ty: Ty, value: &dyn Value, baseline: &Baseline, depth: usize) -> Result<bool> {
         let start = self.out.len();
         match baseline {
-            Baseline::Value(inherited) if inherited.handles.is_empty() => {
-                self.value(ty, value, depth).map(|()| inherited.differs_from(&self.out[start..]))
+            Baseline::Value(Frozen { bytes, handles }) if handles.is_empty() => {
+                self.value(ty, value, depth).map(|()| self.out[start..] != *bytes)
             }
             Baseline::Value(inherited) => self.member_with_references(ty, value, inherited, depth),
             Baseline::Struct(members) => self.delta(ty, value, members, &[], descend(depth)?),

@@ -32,13 +32,6 @@ impl Frozen {
         Ok(Self { bytes, handles })
     }
 
-    /// Whether `bytes` encode another value, if this one has no handles.
-    #[inline]
-    pub fn differs_from(&self, bytes: &[u8]) -> bool {
-        // Most values are a few bytes, for which a call to `memcmp` costs more than it saves.
-        bytes.len() != self.bytes.len() || bytes.iter().zip(&self.bytes).any(|(a, b)| a != b)
-    }
-
     pub fn handle(&self, link: Link) -> Obj<Object> {
         match link.target() {
             Linked::Object(index) => self.handles[index],
