@@ -83,6 +83,42 @@ fn loops_visit_what_existed_and_is_still_alive() {
 }
 
 #[uobject::test]
+fn a_loop_visits_what_comes_back_before_its_turn() {
+    let [first, _, last] = ["A", "B", "C"].map(|name| make::<Rock>(None, name));
+    let mut older = make::<Rock>(None, "D").bury("before").unwrap();
+    let (mut seen, mut seen_inside) = (Vec::new(), Vec::new());
+    for_each::<Rock>(|rock, _| {
+        seen.push(rock);
+        if rock == first {
+            older.revive().unwrap();
+            make::<Rock>(None, "E").bury("new").unwrap().revive().unwrap();
+            let mut tombstone = last.bury("meanwhile").unwrap();
+            for_each::<Rock>(|rock, _| {
+                seen_inside.push(rock);
+                if rock == first {
+                    tombstone.revive().unwrap();
+                    last.bury("again").unwrap().revive().unwrap();
+                }
+            });
+        }
+    });
+    assert_eq!(names(seen.into_iter()), ["A", "B", "C"]);
+    assert_eq!(names(seen_inside.into_iter()), ["A", "B", "D", "E"]);
+}
+
+#[uobject::test]
+fn a_loop_visits_what_a_failed_transaction_destroyed() {
+    let rocks = ["A", "B", "C"].map(|name| make::<Rock>(None, name));
+    let (mut history, mut seen) = (History::new(), Vec::new());
+    for_each::<Rock>(|rock, _| {
+        seen.push(rock);
+        let failure = history.transact("Crush", || rocks[2].destroy().and(Err::<(), _>(Error::other("too hard"))));
+        assert_error(failure, Other, "too hard");
+    });
+    assert_eq!(seen, rocks);
+}
+
+#[uobject::test]
 fn a_try_loop_stops_at_a_conflict_or_an_error() {
     let [_, second, _] = ["A", "B", "C"].map(|name| make::<Rock>(None, name));
     let mut visits = 0;

@@ -152,6 +152,7 @@ impl Heap {
         self.edit_extras(root, |extras| extras.grave = Some(grave));
         for &slot in &members {
             self.count(self.stocks.of(slot), slot, -1);
+            self.note_burial(slot);
             self.entomb(slot);
         }
         let announced = members.into_iter().rev().filter(|slot| !slot.is(Status::UNANNOUNCED));
@@ -224,7 +225,7 @@ impl Heap {
             self.count(self.stocks.of(slot), slot, 1);
             self.spare(slot);
             self.touch(slot);
-            self.note_birth(slot);
+            self.note_revival(slot);
         }
         let objects: Vec<_> = members.into_iter().map(Slot::handle).collect();
         objects.into_iter().for_each(|object| self.notify(&Event::Created { object, source: None }));

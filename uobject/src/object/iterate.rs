@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::panic::Location;
 
 use ahash::AHashMap;
@@ -20,11 +21,15 @@ pub(super) struct Visits {
     begun: Cell<u64>,
     /// For each slot that is `NEWBORN`, how many loops had begun.
     births: RefCell<AHashMap<u32, u64>>,
+    /// For each object that was buried during a loop, the loops that began while it lay buried.
+    absences: RefCell<AHashMap<Obj<Object>, Vec<Range<u64>>>>,
 }
 
 impl Visits {
-    fn was_born_since(&self, slot: Slot<'_>, serial: u64) -> bool {
+    fn began_without(&self, slot: Slot<'_>, serial: u64) -> bool {
+        let was_buried = |absences: &Vec<Range<u64>>| absences.iter().any(|loops| loops.contains(&serial));
         self.births.borrow().get(&slot.index()).is_some_and(|&birth| birth >= serial)
+            || self.absences.borrow().get(&slot.handle()).is_some_and(was_buried)
     }
 }
 
@@ -36,12 +41,32 @@ impl Heap {
         }
     }
 
+    pub(super) fn note_burial(&self, slot: Slot<'_>) {
+        if self.gate_has(Gate::VISITING) {
+            let later_loops = self.visits.begun.get() + 1..u64::MAX;
+            self.visits.absences.borrow_mut().entry(slot.handle()).or_default().push(later_loops);
+        }
+    }
+
+    /// A loop that began before the burial still owes the object its turn.
+    pub(super) fn note_revival(&self, slot: Slot<'_>) {
+        match self.visits.absences.borrow_mut().get_mut(&slot.handle()).and_then(|absences| absences.last_mut()) {
+            Some(loops) => {
+                loops.end = self.visits.begun.get() + 1;
+                slot.set_hint(Hints::NEWBORN, true);
+                // No loop has the serial 0, so this only lists the slot for `end_visit`.
+                self.visits.births.borrow_mut().entry(slot.index()).or_insert(0);
+            }
+            None => self.note_birth(slot),
+        }
+    }
+
     /// Says whether a loop visits a slot of which something is unusual, and if so prepares its borrow.
     #[cold]
     pub(super) fn prepare_visit(&self, slot: Slot<'_>, visit: Visit, is_mutable: bool) -> Result<bool> {
         let is_visible = self.is_alive(slot)
             && !slot.hints(Hints::HIDDEN | Hints::CONSTRUCTING)
-            && !(slot.hints(Hints::NEWBORN) && self.visits.was_born_since(slot, visit.serial));
+            && !(slot.hints(Hints::NEWBORN) && self.visits.began_without(slot, visit.serial));
         let object = slot.handle();
         match is_visible && is_mutable {
             // A listener may destroy it, which is no error of the loop's.
@@ -94,6 +119,9 @@ impl Heap {
         self.visits.running.update(|running| running - 1);
         if self.visits.running.get() == 0 {
             self.set_gate(Gate::VISITING, false);
+            if !self.visits.absences.borrow().is_empty() {
+                self.visits.absences.take();
+            }
             let mut births = self.visits.births.borrow_mut();
             if !births.is_empty() {
                 std::mem::take(&mut *births).keys().for_each(|&index| self.slot(index).set_hint(Hints::NEWBORN, false));
