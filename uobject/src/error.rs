@@ -247,6 +247,13 @@ pub(crate) fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
+/// The name of a type after "a" or "an".
+pub(crate) fn a(name: impl fmt::Display) -> String {
+    let name = name.to_string();
+    let has_vowel = name.starts_with(|first: char| "aeio".contains(first.to_ascii_lowercase()));
+    format!("{} {name}", if has_vowel { "an" } else { "a" })
+}
+
 /// "; did you mean `x`?" if a candidate is close to `wrong`, else nothing.
 pub(crate) fn did_you_mean<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let fold = |text: &str| text.replace('_', "").to_ascii_lowercase();
@@ -256,10 +263,11 @@ pub(crate) fn did_you_mean<'a>(wrong: &str, candidates: impl IntoIterator<Item =
         .into_iter()
         .map(|candidate| (fold(candidate), candidate))
         .filter(|(folded, _)| !folded.is_empty() && folded.len().abs_diff(wrong.len()) <= allowed)
-        .map(|(folded, candidate)| (strsim::osa_distance(&wrong, &folded), candidate))
-        .filter(|&(distance, _)| distance <= allowed)
+        .map(|(folded, candidate)| (strsim::osa_distance(&wrong, &folded), candidate, folded.chars().count()))
+        // Any two single letters are one edit apart, though they have nothing in common.
+        .filter(|&(distance, _, length)| distance <= allowed && distance < length.max(wrong.chars().count()))
         .min()
-        .map_or_else(String::new, |(_, nearest)| format!("; did you mean `{nearest}`?"))
+        .map_or_else(String::new, |(_, nearest, _)| format!("; did you mean `{nearest}`?"))
 }
 
 /// Builds an [`Error`] from a kind and a format string.

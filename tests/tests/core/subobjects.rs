@@ -167,7 +167,7 @@ fn mistakes_in_parts_are_errors_that_leave_nothing() {
     assert_refused(
         || new_object::<RockPowered>(None, "A", None),
         WrongType,
-        "`engine` for a Rock, which is not a Engine",
+        "`engine` for a Rock, which is not an Engine",
     );
     assert_refused(|| new_object::<Misspelled>(None, "A", None), NotFound, "did you mean `engine`?");
     assert_refused(|| new_object::<ThreeLights>(None, "A", None), NameTaken, "a name of its own");

@@ -1,7 +1,7 @@
 //! Callbacks that change the tree under their own feet.
 
 use uobject::Result;
-use uobject::frame::{Director, Node, Scheduler, Timer};
+use uobject::frame::{Director, Node, Scheduler, Timer, Update};
 use uobject::prelude::*;
 
 use crate::probe::*;
@@ -128,4 +128,22 @@ fn what_a_timer_has_captured_may_use_the_loop_when_it_is_dropped() -> Result<()>
     a.remove_from_parent();
     assert_eq!(take_log(), ["dropped true", "exit a", "exit b"]);
     finish()
+}
+
+#[uclass(implements(Update))]
+struct Grabber(#[base] Node);
+
+impl Update for Grabber {
+    fn update(&mut self, this: Obj<Node>, _: f32) -> Result<()> {
+        this.try_borrow().map(drop)
+    }
+}
+
+#[uobject::test]
+fn borrowing_a_node_in_its_own_callback_says_to_use_self() -> Result<()> {
+    Director::run_scene(create::<Grabber>()?)?;
+    Director::step(0.1)?;
+    let message = Director::step(0.1).unwrap_err().to_string();
+    assert!(message.contains("use `self`") && !message.contains(".rs"), "{message}");
+    Ok(())
 }

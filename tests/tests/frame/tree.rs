@@ -152,3 +152,13 @@ fn a_deep_tree_takes_no_stack() -> Result<()> {
         finish()
     })
 }
+
+#[uobject::test]
+fn adding_an_ancestor_is_a_cycle_even_if_it_has_a_parent() -> Result<()> {
+    let (top, middle, leaf) = (probe("top"), probe("middle"), probe("leaf"));
+    top.add_child(middle)?;
+    middle.add_child(leaf)?;
+    assert_eq!([leaf, middle].map(|parent| kind_of(parent.add_child(middle))), [Some(ErrorKind::Cycle); 2]);
+    assert_eq!(middle.parent(), Some(top.upcast()));
+    Ok(())
+}

@@ -215,3 +215,31 @@ fn a_failed_set_is_no_change_of_the_object() {
     health.set(wolf, 2f32).unwrap();
     assert_eq!(changes.load(Ordering::Relaxed), 2);
 }
+
+#[uenum]
+#[derive(Clone)]
+enum Outline {
+    #[default]
+    Ring(f32),
+}
+
+#[uclass]
+struct Icon {
+    x: (u8, u8),
+    outline: Outline,
+}
+
+#[uobject::test]
+fn a_name_with_nothing_in_common_is_not_suggested() {
+    let icon = spawn::<Icon>("Icon");
+    for path in ["y", "é", "x.2", "outline.r"] {
+        let message = icon.get_text(path).unwrap_err().to_string();
+        assert!(!message.contains("did you mean"), "{message}");
+    }
+    assert_fails(icon.get_text("xx"), NotFound, &["did you mean `x`?"]);
+}
+
+#[uobject::test]
+fn a_variant_with_data_says_why_it_is_no_string() {
+    assert_fails(spawn::<Icon>("Icon").get::<String>("outline"), WrongType, &["Outline::Ring", "`get_text`"]);
+}

@@ -5,7 +5,7 @@ use std::panic::Location;
 use super::assemble::Rollback;
 use super::{InstancingGraph, Request};
 use crate::class::{Class, UClass};
-use crate::error::{Result, did_you_mean, error};
+use crate::error::{Result, a, did_you_mean, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::object::{
@@ -76,7 +76,8 @@ impl Heap {
         if stock.is_building_default.replace(true) {
             return Err(error!(
                 Cycle,
-                "building the default object of {class} needs a {class}: its constructor or subobjects lead back to it"
+                "building the default object of {class} needs {}: its constructor or subobjects lead back to it",
+                a(class)
             ));
         }
         let _done = OnExit(|| stock.is_building_default.set(false));

@@ -5,7 +5,7 @@ use std::panic::Location;
 use super::assemble::{Rollback, Source};
 use super::{InstancingGraph, Request};
 use crate::class::{Class, Creatable, ObjectInitializer};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::object::{Heap, IntoName, Naming, ObjectFlags, Writer, with_heap};
@@ -91,7 +91,9 @@ impl Heap {
         if !class.derives_from(declared) {
             return Err(error!(
                 WrongType,
-                "{outer_class} swaps its subobject `{name}` for a {class}, which is not a {declared}"
+                "{outer_class} swaps its subobject `{name}` for {}, which is not {}",
+                a(class),
+                a(declared)
             ));
         }
         if name.is_none() {

@@ -3,7 +3,7 @@
 use super::Request;
 use super::assemble::{Rollback, Source};
 use crate::class::Class;
-use crate::error::{Result, error};
+use crate::error::{Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::object::{Heap, Hints, ObjectFlags, Slot, Status, ignoring_panic};
 
@@ -22,9 +22,10 @@ impl Heap {
         if old.class() != class {
             return Err(error!(
                 NameTaken,
-                "{} exists and is a {}, not a {class}; destroy or rename it first",
+                "{} exists and is {}, not {}; destroy or rename it first",
                 path(),
-                old.class()
+                a(old.class()),
+                a(class)
             ));
         }
         if old.is(Status::PERMANENT) {

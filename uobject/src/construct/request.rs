@@ -5,7 +5,7 @@ use std::panic::Location;
 use super::InstancingGraph;
 use super::assemble::{Rollback, Source};
 use crate::class::{Class, ObjectType};
-use crate::error::{Result, error};
+use crate::error::{Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::object::{Heap, Naming, ObjectFlags, Package, Slot, Stock};
@@ -80,7 +80,13 @@ impl Heap {
     fn class_of_template(&self, wanted: &'static Class, template: Obj<Object>) -> Result<&'static Class> {
         let slot = self.resolve(template).map_err(|error| error.context("the template"))?;
         if !slot.class().derives_from(wanted) {
-            return Err(error!(WrongType, "the template {} is a {}, not a {wanted}", self.path_of(slot), slot.class()));
+            return Err(error!(
+                WrongType,
+                "the template {} is {}, not {}",
+                self.path_of(slot),
+                a(slot.class()),
+                a(wanted)
+            ));
         }
         Ok(slot.class())
     }
@@ -101,7 +107,7 @@ impl Heap {
             outer.filter(|_| flags.contains(ObjectFlags::OWNED)).map(|outer| self.resolve(outer)).transpose()?;
         match (class.creator(), acting) {
             (Some(creator), Some(acting)) if acting.class().derives_from(creator) => Ok(()),
-            (Some(creator), _) => Err(error!(NotAllowed, "only a {creator} can create a {class}")),
+            (Some(creator), _) => Err(error!(NotAllowed, "only {} can create {}", a(creator), a(class))),
             (None, Some(_)) => Err(error!(NotAllowed, "the class {class} has no creator")),
             (None, None) => Ok(()),
         }

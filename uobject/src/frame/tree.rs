@@ -104,7 +104,8 @@ fn move_out(node: Obj<Node>) {
 impl State {
     pub fn add_child(&self, parent: Obj<Node>, child: Obj<Node>) -> Result<()> {
         let present = self.tree.borrow().parent(child).filter(Obj::is_alive);
-        if let Some(present) = present {
+        // `move_to` is no remedy for a cycle, which `move_node` reports.
+        if let Some(present) = present.filter(|_| !self.tree.borrow().is_within(parent, child)) {
             return Err(error!(
                 NotAllowed,
                 "cannot add {child} to {parent}: it is a child of {present} already; use `move_to` to move it"

@@ -91,6 +91,13 @@ impl Heap {
         }
         let how = if slot.is_borrowed_mutably() { "mutably borrowed" } else { "borrowed" };
         let first = self.borrows.list().into_iter().find(|&(index, _)| index == slot.index());
+        if first.is_some_and(|(_, at)| is_in_library(at)) {
+            return error!(
+                Borrowed,
+                "{path} ({class}) is already {how} by the library, which is running a callback on it or working with it; \
+                 in a callback, use `self` for its fields, or put this off with `defer`"
+            );
+        }
         let at = first.map(|(_, at)| format!(" at {at}")).unwrap_or_default();
         error!(Borrowed, "{path} ({class}) is already {how}{at}; end that borrow first, or put this off with `defer`")
     }
@@ -174,4 +181,12 @@ impl Heap {
     pub fn construct_fields(&self, slot: Slot<'_>, at: Site) -> Writer {
         Writer::construct(self, slot, at)
     }
+}
+
+/// Whether a place is in this crate's source, where it would tell a user nothing.
+fn is_in_library(at: Site) -> bool {
+    std::path::Path::new(file!())
+        .ancestors()
+        .nth(2)
+        .is_some_and(|source| std::path::Path::new(at.file()).starts_with(source))
 }

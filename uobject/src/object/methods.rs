@@ -7,7 +7,7 @@ use std::panic::Location;
 use super::table::{Whereabouts, whereabouts};
 use super::{Heap, ObjectFlags, Package, Ref, RefMut, Slot, or_panic, with_heap};
 use crate::class::{Class, ObjectType};
-use crate::error::{Result, error};
+use crate::error::{Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::reflect::layout::Typed;
@@ -61,7 +61,7 @@ fn check_dead(heap: &Heap, object: Obj<Object>, target: &str) -> Result<()> {
 
 #[cold]
 fn not_a(heap: &Heap, slot: Slot<'_>, target: &str) -> crate::error::Error {
-    error!(WrongType, "{} is a {}, which is not a {target}", heap.path_of(slot), slot.class())
+    error!(WrongType, "{} is {}, which is not {}", heap.path_of(slot), a(slot.class()), a(target))
 }
 
 /// For a handle that is dead or of another realm, these give `None`, `false` or nothing, unless they say otherwise.

@@ -130,9 +130,15 @@ fn convert_at(target: &mut dyn Value, source: &dyn Value, depth: usize) -> Resul
             (None, ..) => Err(error!(WrongType, "expected {}, found `None`", target.ty())),
         },
         (Kind::Enum(_), Kind::Text | Kind::Name) => target.set_variant(&source.get::<String>()?),
-        (Kind::Text | Kind::Name, Kind::Enum(variants)) if source.is_empty() => {
-            target.set_scalar(Scalar::Text(variants[source.raw_variant()].name()))
-        }
+        (Kind::Text | Kind::Name, Kind::Enum(variants)) => match variants[source.raw_variant()].name() {
+            name if source.is_empty() => target.set_scalar(Scalar::Text(name)),
+            name => Err(error!(
+                WrongType,
+                "expected {}, found {}::{name}, which has data; use `get_text`",
+                target.ty(),
+                source.ty()
+            )),
+        },
         (to, from) if to.is_scalar() && from.is_scalar() => target.set_scalar(source.scalar()?),
         (Kind::List(_), Kind::List(_) | Kind::Array(..)) => {
             target.clear()?;

@@ -8,7 +8,7 @@ use super::access::{Site, get_converted, store, store_along};
 use super::path::{Step, Steps};
 use super::{IntoValue, no_such_field, past_the_end};
 use crate::class::{Class, FieldRoute};
-use crate::error::{Result, error};
+use crate::error::{Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::object::{Reader, with_heap};
 use crate::reflect::{Field, Kind, Reflect, Type, Value, Variant, find_field};
@@ -132,7 +132,13 @@ impl PropertyPath {
         if class.derives_from(self.class) {
             return Ok(());
         }
-        Err(object.blame(error!(WrongType, "the path `{}` is for a {}, and this is a {class}", self.text, self.class)))
+        Err(object.blame(error!(
+            WrongType,
+            "the path `{}` is for {}, and this is {}",
+            self.text,
+            a(self.class),
+            a(class)
+        )))
     }
 }
 
