@@ -44,6 +44,25 @@ fn subobjects_that_are_nodes_start_as_children() -> Result<()> {
 }
 
 #[uobject::test]
+fn a_recycled_node_has_only_its_subobjects_as_children() -> Result<()> {
+    let (scene, []) = running([])?;
+    let tank = new_object::<Tank>(scene, "Tank", None)?;
+    scene.add_child(tank)?;
+    let [counted, retained] = add_probes(tank, ["counted", "retained"]);
+    let (retained, bystander) = (retained.retain(), new_object::<Probe>(tank, "Bystander", None)?.retain());
+    frame(0.0);
+
+    assert_eq!(new_object::<Tank>(scene, "Tank", None)?, tank);
+    let turret = tank.borrow().turret;
+    assert_eq!(tank.children().collect::<Vec<_>>(), [turret.upcast()]);
+    assert_eq!(take_log(), ["exit retained", "enter "]);
+    assert!(tank.is_running() && !counted.is_alive() && retained.parent().is_none() && bystander.parent().is_none());
+    assert_eq!(tick(0.0), ["update "]);
+    drop((retained, bystander));
+    finish()
+}
+
+#[uobject::test]
 fn a_revived_node_returns_to_its_place() -> Result<()> {
     let (scene, [_, b, _]) = running(["a", "b", "c"])?;
     add_probes(b, ["b1"]);

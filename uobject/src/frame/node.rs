@@ -6,7 +6,7 @@ use super::state::with_state;
 use crate::class::{Change, Hooks, IsA, ObjectInitializer, ObjectType};
 use crate::error::Result;
 use crate::handle::Obj;
-use crate::object::{IntoName, Strong, find_object};
+use crate::object::{IntoName, ObjectFlags, Strong, find_object};
 use uobject_derive::{uclass, uinterface};
 
 /// A node of a scene tree. Subclass it, and implement any of [`Enter`], [`Exit`], [`Update`] and [`Draw`].
@@ -34,8 +34,10 @@ pub struct Node {
 
 impl Hooks for Node {
     fn construct(&mut self, init: &mut ObjectInitializer) {
-        let parts = init.object().inner_objects().filter_map(|part| part.cast::<Node>());
-        self.children.extend(parts.map(|part| part.retain()));
+        // A recycled node still has its other inner objects.
+        let parts =
+            init.object().inner_objects().filter(|inner| inner.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT));
+        self.children.extend(parts.filter_map(|part| part.cast::<Node>()).map(|part| part.retain()));
     }
 
     fn post_init(this: Obj<Self>) {
