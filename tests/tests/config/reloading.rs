@@ -152,3 +152,16 @@ fn a_watcher_notices_changed_files_and_new_folders() {
         poll_until(&mut watcher, || pawn.borrow().lives == lives);
     }
 }
+
+#[uobject::test]
+fn a_watcher_notices_what_changed_before_it_began_to_watch() {
+    let (roots, mut watcher) = ([(); 2].map(|()| tempfile::tempdir().unwrap()), None);
+    for (lives, root) in (7..).zip(&roots) {
+        let mut config = Config::new();
+        config.add_file(write(root.path(), "Game.ini", "[Demo.Pawn]\nLives=1")).unwrap();
+        set_config(config).unwrap();
+        write(root.path(), "Game.ini", format!("[Demo.Pawn]\nLives={lives}"));
+        let watcher = watcher.get_or_insert_with(|| ConfigWatcher::new().unwrap());
+        poll_until(watcher, || default_object::<Pawn>().borrow().lives == lives);
+    }
+}

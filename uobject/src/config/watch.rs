@@ -46,7 +46,8 @@ impl ConfigWatcher {
     /// # Errors
     /// If the operating system refuses.
     pub fn new() -> Result<Self> {
-        let (watched, last_change) = (with_heap(current_bindings), Arc::default());
+        // A file may have changed since it was read.
+        let (watched, last_change) = (with_heap(current_bindings), Arc::new(Mutex::new(Some(Instant::now()))));
         Ok(Self { _watcher: watch(&watched.config, &last_change)?, watched, last_change })
     }
 
@@ -63,6 +64,10 @@ impl ConfigWatcher {
             let current = current_bindings(heap);
             let due = self.last_change.lock().take_if(|time| time.elapsed() >= QUIET_TIME);
             if due.is_some() || !Arc::ptr_eq(&current, &self.watched) {
+                if due.is_none() {
+                    // The old watcher may not cover these files, and takes the events that it has not handed on with it.
+                    self.last_change.lock().get_or_insert_with(Instant::now);
+                }
                 // A folder may have appeared. Watching it before reading it leaves no gap.
                 self.watched = current.clone();
                 self._watcher = watch(&current.config, &self.last_change)?;
