@@ -240,3 +240,22 @@ fn each_realm_has_its_own_config() {
     set_for_pawn(&["Lives=1"]);
     assert_eq!(Realm::new().enter(|| make::<Pawn>().borrow().lives), 0);
 }
+
+#[uobject::test]
+fn lines_add_to_a_container_that_is_given_whole() {
+    let pawn = pawn_from(&[
+        "Costs=(1,2)\nMaps=(Town,Cave)\nTags=(a)\nStats=((Aim,1))\nItems=((Name=A),(Name=B))",
+        "+Costs=3\n+Maps=Hill\n.Tags=b\n+Stats=(Health,2)\n+Items=(Name=C)",
+    ]);
+    assert_eq!((&pawn.costs, pawn.maps.join(" "), pawn.tags.len()), (&vec![1, 2, 3], "Town Cave Hill".into(), 2));
+    assert_eq!(pawn.stats, [(Stat::Aim, 1), (Stat::Health, 2)].into());
+    assert_eq!(pawn.items, ["A", "B", "C"].map(|name| item(name, 1)));
+    drop(pawn);
+
+    let pawn = pawn_from(&["Items=(Name=A)\nMaps=(x=1)", "+Items=(Name=B)\n+Maps=(x=2)"]);
+    assert_eq!((&pawn.items, pawn.maps.join(" ")), (&vec![item("A", 1), item("B", 1)], "(x=1) (x=2)".into()));
+    drop(pawn);
+
+    assert_eq!(lines_of(&set_for_pawn(&["Costs=(1,x)\n+Costs=4"])), [2]);
+    assert_eq!(make::<Pawn>().borrow().costs, [4]);
+}

@@ -97,11 +97,16 @@ impl<'r, 'a> Reader<'r, 'a> {
         Ok(())
     }
 
-    /// Each line is one element, except that a lone `Key=(a,b)` is the whole container.
+    /// Each line is one element, except that `Key=(a,b)` is the whole container if the others only add to it.
     fn container(&mut self, container: &mut dyn Value, lines: &[Line<'a>]) -> bool {
+        if let [first, added @ ..] = lines
+            && is_added_to(container.kind(), *first, added)
+        {
+            let has_start = self.container(container, &[*first]);
+            return self.add_lines(container, added, !has_start) || has_start;
+        }
         if let &[line] = lines
-            && line.entry.operator() == Operator::Set
-            && (!line.entry.is_quoted() || matches!(container.kind(), Kind::Map(..)))
+            && may_be_whole(container.kind(), line)
             && let text = without_decoration(line.entry.value())
             && (text.is_empty() || text.starts_with('('))
         {
@@ -120,10 +125,14 @@ impl<'r, 'a> Reader<'r, 'a> {
             }
             return false;
         }
+        self.add_lines(container, lines, true)
+    }
 
+    /// Says whether any line was good.
+    fn add_lines(&mut self, container: &mut dyn Value, lines: &[Line<'a>], replaces: bool) -> bool {
         let mut any_added = false;
         for (position, &line) in lines.iter().enumerate() {
-            let started = if position == 0 { empty(container) } else { Ok(()) };
+            let started = if replaces && position == 0 { empty(container) } else { Ok(()) };
             match started.and_then(|()| self.add(container, line, position)) {
                 Ok(()) => any_added = true,
                 Err(problem) => self.reject(line, problem),
@@ -205,6 +214,25 @@ impl<'r, 'a> Reader<'r, 'a> {
         };
         if own.any_applied { map.insert_entry(key, item) } else { Ok(()) }
     }
+}
+
+fn may_be_whole(container: Kind, line: Line<'_>) -> bool {
+    line.entry.operator() == Operator::Set && (!line.entry.is_quoted() || matches!(container, Kind::Map(..)))
+}
+
+/// Whether `first` is read as if it stood alone, and `added` are further elements.
+fn is_added_to(container: Kind, first: Line<'_>, added: &[Line<'_>]) -> bool {
+    let has_parentheses = |line: &Line<'_>| without_decoration(line.entry.value()).starts_with('(');
+    let can_grow = match container {
+        // Strings that are all in parentheses are structs that the program keeps as text.
+        Kind::List(item) | Kind::Set(item) if is_free_text(item) => !added.iter().all(has_parentheses),
+        Kind::List(_) | Kind::Set(_) | Kind::Map(..) => !added.is_empty(),
+        _ => false,
+    };
+    can_grow
+        && may_be_whole(container, first)
+        && has_parentheses(&first)
+        && added.iter().all(|line| line.entry.operator() != Operator::Set)
 }
 
 pub(super) fn is_container(ty: &Type) -> bool {
