@@ -202,3 +202,39 @@ fn a_history_stays_with_its_realm_and_can_be_dropped_anywhere() -> Result<()> {
     assert!(!last.is_open());
     Ok(())
 }
+
+#[uclass(path = "/Script/Tuned.Lamp")]
+struct Lamp {
+    #[uproperty(config)]
+    watts: u32,
+    angle: u32,
+}
+
+#[uobject::test]
+fn config_that_arrives_during_a_transaction_is_no_part_of_it() -> Result<()> {
+    let configure = |watts: u32| {
+        let mut config = Config::new();
+        config.add_text("text", format!("[/Script/Tuned.Lamp]\nWatts={watts}"))?;
+        set_config(config).map(drop)
+    };
+    configure(40)?;
+    let [dragged, reset] = ["Dragged", "Reset"].map(|name| new_object::<Lamp>(level(), name, None).unwrap());
+    let state = || (dragged.borrow().angle, dragged.borrow().watts, reset.borrow().watts);
+    let mut history = History::new();
+    reset.borrow_mut().watts = 5;
+
+    history.begin("Drag")?;
+    (dragged.borrow_mut().angle, reset.borrow_mut().watts) = (90, 40);
+    configure(60)?;
+    history.end()?;
+    assert_eq!(state(), (90, 60, 60));
+    history.undo()?;
+    assert_eq!(state(), (0, 60, 5));
+
+    history.begin("Drag")?;
+    dragged.borrow_mut().angle = 10;
+    atomically(|| dragged.set("angle", 20).and_then(|()| configure(75)))?;
+    history.cancel()?;
+    assert_eq!(state(), (0, 75, 5));
+    Ok(())
+}

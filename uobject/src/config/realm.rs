@@ -1,13 +1,13 @@
 //! The config of a realm, and how objects take their values from it when they are built.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use ahash::AHashMap;
 use parking_lot::ReentrantMutex;
 
 use super::bind::{Bindings, Subject, config_properties, has_config};
-use super::update::Update;
+use super::update::{Replaced, Update};
 use super::{Config, Setting};
 use crate::class::Class;
 use crate::error::{Result, Warning, did_you_mean, error};
@@ -42,6 +42,15 @@ pub(super) struct State {
     pub defaults: RefCell<AHashMap<&'static Class, Values>>,
     /// What config last gave each class, and each object with a section of its own.
     pub given: RefCell<AHashMap<Subject, Values>>,
+    pub on_replaced: Cell<Option<OnReplaced>>,
+}
+
+type OnReplaced = fn(&Heap, &[Replaced]);
+
+/// Makes `observer` hear of the values that config replaces in this realm, before any hook does.
+#[cfg(feature = "edit")]
+pub(crate) fn observe_replaced(heap: &Heap, observer: OnReplaced) {
+    with_state(heap, |state| state.on_replaced.set(Some(observer)));
 }
 
 pub(super) fn with_state<R>(heap: &Heap, f: impl FnOnce(&State) -> R) -> R {

@@ -28,6 +28,15 @@ struct Write {
     values: Vec<(usize, Box<dyn Value>)>,
 }
 
+/// The value that a property had before config gave it another.
+pub(crate) struct Replaced {
+    pub object: Obj<Object>,
+    class: &'static Class,
+    pub property: usize,
+    #[cfg_attr(not(feature = "edit"), expect(dead_code))]
+    pub value: Box<dyn Value>,
+}
+
 /// What a class or an object had from the old config, and gets from the new.
 struct Shift {
     old: Values,
@@ -140,11 +149,16 @@ impl Update {
         drop(guards);
         drop(replaced);
 
-        for Write { object, class, values } in self.writes {
-            for (at, _old_value) in values {
-                let change = Change { object, property: &class.properties()[at], cause: ChangeCause::Config };
-                heap.call_hooks(object, &mut HookCall::PostChange(&change))?;
-            }
+        let old_values = self.writes.into_iter().flat_map(|Write { object, class, values }| {
+            values.into_iter().map(move |(property, value)| Replaced { object, class, property, value })
+        });
+        let old_values: Vec<_> = old_values.collect();
+        if let Some(observer) = with_state(heap, |state| state.on_replaced.get()) {
+            observer(heap, &old_values);
+        }
+        for Replaced { object, class, property, .. } in old_values {
+            let change = Change { object, property: &class.properties()[property], cause: ChangeCause::Config };
+            heap.call_hooks(object, &mut HookCall::PostChange(&change))?;
         }
         Ok(())
     }

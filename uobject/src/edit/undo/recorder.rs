@@ -4,11 +4,14 @@ use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Weak};
 
+use ahash::AHashMap;
+
 use super::operation::{Operation, Place};
 use super::step::Holder;
 use super::transaction::Transaction;
 use super::{Snapshot, Step};
 use crate::class::ChangeCause;
+use crate::config::{Replaced, observe_replaced};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::object::{Event, Events, Heap, OnExit, Remains, ignoring_panic, remove_listener, with_heap};
@@ -171,6 +174,7 @@ fn open_level(heap: &Heap, owner: Option<&Owner>, label: &str, is_scoped: bool) 
         let listener = heap.insert_listener(0, Events::CREATED | Events::ABOUT_TO_CHANGE, on_event);
         let open = Transaction::new(owner.map_or_else(Weak::new, Arc::downgrade), label, listener);
         heap.set_keeper(open.holder.label.clone(), on_remains);
+        observe_replaced(heap, on_config);
         heap.local(|recorder: &Recorder| recorder.open.replace(Some(open)));
     }
     let push = |open: &mut Transaction| {
@@ -253,6 +257,28 @@ fn on_event(event: &Event) {
         Event::Created { object, .. } if is_recording(heap) => record(heap, Operation::creation(object)),
         _ => {}
     });
+}
+
+/// Config is no edit, so a snapshot that has a value which config has replaced gets the new one too.
+fn on_config(heap: &Heap, replaced: &[Replaced]) {
+    let Some(count) = with_open(heap, |open| open.operations.len()) else { return };
+    let mut by_object = AHashMap::<_, Vec<_>>::new();
+    replaced.iter().for_each(|old| by_object.entry(old.object).or_default().push(old));
+    for at in 0..count {
+        let object = with_open(heap, |open| Some(open.snapshot_at(at)?.object)).flatten();
+        for old in object.and_then(|object| by_object.get(&object)).into_iter().flatten() {
+            let present = || Some(heap.read(old.object).ok()?.value().child(old.property)?.to_boxed());
+            let Some(mut value) = present() else { continue };
+            // Comparing may run users' code, so it is done with the snapshot's value taken out.
+            let exchange = |value: &mut _| {
+                with_open(heap, |open| open.snapshot_at(at).map(|snapshot| snapshot.exchange(old.property, value)))
+            };
+            exchange(&mut value);
+            if !value.same(&*old.value) {
+                exchange(&mut value);
+            }
+        }
+    }
 }
 
 fn on_remains(remains: Remains) {

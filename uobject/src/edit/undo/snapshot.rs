@@ -43,6 +43,12 @@ impl Snapshot {
         Some(&*self.values[found].1)
     }
 
+    pub fn exchange(&mut self, property: usize, other: &mut Box<dyn Value>) {
+        if let Ok(found) = self.values.binary_search_by_key(&property, |(position, _)| *position) {
+            std::mem::swap(&mut self.values[found].1, other);
+        }
+    }
+
     /// Forgets what has not changed, going by the values that `holder` has, and says whether
     /// anything is left. While `holder` is mutably borrowed, any value may yet change.
     pub fn keep_differences(&mut self, heap: &Heap, holder: Obj<Object>) -> bool {

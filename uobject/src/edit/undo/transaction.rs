@@ -5,6 +5,7 @@ use std::sync::Weak;
 
 use ahash::{AHashMap, AHashSet};
 
+use super::Snapshot;
 use super::operation::Operation;
 use super::step::Holder;
 use crate::handle::{Obj, Object};
@@ -65,6 +66,10 @@ impl Transaction {
 
     pub fn covers(&self, object: Obj<Object>) -> bool {
         self.levels.last().is_some_and(|level| level.covered.contains(&object))
+    }
+
+    pub fn snapshot_at(&mut self, position: usize) -> Option<&mut Snapshot> {
+        if let Operation::Edit(snapshot) = self.operations.get_mut(position)? { Some(snapshot) } else { None }
     }
 
     pub fn add(&mut self, operation: Operation) {
