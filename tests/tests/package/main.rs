@@ -13,6 +13,7 @@ mod numbers;
 mod prefabs;
 mod properties;
 mod redirects;
+mod renamed;
 mod reseal;
 mod round_trip;
 mod support;

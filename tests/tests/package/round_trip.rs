@@ -199,3 +199,27 @@ fn nan_is_no_change_but_negative_zero_is() {
     make::<Everything>(level(), "All", |all| (all.double, all.single) = (-f64::NAN, -0.0));
     assert_eq!(stored_paths(level(), "/Game/Level.All"), ["single"]);
 }
+
+#[uclass(path = "/Script/Tuned.Guard")]
+struct Guard {
+    #[uproperty(config, default = 1)]
+    speed: u32,
+}
+
+#[uobject::test]
+fn a_saved_default_wins_over_an_objects_own_config_section() {
+    let configure = || {
+        let mut config = Config::new();
+        config.add_text("text", "[Slow Guard]\nSpeed=9\n[Fast Guard]\nSpeed=9").unwrap();
+        set_config(config).unwrap();
+    };
+    configure();
+    make::<Guard>(level(), "Slow", |guard| guard.speed = 1);
+    make::<Guard>(level(), "Fast", |_| {});
+    let saved = json(level());
+    in_new_realm(|| {
+        configure();
+        let _loaded = load(saved);
+        assert_eq!(["/Game/Level.Slow", "/Game/Level.Fast"].map(|path| at::<Guard>(path).borrow().speed), [1, 9]);
+    });
+}

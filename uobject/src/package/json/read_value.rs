@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use ahash::AHashMap;
 
-use super::node::{Node, Pair, compact};
+use super::node::{Node, Pair, Source, UNNAMED, compact};
 use super::{can_be_null, suits_as_key};
-use crate::error::{Result, did_you_mean, error};
+use crate::error::{Error, Result, did_you_mean, error};
 use crate::package::document::builder::Builder;
 use crate::package::document::check_import;
 use crate::package::document::leaf::Leaf;
@@ -28,6 +28,15 @@ pub(super) struct ValueReader {
     pub objects: AHashMap<String, u32>,
     /// The folded path of the package, with a dot after it.
     pub own_prefix: String,
+}
+
+/// Adds one value that stands alone to the data of `builder`. Its references all become imports.
+pub(crate) fn encode_value(json: &str, ty: Ty, builder: Builder) -> Result<Builder> {
+    let mut reader = ValueReader { builder, objects: AHashMap::new(), own_prefix: String::new() };
+    let source = Source { text: json, file: UNNAMED };
+    // A place in this text is none in the file.
+    let read = source.root().and_then(|node| reader.value(ty, node, 1));
+    read.map(|()| reader.builder).map_err(|error| Error::new(error.kind(), error.message()))
 }
 
 impl ValueReader {

@@ -16,10 +16,11 @@ use crate::package::document::table::{Header, Link, flag};
 use crate::package::document::wire::{Input, Present};
 use crate::package::state::{Baggage, Kept, Original};
 use crate::package::value::Frozen;
-use crate::package::value::decode::{Decoder, Positions, Resolver};
+use crate::package::value::decode::{Decoder, Resolver};
 use crate::package::value::direct::{Direct, DirectDecoder};
 use crate::package::value::fingerprint::fingerprint;
 use crate::package::value::mismatch::no_such_field;
+use crate::package::value::positions::Positions;
 use crate::reflect::{Kind, Scalar, Value};
 
 /// A fault in an object, with the path of the kept value that it is about, if any.
@@ -67,6 +68,8 @@ struct Plan {
     class: &'static Class,
     positions: Positions,
     direct: Box<[Option<Direct>]>,
+    /// Whether the short way could read two stored members into one field, without noticing.
+    merges: bool,
 }
 
 impl<'a> Filler<'a> {
@@ -93,7 +96,13 @@ impl<'a> Filler<'a> {
         let direct = members.map(|(member, &position)| {
             Direct::for_loading(&self.decoder, member.ty, FieldRoute::to_property(class, position?)?)
         });
-        let plan = Rc::new(Plan { class, direct: direct.collect(), positions });
+        let direct: Box<[_]> = direct.collect();
+        let merges = positions.merges
+            || (0..direct.len()).filter(|&member| direct[member].is_some()).any(|member| {
+                let ty = self.decoder.schema.members(record)[member].ty;
+                positions[member].is_some_and(|at| self.decoder.merges_within(ty, class.properties()[at].ty()))
+            });
+        let plan = Rc::new(Plan { class, direct, positions, merges });
         self.plans.resize(self.plans.len().max(index + 1), None);
         self.plans[index].insert(plan).clone()
     }
@@ -127,12 +136,14 @@ impl<'a> Filler<'a> {
         if links.class == <UnknownObject as crate::class::UClass>::static_class() {
             self.keep_whole(header, data)?;
         } else {
-            // Where no user code has touched it, a new object already matches its class's defaults.
-            if !links.hooks.is_empty() || part.was_found[index] || header.archetype != Link::NONE {
+            // Where neither user code nor a config section of its own has touched it, a new object already
+            // matches its class's defaults.
+            let may_differ = !links.hooks.is_empty() || heap.configure_named.get().is_some();
+            if may_differ || part.was_found[index] || header.archetype != Link::NONE {
                 inherit(heap, object, writer.value_mut(), &mut self.cache)?;
             }
             let plan = self.plan(header, links.class);
-            if is_plain {
+            if is_plain && !plan.merges {
                 self.planned_members(record, &plan, data, &mut writer)?;
             } else {
                 let (properties, notes) = part.document.read_object(header, data)?;
@@ -253,6 +264,12 @@ impl<'a> Filler<'a> {
         owner: &mut dyn Value,
         trail: &Trail<'_>,
     ) -> Result<()> {
+        if positions.merges {
+            for (name, fault) in self.decoder.overwritten(record, positions, *input, owner)? {
+                let path = Trail::Step(trail, name, None).path();
+                self.faults.push((Some(path.clone()), fault.context(path)));
+            }
+        }
         let members = self.decoder.schema.members(record);
         let mut present = Present::start(input, members.len())?;
         while let Some(index) = present.next(input)? {
@@ -296,7 +313,7 @@ impl<'a> Filler<'a> {
 
     #[inline(never)]
     fn inner_struct(&mut self, ty: Ty, input: &mut Input<'_>, target: &mut dyn Value, trail: &Trail<'_>) -> Result<()> {
-        let positions = self.decoder.field_positions(ty, target.fields(), target);
+        let positions = self.decoder.field_positions(ty, target.fields(), target.ty());
         self.members(ty, &positions, input, target, trail)
     }
 

@@ -91,6 +91,10 @@ impl Resolver for &Frozen {
     fn ghost_of(&self, _: Obj<Object>) -> Obj<Object> {
         Obj::default()
     }
+
+    fn by_path(&self, _: &str) -> Option<Obj<Object>> {
+        None
+    }
 }
 
 impl Migration {

@@ -87,4 +87,8 @@ impl Resolver for Handles<'_> {
     fn ghost_of(&self, handle: Obj<Object>) -> Obj<Object> {
         self.state.haunt(Ghost::Refused(handle))
     }
+
+    fn by_path(&self, import: &str) -> Option<Obj<Object>> {
+        Some(self.find(import))
+    }
 }

@@ -2,11 +2,11 @@
 //!
 //! What does not fit is a fault, not an error: it is noted, and the rest is still read.
 
-use std::rc::Rc;
-
 use super::describe::short_name;
 use super::mismatch::{no_default, no_such_field, no_such_variant, rounding, too_many};
 use super::numbers;
+use super::positions::Positions;
+use super::untyped;
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
 use crate::package::document::leaf::Leaf;
@@ -28,10 +28,9 @@ pub(crate) trait Resolver {
     fn missing(&self, handle: Obj<Object>) -> Option<Error>;
     /// A dead handle that is saved like `handle`, for a field that cannot hold that.
     fn ghost_of(&self, handle: Obj<Object>) -> Obj<Object>;
+    /// The object that an import would lead to, if imports can still be followed.
+    fn by_path(&self, import: &str) -> Option<Obj<Object>>;
 }
-
-/// For each stored member or variant, the position of the one that it means today.
-pub(crate) type Positions = Rc<[Option<usize>]>;
 
 pub(crate) struct Decoder<'a, R> {
     pub schema: &'a Schema,
@@ -71,11 +70,11 @@ impl<'a, R: Resolver> Decoder<'a, R> {
         known[index].1.clone()
     }
 
-    /// Matches the members of a stored record with the `fields` of `target`.
+    /// Matches the members of a stored record with the `fields` of `own`.
     #[inline]
-    pub fn field_positions(&mut self, record: Ty, fields: &'static [Field], target: &dyn Value) -> Positions {
+    pub fn field_positions(&mut self, record: Ty, fields: &'static [Field], own: &Type) -> Positions {
         let (renames, stored) = (self.renames, self.schema.spelling(record));
-        self.positions(record, fields, |name| renames.field(&[&short_name(target.ty()), stored], fields, name))
+        self.positions(record, fields, |name| renames.field(&[&short_name(own), stored], fields, name))
     }
 
     /// Reads one value, and returns whether `target` took it.
@@ -97,6 +96,9 @@ impl<'a, R: Resolver> Decoder<'a, R> {
     fn convert(&mut self, leaf: Leaf, scalar: Scalar<'_>, target: &mut dyn Value) -> bool {
         let renamed;
         let scalar = match (scalar, target.kind()) {
+            (Scalar::Foreign(json), kind) if leaf == Leaf::Any && !matches!(kind, Kind::Foreign) => {
+                return self.untyped(&json, target);
+            }
             (scalar, Kind::Option(_)) => {
                 return self.some(target, |this, content| Ok(this.convert(leaf, scalar, content))).unwrap_or(false);
             }
@@ -107,10 +109,6 @@ impl<'a, R: Resolver> Decoder<'a, R> {
             (Scalar::Class(path), _) if !path.is_empty() => {
                 Scalar::Class(self.renames.class(path).map_or(path, |class| class.path()))
             }
-            (Scalar::Foreign(json), kind) if leaf == Leaf::Any && !matches!(kind, Kind::Foreign) => {
-                return self
-                    .fault(error!(WrongType, "`{json:.40}` was stored without a type, so it cannot be read here"));
-            }
             (scalar, _) => scalar,
         };
         if let Err(refusal) = target.set_scalar(scalar.clone()) {
@@ -120,6 +118,17 @@ impl<'a, R: Resolver> Decoder<'a, R> {
             self.fault(rounded);
         }
         true
+    }
+
+    #[cold]
+    fn untyped(&mut self, json: &str, target: &mut dyn Value) -> bool {
+        match untyped::read(json, target, self.renames, &self.resolver) {
+            Ok((is_set, faults)) => {
+                faults.into_iter().for_each(|fault| _ = self.fault(fault));
+                is_set
+            }
+            Err(fault) => self.fault(fault),
+        }
     }
 
     #[inline]
@@ -273,7 +282,12 @@ impl<'a, R: Resolver> Decoder<'a, R> {
         input: &mut Input<'_>,
         target: &mut dyn Value,
     ) -> Result<bool> {
-        let (members, positions) = (self.schema.members(ty), self.field_positions(ty, fields, target));
+        let (members, positions) = (self.schema.members(ty), self.field_positions(ty, fields, target.ty()));
+        if positions.merges {
+            for (_, fault) in self.overwritten(ty, &positions, *input, target)? {
+                self.fault(fault);
+            }
+        }
         let mut present = Present::start(input, members.len())?;
         while let Some(index) = present.next(input)? {
             match positions[index].and_then(|position| target.child_mut(position)) {

@@ -9,6 +9,8 @@ pub(super) mod encode;
 pub(super) mod fingerprint;
 pub(super) mod mismatch;
 mod numbers;
+pub(super) mod positions;
+mod untyped;
 
 use super::document::schema::{Schema, Ty};
 use super::document::table::{Link, Linked};
