@@ -7,7 +7,7 @@ use uobject::config::{Config, ConfigWatcher, Folders, reload_config};
 use uobject::prelude::*;
 use uobject::{ErrorKind, Warning};
 
-use crate::classes::{Bot, Knight, Pawn, make, named};
+use crate::classes::{Bot, Knight, Pawn, item, make, named};
 use crate::{layered, write};
 
 /// A file that is the realm's config.
@@ -164,4 +164,15 @@ fn a_watcher_notices_what_changed_before_it_began_to_watch() {
         let watcher = watcher.get_or_insert_with(|| ConfigWatcher::new().unwrap());
         poll_until(watcher, || default_object::<Pawn>().borrow().lives == lives);
     }
+}
+
+#[uobject::test]
+fn the_members_of_a_struct_follow_a_reload_one_by_one() {
+    let file = GameIni::new("[Demo.Pawn]\nWeapon=(Name=Axe,Count=1)");
+    let pawns = [(); 3].map(|()| make::<Pawn>());
+    pawns[0].edit("weapon.name", "Axe").unwrap();
+    pawns[1].set("weapon.count", 9).unwrap();
+    file.reload("[Demo.Pawn]\nWeapon=(Name=Bow,Count=2)");
+    assert_eq!(pawns.map(|pawn| pawn.borrow().weapon.clone()), [item("Axe", 2), item("Bow", 9), item("Bow", 2)]);
+    assert!(!pawns[0].is_overridden("weapon.count").unwrap());
 }

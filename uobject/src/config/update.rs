@@ -11,7 +11,7 @@ use crate::class::{Change, ChangeCause, Class, HookCall};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::object::Heap;
-use crate::reflect::Value;
+use crate::reflect::{Kind, Value};
 
 /// All that a new config changes. Making it changes nothing.
 pub(super) struct Update {
@@ -66,7 +66,7 @@ impl Update {
         // Objects made after an edit of the class default object have copied that edit.
         let inherited = (!for_class.changed.is_empty()).then(|| default_object.reflect()).transpose()?;
         let inherited = inherited.map(|value| Values::of(class, &*value));
-        self.plan_write(default_object, class, &for_class, |_, _, _| true)?;
+        self.plan_write(default_object, class, &for_class, |_, _, _, new| Some(new.to_boxed()))?;
 
         let instances: Vec<_> = heap.slots_of(heap.stock(class)?).map(|slot| slot.handle()).collect();
         let overridden = overridden(heap, class, &instances);
@@ -75,10 +75,12 @@ impl Update {
             let own = subjects.into_iter().find(|subject| subject.object.is_some());
             let own = own.map(|subject| self.shift(heap, &subject, &for_class.old, &for_class.new));
             let shift = own.as_ref().unwrap_or(&for_class);
-            self.plan_write(object, class, shift, |position, at, value| {
-                let is_old = |values: &Values| value.same(&*values.read()[position]);
-                !overridden.contains(&(object, at))
-                    && (is_old(&shift.old) || inherited.iter().any(|values| own.is_none() && is_old(values)))
+            self.plan_write(object, class, shift, |position, at, value, new| {
+                let bases = inherited.iter().filter(|_| own.is_none()).chain([&shift.old]);
+                let bases: Vec<_> = bases.map(Values::read).collect();
+                let old: Vec<_> = bases.iter().map(|values| &*values[position]).collect();
+                let (mut value, pinned) = (value.to_boxed(), overridden.get(&object));
+                follow(&mut *value, class.properties()[at].name(), &old, new, pinned).then_some(value)
             })?;
         }
         Ok(())
@@ -115,16 +117,17 @@ impl Update {
         object: Obj<Object>,
         class: &'static Class,
         shift: &Shift,
-        follows: impl Fn(usize, usize, &dyn Value) -> bool,
+        next: impl Fn(usize, usize, &dyn Value, &dyn Value) -> Option<Box<dyn Value>>,
     ) -> Result<()> {
         if shift.changed.is_empty() {
             return Ok(());
         }
         let (whole, new) = (object.reflect()?, shift.new.read());
-        let stale = shift.changed.iter().filter(|&&(position, at)| {
-            whole.child(at).is_some_and(|value| !value.same(&*new[position]) && follows(position, at, value))
+        let values = shift.changed.iter().filter_map(|&(position, at)| {
+            let stale = whole.child(at).filter(|value| !value.same(&*new[position]))?;
+            Some((at, next(position, at, stale, &*new[position])?))
         });
-        let values: Vec<_> = stale.map(|&(position, at)| (at, new[position].to_boxed())).collect();
+        let values: Vec<_> = values.collect();
         if !values.is_empty() {
             self.writes.push(Write { object, class, values });
         }
@@ -191,28 +194,39 @@ pub(super) fn resolve(
     Values::new(values.collect())
 }
 
-/// The properties that an object, or a template that it follows, has a recorded override for.
-fn overridden(heap: &Heap, class: &'static Class, objects: &[Obj<Object>]) -> AHashSet<(Obj<Object>, usize)> {
-    let mut pending = Vec::new();
-    for slot in objects.iter().filter_map(|&object| heap.find(object)) {
-        for path in heap.recorded_overrides(slot) {
-            let name = path.split(['.', '[']).next();
-            pending.extend(
-                config_properties(class)
-                    .find(|(_, field)| Some(field.name()) == name)
-                    .map(|(at, _)| (slot.handle(), at)),
-            );
+/// Gives `new` to each member of `value` that has an `old` value and is not `pinned`, and says whether any changed.
+fn follow(value: &mut dyn Value, path: &str, old: &[&dyn Value], new: &dyn Value, pinned: Option<&Paths>) -> bool {
+    if value.same(new) || pinned.is_some_and(|pinned| pinned.contains(path)) {
+        return false;
+    }
+    let Kind::Struct(fields) = value.kind() else {
+        return old.iter().any(|old| value.same(*old)) && value.assign(new).is_ok();
+    };
+    let mut has_changed = false;
+    for (position, field) in fields.iter().enumerate() {
+        let old: Vec<_> = old.iter().filter_map(|old| old.child(position)).collect();
+        if let Some((value, new)) = value.child_mut(position).zip(new.child(position)) {
+            has_changed |= follow(value, &format!("{path}.{}", field.name()), &old, new, pinned);
         }
     }
-    let mut found = AHashSet::new();
-    while let Some((object, at)) = pending.pop() {
-        if found.insert((object, at)) {
-            pending.extend(
-                heap.find(object)
-                    .into_iter()
-                    .flat_map(|slot| heap.linked_instances(slot))
-                    .map(|follower| (follower, at)),
-            );
+    has_changed
+}
+
+type Paths = AHashSet<String>;
+
+/// The members that an object, or a template that it follows, has a recorded override for.
+fn overridden(heap: &Heap, class: &'static Class, objects: &[Obj<Object>]) -> AHashMap<Obj<Object>, Paths> {
+    let is_config =
+        |path: &String| config_properties(class).any(|(_, field)| Some(field.name()) == path.split('.').next());
+    let mut pending = Vec::new();
+    for slot in objects.iter().filter_map(|&object| heap.find(object)) {
+        pending.extend(heap.recorded_overrides(slot).into_iter().filter(is_config).map(|path| (slot.handle(), path)));
+    }
+    let mut found = AHashMap::<_, Paths>::new();
+    while let Some((object, path)) = pending.pop() {
+        if found.entry(object).or_default().insert(path.clone()) {
+            let followers = heap.find(object).into_iter().flat_map(|slot| heap.linked_instances(slot));
+            pending.extend(followers.map(|follower| (follower, path.clone())));
         }
     }
     found
