@@ -81,3 +81,19 @@ fn an_error_comes_from_poll() {
     let error = std::iter::repeat_with(|| loading.poll(Duration::ZERO)).find_map(Result::err).unwrap();
     assert_mentions(error, &["Missing.upkg", "cannot read"]);
 }
+
+#[uobject::test]
+fn a_transaction_that_overlaps_it_records_none_of_it() {
+    let ((_folder, file), mut history) = (saved_level(), History::new());
+    let dragged = make::<Actor>(None, "Dragged", |actor| actor.health = 1.0);
+    let mut loading = load_package_in_background(&file).unwrap();
+    poll_until(&mut loading, 0.35);
+    history.begin("Drag").unwrap();
+    dragged.borrow_mut().health = 2.0;
+    poll_until(&mut loading, 0.5);
+    history.end().unwrap();
+    let loaded = std::iter::repeat_with(|| loading.poll(Duration::MAX).unwrap()).flatten().next().unwrap();
+    assert!(history.undo().unwrap());
+    assert_eq!((objects::<Enemy>().count(), dragged.borrow().health), (COUNT, 1.0));
+    assert_eq!(bytes(loaded.package(), FORMATS[0]), std::fs::read(&file).unwrap());
+}

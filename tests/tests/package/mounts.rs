@@ -222,3 +222,15 @@ fn the_dirty_flag_follows_every_kind_of_change() {
     }
     assert!(level().is_dirty());
 }
+
+#[uobject::test]
+fn a_reload_brings_back_a_subobject_that_has_ended() {
+    default_object::<Enemy>().borrow().mesh.borrow_mut().size = 77;
+    let boss = make::<Enemy>(level(), "Boss", |_| {});
+    let (saved, old) = (json(level()), boss.borrow().mesh);
+    old.destroy().unwrap();
+    assert_eq!(warnings(&load(&saved)), [""; 0]);
+    let mesh = boss.borrow().mesh;
+    assert_eq!((mesh.borrow().size, mesh.flags()), (77, ObjectFlags::DEFAULT_SUBOBJECT));
+    assert_eq!(json(level()), saved);
+}

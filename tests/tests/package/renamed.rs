@@ -1,4 +1,4 @@
-//! Stored members that reach a field under another name: without a declared type, or two at once.
+//! Stored values that reach a field under another name, through an alias or a migration.
 
 use uobject::Migration;
 use uobject::prelude::*;
@@ -101,4 +101,93 @@ fn two_stored_members_that_are_now_one_field_are_reported() {
     check(both, r#""gold": 2"#, "coins", &[]);
     check(r#""best": "Gem""#, &format!(r#""best": {gem}"#), "best.carats", &["best.carats: `carats` and `size`"]);
     check(r#""gems": "list<Gem>""#, &format!(r#""gems": [{gem}]"#), "gems[0].carats", &["gems: `carats` and `size`"]);
+}
+
+#[uclass(path = "/Script/Renamed.Wheel")]
+struct Wheel {
+    size: u32,
+    spokes: u32,
+}
+
+#[uclass(path = "/Script/Renamed.OldCart")]
+struct OldCart {
+    #[uproperty(subobject)]
+    tyre: Obj<Wheel>,
+    favourite: Option<Obj<Wheel>>,
+}
+
+#[uclass(path = "/Script/Renamed.NewCart")]
+struct NewCart {
+    #[uproperty(subobject, alias = "tyre")]
+    wheel: Obj<Wheel>,
+    favourite: Option<Obj<Wheel>>,
+}
+
+#[uclass(path = "/Script/Renamed.Sledge")]
+struct Sledge {
+    favourite: Option<Obj<Wheel>>,
+}
+
+#[uobject::test]
+fn the_subobject_of_a_renamed_field_keeps_its_values_and_its_instances() {
+    let prefabs = create_package("/Game/Prefabs").unwrap();
+    let template = make::<OldCart>(prefabs, "Cart", |cart| cart.favourite = Some(cart.tyre));
+    template.set_flags(ObjectFlags::ARCHETYPE, true).unwrap();
+    template.edit("tyre.size", 26).unwrap();
+    new_object(level(), "It", Some(template)).unwrap().edit("tyre.spokes", 8).unwrap();
+    let files = [prefabs, level()].map(|package| json(package).replace("OldCart", "NewCart"));
+    in_new_realm(|| {
+        for _load_and_reload in 0..2 {
+            let loaded = files.each_ref().map(load);
+            assert_eq!(loaded.each_ref().map(warnings).concat(), [""; 0]);
+            let cart = at::<NewCart>("/Game/Level.It");
+            let wheel = cart.borrow().wheel;
+            assert_eq!((wheel.borrow().size, wheel.borrow().spokes, cart.borrow().favourite), (26, 8, Some(wheel)));
+            assert_eq!((cart.inner_objects().count(), wheel.overrides().unwrap()), (1, vec!["spokes".to_owned()]));
+        }
+    });
+}
+
+#[uobject::test]
+fn a_subobject_that_its_outer_no_longer_makes_is_reported_and_kept() {
+    make::<OldCart>(level(), "It", |cart| cart.tyre.borrow_mut().size = 26);
+    as_if_changed(level(), ["OldCart", "Sledge"], |loaded| {
+        assert_mentions(warnings(&loaded).concat(), &["It:tyre", "Sledge makes no subobject `tyre`"]);
+        assert_mentions(json(level()), &[r#""flags": ["subobject"]"#, r#""size": 26"#]);
+    });
+}
+
+/// Version 0 had `inches` and no wheel.
+#[uclass(path = "/Script/Renamed.Barrow", version = 1, hooks)]
+struct Barrow {
+    #[uproperty(subobject)]
+    wheel: Obj<Wheel>,
+    load: Gem,
+}
+
+impl Hooks for Barrow {
+    fn migrate(this: Obj<Self>, saved: &mut Migration) -> uobject::Result<()> {
+        let Some(inches) = saved.take::<u32>("inches")? else { return Ok(()) };
+        this.set("wheel.size", inches).and_then(|()| this.set("load.carats", inches))
+    }
+}
+
+#[test]
+fn what_a_migration_changes_in_a_template_reaches_its_instances() {
+    let source = r#"{"uobject": 1, "package": "/Game/Level", "objects": {
+        "Z": {"class": "Barrow", "flags": ["archetype"], "properties": {"inches": 5}},
+        "Y": {"class": "Barrow", "flags": ["archetype"], "archetype": "Z"},
+        "A": {"class": "Barrow", "archetype": "Y"},
+        "B": {"class": "Barrow", "archetype": "Y", "properties": {"inches": 0}},
+        "C": {"class": "Barrow", "archetype": "Y", "overrides": ["load.carats"], "properties": {"load": {"carats": 0}}}},
+        "classes": {"Barrow": {"version": 0, "properties": {"inches": "u32"}}}}"#;
+    for source in in_both_formats(source) {
+        in_new_realm(|| {
+            let _loaded = load(source);
+            let [a, b, c] = ["A", "B", "C"].map(|name| at::<Barrow>(&format!("/Game/Level.{name}")));
+            let values = |it: Obj<Barrow>| ["wheel.size", "load.carats"].map(|path| it.get::<u32>(path).unwrap());
+            assert_eq!([a, b, c].map(values), [[5, 5], [0, 0], [5, 0]]);
+            assert_eq!(a.overrides().unwrap(), [""; 0]);
+        });
+    }
 }

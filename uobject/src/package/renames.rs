@@ -71,6 +71,12 @@ impl Renames {
         self.field(&owners, class.properties(), name)
     }
 
+    /// The present name of a subobject that is named after a property.
+    pub fn subobject(&self, outer: &'static Class, name: &str) -> Option<&'static str> {
+        let field = &outer.properties()[self.property(outer, name)?];
+        field.flags().contains(FieldFlags::SUBOBJECT).then(|| field.name())
+    }
+
     pub fn variant(&self, owners: &[&str], variants: &[Variant], name: &str) -> Option<usize> {
         let mut later = owners.iter().flat_map(|owner| self.redirects.variant(owner, name));
         find_variant(variants, name).or_else(|| later.find_map(|name| find_variant(variants, &name)))

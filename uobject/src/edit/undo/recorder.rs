@@ -239,6 +239,10 @@ fn roll_back(heap: &Heap, depth: usize) {
 /// A class default object is built on first use and stays, so all that is done for it stays too.
 fn is_recording(heap: &Heap) -> bool {
     close_if_abandoned(heap);
+    #[cfg(feature = "package")]
+    if crate::package::is_streaming_past_a_transaction(heap) {
+        return false;
+    }
     let is_building_default =
         heap.building.get() > 0 && heap.stocks.iter().any(|stock| stock.is_building_default.get());
     !(is_building_default || is_replaying(heap))

@@ -41,7 +41,7 @@ pub(crate) struct Notes<'a> {
     pub kept: Vec<KeptValue<'a>>,
 }
 
-pub(super) fn name_text(stem: &str, suffix: u32) -> Cow<'_, str> {
+pub(crate) fn name_text(stem: &str, suffix: u32) -> Cow<'_, str> {
     suffix.checked_sub(1).map_or(stem.into(), |number| format!("{stem}_{number}").into())
 }
 

@@ -1,5 +1,6 @@
 //! Loading while the game thread keeps its frame rate.
 
+use std::cell::Cell;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -12,12 +13,32 @@ use super::batch::Batch;
 use super::gather::{Context, Gathered, Signals};
 use crate::clock::Instant;
 use crate::error::{Error, Result, error};
-use crate::object::{Realm, with_heap};
+use crate::object::{Heap, OnExit, Realm, with_heap};
 
 /// The part of the progress that reading stands for.
 const READING: f32 = 0.2;
 /// How many objects are handled between two looks at the clock.
 const STRIDE: u32 = 16;
+
+/// Set while a load does some of its work during a transaction that is about something else.
+#[derive(Default)]
+struct Streaming(Cell<bool>);
+
+/// A transaction may cover only a part of a load in the background, so it must record none of it.
+#[cfg(feature = "edit")]
+pub(crate) fn is_streaming_past_a_transaction(heap: &Heap) -> bool {
+    heap.local(|streaming: &Streaming| streaming.0.get())
+}
+
+fn unrecorded<R>(f: impl FnOnce(&Heap) -> R) -> R {
+    with_heap(|heap| {
+        heap.local(|Streaming(is_on): &Streaming| {
+            let before = is_on.replace(heap.has_keeper());
+            let _done = OnExit(|| is_on.set(before));
+            f(heap)
+        })
+    })
+}
 
 enum Stage {
     Reading(JoinHandle<Result<Gathered>>),
@@ -58,6 +79,7 @@ impl Loading {
     ///
     /// Until then the new objects are left out of [`objects`](crate::objects) and `for_each`, and their
     /// package cannot be saved. A reload of a live package is done in one call, whatever the budget.
+    /// An open transaction records none of this.
     ///
     /// # Errors
     /// As for [`load_package`](super::load_package), and if the load has ended or been cancelled.
@@ -69,7 +91,7 @@ impl Loading {
         };
         let realm = self.realm.clone();
         realm.enter(|| {
-            with_heap(|heap| {
+            unrecorded(|heap| {
                 // After an error or a panic the stage stays `Over`, and the batch undoes itself.
                 let mut batch = match std::mem::replace(&mut self.stage, Stage::Over) {
                     Stage::Over => return Err(error!(Cancelled, "this load has ended or been cancelled")),
@@ -109,7 +131,7 @@ impl Drop for Loading {
     fn drop(&mut self) {
         self.signals.is_cancelled.store(true, Relaxed);
         if let batch @ Stage::Building(_) = std::mem::replace(&mut self.stage, Stage::Over) {
-            self.realm.enter(|| drop(batch));
+            self.realm.enter(|| unrecorded(|_| drop(batch)));
         }
     }
 }

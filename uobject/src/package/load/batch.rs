@@ -11,6 +11,7 @@ use super::fill::{Fault, Filler};
 use super::gather::Gathered;
 use super::inherit::adopt_new_parts;
 use super::journal::Journal;
+use super::lineage::Lineage;
 use super::migration::migrate_one;
 use super::part::{Part, Warnings};
 use super::resolve::{Absences, Handles};
@@ -45,11 +46,18 @@ struct Filling {
     offset: usize,
 }
 
+/// One step of migrating. An instance catches up with its template before its own hooks run.
+#[derive(Clone, Copy)]
+enum Upgrade {
+    Follow(Obj<Object>),
+    Migrate(Address),
+}
+
 enum Phase {
     Create(Option<Creation>),
     Fill(Filling),
     Follow,
-    Migrate,
+    Migrate(Option<Box<(Lineage, Vec<Upgrade>)>>),
     Reveal,
     PostLoad,
     Done,
@@ -119,7 +127,7 @@ impl Batch {
             Phase::Create(_) => 0.4 * of_objects,
             Phase::Fill(_) => 0.4 + 0.4 * of_objects,
             Phase::Follow => 0.8 + 0.1 * share(item, self.followers.len()),
-            Phase::Migrate | Phase::Reveal => 0.9,
+            Phase::Migrate(_) | Phase::Reveal => 0.9,
             Phase::PostLoad => 0.9 + 0.1 * share(item, self.hooked.len()),
             Phase::Done => 1.0,
         }
@@ -134,8 +142,8 @@ impl Batch {
                 let next = match self.phase {
                     Phase::Create(_) => self.create(heap, state, pause)?.then(|| Phase::Fill(Filling::default())),
                     Phase::Fill(_) => self.fill(heap, state, pause)?.then_some(Phase::Follow),
-                    Phase::Follow => self.follow(heap, state, pause)?.then_some(Phase::Migrate),
-                    Phase::Migrate => self.migrate(heap, state, pause)?.then_some(Phase::Reveal),
+                    Phase::Follow => self.follow(heap, state, pause)?.then_some(Phase::Migrate(None)),
+                    Phase::Migrate(_) => self.migrate(heap, state, pause)?.then_some(Phase::Reveal),
                     Phase::Reveal => self.reveal(heap, pause).then_some(Phase::PostLoad),
                     Phase::PostLoad => self.post_load(heap, pause)?.then_some(Phase::Done),
                     Phase::Done => return Ok(true),
@@ -241,16 +249,38 @@ impl Batch {
         if self.parts.iter().flat_map(|part| &part.meanings).all(|meaning| meaning.outdated.is_empty()) {
             return Ok(true);
         }
-        while let Some(&address) = self.hooked.get(self.cursor.1) {
+        if let Phase::Migrate(None) = self.phase {
+            self.phase = Phase::Migrate(Some(Box::new(self.plan_upgrades(heap)?)));
+        }
+        let Phase::Migrate(Some(plan)) = &mut self.phase else { return Ok(true) };
+        let (lineage, upgrades) = &mut **plan;
+        while let Some(&upgrade) = upgrades.get(self.cursor.1) {
             self.cursor.1 += 1;
-            let (part, index) = (&self.parts[address.0 as usize], address.1 as usize);
-            let handles = Handles { heap, state, part, absences: &self.absences };
-            migrate_one(handles, index, self.faults.get_mut(&address)).map_err(|error| part.blame(error, index))?;
+            match upgrade {
+                Upgrade::Follow(object) => lineage.follow(heap, object).map_err(|error| error.context(object))?,
+                Upgrade::Migrate(address) => {
+                    let (part, index) = (&self.parts[address.0 as usize], address.1 as usize);
+                    let handles = Handles { heap, state, part, absences: &self.absences };
+                    let migrated = migrate_one(handles, index, self.faults.get_mut(&address));
+                    migrated.map_err(|error| part.blame(error, index))?;
+                }
+            }
             if pause() {
                 return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    /// Level by level, since a hook may write to the parts of its object.
+    fn plan_upgrades(&self, heap: &Heap) -> Result<(Lineage, Vec<Upgrade>)> {
+        let lineage = Lineage::of(heap, self.followers.keys().copied())?;
+        let level = |(part, index): Address| lineage.level(*self.parts[part as usize].objects[index as usize]);
+        let follows = lineage.instances.iter().map(|&(level, object)| (level, Upgrade::Follow(object)));
+        let migrations = self.hooked.iter().map(|&address| (level(address), Upgrade::Migrate(address)));
+        let mut upgrades: Vec<_> = follows.chain(migrations).collect();
+        upgrades.sort_by_key(|&(level, _)| level);
+        Ok((lineage, upgrades.into_iter().map(|(_, upgrade)| upgrade).collect()))
     }
 
     fn reveal(&mut self, heap: &Heap, pause: Pause<'_>) -> bool {

@@ -13,6 +13,7 @@ use crate::handle::{Obj, Object};
 use crate::name::{Name, Stem};
 use crate::object::{Gate, Heap, Hints, ObjectFlags, Slot, Status, Strong};
 use crate::package::UnknownObject;
+use crate::package::document::index::name_text;
 use crate::package::document::table::{Header, Headers, flag};
 use crate::package::state::State;
 
@@ -62,7 +63,7 @@ impl Creation {
     }
 }
 
-impl Creator<'_> {
+impl<'a> Creator<'a> {
     #[inline]
     pub fn next(&mut self, creation: &mut Creation) -> Result<()> {
         let document = &self.part.document;
@@ -125,9 +126,23 @@ impl Creator<'_> {
         slot.set_flags(ObjectFlags::ASYNC, false);
         slot.set_status(Status::INSTANCED, header.flags & flag::INSTANCED != 0);
         slot.set_hint(Hints::CONSTRUCTING, self.hides);
+        if outer_is_old && header.flags & flag::SUBOBJECT != 0 {
+            self.restore_subobject(index, slot);
+        }
         self.journal.created.extend((outer_is_old || is_guest).then_some(object));
         self.part.guests.extend(is_guest.then_some(object));
         Ok(Strong::adopt(object))
+    }
+
+    /// A reload runs no constructor of a live outer, so it must itself replace a subobject that has ended.
+    #[cold]
+    fn restore_subobject(&mut self, index: usize, slot: Slot<'_>) {
+        let model = self.heap.outer_of(slot).and_then(|outer| self.heap.archetype(outer));
+        let namesake = model.and_then(|model| self.heap.find_named(Some(model), slot.name()));
+        if namesake.is_some_and(|namesake| namesake.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)) {
+            slot.set_flags(ObjectFlags::DEFAULT_SUBOBJECT, true);
+            self.part.was_found[index] = true;
+        }
     }
 
     /// The class to create, which is that of a stand-in if the stored one cannot be.
@@ -149,9 +164,9 @@ impl Creator<'_> {
     /// Takes over the object that has the name, if it is of the right kind, and else moves it out of the way.
     fn reuse(&mut self, index: usize, header: Header, request: &Request) -> Result<Option<Obj<Object>>> {
         let heap = self.heap;
-        let Some(found) = heap.find_named(Some(heap.resolve_outer(request.outer)?), request.name) else {
-            return Ok(None);
-        };
+        let outer = heap.resolve_outer(request.outer)?;
+        let renamed = || (header.flags & flag::SUBOBJECT != 0).then(|| self.renamed(index, outer, request.name))?;
+        let Some(found) = heap.find_named(Some(outer), request.name).or_else(renamed) else { return Ok(None) };
         let (object, class) = (found.handle(), found.class());
         // The outer's class decides the class of a default subobject.
         let is_subobject =
@@ -184,6 +199,28 @@ impl Creator<'_> {
         heap.set_recorded_overrides(found, Vec::new());
         self.part.was_found[index] = true;
         Ok(Some(object))
+    }
+
+    /// The subobject of a property that has been renamed, unless the file has that one too.
+    #[cold]
+    fn renamed(&self, index: usize, outer: Slot<'a>, stored: Name) -> Option<Slot<'a>> {
+        let name = Name::new(self.part.renames.subobject(outer.class(), &stored.to_string())?).ok()?;
+        let (document, own) = (&self.part.document, &self.part.document.entries()[index]);
+        let inside = document.entries()[own.outer()? + 1..].iter().map(|entry| entry.header);
+        let mut siblings = inside.take_while(|other| other.depth >= own.header.depth);
+        let is_stored = siblings.any(|Header { depth, stem, suffix, .. }| {
+            depth == own.header.depth && name == *name_text(&document.strings[stem as usize], suffix)
+        });
+        let found = self.heap.find_named(Some(outer), name).filter(|_| !is_stored)?;
+        (found.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) && !self.has_loaded(found, own.outer()?))
+            .then_some(found)
+    }
+
+    /// Whether an object inside the one at `outer` has been loaded into `slot` already.
+    fn has_loaded(&self, slot: Slot<'_>, outer: usize) -> bool {
+        let entries = self.part.document.entries();
+        let inside = entries[outer + 1..].iter().take_while(|entry| entry.header.depth > entries[outer].header.depth);
+        self.part.objects.iter().skip(outer + 1).zip(inside).any(|(object, _)| **object == slot.handle())
     }
 
     /// Removes the objects of a reloaded package that were there before and that its file lacks.

@@ -8,7 +8,7 @@ use super::resolve::Handles;
 use crate::class::{Class, FieldRoute};
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::{ContentsCache, Writer};
+use crate::object::{ContentsCache, ObjectFlags, Writer};
 use crate::package::UnknownObject;
 use crate::package::document::index::Notes;
 use crate::package::document::schema::{Member, Shape, Ty};
@@ -201,7 +201,16 @@ impl<'a> Filler<'a> {
                 .baggage_of(outer.handle())
                 .is_some_and(|outer| outer.original.is_some() || outer.flags & flag::SUBOBJECT != 0)
         };
-        if header.flags & flag::SUBOBJECT != 0 && heap.outer_of(slot).is_some_and(is_orphan) {
+        if header.flags & flag::SUBOBJECT != 0
+            && let Some(outer) = heap.outer_of(slot)
+        {
+            if !is_orphan(outer) {
+                if slot.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) {
+                    return Ok(());
+                }
+                let gone = error!(NotFound, "{} makes no subobject `{}`", outer.class(), slot.name());
+                self.faults.push((None, gone.context("it is kept as an inner object")));
+            }
             (self.pins, self.baggage().flags) = (true, flag::SUBOBJECT);
         }
         Ok(())

@@ -7,6 +7,7 @@ mod fill;
 mod gather;
 mod inherit;
 mod journal;
+mod lineage;
 mod migration;
 mod part;
 mod resolve;
@@ -17,6 +18,8 @@ use std::fmt;
 use std::io::Read;
 use std::path::Path;
 
+#[cfg(feature = "edit")]
+pub(crate) use background::is_streaming_past_a_transaction;
 pub use background::{Loading, load_package_in_background};
 use batch::Batch;
 use gather::{Context, Gathered};

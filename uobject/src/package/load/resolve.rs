@@ -8,7 +8,7 @@ use super::gather::is_script;
 use super::part::Part;
 use crate::error::{Error, error};
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, Strong};
+use crate::object::{Heap, Strong, find_object};
 use crate::package::document::table::{Link, Linked};
 use crate::package::document::{OWN_PACKAGE, split_import};
 use crate::package::state::{Ghost, State, is_ghost};
@@ -50,6 +50,9 @@ impl Handles<'_> {
         if let Some(slot) = self.heap.find_path(&path) {
             return slot.handle();
         }
+        if let Some(object) = self.through_renamed_subobjects(&path) {
+            return object;
+        }
         let cause = split_import(&path).0.and_then(|package| self.absences.packages.get(&package.to_ascii_lowercase()));
         let cause = cause.map_or_else(String::new, |cause| format!(" ({})", cause.message()));
         let ghost = self.state.haunt(Ghost::Missing(path.as_str().into()));
@@ -58,6 +61,13 @@ impl Handles<'_> {
             .borrow_mut()
             .insert(ghost, error!(NotFound, "it refers to {path}, which is missing{cause}"));
         ghost
+    }
+
+    fn through_renamed_subobjects(&self, path: &str) -> Option<Obj<Object>> {
+        let (package, mut names) = split_import(path);
+        names.try_fold(self.heap.find_path(package?)?.handle(), |outer, name| {
+            find_object(outer, name).or_else(|| find_object(outer, self.part.renames.subobject(outer.class(), name)?))
+        })
     }
 
     /// Builds the class default object that a path leads into, and gives the path that it has today.
