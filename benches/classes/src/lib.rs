@@ -13,10 +13,20 @@ pub struct Kind {
     pub right: Option<Obj<Kind>>,
 }
 
-seq_macro::seq!(N in 0..1000 {
-    #[uclass]
-    struct Kind~N {
-        #[base]
-        base: Kind,
-    }
-});
+macro_rules! subclasses {
+    ($count:literal) => {
+        seq_macro::seq!(N in 0..$count {
+            #[uclass]
+            struct Kind~N {
+                #[base]
+                base: Kind,
+            }
+        });
+    };
+}
+
+#[cfg(not(clippy))]
+subclasses!(1000);
+// They are all alike, and a thousand take clippy minutes.
+#[cfg(clippy)]
+subclasses!(2);

@@ -11,7 +11,7 @@ use std::process::Command;
 #[test]
 fn the_public_api_is_the_listed_one() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| root.join("target"), Into::into);
+    let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| root.join("target"), |target| root.join(target));
     // Cargo would rebuild the dependencies if it saw RUSTC_BOOTSTRAP for more than this crate.
     let documented = Command::new(env!("CARGO"))
         .args(["rustdoc", "--quiet", "-p", "uobject", "--lib", "--all-features", "--", "-Zunstable-options"])
