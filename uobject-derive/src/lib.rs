@@ -91,6 +91,14 @@ pub fn ufunctions(options: TokenStream, item: TokenStream) -> TokenStream {
     functions::expand(options.into(), item.into()).into()
 }
 
+/// Marks a method in a [`macro@ufunctions`] block as callable by name.
+#[proc_macro_attribute]
+pub fn ufunction(_: TokenStream, item: TokenStream) -> TokenStream {
+    // That block takes the attribute away, so this runs only where the block is missing.
+    let message = "put `#[ufunctions]` on the `impl` block that has this method";
+    support::or_item_with_error(item.into(), |_| Err(syn::Error::new(proc_macro2::Span::call_site(), message))).into()
+}
+
 /// Like `#[test]`, and runs the test inside a realm of its own.
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {

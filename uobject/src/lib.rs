@@ -123,6 +123,6 @@ pub use object::{
     objects, remove_listener, transient_package, try_for_each, try_for_each_mut,
 };
 pub use property::{IntoValue, PropertyPath};
-pub use uobject_derive::{test, uclass, uenum, ufunctions, uinterface, ustruct};
+pub use uobject_derive::{test, uclass, uenum, ufunction, ufunctions, uinterface, ustruct};
 
 pub mod prelude;

@@ -6,6 +6,9 @@ struct Door {}
 impl Door {
     #[ufunctions]
     fn open(&self) {}
+
+    #[ufunction]
+    fn close(&self) {}
 }
 
 fn main() {}

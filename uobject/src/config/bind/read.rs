@@ -5,7 +5,7 @@ use crate::config::Redirects;
 use crate::config::ini::Operator;
 use crate::config::ini::syntax::{before_semicolon, trim};
 use crate::config::merge::{Line, Merged};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, a, error};
 use crate::property::read_text_leniently;
 use crate::reflect::{Kind, Type, Value};
 
@@ -40,7 +40,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         if let Some(line) = merged.emptied_by {
             match value.clear() {
                 Ok(()) => outcome.any_applied = true,
-                Err(_) => self.reject(line, error!(WrongType, "`^` empties an array, but this is a {}", value.ty())),
+                Err(_) => self.reject(line, error!(WrongType, "`^` empties an array, but this is {}", a(value.ty()))),
             }
         }
 
@@ -188,7 +188,7 @@ impl<'r, 'a> Reader<'r, 'a> {
                     let index = last.entry.index().unwrap_or(index);
                     Err(error!(WrongType, "`{index:.60}` is no index; only a map can be indexed by names"))
                 }
-                _ => Err(error!(WrongType, "a {} has no elements to index", value.ty())),
+                _ => Err(error!(WrongType, "{} has no elements to index", a(value.ty()))),
             };
             applied.unwrap_or_else(|problem| self.reject(last, problem));
         }

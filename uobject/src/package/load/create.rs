@@ -8,7 +8,7 @@ use super::journal::Journal;
 use super::part::{Part, Warnings};
 use crate::class::{Class, UClass};
 use crate::construct::Request;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::name::{Name, Stem};
 use crate::object::{Gate, Heap, Hints, ObjectFlags, Slot, Status, Strong};
@@ -151,7 +151,7 @@ impl<'a> Creator<'a> {
         let fault: Error = match &self.part.meanings[header.class as usize].class {
             Ok(class) => match class.creator() {
                 Some(creator) if !outer.try_class()?.derives_from(creator) => {
-                    error!(NotAllowed, "only a {creator} can create a {class}, and its outer is none")
+                    error!(NotAllowed, "only {} can create {}, and its outer is none", a(creator), a(class))
                 }
                 _ => return Ok(class),
             },
@@ -183,7 +183,7 @@ impl<'a> Creator<'a> {
             self.warnings.add(
                 self.part,
                 index,
-                error!(WrongType, "it was a {stored}, and is loaded into the {class} that its outer makes"),
+                error!(WrongType, "it was {}, and is loaded into the {class} that its outer makes", a(stored)),
             );
         }
         if self.part.is_reload {

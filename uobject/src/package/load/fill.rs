@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::inherit::inherit;
 use super::resolve::Handles;
 use crate::class::{Class, FieldRoute};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::object::{ContentsCache, ObjectFlags, Writer};
 use crate::package::UnknownObject;
@@ -191,7 +191,7 @@ impl<'a> Filler<'a> {
         let slot = heap.resolve(object)?;
         if header.archetype != Link::NONE && heap.linked_archetype(slot).is_none() {
             let archetype = self.handles.handle(header.archetype);
-            let other_class = || error!(WrongType, "{archetype} is not a {}", slot.class());
+            let other_class = || error!(WrongType, "{archetype} is not {}", a(slot.class()));
             self.faults
                 .push((None, self.handles.missing(archetype).unwrap_or_else(other_class).context("its archetype")));
             (self.pins, self.baggage().archetype) = (true, Some(archetype));

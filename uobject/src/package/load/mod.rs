@@ -27,7 +27,7 @@ use gather::{Context, Gathered};
 use super::renames::Renames;
 use super::state::State;
 use crate::class::ObjectType;
-use crate::error::{Result, Warning, error};
+use crate::error::{Result, Warning, a, error};
 use crate::handle::{Obj, Object};
 use crate::object::{Package, Soft, Strong, find_by_path, with_heap};
 
@@ -130,6 +130,6 @@ impl<T: ObjectType + ?Sized> Soft<T> {
             .ok_or_else(|| error!(NotFound, "{package} is loaded, but has no object {path}"))?;
         object
             .cast()
-            .ok_or_else(|| error!(WrongType, "{path} is a {}, which is not a {}", object.class(), T::target_path()))
+            .ok_or_else(|| error!(WrongType, "{path} is {}, which is not {}", a(object.class()), a(T::target_path())))
     }
 }

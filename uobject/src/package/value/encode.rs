@@ -2,7 +2,7 @@
 
 use super::describe::Describer;
 use super::numbers;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::package::document::leaf::Leaf;
 use crate::package::document::limits::descend;
@@ -27,7 +27,7 @@ pub(crate) struct Encoder<'a, L> {
 
 #[cold]
 fn unlike_its_type(value: &dyn Value) -> Error {
-    error!(WrongType, "a {} does not have the parts that its type describes", value.ty())
+    error!(WrongType, "{} does not have the parts that its type describes", a(value.ty()))
 }
 
 #[inline]
