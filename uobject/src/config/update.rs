@@ -8,7 +8,7 @@ use super::bind::{Bindings, Subject, config_properties, has_config};
 use super::merge::Line;
 use super::realm::{Values, current_bindings, install, subject_of, with_state};
 use crate::class::{Change, ChangeCause, Class, HookCall};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::object::Heap;
 use crate::reflect::{Kind, Value};
@@ -64,8 +64,9 @@ impl Update {
         }
 
         // Objects made after an edit of the class default object have copied that edit.
-        let inherited = (!for_class.changed.is_empty()).then(|| default_object.reflect()).transpose()?;
-        let inherited = inherited.map(|value| Values::of(class, &*value));
+        let guard = (!for_class.changed.is_empty()).then(|| default_object.reflect()).transpose()?;
+        let inherited = guard.as_ref().map(|value| Values::of(class, &**value));
+        drop(guard);
         self.plan_write(default_object, class, &for_class, |_, _, _, new| Some(new.to_boxed()))?;
 
         let instances: Vec<_> = heap.slots_of(heap.stock(class)?).map(|slot| slot.handle()).collect();
@@ -172,10 +173,12 @@ pub(super) fn defaults_of(heap: &Heap, class: &'static Class) -> Result<(Obj<Obj
     let default_object = class.default_object()?;
     let stock = heap.stock(class)?;
     let take = || Values::new(stock.unconfigured.take().into_iter().map(|(_, value)| value).collect());
-    Ok((
-        default_object,
-        with_state(heap, |state| state.defaults.borrow_mut().entry(class).or_insert_with(take).clone()),
-    ))
+    let values = with_state(heap, |state| state.defaults.borrow_mut().entry(class).or_insert_with(take).clone());
+    // A default object that a destructor made during the realm's teardown outlives these values.
+    if values.read().len() < config_properties(class).count() {
+        return Err(error!(NotAllowed, "the config of {class} cannot change while its realm is being dropped"));
+    }
+    Ok((default_object, values))
 }
 
 /// `base` with the lines applied for which `counts` holds.
