@@ -140,11 +140,21 @@ impl Drop for Sprung {
     }
 }
 
+#[uclass]
+struct Holder(#[uproperty(subobject, name = "part")] Obj<Sprung>);
+
+#[uobject::test]
+fn two_templates_that_are_recycled_from_each_other_form_no_cycle() -> Result<()> {
+    let prefab = |name: &str| ObjectBuilder::<Holder>::new().name(name.to_owned()).flags(ObjectFlags::ARCHETYPE);
+    let (hen, egg) = (prefab("Hen").build()?, prefab("Egg").build()?);
+    set_trap(move || _ = prefab("Egg").template(hen).build().unwrap());
+    prefab("Hen").template(egg).build()?;
+    assert_eq!((egg.archetype(), hen.archetype()), (Some(hen.erase()), Some(default_object::<Holder>().erase())));
+    Ok(())
+}
+
 #[uobject::test]
 fn a_part_may_rename_the_object_whose_recycling_drops_it() -> Result<()> {
-    #[uclass]
-    struct Holder(#[uproperty(subobject, name = "part")] Obj<Sprung>);
-
     let holder = new_object::<Holder>(None, "Old", None)?;
     set_trap(move || holder.rename(None, "New").unwrap());
     assert_eq!(new_object::<Holder>(None, "Old", None)?, holder);
@@ -159,5 +169,46 @@ fn an_undo_gives_no_value_to_an_object_that_is_being_recycled() -> Result<()> {
     set_trap(move || log(format!("{:?}", kind_of(history.undo()))));
     assert_eq!(new_object::<Sprung>(None, "Sprung", None)?, object);
     assert_eq!(take_log(), ["Some(Borrowed)"]);
+    ObjectArray::verify()
+}
+
+#[test]
+fn config_is_refused_once_a_realm_has_dropped_its_defaults() {
+    #[ustruct]
+    #[derive(Clone)]
+    struct Setting(u8);
+
+    impl Drop for Setting {
+        fn drop(&mut self) {
+            spring();
+        }
+    }
+
+    #[uclass]
+    struct Latecomer(#[uproperty(config)] Setting);
+
+    let realm = Realm::new();
+    realm.enter(default_object::<Sprung>);
+    set_trap(|| {
+        default_object::<Latecomer>();
+        set_trap(|| log(format!("{:?}", kind_of(set_config(Config::new())))));
+    });
+    drop(realm);
+    assert_eq!(take_log(), ["Some(NotAllowed)"]);
+}
+
+#[uobject::test]
+fn a_prefab_cannot_gain_an_instance_of_itself_as_a_part() -> Result<()> {
+    #[uclass]
+    struct Doll {
+        #[uproperty(instanced)]
+        inside: Vec<Obj<Doll>>,
+    }
+
+    let prefab = ObjectBuilder::<Doll>::new().name("Prefab").flags(ObjectFlags::ARCHETYPE).build()?;
+    new_object(None, "Instance", Some(prefab))?;
+    let part = new_object(prefab, "Part", Some(prefab))?;
+    assert_eq!(kind_of(prefab.edit_with(|doll| doll.inside.push(part))), Some(ErrorKind::Cycle));
+    assert_eq!((prefab.borrow().inside.len(), objects::<Doll>().count()), (0, 3));
     ObjectArray::verify()
 }

@@ -1,4 +1,4 @@
-//! Calls in the global realm, which is locked call by call, while another thread ends their objects.
+//! What other threads can do to a call or a guard.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -9,6 +9,7 @@ use uobject::prelude::*;
 #[uclass]
 struct Mayfly(u8);
 
+/// In the global realm, which is locked call by call.
 #[test]
 fn a_command_sees_no_object_die_under_it() -> Result<()> {
     let is_done = AtomicBool::new(false);
@@ -33,4 +34,21 @@ fn a_command_sees_no_object_die_under_it() -> Result<()> {
         typed.unwrap();
         swarm.join().unwrap()
     })
+}
+
+#[test]
+fn no_guard_may_leave_its_thread() {
+    /// An inherent constant wins over the trait's, where its bound holds.
+    struct Probe<T>(std::marker::PhantomData<T>);
+    trait Otherwise {
+        const IS_SEND: bool = false;
+    }
+    impl<T> Otherwise for Probe<T> {}
+    impl<T: Send> Probe<T> {
+        const IS_SEND: bool = true;
+    }
+
+    let owned = [Probe::<Obj<Mayfly>>::IS_SEND, Probe::<Ref<Mayfly>>::IS_SEND, Probe::<RefMut<Mayfly>>::IS_SEND];
+    assert_eq!(owned, [true, false, false]);
+    assert_eq!([Probe::<&Ref<Mayfly>>::IS_SEND, Probe::<&RefMut<Mayfly>>::IS_SEND], [false; 2]);
 }

@@ -161,7 +161,10 @@ impl Heap {
 
     fn link_copies(&self, copies: &InstancingGraph) {
         for (source, copy) in copies.pairs() {
-            if let (Some(source), Some(copy)) = (self.find(source), self.find(copy)) {
+            if let (Some(source), Some(copy)) = (self.find(source), self.find(copy))
+                // While an object was being recycled, users' code may have made its template follow it.
+                && (!copy.hints(Hints::EXTRAS) || self.check_template_cycle(copy, source).is_ok())
+            {
                 self.link_archetype(copy, Some(source));
             }
         }

@@ -2,6 +2,8 @@
 
 use std::panic::Location;
 
+use ahash::AHashSet;
+
 use super::members::Member;
 use crate::construct::{InstancingGraph, Request};
 use crate::error::{Result, error};
@@ -24,11 +26,13 @@ pub(super) enum Towards {
 pub(super) struct Transfer<'h> {
     heap: &'h Heap,
     cache: ContentsCache,
+    /// All the parts that it has copied.
+    made: AHashSet<Obj<Object>>,
 }
 
 impl<'h> Transfer<'h> {
     pub fn new(heap: &'h Heap) -> Self {
-        Self { heap, cache: ContentsCache::default() }
+        Self { heap, cache: ContentsCache::default(), made: AHashSet::new() }
     }
 
     /// Whether `own` is what the instance has if it follows the archetype's `inherited`.
@@ -66,6 +70,11 @@ impl<'h> Transfer<'h> {
         for part in self.parts_in(member, value) {
             made.extend(self.ensure_part(part, from, to, towards)?);
         }
+        // A copy that follows the very change that made it would need copies without end.
+        if !made.is_empty() && self.made.contains(&pair.instance) {
+            return Err(error!(Cycle, "{archetype} cannot have an instance of itself as a part"));
+        }
+        self.made.extend(&made);
         for part in made {
             heap.translate(heap.write(part)?.value_mut(), from, to, &mut self.cache)?;
         }
