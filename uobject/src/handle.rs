@@ -3,7 +3,7 @@
 
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroU64};
 
 /// The root class. Every class derives from it, so an `Obj<Object>` can lead to any object.
 #[derive(Debug)]
@@ -23,10 +23,9 @@ pub struct Object;
 /// Reach the value with [`borrow`](Obj::borrow) and [`borrow_mut`](Obj::borrow_mut), which follow
 /// the rules of `RefCell` for each object on its own.
 #[doc(alias = "TObjectPtr", alias = "TScriptInterface")]
-#[repr(C)]
 pub struct Obj<T: ?Sized> {
-    index: u32,
-    generation: NonZeroU32,
+    /// The generation above the index. As one word, it travels in a register, also inside a `Result`.
+    bits: NonZeroU64,
     target: PhantomData<Invariant<T>>,
 }
 
@@ -35,29 +34,30 @@ type Invariant<T> = fn(&T) -> &T;
 
 impl<T: ?Sized> Obj<T> {
     /// No slot ever has this index.
-    pub(crate) const NEVER_ALIVE: Self = Self { index: u32::MAX, generation: NonZeroU32::MAX, target: PhantomData };
+    pub(crate) const NEVER_ALIVE: Self = Self { bits: NonZeroU64::MAX, target: PhantomData };
 
     /// `handle` with a type, if it was never alive. Such handles differ by their generation, so a
     /// package can tell which missing object each one stands for.
     #[inline]
     pub(crate) fn if_never_alive(handle: Obj<Object>) -> Option<Self> {
-        (handle.index == u32::MAX).then_some(Self { generation: handle.generation, ..Self::NEVER_ALIVE })
+        (handle.index() == u32::MAX).then_some(Self { bits: handle.bits, target: PhantomData })
     }
 
     #[inline]
     pub(crate) fn index(self) -> u32 {
-        self.index
+        self.bits.get() as u32
     }
 
     #[inline]
     pub(crate) fn generation(self) -> NonZeroU32 {
-        self.generation
+        // SAFETY: every handle is made with a generation that is not zero.
+        unsafe { NonZeroU32::new_unchecked((self.bits.get() >> 32) as u32) }
     }
 
     /// The same handle, as one to the root class.
     #[inline]
     pub fn erase(&self) -> Obj<Object> {
-        Obj::from_parts(self.index, self.generation)
+        Obj { bits: self.bits, target: PhantomData }
     }
 }
 
@@ -65,14 +65,15 @@ impl Obj<Object> {
     /// Only for a generation that the slot has reached. Giving a dead handle a type relies on that.
     #[inline]
     pub(crate) fn from_parts(index: u32, generation: NonZeroU32) -> Self {
-        Self { index, generation, target: PhantomData }
+        let bits = NonZeroU64::new(u64::from(generation.get()) << 32 | u64::from(index));
+        Self { bits: bits.expect("the generation is not zero"), target: PhantomData }
     }
 
     /// # Safety
     /// Whenever this handle reads as alive, its object must be a `T`.
     #[inline]
     pub(crate) unsafe fn assume<T: ?Sized>(self) -> Obj<T> {
-        Obj { index: self.index, generation: self.generation, target: PhantomData }
+        Obj { bits: self.bits, target: PhantomData }
     }
 }
 
@@ -94,7 +95,7 @@ impl<T: ?Sized> Copy for Obj<T> {}
 impl<T: ?Sized> PartialEq for Obj<T> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.index == other.index && self.generation == other.generation
+        self.bits == other.bits
     }
 }
 
@@ -103,6 +104,6 @@ impl<T: ?Sized> Eq for Obj<T> {}
 impl<T: ?Sized> Hash for Obj<T> {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(u64::from(self.generation.get()) << 32 | u64::from(self.index));
+        state.write_u64(self.bits.get());
     }
 }

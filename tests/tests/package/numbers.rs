@@ -7,7 +7,7 @@ use crate::support::*;
 
 /// A `Box` is stored like its content, but takes the general way.
 macro_rules! class_of {
-    ($module:ident, $path:literal, $($wrap:ident)?) => {
+    ($module:ident, $path:literal, $large:literal, $($wrap:ident)?) => {
         mod $module {
             use super::*;
 
@@ -19,14 +19,24 @@ macro_rules! class_of {
                 pub history: Wrapped<[Readings; 2]>,
                 pub next: Wrapped<Option<Obj<Object>>>,
                 pub owner: Wrapped<Obj<Object>>,
+                pub none: Wrapped<[u8; 0]>,
+            }
+
+            /// Too many numbers for one plan.
+            #[uclass(path = $large)]
+            pub struct LargeProbe {
+                #[base]
+                pub probe: Probe,
+                pub spare: Wrapped<[Readings; 3]>,
+                pub grid: Wrapped<[[u8; 9]; 8]>,
             }
         }
     };
     (@wrap $t:ident) => { $t };
     (@wrap $t:ident $wrap:ident) => { $wrap<$t> };
 }
-class_of!(direct, "/Script/Direct.Probe",);
-class_of!(boxed, "/Script/Boxing.Probe", Box);
+class_of!(direct, "/Script/Direct.Probe", "/Script/Direct.LargeProbe",);
+class_of!(boxed, "/Script/Boxing.Probe", "/Script/Boxing.LargeProbe", Box);
 
 /// More members than one mask has bits for.
 #[ustruct]
@@ -47,7 +57,8 @@ pub struct Readings {
     source: Option<Obj<Object>>,
 }
 
-fn saved_at_random<T: uobject::Creatable>(seed: u64) -> Vec<u8> {
+/// The length of the binary file, and the JSON.
+fn saved_at_random<T: uobject::Creatable>(seed: u64) -> (usize, String) {
     let mut rng = fastrand::Rng::with_seed(seed);
     let probes: Vec<_> = (0..150).map(|_| make::<T>(level(), Name::NONE, |_| {})).collect();
     let outside = [make::<Object>(create_package("/Game/Other").unwrap(), "Far", |_| {}), make(None, "Near", |_| {})];
@@ -75,18 +86,24 @@ fn saved_at_random<T: uobject::Creatable>(seed: u64) -> Vec<u8> {
             }
         }
     }
-    bytes(level(), Format::Json)
+    (bytes(level(), Format::Binary).len(), json(level()))
+}
+
+fn assert_agree<Direct: uobject::Creatable, Boxed: uobject::Creatable>(seed: u64) {
+    let direct = in_new_realm(|| saved_at_random::<Direct>(seed));
+    let mut boxed = in_new_realm(|| saved_at_random::<Boxed>(seed));
+    boxed.1 = boxed.1.replace("Boxing", "Direct");
+    assert_eq!(direct, boxed);
+    in_new_realm(|| {
+        make::<Object>(create_package("/Game/Other").unwrap(), "Far", |_| {});
+        assert_eq!(json(load(&direct.1).package()), direct.1);
+    });
 }
 
 #[test]
 fn the_short_way_and_the_general_one_agree() {
-    for seed in 0..3 {
-        let direct = String::from_utf8(in_new_realm(|| saved_at_random::<direct::Probe>(seed))).unwrap();
-        let boxed = String::from_utf8(in_new_realm(|| saved_at_random::<boxed::Probe>(seed))).unwrap();
-        assert_eq!(direct, boxed.replace("Boxing", "Direct"));
-        in_new_realm(|| {
-            make::<Object>(create_package("/Game/Other").unwrap(), "Far", |_| {});
-            assert_eq!(json(load(&direct).package()), direct);
-        });
+    for seed in 0..2 {
+        assert_agree::<direct::Probe, boxed::Probe>(seed);
+        assert_agree::<direct::LargeProbe, boxed::LargeProbe>(seed);
     }
 }

@@ -48,6 +48,13 @@ impl FieldRoute {
         self.ty
     }
 
+    /// The offset, if the route was made for just this class.
+    #[inline]
+    #[cfg(feature = "package")]
+    pub fn offset_in_own(&self, class: &'static Class) -> Option<usize> {
+        (class == self.class).then_some(self.offset)
+    }
+
     /// The offset in an object of `class`, if that has this route.
     #[inline]
     pub fn offset_in(&self, class: &'static Class) -> Option<usize> {

@@ -41,7 +41,7 @@ use crate::object::{IntoName, IntoOuter, with_entered_heap, with_heap};
 /// If the name is invalid or belongs to an object that cannot be recycled, the outer or template
 /// is dead or mutably borrowed, the class is abstract, or a constructor fails.
 #[doc(alias = "NewObject")]
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn new_object<T: Creatable>(
     outer: impl IntoOuter,
@@ -61,7 +61,8 @@ pub fn new_object<T: Creatable>(
     let (outer, name) = (outer.into_outer(), name.as_argument().for_object()?);
     let (template, at) = (template.map(|template| template.erase()), Location::caller());
     if name.is_none()
-        && let Some(object) = with_entered_heap(|heap| heap.stamp(T::static_class(), outer, template, at)?.typed())
+        && let Some(object) =
+            with_entered_heap(|heap| heap.stamp(T::static_class(), outer, template, at)?.typed_exactly())
     {
         return Ok(object);
     }

@@ -55,6 +55,8 @@ pub(crate) use record::Status;
 pub(crate) use references::{ContentsCache, Remap, Step, for_each_leaf, leaf_target};
 pub use soft::Soft;
 pub(crate) use stock::Stock;
+#[cfg(feature = "package")]
+pub(crate) use table::Fields;
 pub(crate) use table::{CHUNK_SLOTS, Chunk, Hints, NO_INDEX, Reader, Slot, Writer, with_entered_heap, with_heap};
 pub use table::{Realm, Ref, RefMut};
 pub(crate) use tree::Siblings;

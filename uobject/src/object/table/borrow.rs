@@ -151,7 +151,31 @@ impl<const CLAIM: u32> Drop for Borrow<CLAIM> {
     }
 }
 
+#[cfg(feature = "package")]
+pub(crate) struct Fields<'a> {
+    class: &'static Class,
+    start: NonNull<u8>,
+    _borrow: &'a Reader,
+}
+
+#[cfg(feature = "package")]
+impl Fields<'_> {
+    #[inline(always)]
+    pub fn get<V: Copy + 'static>(&self, route: &FieldRoute) -> Option<V> {
+        let offset = route.offset_in_own(self.class).filter(|_| route.ty().id() == TypeId::of::<V>())?;
+        // SAFETY: a route leads to a value of its type inside this object, which is borrowed.
+        Some(unsafe { self.start.add(offset).cast().read() })
+    }
+}
+
 impl Reader {
+    /// Like `follow_as`, for many routes that were made for just the object's class.
+    #[inline(always)]
+    #[cfg(feature = "package")]
+    pub fn fields(&self) -> Fields<'_> {
+        Fields { class: self.slot().class(), start: self.address(), _borrow: self }
+    }
+
     /// A copy of the `V` at the end of the route that `route_in` gives for the object's class, if `V` is plain and
     /// nothing is unusual. No code of users' runs, so it needs no borrow.
     #[inline(always)]

@@ -181,8 +181,12 @@ impl Heap {
         chunk.stride.set(links.class.size());
         chunk.links.set(Some(links));
         for (word, base) in chunk.free.0.iter().zip([0, 64, 128, 192]) {
-            let usable = (base..capacity.min(base + 64)).filter(|&offset| !chunk.slot(offset as u32).is_retired());
-            word.set(usable.fold(0, |word, offset| word | 1 << (offset - base)));
+            let beyond_capacity = 64 - capacity.saturating_sub(base).min(64) as u32;
+            word.set(u64::MAX.unbounded_shr(beyond_capacity));
+        }
+        if chunk.slots.states.iter().fold(false, |any, state| any | state.is_retired()) {
+            let retired = chunk.slots_in(chunk.free.words()).filter(|slot| slot.is_retired());
+            retired.for_each(|slot| chunk.free.unset(slot.index()));
         }
     }
 

@@ -38,6 +38,26 @@ fn allocate_page() -> NonNull<u8> {
     page
 }
 
+/// Most values are so small that a call of `memcpy` would cost more than the copy.
+///
+/// # Safety
+/// As for [`std::ptr::copy_nonoverlapping`].
+#[inline(always)]
+pub(super) unsafe fn copy_bytes(from: *const u8, to: *mut u8, length: usize) {
+    // SAFETY: the caller's promise. Each piece lies within the length, as it is no longer than that.
+    unsafe {
+        let from_both_ends = |piece: usize| {
+            to.copy_from_nonoverlapping(from, piece);
+            to.add(length - piece).copy_from_nonoverlapping(from.add(length - piece), piece);
+        };
+        match length {
+            32..=64 => from_both_ends(32),
+            16..32 => from_both_ends(16),
+            _ => to.copy_from_nonoverlapping(from, length),
+        }
+    }
+}
+
 /// Starts loading a cache line.
 #[inline]
 pub(super) fn prefetch(_address: *const u8) {
@@ -158,6 +178,17 @@ impl Bin {
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_copy_of_any_length_writes_just_that() {
+        let from: [u8; 80] = std::array::from_fn(|position| position as u8 + 1);
+        for length in 0..=from.len() {
+            let mut to = [0; 81];
+            // SAFETY: both arrays are that long.
+            unsafe { copy_bytes(from.as_ptr(), to.as_mut_ptr(), length) };
+            assert_eq!((&to[..length], to[length]), (&from[..length], 0));
+        }
+    }
 
     #[test]
     fn slabs_never_overlap_and_a_page_goes_with_its_last() {

@@ -22,6 +22,8 @@ mod slot;
 mod typed;
 mod visit;
 
+#[cfg(feature = "package")]
+pub(crate) use borrow::Fields;
 pub(crate) use borrow::{Reader, Writer};
 pub(crate) use chunk::{CHUNK_SLOTS, Chunk, NO_INDEX};
 pub(super) use chunk::{mailbox_of, prefetch_header};

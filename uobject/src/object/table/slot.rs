@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::num::NonZeroU32;
 
 use super::chunk::{CHUNK_SLOTS, Chunk};
-use super::memory::prefetch;
+use super::memory::{copy_bytes, prefetch};
 use crate::class::{Class, Links};
 use crate::handle::{Obj, Object};
 use crate::object::record::Record;
@@ -50,6 +50,11 @@ pub(super) struct State {
 impl State {
     pub const fn vacant() -> State {
         State { generation: Cell::new(0), bits: Cell::new(DEAD | EMPTY) }
+    }
+
+    #[inline]
+    pub fn is_retired(&self) -> bool {
+        self.generation.get() == u32::MAX
     }
 
     #[inline(always)]
@@ -185,7 +190,7 @@ impl<'h> Slot<'h> {
     }
 
     pub(super) fn is_retired(self) -> bool {
-        self.state().generation.get() == u32::MAX
+        self.state().is_retired()
     }
 
     #[inline]
@@ -301,7 +306,7 @@ impl<'h> Slot<'h> {
         assert!(links.is_plain && is_vacant && is_readable, "only a plain value is copied, into an empty slot");
         // SAFETY: both slots are in use, so each has its own memory of the class's size. Nothing else
         // writes the one or reaches the other, and all the fields of a plain class are `Copy`.
-        unsafe { self.address().copy_from_nonoverlapping(source.address(), self.chunk.stride()) };
+        unsafe { copy_bytes(source.address(), self.address(), self.chunk.stride()) };
         self.state().bits.update(|bits| bits & !EMPTY);
     }
 

@@ -3,7 +3,7 @@
 use std::panic::Location;
 
 use super::{Reader, Ref, RefMut, Slot, Writer};
-use crate::class::{Class, HookCall, IsA, ObjectType};
+use crate::class::{Class, HookCall, IsA, ObjectType, UClass};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::object::Heap;
@@ -12,9 +12,16 @@ impl Slot<'_> {
     /// The handle of a slot in use, if its object is a `T`.
     #[inline]
     pub fn typed<T: ObjectType + ?Sized>(self) -> Option<Obj<T>> {
-        // Only a dead slot can be out of use, and that bit is the quicker to test.
         // SAFETY: the class was just checked, and this generation names no other object.
-        ((!self.is_dead() || self.is_used()) && T::includes(self.class())).then(|| unsafe { self.handle().assume() })
+        (self.is_used() && T::includes(self.class())).then(|| unsafe { self.handle().assume() })
+    }
+
+    /// `typed`, for an object that is alive and whose class is just `T`. It is small enough to inline anywhere.
+    #[inline(always)]
+    pub fn typed_exactly<T: UClass>(self) -> Option<Obj<T>> {
+        let is_one = !self.is_dead() && self.chunk().links().is_some_and(|links| links.class == T::static_class());
+        // SAFETY: as in `typed`.
+        is_one.then(|| unsafe { self.handle().assume() })
     }
 }
 

@@ -161,7 +161,14 @@ pub(crate) const MAX_NUMBER_BYTES: usize = 10;
 /// `put_number`, into room that is there already. Gives the end of the number.
 #[inline(always)]
 pub(crate) fn number_at(out: &mut [u8], at: usize, mut number: u64) -> usize {
-    let (room, mut last) = (&mut out[at..][..MAX_NUMBER_BYTES], 0);
+    let (room, mut last) = (&mut out[at..at + MAX_NUMBER_BYTES], 0);
+    if let Ok(n @ ..0x1000_0000) = u32::try_from(number) {
+        // Without a branch for each byte, which could not be predicted.
+        let continued = (n | 1).ilog2() / 7;
+        let spread = n & 0x7F | n << 1 & 0x7F00 | n << 2 & 0x7F_0000 | n << 3 & 0x7F00_0000;
+        room[..4].copy_from_slice(&(spread | 0x80_8080 >> (24 - 8 * continued)).to_le_bytes());
+        return at + continued as usize + 1;
+    }
     while number >= 0x80 && last < MAX_NUMBER_BYTES - 1 {
         room[last] = number as u8 | 0x80;
         (number, last) = (number >> 7, last + 1);
@@ -171,7 +178,7 @@ pub(crate) fn number_at(out: &mut [u8], at: usize, mut number: u64) -> usize {
 }
 
 pub(crate) const GROUP: usize = 7;
-pub(crate) const ANOTHER_GROUP: u8 = 0x80;
+const ANOTHER_GROUP: u8 = 0x80;
 
 /// Reads which members of a record are present. Each one's value must be read before asking for the next.
 pub(crate) struct Present {

@@ -20,7 +20,7 @@ use crate::package::renames::Renames;
 use crate::package::state::{Baggage, Kept, Original, State};
 use crate::package::value::delta::{Archetype, Baseline, Rule};
 use crate::package::value::describe::Describer;
-use crate::package::value::direct::{DeltaPlan, Direct};
+use crate::package::value::direct::{DeltaPlan, Direct, Scratch};
 use crate::package::value::encode::{Encoder, Linker};
 use crate::package::value::fingerprint::fingerprint;
 use crate::package::{Document, Format};
@@ -70,6 +70,7 @@ struct Saver<'a> {
     /// That of the last object at each depth.
     archetypes: Vec<Pairing>,
     last_if_ordinary: Option<Ordinary>,
+    scratch: Scratch,
 }
 
 pub(super) fn encode(heap: &Heap, state: &State, roster: &Roster) -> Result<Document> {
@@ -89,6 +90,7 @@ pub(super) fn encode(heap: &Heap, state: &State, roster: &Roster) -> Result<Docu
         last_stem,
         archetypes,
         last_if_ordinary: None,
+        scratch: Scratch::default(),
     };
     for (object, depth) in roster.objects() {
         let saved = saver.object_like_last(object, depth).unwrap_or_else(|| saver.object(object, depth));
@@ -124,7 +126,7 @@ impl Saver<'_> {
         self.links.current[0] = object;
         let Builder { schema, data, .. } = &mut self.builder;
         let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
-        let encoded = encoder.planned_delta(last.record, &reader, &last.defaults);
+        let encoded = encoder.planned_delta(last.record, &reader, &last.defaults, &mut self.scratch);
         Some(encoded.and_then(|()| self.builder.end_object_like_last()))
     }
 
@@ -205,7 +207,7 @@ impl Saver<'_> {
         let Builder { schema, data, .. } = &mut self.builder;
         let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
         match rules {
-            [] => encoder.planned_delta(class.record, &reader, &baseline),
+            [] => encoder.planned_delta(class.record, &reader, &baseline, &mut self.scratch),
             _ => encoder.delta(class.record, reader.value(), &baseline.members, rules, 1).map(drop),
         }
     }

@@ -1,5 +1,7 @@
 //! Which objects a package is saved with, and in which order.
 
+use std::ops::Range;
+
 use ahash::{AHashMap, AHashSet, RandomState};
 use indexmap::{IndexMap, IndexSet};
 
@@ -15,8 +17,9 @@ use crate::reflect::{Contents, FieldFlags, Kind, Scalar, Value};
 
 pub(super) struct Roster {
     pub package: Obj<Object>,
-    /// The slot and the depth of each object.
-    order: Vec<(u32, u32)>,
+    /// The slots of the objects, in runs of one depth.
+    order: Vec<(Range<u32>, u32)>,
+    count: usize,
     positions: Positions,
     /// The counted objects of the transient package that are held from this one, with their stored names.
     pub guests: IndexMap<Obj<Object>, Name, RandomState>,
@@ -45,36 +48,52 @@ impl Roster {
     }
 
     fn list(heap: &Heap, package: Obj<Object>, guests: IndexMap<Obj<Object>, Name, RandomState>) -> Result<Roster> {
-        let mut pending: Vec<(u32, u32)> = guests.keys().map(|guest| (guest.index(), 0)).collect();
         let (order, positions, ranks) = Default::default();
-        let mut roster = Roster { package, order, positions, guests, ranks, has_hooks: false, may_have_guests: false };
-        roster.queue_inner(heap, heap.resolve(package)?, 0, &mut pending, 0);
-        roster.order.reserve_exact(pending.len());
-        while let Some((index, depth)) = pending.pop() {
-            let slot = heap.slot(index);
-            roster.add(slot, depth);
+        let mut roster =
+            Roster { package, order, count: 0, positions, guests, ranks, has_hooks: false, may_have_guests: false };
+        let (package, mut pending) = (heap.resolve(package)?, Vec::new());
+        if roster.guests.is_empty() && roster.add_in_order(heap, package, &mut pending) {
+            return Ok(roster);
+        }
+        (roster.order, roster.count, roster.positions) = Default::default();
+        pending.extend(roster.guests.keys().map(|guest| (guest.index(), 0)));
+        roster.queue_inner(heap, package, 0, &mut pending, 0);
+        roster.add_pending(heap, &mut pending);
+        Ok(roster)
+    }
+
+    /// Objects that were loaded, or given generated names, are in order already. Says whether these were.
+    fn add_in_order(&mut self, heap: &Heap, package: Slot<'_>, pending: &mut Vec<(u32, u32)>) -> bool {
+        let mut previous = None;
+        for slot in heap.inner_slots(package).filter(is_saved) {
+            if previous.replace(slot.name()) >= Some(slot.name()) {
+                return false;
+            }
+            self.add(slot, 0);
             if slot.has_inner_objects() {
-                let start = pending.len();
-                roster.queue_inner(heap, slot, depth + 1, &mut pending, start);
+                self.queue_inner(heap, slot, 1, pending, 0);
+                self.add_pending(heap, pending);
             }
         }
-        Ok(roster)
+        !package.is(Status::OWNS)
+    }
+
+    fn add_pending(&mut self, heap: &Heap, pending: &mut Vec<(u32, u32)>) {
+        while let Some((index, depth)) = pending.pop() {
+            let slot = heap.slot(index);
+            self.add(slot, depth);
+            if slot.has_inner_objects() {
+                let start = pending.len();
+                self.queue_inner(heap, slot, depth + 1, pending, start);
+            }
+        }
     }
 
     /// Puts the objects in `outer` on the stack, and sorts it from `start` on so that the first name is on top.
     fn queue_inner(&mut self, heap: &Heap, outer: Slot<'_>, depth: u32, pending: &mut Vec<(u32, u32)>, start: usize) {
-        // Objects that were loaded, or given generated names, are in order already.
-        let (mut is_sorted, mut previous) = (pending.len() == start, None);
-        for slot in heap.inner_slots(outer).filter(is_saved) {
-            is_sorted &= previous.replace(slot.name()) < Some(slot.name());
-            pending.push((slot.index(), depth));
-        }
-        if is_sorted {
-            pending[start..].reverse();
-        } else {
-            let name = |slot: Slot<'_>| self.guests.get(&slot.handle()).copied().unwrap_or(slot.name());
-            pending[start..].sort_by_cached_key(|&(index, _)| std::cmp::Reverse(name(heap.slot(index))));
-        }
+        pending.extend(heap.inner_slots(outer).filter(is_saved).map(|slot| (slot.index(), depth)));
+        let name = |slot: Slot<'_>| self.guests.get(&slot.handle()).copied().unwrap_or(slot.name());
+        pending[start..].sort_by_cached_key(|&(index, _)| std::cmp::Reverse(name(heap.slot(index))));
         if outer.is(Status::OWNS) {
             let owned =
                 heap.inner_slots(outer).filter(|slot| is_saved(slot) && slot.flags().contains(ObjectFlags::OWNED));
@@ -82,11 +101,15 @@ impl Roster {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, slot: Slot<'_>, depth: u32) {
         let links = slot.links();
-        self.positions.insert(slot.handle(), self.order.len());
-        self.order.push((slot.index(), depth));
+        self.positions.insert(slot.handle(), self.count);
+        self.count += 1;
+        match self.order.last_mut() {
+            Some((run, of_run)) if (run.end, *of_run) == (slot.index(), depth) => run.end += 1,
+            _ => self.order.push((slot.index()..slot.index() + 1, depth)),
+        }
         self.has_hooks |= !links.hooks.is_empty();
         self.may_have_guests |= links.contents.contains(Contents::STRONG);
     }
@@ -98,7 +121,8 @@ impl Roster {
 
     /// Each object with its depth.
     pub fn objects(&self) -> impl Iterator<Item = (Obj<Object>, u32)> {
-        self.order.iter().filter_map(|&(slot, depth)| Some((self.positions.handle(slot)?, depth)))
+        let slots = self.order.iter().flat_map(|(run, depth)| run.clone().map(|slot| (slot, *depth)));
+        slots.filter_map(|(slot, depth)| Some((self.positions.handle(slot)?, depth)))
     }
 
     /// In an order that depends only on who holds them.

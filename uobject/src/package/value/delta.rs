@@ -5,7 +5,7 @@
 
 use super::Frozen;
 use super::describe::Describer;
-use super::direct::{DeltaPlan, DirectDelta};
+use super::direct::{DeltaPlan, DirectDelta, Scratch};
 use super::encode::{Encoder, Linker, child_of};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -90,12 +90,18 @@ pub(crate) trait DeltaLinker: Linker {
 
 impl<L: DeltaLinker> Encoder<'_, L> {
     /// Like `delta` without rules, for a whole object, and the short way wherever there is a plan.
-    #[inline]
-    pub fn planned_delta(&mut self, record: Ty, object: &Reader, archetype: &Archetype) -> Result<()> {
+    #[inline(always)]
+    pub fn planned_delta(
+        &mut self,
+        record: Ty,
+        object: &Reader,
+        archetype: &Archetype,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
         match &archetype.plan {
-            DeltaPlan::Whole(plan) if plan.write(object, self.linker, self.out).is_some() => Ok(()),
+            DeltaPlan::Whole(plan) if plan.write(object, self.linker, scratch, self.out).is_some() => Ok(()),
             DeltaPlan::Whole(_) => self.delta(record, object.value(), &archetype.members, &[], 1).map(drop),
-            DeltaPlan::ByMember(plans) => self.delta_by_member(record, object, plans, &archetype.members),
+            DeltaPlan::ByMember(plans) => self.delta_by_member(record, object, plans, &archetype.members, scratch),
         }
     }
 
@@ -105,11 +111,12 @@ impl<L: DeltaLinker> Encoder<'_, L> {
         object: &Reader,
         plans: &[Option<DirectDelta>],
         baselines: &[Baseline],
+        scratch: &mut Scratch,
     ) -> Result<()> {
         let mut masks = Masks::start(self.out);
         for (index, (plan, baseline)) in plans.iter().zip(baselines).enumerate() {
             masks.open(self.out, index);
-            let is_stored = match plan.as_ref().and_then(|plan| plan.write(object, self.linker, self.out)) {
+            let is_stored = match plan.as_ref().and_then(|plan| plan.write(object, self.linker, scratch, self.out)) {
                 Some(is_stored) => is_stored,
                 None => self.unplanned_member(record, index, object.value(), baseline)?,
             };

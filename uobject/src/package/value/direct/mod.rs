@@ -16,7 +16,7 @@ use crate::package::document::leaf::Leaf;
 use crate::package::document::schema::{Schema, Shape, Ty};
 use crate::reflect::{Field, Kind, Type};
 pub(crate) use read::DirectDecoder;
-pub(crate) use write::{DeltaPlan, DirectDelta};
+pub(crate) use write::{DeltaPlan, DirectDelta, Scratch};
 
 /// A plan has a part for each element, so a longer array takes the general way.
 const MAX_ELEMENTS: usize = 16;
