@@ -1,5 +1,7 @@
 //! Creating, finding, reading and destroying objects.
 
+use std::hint::black_box;
+
 use uobject::prelude::*;
 use uobject_bench_harness::side::{BEVY_BATCH, BEVY_CLONER, BEVY_ECS, BEVY_REFLECT, FLECS, RC, SLOTMAP};
 use uobject_bench_harness::store::{self, Store};
@@ -36,7 +38,8 @@ pub fn table(cases: &mut Cases) -> Section {
         row("create with a name", "named", "time").peers(&[FLECS]).ratio(0.15),
         entered("create with a name of new text", "named-distinct", "time").peers(&[FLECS]),
         row("create from a template", "template", "time").peers(&[BEVY_ECS, BEVY_CLONER, FLECS]).ratio(0.15),
-        entered("create from a template, beside `apply`", "template", "time").peers(&[BEVY_REFLECT]).ratio(0.2),
+        entered("copy a template into new memory", "template", "time").peers(&[BEVY_REFLECT]).ratio(0.2),
+        entered("copy a template into memory in use before", "template", "reused").peers(&[BEVY_REFLECT]).ratio(0.2),
         row("recycle a name", "recycle", "time").peers(&[FLECS]).ratio(0.15),
         row("find by outer and name", "find", "name").peers(&[FLECS]).ratio(0.25),
         entered("find by outer and name, all of different text", "find-distinct", "name").peers(&[FLECS]),
@@ -53,7 +56,10 @@ pub fn table(cases: &mut Cases) -> Section {
 fn copy_template(count: usize, sample: &mut Sample) {
     let template = Objects::new().create();
     template.borrow_mut().id = 7;
-    store::time_creation(sample, 0..count, |_| new_object(None, Name::NONE, Some(template)).unwrap());
+    let copy = |_| new_object(None, Name::NONE, Some(template)).unwrap();
+    store::time_creation(sample, 0..count, copy);
+    objects::<Payload>().filter(|&old| old != template).for_each(|old| old.destroy().unwrap());
+    sample.time("reused", count, || (0..count).for_each(|number| _ = black_box(copy(number))));
     assert_eq!(objects::<Payload>().filter(|copy| copy.borrow().id == 7).count(), count + 1);
 }
 

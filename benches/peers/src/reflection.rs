@@ -57,13 +57,16 @@ fn read_by_path(objects: usize, sample: &mut Sample) {
 fn apply(objects: usize, sample: &mut Sample) {
     let template = Payload { id: 7, ..Payload::default() };
     let mut copies = Vec::new();
-    sample.time("time", objects, || {
-        for _ in 0..objects {
-            let mut copy = Payload::default();
-            copy.apply(black_box(template.as_partial_reflect()));
-            copies.push(copy);
-        }
-    });
+    for metric in ["time", "reused"] {
+        copies.clear();
+        sample.time(metric, objects, || {
+            for _ in 0..objects {
+                let mut copy = Payload::default();
+                copy.apply(black_box(template.as_partial_reflect()));
+                copies.push(copy);
+            }
+        });
+    }
     assert_eq!(copies.iter().filter(|&copy| *copy == template).count(), objects);
 }
 
