@@ -212,3 +212,14 @@ fn a_prefab_cannot_gain_an_instance_of_itself_as_a_part() -> Result<()> {
     assert_eq!((prefab.borrow().inside.len(), objects::<Doll>().count()), (0, 3));
     ObjectArray::verify()
 }
+
+#[uobject::test]
+fn a_borrowed_node_may_come_back_from_its_grave_twice() -> Result<()> {
+    let (node, child) = (create::<Node>()?, create::<Node>()?);
+    node.add_child(child)?;
+    let guard = node.borrow_mut();
+    (0..2).try_for_each(|_| node.bury("a nap")?.revive())?;
+    drop(guard);
+    assert!(child.remove_from_parent());
+    Ok(())
+}

@@ -64,6 +64,10 @@ impl Backlog {
         self.edit_counts.borrow().contains_key(&node)
     }
 
+    fn will_reread(&self, node: Obj<Node>) -> bool {
+        self.edits.borrow().iter().any(|(other, edit)| *other == node && matches!(edit, Edit::Reread))
+    }
+
     fn next_edit(&self) -> Option<(Obj<Node>, Edit)> {
         let (node, edit) = self.edits.borrow_mut().pop_front()?;
         let mut counts = self.edit_counts.borrow_mut();
@@ -139,7 +143,11 @@ impl State {
     fn apply(&self, node: Obj<Node>, edit: Edit) {
         if let Edit::Reread = edit {
             if self.backlog.has_edits_for(node) {
-                return self.edit(node, edit);
+                // Two that both went to the back of the queue would wait for each other for ever.
+                if !self.backlog.will_reread(node) {
+                    self.edit(node, edit);
+                }
+                return;
             }
             let listed = node.try_borrow().map(|value| handles(&value.children));
             return listed.into_iter().for_each(|listed| self.relink(node, listed));
