@@ -225,3 +225,29 @@ fn deep_outers_need_no_stack() -> Result<()> {
         Ok(())
     })
 }
+
+#[uclass]
+struct Pebble {}
+
+/// Garbage of this kind leaves its outer in stretches, which may hold the eldest, or all that is there.
+#[uobject::test]
+fn survivors_keep_their_order_whichever_siblings_go() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let outers = [rooted(), rooted()];
+    let mut expected: [Vec<Obj<Object>>; 2] = Default::default();
+    for _ in 0..60 {
+        let (mut outer, kept_in_ten) = (0, [0, 1, 5][rng.usize(..3)]);
+        for _ in 0..rng.usize(..400) {
+            outer ^= usize::from(rng.u8(..20) == 0);
+            expected[outer].push(new_object::<Pebble>(outers[outer], Name::NONE, None).unwrap().erase());
+        }
+        for siblings in &mut expected {
+            siblings.iter().for_each(Obj::remove_from_root);
+            siblings.retain(|_| rng.u8(..10) < kept_in_ten);
+            siblings.iter().for_each(Obj::add_to_root);
+        }
+        collect_garbage().unwrap();
+        ObjectArray::verify().unwrap();
+        assert_eq!(outers.map(|outer| outer.inner_objects().collect::<Vec<_>>()), expected);
+    }
+}

@@ -54,7 +54,7 @@ pub unsafe trait UClass: Sized + Send + 'static {
 ///
 /// # Safety
 /// Only this crate and `#[uinterface]` may implement this. For a class that `includes` accepts,
-/// `project` must turn the address of its value into a valid pointer to `Self`.
+/// `project` must turn the address of its value into a valid pointer to `Self`, at the same address.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is neither a class nor an interface",
     note = "mark the struct `#[uclass]`, or the trait `#[uinterface]`"

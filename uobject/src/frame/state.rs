@@ -47,7 +47,7 @@ impl State {
     }
 
     /// Keeps a callback's error for the end of the step. `source` says which callback it was.
-    #[inline]
+    #[inline(always)]
     pub fn check(&self, outcome: Result<()>, source: impl FnOnce() -> String) {
         if let Err(error) = outcome {
             self.keep_failure(error.context(source()));

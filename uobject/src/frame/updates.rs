@@ -1,8 +1,11 @@
 //! The list of per-frame updates, in the order in which they run.
 
+use std::panic::Location;
+
 use super::state::State;
 use super::{Node, Update};
 use crate::handle::Obj;
+use crate::object::with_heap;
 
 /// An update's place in the order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,12 +79,14 @@ impl Updates {
 impl State {
     pub fn run_updates(&self, delta: f32) {
         let count = self.schedules.borrow_mut().updates.tidy();
-        for position in 0..count {
+        let entry = |position: usize| {
             let Entry { callback, node } = self.schedules.borrow().updates.entries[position];
-            // A target can be dead before the collector has told its listeners.
-            if let Some(Ok(mut target)) = callback.map(|callback| callback.try_borrow_mut()) {
-                self.check(target.update(node, delta), || format!("updating {node}"));
-            }
-        }
+            Some((callback?, node))
+        };
+        let update = |target: &mut (dyn Update + 'static), node| {
+            self.check(target.update(node, delta), || format!("updating {node}"))
+        };
+        // A target can be dead before the collector has told its listeners, and is passed over then.
+        with_heap(|heap| heap.visit_list(count, Location::caller(), entry, update));
     }
 }

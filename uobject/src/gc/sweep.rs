@@ -68,10 +68,11 @@ impl Sweeper {
     fn condemn(&mut self, heap: &Heap, chunk: &Chunk) -> usize {
         let (mut silent, mut units) = ([0; CHUNK_SLOTS / 64], 4);
         if chunk.swept_in.get() != heap.cycle.get() {
+            let upcoming = heap.chunk_at(self.to_condemn.start).unwrap_or(chunk);
             let (used, marks) = (chunk.used(), chunk.marks.words());
             let garbage = std::array::from_fn(|word| used[word] & !marks[word]);
             units += garbage.iter().map(|word: &u64| word.count_ones() as usize).sum::<usize>();
-            for slot in chunk.slots_in(heap.free_simple_garbage(chunk, garbage)) {
+            for slot in chunk.slots_in(heap.free_simple_garbage(chunk, garbage, upcoming)) {
                 if slot.is(Status::KILLED) {
                     continue;
                 }

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use super::table::{mailbox_of, with_entered_slot, with_heap_if_at_hand};
-use super::{Gate, Heap, ObjectFlags, Slot, Status, or_panic, with_heap};
+use super::{Heap, ObjectFlags, Slot, Status, or_panic, with_heap};
 use crate::class::{IsA, ObjectType};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -209,13 +209,11 @@ impl<T: ?Sized> Obj<T> {
         fn in_general(object: Obj<Object>) -> Result<()> {
             with_heap(|heap| heap.resolve(object).map(|slot| heap.add_count(slot)))
         }
-        // The collector knows already of an object that has a count.
-        let added_quickly = with_entered_slot(self.index(), |heap, slot| {
+        // The collector knows already of an object that has a count. Only a full collection condemns one,
+        // and that kills it before any hook runs.
+        let added_quickly = with_entered_slot(self.index(), |_, slot| {
             let count = &slot.record().count;
-            let is_usual = slot.matches(self.erase())
-                && !slot.is_dead()
-                && !heap.gate_has(Gate::CONDEMNING)
-                && matches!(count.get(), 1..=BELOW_LIMIT);
+            let is_usual = slot.matches(self.erase()) && !slot.is_dead() && matches!(count.get(), 1..=BELOW_LIMIT);
             is_usual.then(|| count.update(|count| count + 1))
         });
         if added_quickly.is_none() {

@@ -163,34 +163,47 @@ impl Heap {
     }
 
     /// Ends, in one pass, those of a chunk's unmarked `garbage` whose end runs no code and touches no
-    /// object but their siblings. Gives the rest.
-    pub fn free_simple_garbage(&self, chunk: &Chunk, garbage: [u64; CHUNK_SLOTS / 64]) -> [u64; CHUNK_SLOTS / 64] {
+    /// object but their siblings. Gives the rest. Meanwhile it fetches the slots of the `upcoming` chunk.
+    pub fn free_simple_garbage(
+        &self,
+        chunk: &Chunk,
+        garbage: [u64; CHUNK_SLOTS / 64],
+        upcoming: &Chunk,
+    ) -> [u64; CHUNK_SLOTS / 64] {
         if garbage == [0; _] || chunk.links().is_none_or(|links| !links.is_inert) || self.gate_has(Gate::LISTENING) {
             return garbage;
         }
-        let mut latest_outer: Option<(u32, Slot<'_>)> = None;
+        // Neighbours in the chunk are mostly neighbours in their outer too, and leave it together.
+        let mut stretch: Option<(Slot<'_>, Slot<'_>)> = None;
         let mut freed = garbage;
         for (word, base) in freed.iter_mut().zip([0, 64, 128, 192]) {
             let mut pending = *word;
             while pending != 0 {
                 let (bit, slot) = (pending.trailing_zeros(), chunk.slot(base + pending.trailing_zeros()));
                 pending &= pending - 1;
-                let outer_index = slot.record().outer.get();
-                if latest_outer.is_none_or(|(latest, _)| latest != outer_index) {
-                    latest_outer = self.slot_at(outer_index).map(|outer| (outer_index, outer));
-                }
+                upcoming.prefetch_slot(slot.index());
                 let is_unusual = slot.is_dead() || slot.is_borrowed() || slot.hints(Hints::EXTRAS | Hints::HIDDEN);
-                let is_simple = !(is_unusual || slot.has_inner_objects() || slot.is_owned_or_owner());
-                let Some((_, outer)) = latest_outer.filter(|_| is_simple) else {
+                if is_unusual
+                    || slot.has_inner_objects()
+                    || slot.is_owned_or_owner()
+                    || slot.record().outer.get() == NO_INDEX
+                {
                     *word ^= 1 << bit;
                     continue;
-                };
+                }
                 if slot.is(Status::HASHED) {
                     self.forget_name(slot);
                 }
-                self.unlink(slot, outer);
+                stretch = match stretch {
+                    Some((first, last)) if last.record().next.get() == slot.index() => Some((first, slot)),
+                    ended => {
+                        ended.inspect(|&(first, last)| self.unlink_stretch(first, last));
+                        Some((slot, slot))
+                    }
+                };
             }
         }
+        stretch.inspect(|&(first, last)| self.unlink_stretch(first, last));
         if freed != [0; _] {
             chunk.free_all(freed);
             let count = freed.iter().map(|word| word.count_ones() as usize).sum::<usize>();

@@ -79,7 +79,7 @@ impl Heap {
 
     /// Takes an object out of the ring of `outer`, which is its outer.
     #[inline(always)]
-    pub(super) fn unlink(&self, slot: Slot<'_>, outer: Slot<'_>) {
+    fn unlink(&self, slot: Slot<'_>, outer: Slot<'_>) {
         let record = slot.record();
         let (previous, next) = (record.previous.get(), record.next.get());
         record.outer.set(NO_INDEX);
@@ -88,6 +88,25 @@ impl Heap {
         if outer.record().first_inner.get() == slot.index() {
             outer.record().first_inner.set(if next == slot.index() { NO_INDEX } else { next });
         }
+    }
+
+    /// Takes the siblings from `first` to `last`, whose indices rise, out of their ring. Their own records stay as they are.
+    #[inline]
+    pub(super) fn unlink_stretch(&self, first: Slot<'_>, last: Slot<'_>) {
+        let (previous, next) = (first.record().previous.get(), last.record().next.get());
+        let first_inner = &self.slot(first.record().outer.get()).record().first_inner;
+        if next == first.index() {
+            return first_inner.set(NO_INDEX);
+        }
+        let is_eldest = |slot: Slot<'_>| slot.index() == first_inner.get();
+        let mut members = std::iter::successors(Some(first), |&slot| {
+            (slot.index() != last.index()).then(|| slot.chunk().slot(slot.record().next.get()))
+        });
+        if (first.index()..=last.index()).contains(&first_inner.get()) && members.any(is_eldest) {
+            first_inner.set(next);
+        }
+        self.slot_near(first, previous).record().next.set(next);
+        self.slot_near(last, next).record().previous.set(previous);
     }
 
     /// The object that comes after this one in its outer.

@@ -197,6 +197,26 @@ impl Reader {
 }
 
 impl Writer {
+    /// Ends this borrow and begins one of `object` on the same ticket, if neither has more to it.
+    #[inline(always)]
+    #[cfg(feature = "frame")]
+    pub(super) fn move_to(&mut self, object: Obj<Object>) -> Option<()> {
+        // SAFETY: the ticket keeps the heap locked and alive, and with it its right to its chunks.
+        let heap: &'static Heap = unsafe { self.heap.as_ref() };
+        let is_near = (self.index ^ object.index()) < super::CHUNK_SLOTS as u32;
+        let chunk = if is_near { self.chunk } else { heap.chunk(object.index())? };
+        let (old, new) = (Slot::new(self.chunk, self.index), Slot::new(chunk, object.index()));
+        let has_more = old.hints(Hints::DOOMED) || heap.gate_has(Self::SLOW_GATES.union(Gate::DEFERRED));
+        if has_more || !new.matches(object) || new.has_any(Self::SLOW_STATES) {
+            return None;
+        }
+        heap.borrows.index_of(self.ticket)?.set(new.index());
+        old.state().bits.update(|bits| bits - WRITER);
+        new.state().claim(WRITER);
+        (self.chunk, self.index) = (chunk, new.index());
+        Some(())
+    }
+
     /// Writes the class's field defaults into a slot that has no value, and keeps it borrowed.
     #[inline(always)]
     pub fn construct(heap: &Heap, slot: Slot<'_>, at: &'static Location<'static>) -> Self {

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::bitmap::{Bitmap, SetBits};
 use super::memory::{Forever, prefetch};
-use super::slot::{Slot, State};
+use super::slot::{DEAD, EMPTY, READERS, Slot, State, WRITER};
 use crate::class::Links;
 use crate::error::{Result, error};
 use crate::object::Heap;
@@ -18,7 +18,7 @@ use crate::object::counts::Mailbox;
 use crate::object::record::Record;
 
 pub(crate) const CHUNK_SLOTS: usize = 256;
-/// Stands for no slot. It lies past the end of the array.
+/// Stands for no slot. Every other index is that of a slot.
 pub(crate) const NO_INDEX: u32 = u32::MAX;
 const MAX_CHUNKS: usize = if usize::BITS >= 64 { 1 << 20 } else { 1 << 16 };
 /// A class with larger values uses fewer of a chunk's slots.
@@ -26,7 +26,7 @@ const MAX_SLAB_BYTES: usize = 1 << 20;
 /// No heap has this address, and neither has the null that stands for no entered realm.
 const UNOWNED: usize = 1;
 
-/// It is all zeros, so only the part in use takes memory.
+/// It is all zeros, so only the part in use takes memory. The last entry, where `NO_INDEX` leads, stays null.
 static DIRECTORY: [AtomicPtr<Header>; MAX_CHUNKS] = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
 static POOL: Mutex<Pool> = Mutex::new(Pool { returned: Vec::new(), made: 0, memory: Forever::new() });
 
@@ -101,7 +101,7 @@ pub(crate) struct Chunk {
 
 #[inline(always)]
 fn header(index: u32) -> Option<&'static Header> {
-    let header = DIRECTORY.get(index as usize / CHUNK_SLOTS)?.load(Ordering::Acquire);
+    let header = DIRECTORY[index as usize / CHUNK_SLOTS % MAX_CHUNKS].load(Ordering::Acquire);
     // SAFETY: an entry is null, or leads to a header that was complete when it was stored and is never freed.
     unsafe { header.as_ref() }
 }
@@ -133,7 +133,7 @@ impl Pool {
         if let Some(returned) = self.returned.pop().and_then(header) {
             return Ok(returned);
         }
-        let Some(entry) = DIRECTORY.get(self.made as usize) else {
+        let Some(entry) = DIRECTORY[..MAX_CHUNKS - 1].get(self.made as usize) else {
             return Err(error!(Limit, "the object array is full: all its {} chunks are in use", self.made));
         };
         let (owner, chunk) = (AtomicUsize::new(UNOWNED), Chunk::default());
@@ -279,6 +279,13 @@ impl Chunk {
         self.slots.states.iter().step_by(8).for_each(|state| prefetch(std::ptr::from_ref(state).cast()));
     }
 
+    /// Starts loading the slot that has the low bits of `index`.
+    #[inline]
+    pub fn prefetch_slot(&self, index: u32) {
+        prefetch(std::ptr::from_ref(&self.slots.states[index as usize % CHUNK_SLOTS]).cast());
+        prefetch(std::ptr::from_ref(&self.slots.records[index as usize % CHUNK_SLOTS]).cast());
+    }
+
     pub fn slab_bytes(&self) -> usize {
         self.links().map_or(0, |links| slab_layout(links).0.size())
     }
@@ -300,12 +307,14 @@ impl Chunk {
     pub fn free_all(&self, words: [u64; CHUNK_SLOTS / 64]) {
         for (position, word) in words.into_iter().enumerate() {
             assert!(word & !self.used.0[position].get() == 0, "only a slot in use can be freed");
-            let (mut pending, mut reusable) = (word, word);
+            let (mut pending, states) = (word, &self.slots.states[64 * position..][..64]);
+            let mut reusable = word;
             while pending != 0 {
-                let slot = self.slot(64 * position as u32 + pending.trailing_zeros());
-                assert!(!slot.is_borrowed(), "a borrowed slot cannot be freed");
-                slot.abandon();
-                if slot.is_retired() {
+                let state = &states[pending.trailing_zeros() as usize % 64];
+                assert!(state.bits.get() & (READERS | WRITER) == 0, "a borrowed slot cannot be freed");
+                state.bits.set(DEAD | EMPTY);
+                if state.is_retired() {
+                    std::hint::cold_path();
                     reusable ^= 1 << pending.trailing_zeros();
                 }
                 pending &= pending - 1;

@@ -55,6 +55,42 @@ impl Heap {
         self.visit_claiming::<WRITER, T>(chunk, visit, |object, mut value| f(object, unsafe { value.as_mut() }))
     }
 
+    /// Borrows the objects of a list mutably, one after another, and passes over any that cannot be borrowed.
+    /// `entry` may be asked twice for a position, and gives the object there, if any, with an argument for `f`.
+    #[inline(never)]
+    #[cfg(feature = "frame")]
+    pub(crate) fn visit_list<T: ObjectType + ?Sized, A>(
+        &self,
+        length: usize,
+        at: &'static Location<'static>,
+        entry: impl Fn(usize) -> Option<(Obj<T>, A)>,
+        mut f: impl FnMut(&mut T, A),
+    ) {
+        let mut position = 0;
+        while position < length {
+            let first = entry(position)
+                .and_then(|(object, argument)| Some((self.write_at(object.erase(), at).ok()?, argument)));
+            position += 1;
+            let Some((mut writer, mut argument)) = first else { continue };
+            let mut value = T::project(writer.address(), || writer.slot().class());
+            loop {
+                // SAFETY: the handle matched, so the object is a `T`, and it is borrowed exclusively.
+                f(unsafe { value.as_mut() }, argument);
+                let Some((object, next)) = (position < length).then(|| entry(position)).flatten() else { break };
+                let chunk = std::ptr::from_ref(writer.slot().chunk());
+                if writer.move_to(object.erase()).is_none() {
+                    break;
+                }
+                // The same chunk has the same class and slab, so only the address differs.
+                value = match std::ptr::eq(chunk, writer.slot().chunk()) {
+                    true => value.with_addr(writer.address().addr()),
+                    false => T::project(writer.address(), || writer.slot().class()),
+                };
+                (position, argument) = (position + 1, next);
+            }
+        }
+    }
+
     /// On its own, the loop has all the registers.
     #[inline(never)]
     fn visit_claiming<const CLAIM: u32, T: ObjectType + ?Sized>(
