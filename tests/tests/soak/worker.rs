@@ -65,9 +65,9 @@ impl Round {
     }
 }
 
-/// Whether the threads run at once. In other rounds they take turns.
+/// Whether the threads run at once. In other rounds they take turns, as in all of the short run, which must replay.
 fn is_race(seed: u64) -> bool {
-    seed % 4 == 1
+    seed % 4 == 1 && std::env::var_os("UOBJECT_SOAK_SEEDS").is_some()
 }
 
 /// See [`chaos::is_reckless`].
