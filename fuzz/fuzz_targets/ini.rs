@@ -63,7 +63,7 @@ fuzz_target!(|bytes: &[u8]| {
     let sections = before.sections().into_iter();
     let keys: Vec<_> = sections.flat_map(|name| before.keys(name).into_iter().map(move |key| (name, key))).collect();
     let (section, key) = keys.get(bytes.len() % (keys.len() + 1)).copied().unwrap_or(("New", "New"));
-    let key = if bytes.len() % 5 == 0 { "New" } else { key };
+    let key = if bytes.len().is_multiple_of(5) { "New" } else { key };
     let value = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(12)..]);
 
     for count in 0..3 {
