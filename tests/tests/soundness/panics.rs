@@ -147,3 +147,36 @@ fn a_snapshot_is_dropped_though_the_end_of_its_guard_panics() -> Result<()> {
     assert_eq!(Arc::strong_count(&shares), 2);
     Ok(())
 }
+
+#[ustruct]
+#[derive(Clone, PartialEq, Eq)]
+struct Touchy(u8);
+
+impl std::hash::Hash for Touchy {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        assert!(!IS_FAULTY.get(), "a faulty hash");
+        self.0.hash(state);
+    }
+}
+
+#[uclass]
+struct Shelf {
+    keys: std::collections::HashSet<Touchy>,
+}
+
+#[uobject::test]
+fn a_recycling_is_undone_whole_though_comparing_its_values_panics() -> Result<()> {
+    let mut history = History::new();
+    let [shelf, template] = ["Shelf", "Template"].map(|name| new_object::<Shelf>(None, name, None).unwrap());
+    shelf.borrow_mut().keys.extend([Touchy(1), Touchy(2)]);
+    template.borrow_mut().keys.extend([Touchy(3), Touchy(4)]);
+    history.transact("Recycle", || new_object(None, "Shelf", Some(template)))?;
+    IS_FAULTY.set(true);
+    panics(|| history.undo());
+    IS_FAULTY.set(false);
+    assert!(shelf.borrow().keys.contains(&Touchy(1)));
+    assert_eq!((history.undo_steps().len(), history.redo_steps().len()), (0, 1));
+    history.clear();
+    assert_eq!(history.bytes(), 0);
+    Ok(())
+}

@@ -39,11 +39,15 @@ struct Entry {
     step: Step,
     late: LateInstances,
     leads_to: State,
+    /// Its share of the history's bytes.
+    counted: usize,
 }
 
 impl Entry {
-    fn bytes(&self) -> usize {
-        self.step.bytes() + self.late.bytes()
+    fn recount(&mut self, total: &mut usize) {
+        *total -= self.counted;
+        self.counted = self.step.bytes() + self.late.bytes();
+        *total += self.counted;
     }
 }
 
@@ -215,9 +219,10 @@ impl History {
         let Some(mut step) = step else { return };
         let changes = step.changes(heap);
         self.newest += 1;
-        let entry = Entry { late: LateInstances::watch(heap, &mut step), step, leads_to: self.newest };
+        let mut entry = Entry { late: LateInstances::watch(heap, &mut step), step, leads_to: self.newest, counted: 0 };
+        entry.recount(&mut self.bytes);
         let overtaken = std::mem::take(&mut self.undone);
-        self.bytes = self.bytes + entry.bytes() - overtaken.iter().map(Entry::bytes).sum::<usize>();
+        self.bytes -= overtaken.iter().map(|entry| entry.counted).sum::<usize>();
         self.done.push_back(entry);
         drop(overtaken);
         self.trim();
@@ -239,9 +244,8 @@ impl History {
             let mut changes = Changes::default();
             let play = || {
                 let Some(entry) = from.back_mut() else { return Ok(false) };
-                let bytes_before = entry.bytes();
                 let outcome = entry.late.replay(heap, &mut entry.step, direction);
-                self.bytes = self.bytes - bytes_before + entry.bytes();
+                entry.recount(&mut self.bytes);
                 changes =
                     outcome.map_err(|error| error.context(format_args!("cannot {verb} {:?}", entry.step.label())))?;
                 to.extend(from.pop_back());
@@ -265,7 +269,7 @@ impl History {
     /// Drops the oldest step, or else the one that would be redone last.
     fn drop_one(&mut self) -> bool {
         let oldest = self.done.pop_front().inspect(|entry| self.base = entry.leads_to);
-        oldest.or_else(|| self.undone.pop_front()).inspect(|entry| self.bytes -= entry.bytes()).is_some()
+        oldest.or_else(|| self.undone.pop_front()).inspect(|entry| self.bytes -= entry.counted).is_some()
     }
 }
 

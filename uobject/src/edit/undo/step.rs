@@ -13,7 +13,7 @@ use super::{Changes, Snapshot, live_or_buried};
 use crate::error::{ErrorKind, Result};
 use crate::gc::Anchor;
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, Status, defer, with_heap};
+use crate::object::{Heap, Status, defer, ignoring_panic, with_heap};
 use crate::reflect::{Contents, Tracer, Value};
 
 /// One transaction in a [`History`](crate::edit::History).
@@ -112,7 +112,12 @@ impl Step {
         for operation in &self.operations {
             let properties = match operation {
                 Operation::Edit(snapshot) => snapshot.values.iter().map(|(property, _)| *property).collect(),
-                Operation::Recycle { object, value } => differences(heap, *object, value.object()).unwrap_or_default(),
+                Operation::Recycle { object, value } => {
+                    // Comparing runs users' `Hash` and `Eq`, and the step has taken effect whatever they do.
+                    let mut properties = Vec::new();
+                    ignoring_panic(|| properties = differences(heap, *object, value.object()).unwrap_or_default());
+                    properties
+                }
                 _ => continue,
             };
             properties.into_iter().for_each(|property| changes.note(operation.object(), property));
