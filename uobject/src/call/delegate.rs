@@ -222,7 +222,7 @@ fn accepts(parameter: &Type, argument: &Type) -> bool {
         _ if parameter == argument => true,
         (Kind::Option(parameter), Kind::Option(argument)) => accepts(parameter, argument),
         (Kind::Reference(_, taken), Kind::Reference(_, given)) => {
-            let is_taken = |class: &'static crate::Class| {
+            let is_taken = |class: &'static crate::class::Class| {
                 class.lineage().iter().any(|ancestor| ancestor.path() == taken.path())
                     || class.interfaces().any(|interface| interface == taken.path())
             };
