@@ -226,7 +226,8 @@ fn accepts(parameter: &Type, argument: &Type) -> bool {
                 class.lineage().iter().any(|ancestor| ancestor.path() == taken.path())
                     || class.interfaces().any(|interface| interface == taken.path())
             };
-            taken.path() == given.path() || is_taken(crate::find_class(given.path()).unwrap_or(Object::static_class()))
+            taken.path() == given.path()
+                || is_taken(crate::class::find_class(given.path()).unwrap_or(Object::static_class()))
         }
         _ => false,
     }
