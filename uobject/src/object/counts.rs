@@ -6,14 +6,13 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
 use super::table::{mailbox_of, with_entered_slot, with_heap_if_at_hand};
-use super::{Heap, ObjectFlags, Slot, Status, or_panic, with_heap};
+use super::{Heap, ObjectFlags, Slot, Status, ignoring_panic, or_panic, with_heap};
 use crate::class::{IsA, ObjectType};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -173,7 +172,7 @@ impl Heap {
         let is_spent = |slot: &Slot<'_>| {
             slot.record().count.get() == 0 && slot.flags().contains(ObjectFlags::COUNTED) && !slot.is(Status::PERMANENT)
         };
-        let _ = catch_unwind(AssertUnwindSafe(|| match mail {
+        ignoring_panic(|| match mail {
             Mail::Exhume => self.buried(object).map(|slot| self.discard(slot)).unwrap_or(()),
             _ => {
                 if let Some(spare) = self.before_last_release.get()
@@ -183,7 +182,7 @@ impl Heap {
                 }
                 self.find(object).filter(is_spent).into_iter().for_each(|slot| self.destroy(slot));
             }
-        }));
+        });
     }
 }
 

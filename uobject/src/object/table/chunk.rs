@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::bitmap::{Bitmap, SetBits};
 use super::memory::{Forever, prefetch};
-use super::slot::{DEAD, EMPTY, READERS, Slot, State, WRITER};
+use super::slot::{Slot, State};
 use crate::class::Links;
 use crate::error::{Result, error};
 use crate::object::Heap;
@@ -311,8 +311,8 @@ impl Chunk {
             let mut reusable = word;
             while pending != 0 {
                 let state = &states[pending.trailing_zeros() as usize % 64];
-                assert!(state.bits.get() & (READERS | WRITER) == 0, "a borrowed slot cannot be freed");
-                state.bits.set(DEAD | EMPTY);
+                assert!(!state.is_borrowed(), "a borrowed slot cannot be freed");
+                state.abandon();
                 if state.is_retired() {
                     std::hint::cold_path();
                     reusable ^= 1 << pending.trailing_zeros();

@@ -243,6 +243,10 @@ fn global_address() -> usize {
     std::ptr::from_ref(&GLOBAL.0.0).addr()
 }
 
+fn current_address() -> usize {
+    CURRENT.get().map_or_else(global_address, |heap| heap.addr().get())
+}
+
 /// Which realm has a slot at this moment.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::object) enum Whereabouts {
@@ -253,10 +257,9 @@ pub(in crate::object) enum Whereabouts {
 
 /// It takes no lock.
 pub(in crate::object) fn whereabouts(index: u32) -> Whereabouts {
-    let current = || CURRENT.get().map_or_else(global_address, |heap| heap.addr().get());
     match owner_of(index) {
         None => Whereabouts::Nowhere,
-        Some(owner) if owner == current() => Whereabouts::Here,
+        Some(owner) if owner == current_address() => Whereabouts::Here,
         Some(_) => Whereabouts::Elsewhere,
     }
 }
@@ -297,7 +300,7 @@ impl Realm {
 
     /// A handle to this thread's current realm.
     pub fn current() -> Realm {
-        if CURRENT.get().is_none_or(|heap| heap.addr().get() == global_address()) {
+        if current_address() == global_address() {
             return GLOBAL.clone();
         }
         with_heap(|heap| {

@@ -57,6 +57,16 @@ impl State {
         self.generation.get() == u32::MAX
     }
 
+    #[inline]
+    pub fn is_borrowed(&self) -> bool {
+        self.bits.get() & (READERS | WRITER) != 0
+    }
+
+    #[inline]
+    pub fn abandon(&self) {
+        self.bits.set(DEAD | EMPTY);
+    }
+
     #[inline(always)]
     pub fn claim(&self, claim: u32) {
         let outdated = if claim == WRITER { Hints::SELFLESS.bits() } else { 0 };
@@ -149,7 +159,7 @@ impl<'h> Slot<'h> {
 
     #[inline]
     pub fn is_borrowed(self) -> bool {
-        self.has_any(READERS | WRITER)
+        self.state().is_borrowed()
     }
 
     #[inline]
@@ -201,7 +211,7 @@ impl<'h> Slot<'h> {
     }
 
     pub(super) fn abandon(self) {
-        self.state().bits.set(DEAD | EMPTY);
+        self.state().abandon();
     }
 
     /// Makes every handle to the object read as dead.
