@@ -52,7 +52,8 @@ impl Roster {
         let mut roster =
             Roster { package, order, count: 0, positions, guests, ranks, has_hooks: false, may_have_guests: false };
         let (package, mut pending) = (heap.resolve(package)?, Vec::new());
-        if roster.guests.is_empty() && roster.add_in_order(heap, package, &mut pending) {
+        // Only `queue_inner` sorts guests in and ranks a creator's objects.
+        if roster.guests.is_empty() && !package.is(Status::OWNS) && roster.add_in_order(heap, package, &mut pending) {
             return Ok(roster);
         }
         (roster.order, roster.count, roster.positions) = Default::default();
@@ -75,7 +76,7 @@ impl Roster {
                 self.add_pending(heap, pending);
             }
         }
-        !package.is(Status::OWNS)
+        true
     }
 
     fn add_pending(&mut self, heap: &Heap, pending: &mut Vec<(u32, u32)>) {
