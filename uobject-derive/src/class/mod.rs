@@ -135,6 +135,7 @@ fn declaration(input: &Input, class: &Class) -> TokenStream {
         code!(const { &#private::HookTable::of::<#this>() })
     }));
     let interfaces = class.interfaces.iter().map(|interface| {
+        // Called through a local, so that an error points at the interface and not at the whole attribute.
         let cast = quote_spanned!(interface.span()=> |address| -> *mut dyn #interface { let typed = #private::address_of::<Self>; typed(address) });
         let ty = quote_spanned!(interface.span()=> dyn #interface);
         code!({ let cast: fn(*mut ::core::primitive::u8) -> *mut dyn #interface = #cast; unsafe { #private::Implementation::new::<#ty>(cast) } })
