@@ -9,6 +9,7 @@ mod editing;
 mod encodings;
 mod folders;
 mod merging;
+mod released;
 mod reloading;
 mod saving;
 mod syntax;
