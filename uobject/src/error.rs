@@ -44,6 +44,8 @@ pub enum ErrorKind {
     Limit,
     /// The operating system refused to read or write.
     Io,
+    /// A file has changed since this program read or wrote it, so it was not overwritten.
+    Conflict,
     /// The work was cancelled.
     Cancelled,
     /// An error made by [`Error::other`].

@@ -40,7 +40,11 @@ impl Project {
     fn after_restart<R>(&self, f: impl FnOnce() -> R) -> R {
         Realm::new().enter(|| {
             let warnings = set_config(self.config()).unwrap();
-            assert!(warnings.is_empty(), "{warnings:#?}\n{}", self.saved_text());
+            assert!(
+                warnings.iter().all(|it| it.message().contains("not UTF-8")),
+                "{warnings:#?}\n{}",
+                self.saved_text()
+            );
             f()
         })
     }

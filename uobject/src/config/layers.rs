@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use ahash::AHashSet;
 
 use super::folder::Folders;
-use super::ini::IniFile;
+use super::ini::Ini;
 use super::ini::syntax::{fold_index, split_index, trim};
 use super::merge::{Line, Merged, Setting};
 use super::overrides::read_argument;
@@ -66,7 +66,7 @@ impl Config {
     /// # Errors
     /// If it is not text, or is larger than 64 MiB.
     pub fn add_text(&mut self, label: &str, text: impl Into<Vec<u8>>) -> Result<()> {
-        self.add(Source::in_memory([IniFile::from_bytes(label, text)?]))
+        self.add(Source::in_memory([Ini::from_bytes(label, text)?]))
     }
 
     /// Adds the files of a project's `Config` folder in Unreal's order: base, default, platform, user, saved.

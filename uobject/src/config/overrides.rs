@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::folder::is_family;
 use super::ini::syntax::{split_index, trim, unquote, unquoted_bytes};
-use super::ini::{Edit, IniFile, NewLine, Operator};
+use super::ini::{Edit, Ini, NewLine, Operator};
 use super::source::{Layer, Role};
 use crate::error::{Location, Result, error};
 
@@ -26,7 +26,7 @@ pub(super) fn read_argument(argument: &str) -> Result<Vec<Layer>> {
         // Going through the writer keeps a line break, a `;` or a `//` in the value from being read as syntax.
         let line = NewLine { operator, index: index.map(str::to_owned), value: unquote(trim(value)).into_owned() };
         let edit = Edit { section: trim(section), key, old: Vec::new(), new: vec![line], is_typed: false };
-        let file = IniFile::empty(&format!("-ini:{family}:{setting}")).edited(vec![edit])?.without_line_numbers();
+        let file = Ini::empty(&format!("-ini:{family}:{setting}")).edited(vec![edit])?.without_line_numbers();
         Ok(Layer { file: Arc::new(file), family: Some(family.into()), role: Role::Single })
     };
     split_settings(settings).into_iter().map(layer).collect()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Config;
 use super::bind::{Bindings, Subject, config_properties, lines_for};
-use super::ini::{Edit, IniFile};
+use super::ini::{Edit, Ini};
 use super::merge::Line;
 use super::realm::{Values, current_bindings, subject_of};
 use super::source::{Layer, Origin, Place, Role};
@@ -74,10 +74,10 @@ fn save(heap: &Heap, object: Obj<Object>, subject: Subject) -> Result<()> {
     Update::plan(heap, after)?.commit(heap, || write(&file, &target.place))
 }
 
-fn write(file: &IniFile, place: &Place) -> Result<()> {
+fn write(file: &Ini, place: &Place) -> Result<()> {
     let folder = place.absolute.parent().unwrap_or(&place.absolute);
     std::fs::create_dir_all(folder).map_err(|cause| place.blame("cannot make its folder", cause))?;
-    file.save(&place.absolute)
+    crate::file::replace_atomically(&place.absolute, |writer| Ok(writer.write_all(&file.to_bytes())?))
 }
 
 /// The saved file of a subject, which may not be a layer yet.

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::folder::Folders;
-use super::ini::{Entry, IniFile};
+use super::ini::{Entry, Ini};
 use super::merge::Line;
 use crate::error::{Error, Result};
 
 /// One file of a config.
 #[derive(Clone, Debug)]
 pub(super) struct Layer {
-    pub file: Arc<IniFile>,
+    pub file: Arc<Ini>,
     /// `None` for a layer that every class reads.
     pub family: Option<Arc<str>>,
     pub role: Role,
@@ -29,14 +29,14 @@ pub(super) enum Role {
 }
 
 impl Layer {
-    pub(super) fn single(file: IniFile) -> Self {
+    pub(super) fn single(file: Ini) -> Self {
         Self { file: Arc::new(file), family: None, role: Role::Single }
     }
 
     /// Reads a saved file, which is empty until it exists.
     pub(super) fn saved(place: &Place, family: Option<Arc<str>>) -> Result<Self> {
         let file = match place.absolute.metadata() {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => IniFile::empty(&place.label()),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ini::empty(&place.label()),
             _ => place.read()?,
         };
         Ok(Self { file: Arc::new(file), family, role: Role::Saved(place.clone()) })
@@ -73,8 +73,8 @@ impl Place {
         self.given.to_string_lossy().into_owned()
     }
 
-    pub(super) fn read(&self) -> Result<IniFile> {
-        IniFile::open_as(&self.absolute, &self.label())
+    pub(super) fn read(&self) -> Result<Ini> {
+        Ok(Ini::open(&self.absolute, &self.label())?.0)
     }
 
     pub(super) fn blame(&self, action: &str, cause: io::Error) -> Error {
@@ -99,7 +99,7 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub(super) fn in_memory(files: impl IntoIterator<Item = IniFile>) -> Self {
+    pub(super) fn in_memory(files: impl IntoIterator<Item = Ini>) -> Self {
         Self { origin: Origin::Memory, layers: files.into_iter().map(Layer::single).collect() }
     }
 

@@ -2,9 +2,15 @@
 #![forbid(unsafe_code)]
 
 mod encoding;
+mod lock;
 mod read;
 mod replace;
+mod stamp;
 
-pub(crate) use encoding::{Encoding, decode_text};
+pub(crate) use encoding::{Decoded, Encoding, decode_text};
+pub(crate) use lock::SaveLock;
 pub(crate) use read::{check_size, read_limited, read_limited_from};
 pub(crate) use replace::replace_atomically;
+pub(crate) use stamp::Stamp;
+#[allow(unused_imports, reason = "for formats that are read as a stream")]
+pub(crate) use stamp::Stamping;

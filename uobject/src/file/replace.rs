@@ -1,87 +1,127 @@
 //! Replacing a file so that a reader, or a crash, finds either the old contents or the new.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::error::{ErrorKind, Result, error};
+use super::lock::{SaveLock, cannot_write, folder_of};
+use super::stamp::{Stamp, Stamping};
+use crate::error::{Result, error};
 
-/// As many links as Linux follows.
-const MAX_LINKS: usize = 40;
-
-/// Replaces the file at `path`, or the one that it links to, with what `write` writes, which is buffered.
-///
-/// The file keeps its permissions, and a read-only one is refused. The folder must exist. After an error or a panic the
-/// old file is intact and no temporary file remains. Errors of the kind `Io` name `path`; others pass through as they are.
+/// Replaces the file at `path`, whatever it holds, as [`SaveLock::replace`] does.
 pub(crate) fn replace_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    replace(path, write).map_err(|error| match error.kind() {
-        ErrorKind::Io if error.location().is_none() => error.context("cannot write").in_file(path),
-        _ => error,
-    })
+    SaveLock::acquire(path)?.replace(write).map(drop)
 }
 
-fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let target = follow_links(path)?;
-    let permissions = permissions_to_keep(&target)?;
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    if !folder.try_exists()? {
-        return Err(error!(Io, "the folder {} does not exist", folder.display()));
+impl SaveLock {
+    /// Replaces the file, or the one that it links to, with what `write` writes, which is buffered. Gives its new stamp.
+    ///
+    /// The file keeps its owner, group and mode, and a read-only one is refused. After an error or a panic the old file
+    /// is intact and no other remains. Errors of the kind `Io` name the file; others pass through as they are.
+    pub(crate) fn replace(self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Stamp> {
+        self.replace_checked(write, |_| Ok(()))
     }
 
-    let create = |path: &Path| create_new(path, permissions.as_ref());
-    let mut temporary = tempfile::Builder::new().prefix(".uobject-").suffix(".tmp").make_in(folder, create)?;
-    let mut writer = BufWriter::new(temporary.as_file_mut());
-    write(&mut writer)?;
-    let file = writer.into_inner().map_err(io::IntoInnerError::into_error)?;
-    if let Some(permissions) = permissions {
-        // The umask may have narrowed them. File systems without permissions refuse this, which loses nothing.
-        let _ = file.set_permissions(permissions);
+    /// Like [`replace`](Self::replace), but if `seen` is a stamp of this file, and the file now holds something else,
+    /// that is an error of the kind `Conflict`. Its message ends with `remedy`, which names the call that overwrites.
+    pub(crate) fn replace_unless_changed(
+        self,
+        seen: Option<&Stamp>,
+        remedy: &str,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<Stamp> {
+        let path = self.path.clone();
+        self.replace_checked(write, |new| {
+            let Some(seen) = seen.filter(|seen| seen.is_of(&path)) else { return Ok(()) };
+            match Stamp::of_file(&path)? {
+                // Nothing is lost where the file is gone, or already holds what is being saved.
+                Some(now) if !now.has_content_of(seen) && !now.has_content_of(new) => {
+                    let problem = "the file has changed since this program read or wrote it, so nothing was saved";
+                    Err(error!(Conflict, "{problem}; {remedy}").in_file(&path))
+                }
+                _ => Ok(()),
+            }
+        })
     }
-    file.sync_all()?;
-    let mut temporary = temporary.into_temp_path();
-    // On Windows, `persist` refuses long paths, and a target that a reader has open even if that allows deletion.
-    fs::rename(&temporary, &target)?;
-    temporary.disable_cleanup(true);
 
-    // The new file is in place by now, so a folder that cannot be synced must not read as a failed save.
-    if cfg!(unix) {
-        let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    /// An editor takes no lock, so `check` runs at the last moment.
+    fn replace_checked(
+        self,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+        check: impl FnOnce(&Stamp) -> Result<()>,
+    ) -> Result<Stamp> {
+        let replace = || {
+            let stamp = self.write_temporary(write)?;
+            check(&stamp)?;
+            fs::rename(self.temporary(), &self.target)?;
+            // The new file is in place by now, so a folder that cannot be synced must not read as a failed save.
+            if cfg!(unix) {
+                let _ = File::open(folder_of(&self.target)).and_then(|folder| folder.sync_all());
+            }
+            Ok(stamp)
+        };
+        replace().map_err(|error| cannot_write(error, &self.path))
     }
-    Ok(())
+
+    fn write_temporary(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Stamp> {
+        let old = replaceable(&self.target)?;
+        let file = create_new(&self.temporary(), old.is_some())?;
+        let mut writer = BufWriter::new(Stamping::new(&file));
+        write(&mut writer)?;
+        let stamp = writer.into_inner().map_err(io::IntoInnerError::into_error)?.finish(&self.path);
+        if let Some(old) = old {
+            keep_access(&file, &self.target, &old)?;
+        }
+        file.sync_all()?;
+        Ok(stamp)
+    }
 }
 
-/// Unlike `canonicalize`, this also follows a link whose target does not exist yet.
-fn follow_links(path: &Path) -> Result<PathBuf> {
-    let mut path = path.to_owned();
-    for _ in 0..MAX_LINKS {
-        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
-        path.pop();
-        path.push(target);
-    }
-    Err(error!(Io, "too many levels of symbolic links"))
-}
-
-fn permissions_to_keep(target: &Path) -> Result<Option<Permissions>> {
+/// What is known of the old file, if there is one.
+fn replaceable(target: &Path) -> Result<Option<Metadata>> {
     match fs::metadata(target) {
         Ok(old) if !old.is_file() => Err(error!(Io, "this is not a regular file")),
         // A rename would get around the flag, by which version control marks a file that is not checked out.
         Ok(old) if old.permissions().readonly() => Err(error!(Io, "the file is read-only")),
-        Ok(old) => Ok(Some(old.permissions())),
+        Ok(old) => Ok(Some(old)),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(cause) => Err(cause.into()),
     }
 }
 
-/// Creates a file that is at no moment open to more users than the one it replaces.
+/// A file that is to replace another is private until it gets that one's owner and mode.
 #[cfg_attr(not(unix), allow(unused_variables))]
-fn create_new(path: &Path, permissions: Option<&Permissions>) -> io::Result<File> {
+fn create_new(path: &Path, is_private: bool) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
-    if let Some(permissions) = permissions {
-        use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-        options.mode(permissions.mode() & 0o777);
+    if is_private {
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     }
     options.write(true).create_new(true).open(path)
+}
+
+#[cfg(unix)]
+fn keep_access(new: &File, target: &Path, old: &Metadata) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+
+    let (created, mut mode) = (new.metadata()?, old.mode() & 0o7777);
+    if created.uid() != old.uid() && fchown(new, Some(old.uid()), None).is_err() {
+        // Only root can give a file away. A rename must not take over one that this user may not even write to.
+        File::options().write(true).open(target)?;
+        mode &= 0o777;
+    }
+    if created.gid() != old.gid() && fchown(new, None, Some(old.gid())).is_err() {
+        // Another group gets no more than everybody had.
+        mode = mode & 0o707 | (mode & 0o007) << 3;
+    }
+    // File systems without permissions refuse this, which loses nothing.
+    let _ = new.set_permissions(fs::Permissions::from_mode(mode));
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn keep_access(_: &File, _: &Path, _: &Metadata) -> io::Result<()> {
+    Ok(())
 }
 
 #[cfg(test)]
@@ -114,6 +154,7 @@ mod tests {
     #[cfg(unix)]
     #[test]
     fn links_and_permissions_survive() {
+        use std::fs::Permissions;
         use std::os::unix::fs::{PermissionsExt, symlink};
         let folder = tempfile::tempdir().unwrap();
         let [link, real, plain] = ["link", "real", "plain"].map(|name| folder.path().join(name));
@@ -130,5 +171,25 @@ mod tests {
         fs::set_permissions(&real, Permissions::from_mode(0o444)).unwrap();
         assert!(save("third").unwrap_err().message().contains("read-only"));
         assert_eq!(fs::read(&real).unwrap(), b"second");
+    }
+
+    #[test]
+    fn a_save_clears_what_killed_saves_left_but_not_what_a_running_one_needs() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(name);
+        for name in [".uobject-a1B2c3.tmp", ".uobject-00ff.lock", ".uobject-00ff.tmp", ".uobject-my.notes.tmp", "a.tmp"]
+        {
+            fs::write(at(name), "left").unwrap();
+        }
+        let slow = replace_atomically(&at("slow"), |writer| {
+            writer.write_all(b"first, ")?;
+            replace_atomically(&at("quick"), |writer| Ok(writer.write_all(b"quick")?))?;
+            Ok(writer.write_all(b"last")?)
+        });
+        slow.unwrap();
+        assert_eq!(fs::read(at("slow")).unwrap(), b"first, last");
+        let mut names: Vec<_> = fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+        names.sort();
+        assert_eq!(names, [".uobject-my.notes.tmp", "a.tmp", "quick", "slow"]);
     }
 }

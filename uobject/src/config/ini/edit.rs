@@ -6,13 +6,13 @@ use std::ops::Range;
 use ahash::AHashSet;
 use indexmap::IndexMap;
 
-use super::syntax::{self, fold_index, is_blank, split_index, trim, trim_end};
+use super::syntax::{self, fold_index, is_blank, trim, trim_end};
 use super::value::{line_end_length, line_length};
-use super::{Entry, IniFile, Operator};
+use super::{Entry, Ini, Operator};
 use crate::error::{Location, Result, error};
 
 /// A line to be written.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(in crate::config) struct NewLine {
     pub operator: Operator,
     pub index: Option<String>,
@@ -50,60 +50,18 @@ pub(in crate::config) struct Edit<'a> {
     pub is_typed: bool,
 }
 
-impl IniFile {
-    /// Makes `key`, which may have an index as in `Key[2]`, hold `value`. Any text reads back exactly.
-    ///
-    /// The line keeps its place and its comment. A new key goes to the end of its section, and a new section to the end
-    /// of the file. Each edit reads the file's text again.
-    ///
-    /// # Errors
-    /// If the section or key could not be read back, or the file would pass the size limit. It then stays as it was.
-    pub fn set(&mut self, section: &str, key: &str, value: &str) -> Result<()> {
-        let index = split_index(key).1.map(str::to_owned);
-        self.replace(section, key, vec![NewLine::set(index, value.to_owned())])
-    }
-
-    /// Makes `key` hold just these values, whatever lower layers say.
-    ///
-    /// # Errors
-    /// As for [`set`](Self::set), and if the key has an index.
-    pub fn set_array(&mut self, section: &str, key: &str, values: impl IntoIterator<Item: Into<String>>) -> Result<()> {
-        if split_index(key).1.is_some() {
-            return Err(error!(InvalidName, "`{key:.60}` is one element, so it cannot hold an array"));
-        }
-        self.replace(section, key, NewLine::array(values.into_iter().map(Into::into).collect()))
-    }
-
-    /// Removes the lines of `key`, so that lower layers decide its value. Their comments stay.
-    ///
-    /// # Errors
-    /// If that would change how the lines around them are read.
-    pub fn remove(&mut self, section: &str, key: &str) -> Result<()> {
-        self.replace(section, key, Vec::new())
-    }
-
-    fn replace(&mut self, section: &str, key: &str, new: Vec<NewLine>) -> Result<()> {
-        let (key, index) = split_index(key);
-        let index = index.map(fold_index);
-        let entries = self.section(section).into_iter().flat_map(|section| section.entries_of(key));
-        let old = entries.filter(|entry| index.is_none() || entry.index().map(fold_index) == index).collect();
-        *self = self.edited(vec![Edit { section, key, old, new, is_typed: false }])?;
-        Ok(())
-    }
-
+impl Ini {
     /// A copy with the edits made. No entry may be in two of them.
-    pub(in crate::config) fn edited(&self, edits: Vec<Edit<'_>>) -> Result<IniFile> {
+    pub(in crate::config) fn edited(&self, edits: Vec<Edit<'_>>) -> Result<Ini> {
         self.try_edited(edits).map_err(|error| error.at(Location::new(self.label.clone(), None, None)))
     }
 
-    fn try_edited(&self, mut edits: Vec<Edit<'_>>) -> Result<IniFile> {
-        let mut editor = Editor::new(self);
-        for edit in &mut edits {
-            // These say how to merge, not what the value is.
-            edit.old.retain(|entry| !matches!(entry.operator(), Operator::Identify | Operator::IdentifyPerObject));
-            editor.plan(edit)?;
-        }
-        let edited = IniFile::from_bytes(&self.label, self.encoding.encode(&editor.finish()))?;
+    fn try_edited(&self, mut edits: Vec<Edit<'_>>) -> Result<Ini> {
+        edits
+            .iter()
+            .filter(|edit| !edit.new.is_empty())
+            .try_for_each(|edit| check_names(edit.section, edit.key, &edit.new))?;
+        let edited = Ini::from_bytes(&self.label, self.encoding.encode(&self.text_after(&mut edits)))?;
 
         // A stray `{` or `\` elsewhere can reach over the lines that were added or removed.
         let replaced: AHashSet<_> = edits.iter().flat_map(|edit| &edit.old).map(|entry| entry.position()).collect();
@@ -121,13 +79,30 @@ impl IniFile {
         }
     }
 
+    /// For edits whose names have been checked, of a file that stays within the limit and has no open brace.
+    pub(super) fn edited_unchecked(&self, mut edits: Vec<Edit<'_>>) -> Ini {
+        let mut edited = super::parse::parse(self.label.clone(), self.text_after(&mut edits), self.encoding);
+        edited.warnings.splice(..0, self.encoding.warning(&edited.text, &self.label));
+        edited
+    }
+
+    fn text_after(&self, edits: &mut [Edit<'_>]) -> String {
+        let mut editor = Editor::new(self);
+        for edit in edits {
+            // These say how to merge, not what the value is.
+            edit.old.retain(|entry| !matches!(entry.operator(), Operator::Identify | Operator::IdentifyPerObject));
+            editor.plan(edit);
+        }
+        editor.finish()
+    }
+
     fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         (0..self.records.len() as u32).map(|position| self.entry(position))
     }
 }
 
 struct Editor<'a> {
-    file: &'a IniFile,
+    file: &'a Ini,
     text: &'a str,
     line_end: &'a str,
     replacements: Vec<(Range<usize>, String)>,
@@ -138,7 +113,7 @@ struct Editor<'a> {
 }
 
 impl<'a> Editor<'a> {
-    fn new(file: &'a IniFile) -> Self {
+    fn new(file: &'a Ini) -> Self {
         let text = file.text.as_str();
         let line_end = match &text[line_length(text)..] {
             "" if cfg!(windows) => "\r\n",
@@ -149,10 +124,7 @@ impl<'a> Editor<'a> {
         Self { file, text, line_end, replacements: Vec::new(), insertions, new_sections }
     }
 
-    fn plan(&mut self, edit: &Edit<'_>) -> Result<()> {
-        if !edit.new.is_empty() {
-            check_names(edit)?;
-        }
+    fn plan(&mut self, edit: &Edit<'_>) {
         let key = edit.old.first().map_or(edit.key, |entry| entry.key());
         let reused = edit.old.len().min(edit.new.len());
         for (&entry, line) in edit.old.iter().zip(&edit.new) {
@@ -163,7 +135,7 @@ impl<'a> Editor<'a> {
         let added: Vec<_> =
             edit.new[reused..].iter().map(|line| head(key, line) + &self.render(&line.value, false)).collect();
         if added.is_empty() {
-            return Ok(());
+            return;
         }
         let lines = match edit.old.last().map(|entry| entry.record().written.end).or_else(|| self.end_of(edit.section))
         {
@@ -174,7 +146,6 @@ impl<'a> Editor<'a> {
             }
         };
         lines.extend(added);
-        Ok(())
     }
 
     /// A position in the last entry of a section, or else in its header.
@@ -315,17 +286,16 @@ fn head(key: &str, line: &NewLine) -> String {
     }
 }
 
-fn check_names(edit: &Edit<'_>) -> Result<()> {
+pub(super) fn check_names(section: &str, key: &str, lines: &[NewLine]) -> Result<()> {
     let is_plain = |name: &str, reserved: &[char]| {
         !name.is_empty() && trim(name) == name && !name.contains(syntax::must_be_escaped) && !name.contains(reserved)
     };
     let is_key = |name: &str| is_plain(name, &['=', ';', '[', ']']) && !name.contains("//");
-    let (section, key) = (edit.section, edit.key);
     if !is_plain(section, &['[', ']']) {
         return Err(error!(InvalidName, "`{section:.60}` cannot be the name of a section"));
     }
     let begins_like_a_key = !syntax::is_comment(key) && Operator::split_off(key).0 == Operator::Set;
-    if !is_key(key) || !begins_like_a_key || !edit.new.iter().all(|line| line.index.as_deref().is_none_or(is_key)) {
+    if !is_key(key) || !begins_like_a_key || !lines.iter().all(|line| line.index.as_deref().is_none_or(is_key)) {
         return Err(error!(InvalidName, "`{key:.60}` cannot be the name of a key"));
     }
     Ok(())

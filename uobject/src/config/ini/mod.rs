@@ -1,21 +1,24 @@
 //! One ini file, kept as it was written, with an index of its entries.
 
 mod edit;
+mod file;
 mod index;
 mod parse;
 pub(super) mod syntax;
 mod value;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 pub(super) use edit::{Edit, NewLine};
+pub use file::IniFile;
 use index::Index;
 
 use crate::error::{Error, Location, Result, Warning};
-use crate::file::{Encoding, check_size, decode_text, read_limited, replace_atomically};
+use crate::file::{Decoded, Encoding, Stamp, check_size, decode_text, read_limited};
 
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -108,21 +111,9 @@ struct Record {
     quoted: bool,
 }
 
-/// One ini file, which can be edited and written back with its comments, order, encoding and line ends.
-///
-/// To look values up, give its [bytes](Self::to_bytes) to [`Config::add_text`](super::Config::add_text).
-///
-/// ```
-/// use uobject::config::IniFile;
-///
-/// let mut file = IniFile::from_bytes("Game.ini", "[Audio]\r\nVolume = 3 ; of 10\r\n")?;
-/// file.set("audio", "volume", "7")?;
-/// assert_eq!(file.to_bytes(), b"[Audio]\r\nVolume = 7 ; of 10\r\n");
-/// # Ok::<(), uobject::Error>(())
-/// ```
-#[doc(alias = "FConfigFile")]
+/// The text of one file, and what its lines mean.
 #[derive(Clone)]
-pub struct IniFile {
+pub(super) struct Ini {
     label: Arc<str>,
     encoding: Encoding,
     text: String,
@@ -131,47 +122,29 @@ pub struct IniFile {
     records: Vec<Record>,
     index: Index,
     warnings: Vec<Warning>,
+    /// Whether a `{` is never closed, so that an edit far from it could change its meaning.
+    has_open_brace: bool,
     /// False for text that the user never saw as lines.
     numbered: bool,
 }
 
-impl IniFile {
-    /// Reads a file. Lines that cannot be read are kept, and reported by [`warnings`](Self::warnings).
-    ///
-    /// # Errors
-    /// If the file is missing, is not text, or is larger than 64 MiB.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        Self::from_bytes(&path.to_string_lossy(), read_limited(path, MAX_BYTES)?)
-    }
-
-    /// Reads a string, or the contents of a file in any supported encoding. Messages call it `label`.
-    ///
-    /// # Errors
-    /// If it is not text, or is larger than 64 MiB.
-    pub fn from_bytes(label: &str, bytes: impl Into<Vec<u8>>) -> Result<Self> {
+impl Ini {
+    /// Reads the contents of a file in any supported encoding. Messages call it `label`.
+    pub(super) fn from_bytes(label: &str, bytes: impl Into<Vec<u8>>) -> Result<Self> {
         let bytes = bytes.into();
-        let decoded = check_size(bytes.len() as u64, MAX_BYTES).and_then(|()| decode_text(bytes));
-        let (text, encoding) = decoded.map_err(|error| error.at(Location::new(label, None, None)))?;
-        Ok(parse::parse(label.into(), text, encoding))
+        check_size(bytes.len() as u64, MAX_BYTES).map_err(|error| error.at(Location::new(label, None, None)))?;
+        let Decoded { text, encoding, warning } = decode_text(bytes, label)?;
+        let mut file = parse::parse(label.into(), text, encoding);
+        file.warnings.splice(..0, warning);
+        Ok(file)
     }
 
-    /// The lines that could not be read, or that probably do not mean what their author thinks.
-    pub fn warnings(&self) -> &[Warning] {
+    pub(super) fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
-    /// The contents. Without edits, these are the bytes that were read.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        self.encoding.encode(&self.text).into_owned()
-    }
-
-    /// Writes the contents to `path`, replacing that file atomically.
-    ///
-    /// # Errors
-    /// If the file cannot be written. It then stays as it was.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        replace_atomically(path.as_ref(), |writer| Ok(writer.write_all(&self.encoding.encode(&self.text))?))
+    pub(super) fn to_bytes(&self) -> Cow<'_, [u8]> {
+        self.encoding.encode(&self.text)
     }
 
     pub(super) fn empty(label: &str) -> Self {
@@ -179,9 +152,10 @@ impl IniFile {
     }
 
     /// Reads the file at `path`, but calls it `label`.
-    pub(super) fn open_as(path: &Path, label: &str) -> Result<Self> {
+    pub(super) fn open(path: &Path, label: &str) -> Result<(Self, Stamp)> {
         let bytes = read_limited(path, MAX_BYTES).map_err(|error| error.at(Location::new(label, None, None)))?;
-        Self::from_bytes(label, bytes)
+        let stamp = Stamp::of(path, &bytes);
+        Ok((Self::from_bytes(label, bytes)?, stamp))
     }
 
     pub(super) fn without_line_numbers(self) -> Self {
@@ -229,9 +203,9 @@ impl IniFile {
     }
 }
 
-impl fmt::Debug for IniFile {
+impl fmt::Debug for Ini {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("IniFile");
+        let mut fields = f.debug_struct("Ini");
         fields.field("label", &self.label).field("encoding", &self.encoding).field("entries", &self.records.len());
         fields.finish_non_exhaustive()
     }
@@ -240,7 +214,7 @@ impl fmt::Debug for IniFile {
 /// All the parts of a file that have one header.
 #[derive(Clone, Copy)]
 pub(super) struct Section<'a> {
-    file: &'a IniFile,
+    file: &'a Ini,
     id: u32,
 }
 
@@ -268,7 +242,7 @@ impl<'a> Section<'a> {
 /// One `Key=Value` of a file.
 #[derive(Clone, Copy)]
 pub(super) struct Entry<'a> {
-    file: &'a IniFile,
+    file: &'a Ini,
     id: u32,
 }
 
@@ -307,7 +281,7 @@ impl<'a> Entry<'a> {
         self.record().quoted
     }
 
-    pub(super) fn file(self) -> &'a IniFile {
+    pub(super) fn file(self) -> &'a Ini {
         self.file
     }
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::index::Index;
 use super::syntax::{is_blank, is_comment, section_name, split_index, split_quoted, trim, unescape_into};
 use super::value::{Doubt, Lines, ValueScanner};
-use super::{IniFile, Operator, Record, Span};
+use super::{Ini, Operator, Record, Span};
 use crate::config::report::Report;
 use crate::error::{Location, error};
 use crate::file::Encoding;
 
-pub(super) fn parse(label: Arc<str>, text: String, encoding: Encoding) -> IniFile {
+pub(super) fn parse(label: Arc<str>, text: String, encoding: Encoding) -> Ini {
     let mut parser = Parser {
         label: &label,
         text: &text,
@@ -25,8 +25,9 @@ pub(super) fn parse(label: Arc<str>, text: String, encoding: Encoding) -> IniFil
     while let Some(line) = parser.lines.next() {
         parser.read_line(line);
     }
-    let Parser { rewritten, records, index, report, .. } = parser;
-    IniFile { label, encoding, text, rewritten, records, index, warnings: report.finish(), numbered: true }
+    let Parser { rewritten, records, index, report, scanner, .. } = parser;
+    let (warnings, has_open_brace) = (report.finish(), scanner.has_met_open_brace());
+    Ini { label, encoding, text, rewritten, records, index, warnings, has_open_brace, numbered: true }
 }
 
 struct Parser<'a> {

@@ -2,6 +2,8 @@
 
 use super::syntax::{Quotes, ends_plainly, is_blank, is_comment, section_name, trim, trim_end};
 
+const MAX_SEARCHES: u32 = 16;
+
 /// The physical lines of a text, without their ends, which are LF, CRLF or CR.
 #[derive(Clone)]
 pub(super) struct Lines<'a> {
@@ -82,7 +84,11 @@ struct Nesting {
 
 impl<'a> ValueScanner<'a> {
     pub(super) fn new() -> Self {
-        Self { pieces: Vec::new(), first_and_last: ("", ""), doubt: None, searches_left: 16 }
+        Self { pieces: Vec::new(), first_and_last: ("", ""), doubt: None, searches_left: MAX_SEARCHES }
+    }
+
+    pub(super) fn has_met_open_brace(&self) -> bool {
+        self.searches_left < MAX_SEARCHES
     }
 
     /// Reads the value that begins in `after_equals`, taking further lines from `lines` if it goes on.

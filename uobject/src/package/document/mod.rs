@@ -24,7 +24,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::json;
-use crate::error::{Error, Location, Result, error};
+use crate::error::{Error, Location, Result, Warning, error};
 use crate::file::{check_size, read_limited_from, replace_atomically};
 pub(crate) use check::{OWN_PACKAGE, check_class_path, check_import, split_import};
 pub use diff::Difference;
@@ -103,6 +103,8 @@ pub struct Document {
     pub(crate) file: Option<Arc<str>>,
     /// The line on which each object starts, if it came from JSON.
     pub(crate) lines: Vec<u32>,
+    /// Names the encoding of JSON that is not Unicode.
+    pub(crate) warning: Option<Warning>,
     index: OnceLock<Vec<index::Entry>>,
 }
 
@@ -120,6 +122,7 @@ impl Document {
             format: Format::Binary,
             file: None,
             lines: Vec::new(),
+            warning: None,
             index: OnceLock::new(),
         }
     }
@@ -200,6 +203,11 @@ impl Document {
     /// The format that it was read from.
     pub fn format(&self) -> Format {
         self.format
+    }
+
+    /// What was doubtful about the file: JSON that is not Unicode gets a warning that names the encoding it was read in.
+    pub fn warnings(&self) -> &[Warning] {
+        self.warning.as_slice()
     }
 
     /// The path of the package, such as `/Game/Level`.

@@ -6,7 +6,7 @@ use super::node::{Node, Pair, Source, UNNAMED, items_of, pairs_of};
 use super::read_schema::{read_class, read_classes, read_type, read_types};
 use super::read_value::{ValueReader, fold, read_integer};
 use crate::error::{Error, Result, did_you_mean, error};
-use crate::file::decode_text;
+use crate::file::{Decoded, decode_text};
 use crate::name::{check_object_name, check_package_path, split_number};
 use crate::package::document::builder::Builder;
 use crate::package::document::schema::StoredClass;
@@ -24,8 +24,10 @@ pub(crate) fn read(bytes: Vec<u8>, file: Option<&str>, fill: Option<FillGaps<'_>
     let neither = "it is neither of the binary format nor JSON";
     let mut start = bytes.iter().take(4096).filter(|byte| byte.is_ascii_graphic());
     let is_json = start.next() == Some(&b'{');
-    let (text, _) = decode_text(bytes).map_err(|error| if is_json { error } else { not_a_package(neither) })?;
-    let source = Source { text: &text, file: file.unwrap_or(UNNAMED) };
+    let file = file.unwrap_or(UNNAMED);
+    let Decoded { text, warning, .. } =
+        decode_text(bytes, file).map_err(|error| if is_json { error } else { not_a_package(neither) })?;
+    let source = Source { text: &text, file };
     match text.trim_start().chars().next() {
         None => return Err(source.at(0, not_a_package("it is empty"))),
         Some('{' | '/' | '<') => {}
@@ -58,6 +60,7 @@ pub(crate) fn read(bytes: Vec<u8>, file: Option<&str>, fill: Option<FillGaps<'_>
     let mut document = reader.values.builder.finish(path.into(), Format::Json);
     let lines = line_numbers(&text, &objects);
     document.lines = order.into_iter().map(|(index, _)| lines[index]).collect();
+    document.warning = warning;
     Ok(document)
 }
 

@@ -315,6 +315,7 @@ impl Batch {
         for ((part, index), faults) in faults {
             faults.into_iter().for_each(|(_, fault)| warnings.add(&parts[part as usize], index as usize, fault));
         }
+        parts.iter().for_each(|part| warnings.add_those_of(&part.document));
         journal.commit(heap);
         parts.iter_mut().for_each(|part| part.imports.clear());
         State::with(heap, |state| parts.iter_mut().for_each(|part| settle(heap, state, part)));

@@ -160,6 +160,10 @@ impl Warnings {
         }
     }
 
+    pub fn add_those_of(&mut self, document: &Document) {
+        self.given.extend_from_slice(document.warnings());
+    }
+
     pub fn finish(mut self) -> Vec<Warning> {
         self.given.extend(
             (self.withheld > 0).then(|| error!(Limit, "{} more warnings are not listed", self.withheld).into()),
