@@ -9,7 +9,7 @@ use crate::item::Input;
 use crate::meta::{self, Meta};
 use crate::options;
 use crate::support::{check_distinct, code, refuse};
-use crate::value::{DefaultSource, ValueType, scoped};
+use crate::value::{DefaultSource, ValueType, empty_form, scoped};
 
 const NO_DEFAULT: &str = "this enum needs a default; mark one variant `#[default]`";
 
@@ -84,11 +84,11 @@ pub fn expand(input: &Input, source: &syn::DataEnum) -> syn::Result<TokenStream>
     };
     let described = variants.iter().map(|variant| variant.describe(library));
     let kind = code!(#library::reflect::Kind::Enum(const { &[#(#described),*] }));
-    items.extend(value.expand(&kind, &build, false, &methods(input, &variants)));
+    items.extend(value.expand(&kind, &build, false, &methods(input, source, &variants)));
     Ok(scoped(library, &items))
 }
 
-fn methods(input: &Input, variants: &[Variant]) -> TokenStream {
+fn methods(input: &Input, source: &syn::DataEnum, variants: &[Variant]) -> TokenStream {
     let library = &input.library;
     let (mut traces, mut children, mut children_mut) = (Vec::new(), Vec::new(), Vec::new());
     for Variant { ident, fields, .. } in variants {
@@ -108,6 +108,7 @@ fn methods(input: &Input, variants: &[Variant]) -> TokenStream {
     }
     let positions: Vec<_> = (0..variants.len()).collect();
     let idents = variants.iter().map(|variant| &variant.ident);
+    let forms = source.variants.iter().map(|variant| empty_form(library, &variant.fields));
     let defaults = variants.iter().map(|variant| variant.with_default_data(input));
     code! {
         #library::__common_value_methods!();
@@ -134,6 +135,10 @@ fn methods(input: &Input, variants: &[Variant]) -> TokenStream {
             match self {
                 #(Self::#idents { .. } => #positions,)*
             }
+        }
+
+        fn raw_empty_form(&self) -> #library::__private::EmptyForm {
+            [#(#forms),*][#library::reflect::Value::raw_variant(self)]
         }
 
         fn raw_set_variant(&mut self, index: ::core::primitive::usize) -> ::core::primitive::bool {

@@ -5,7 +5,7 @@ use proc_macro2::TokenStream;
 use crate::fields::{self, Holder, properties};
 use crate::item::Input;
 use crate::support::code;
-use crate::value::{ValueType, scoped};
+use crate::value::{ValueType, empty_form, scoped};
 
 pub fn expand(input: &Input, source: &syn::Fields) -> syn::Result<TokenStream> {
     let library = &input.library;
@@ -20,8 +20,13 @@ pub fn expand(input: &Input, source: &syn::Fields) -> syn::Result<TokenStream> {
         .filter(|field| field.is_reflected())
         .map(|field| (&field.member, field.qualified_type(library)))
         .unzip();
+    let form = empty_form(library, source);
     let methods = code! {
         #library::__common_value_methods!(|this, source| #library::__private::assign_struct(this, source, #has_skipped));
+
+        fn raw_empty_form(&self) -> #library::__private::EmptyForm {
+            #form
+        }
 
         #[inline]
         fn raw_trace(&self, _tracer: &mut #library::__private::Tracer) {

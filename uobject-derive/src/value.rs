@@ -158,3 +158,12 @@ pub fn stub(input: &Input) -> TokenStream {
         }
     }
 }
+
+/// How a struct or variant with these fields looks to serde if none of them is a property.
+pub fn empty_form(library: &TokenStream, fields: &syn::Fields) -> TokenStream {
+    match fields {
+        syn::Fields::Unit => code!(#library::__private::EmptyForm::Unit),
+        syn::Fields::Unnamed(_) => code!(#library::__private::EmptyForm::Parentheses),
+        syn::Fields::Named(_) => code!(#library::__private::EmptyForm::Braces),
+    }
+}

@@ -17,6 +17,7 @@ pub use crate::reflect::layout::{
     Built, Typed, boxed_clone, build_repeated, build_with, default_of, field, field_mut, swap_values,
 };
 use crate::reflect::layout::{IsCopy, LARGE_VALUE};
+pub use crate::reflect::value::EmptyForm;
 use crate::reflect::{Reflect, Value};
 use crate::{Name, Obj, Soft, Strong};
 

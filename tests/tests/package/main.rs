@@ -16,4 +16,6 @@ mod redirects;
 mod renamed;
 mod reseal;
 mod round_trip;
+mod serde_fields;
 mod support;
+mod verifying;

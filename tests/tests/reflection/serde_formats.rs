@@ -9,7 +9,7 @@ use uobject::prelude::*;
 use uobject::reflect::Value;
 
 use crate::fixtures::*;
-use crate::support::{assert_fails, fresh, from_json};
+use crate::support::{assert_fails, assert_survives, fresh, from_json};
 
 #[uobject::test]
 fn an_object_is_a_struct_with_references_as_paths() -> uobject::Result<()> {
@@ -49,6 +49,36 @@ fn values_look_as_a_derive_would_write_them() {
     assert_eq!(serde_json::to_string(reflected).unwrap(), serde_json::to_string(&plan).unwrap());
     assert_eq!(ron::to_string(reflected).unwrap(), ron::to_string(&plan).unwrap());
     assert_eq!(postcard::to_stdvec(reflected).unwrap(), postcard::to_stdvec(&plan).unwrap());
+}
+
+#[ustruct]
+#[derive(Clone, serde::Serialize)]
+struct Unit;
+
+#[ustruct]
+#[derive(Clone, serde::Serialize)]
+struct NoElements();
+
+#[ustruct]
+#[derive(Clone, serde::Serialize)]
+struct NoFields {}
+
+#[uenum]
+#[derive(Clone, serde::Serialize)]
+enum Nothing {
+    #[default]
+    Unit,
+    NoElements(),
+    NoFields {},
+}
+
+#[test]
+fn types_without_fields_look_as_a_derive_would_write_them() {
+    let variants = [Nothing::Unit, Nothing::NoElements(), Nothing::NoFields {}];
+    let all = (Unit, Box::new(Unit), NoElements(), NoFields {}, variants);
+    assert_eq!(serde_json::to_string(&all as &dyn Value).unwrap(), serde_json::to_string(&all).unwrap());
+    assert_eq!(ron::to_string(&all as &dyn Value).unwrap(), ron::to_string(&all).unwrap());
+    assert_survives(&all);
 }
 
 #[uobject::test]

@@ -64,6 +64,31 @@ fn leaves_read_as_ini_files_spell_them() {
 }
 
 #[test]
+fn a_number_that_may_be_thousands_is_not_guessed() {
+    assert_reads(12, &["12.000000", "12.0", "12.00", "12.000f", "1.2e1"]);
+    assert_reads(0, &["0.000"]);
+    assert_reads(1.0, &["1.000"]);
+    for text in ["1.000", "-12.000", "1.500", "1,000"] {
+        assert_fails(parse::<i32>(text), Syntax, &[text, "ambiguous", "thousands"]);
+    }
+    for text in ["1.000.000", "1,000,000", "1 000 000", "1'000'000", "1_000_000"] {
+        assert_fails(parse::<u32>(text), Syntax, &["thousands separators", "write 1000000"]);
+    }
+    assert_fails(parse::<Stats>("(armour=1.000)"), Syntax, &["`armour`", "thousands"]);
+    assert_fails(parse::<Damage>("1.000"), Syntax, &["thousands"]);
+    assert_fails(parse::<f32>("1,000"), Syntax, &["thousands"]);
+    assert_fails(parse::<f32>("1,5"), Syntax, &["not a comma"]);
+    assert_fails(parse::<Vec<u32>>("(5, 1,000)"), Syntax, &["`1,000`", "two numbers"]);
+    assert_eq!(parse::<Vec<u32>>("(1, 000,001,100,200,0)").unwrap(), [1, 0, 1, 100, 200, 0]);
+}
+
+#[test]
+fn a_character_past_16_bits_has_two_escapes() {
+    let texts = r#"("\U0001F600", "\uD83D\uDE00", "C:\Users\Us", "\U0000D83D", "\U+001F600")"#;
+    assert_eq!(parse::<Vec<String>>(texts).unwrap(), ["😀", "😀", r"C:\Users\Us", r"\U0000D83D", r"\U+001F600"]);
+}
+
+#[test]
 fn strings_are_verbatim_alone_and_quoted_or_bare_inside() {
     assert_reads("\"a\\n\" ".to_owned(), &["\"a\\n\" "]);
     assert_reads("Hi, you".to_owned(), &[r#"NSLOCTEXT("[/Script/A]", "7F", "Hi, you")"#, r#"INVTEXT("Hi, you")"#]);

@@ -20,7 +20,9 @@ pub(crate) use order::sorted_entries;
 pub(crate) use references::{Finder, object_at};
 pub use resolved::PropertyPath;
 use staging::all_or_nothing;
-pub(crate) use text::{next_word, read_span_finding, read_text, read_text_leniently, to_nested_text, to_text};
+pub(crate) use text::{
+    next_word, read_span_finding, read_text, read_text_leniently, to_nested_text, to_text, unescape,
+};
 
 use crate::error::{Result, error};
 use crate::reflect::{Field, Kind, Type, Value};

@@ -2,13 +2,15 @@
 //!
 //! Match on [`Kind`] to learn what a [`dyn Value`](Value) is, then use the methods for that kind.
 
+pub(crate) mod decimal;
 mod field;
 mod impls;
+pub(crate) mod json;
 mod kind;
 pub(crate) mod layout;
 mod scalar;
 mod tracer;
-mod value;
+pub(crate) mod value;
 
 pub use field::{Field, FieldFlags, Meta, MetaValue, Variant};
 pub(crate) use field::{find_field, find_variant, names_match};

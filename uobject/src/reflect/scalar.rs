@@ -46,7 +46,7 @@ pub enum Scalar<'a> {
     Soft(&'a str),
     /// The path of a class; empty for none.
     Class(&'a str),
-    /// A foreign value, as JSON text with sorted keys.
+    /// A foreign value, as JSON text that depends on no hash seed.
     Foreign(Cow<'a, str>),
 }
 

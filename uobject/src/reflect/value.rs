@@ -64,6 +64,11 @@ pub trait Value: Any + Send {
     fn raw_collection_mut(&mut self) -> Option<&mut dyn Collection> {
         None
     }
+    /// How a struct or the present variant is declared, if it has no properties. Serde tells those ways apart.
+    #[doc(hidden)]
+    fn raw_empty_form(&self) -> EmptyForm {
+        EmptyForm::Braces
+    }
     /// What a transparent wrapper holds.
     #[doc(hidden)]
     fn raw_content(&self) -> Option<&dyn Any> {
@@ -73,6 +78,15 @@ pub trait Value: Any + Send {
     fn raw_content_mut(&mut self) -> Option<&mut dyn Any> {
         None
     }
+}
+
+/// `Name`, `Name()` or `Name {}`.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub enum EmptyForm {
+    Unit,
+    Parentheses,
+    Braces,
 }
 
 /// A list. Callers have checked indices and the type of elements.

@@ -1,6 +1,7 @@
 //! Checking all of a binary document once, so that nothing that uses it later meets a fault.
 
-use ahash::AHashSet;
+use ahash::{AHashSet, RandomState};
+use indexmap::IndexMap;
 
 use super::Document;
 use super::limits::MAX_IMPORT_DEPTH;
@@ -65,10 +66,49 @@ impl Document {
         let mut schema = std::mem::take(&mut self.schema);
         let checked = self.check_objects(&mut schema);
         self.schema = schema;
-        checked
+        if checked? { self.check_archetypes() } else { Ok(()) }
     }
 
-    fn check_objects(&self, schema: &mut Schema) -> Result<()> {
+    /// Refuses templates that are their own archetypes, at any remove.
+    pub(crate) fn check_archetypes(&self) -> Result<()> {
+        let (mut headers, mut links) = (Headers::default(), IndexMap::<_, _, RandomState>::default());
+        for index in 0..self.count {
+            let (header, _) = headers.next(self)?;
+            if let Linked::Object(archetype) = header.archetype.target() {
+                links.insert(index, (archetype, header.class));
+            }
+        }
+        let mut first_walk = vec![None; links.len()];
+        for start in 0..links.len() {
+            // A load drops a link to another class, with a warning.
+            let of_class = |&at: &usize| links[at].1 == links[start].1;
+            for at in std::iter::successors(Some(start), |&at| links.get_index_of(&links[at].0).filter(of_class)) {
+                match (first_walk[at], links.get_index(at)) {
+                    (None, _) => first_walk[at] = Some(start),
+                    (Some(walk), Some((&index, _))) if walk == start => {
+                        let cycle =
+                            error!(Cycle, "{}: its archetypes form a cycle", self.link_path(Link::object(index)));
+                        return Err(self.locate(cycle, Some(index)));
+                    }
+                    _ => break,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a package that every realm has of its own. A load checks the path that it is given instead.
+    pub(super) fn check_own_path(&self) -> Result<()> {
+        let path = self.package.to_ascii_lowercase();
+        match path.starts_with("/script/") || path == "/engine/transient" {
+            true => Err(error!(NotAllowed, "{}: that package belongs to the realm", self.package)),
+            false => Ok(()),
+        }
+    }
+
+    /// Says whether any object has an archetype of its own.
+    fn check_objects(&self, schema: &mut Schema) -> Result<bool> {
+        let mut archetypes = 0;
         let (mut headers, mut data) = (Headers::default(), Input(&self.data));
         let mut suits = vec![Suits::default(); self.strings.len()];
         let mut last_names: Vec<(&str, u32)> = Vec::new();
@@ -82,8 +122,9 @@ impl Document {
             last_names.truncate(depth);
             last_names.push(name);
             self.check_object(header, schema, &mut data)?;
+            archetypes |= header.archetype.0;
         }
-        headers.expect_end(self).and(data.expect_end())
+        headers.expect_end(self).and(data.expect_end()).map(|()| archetypes != 0)
     }
 
     fn string(&self, index: u32) -> Result<&str> {

@@ -131,7 +131,7 @@ impl Document {
     ///
     /// # Errors
     /// If it cannot be read, is no package, is cut short or damaged, is of a newer format version,
-    /// or is past a limit.
+    /// is past a limit, or holds what no program could load, such as a cycle of archetypes.
     pub fn open(path: impl AsRef<Path>) -> Result<Document> {
         let path = path.as_ref();
         Self::read_from(&mut open_file(path)?, Some(path), None)
@@ -168,7 +168,11 @@ impl Document {
             let typed = json::read(text, None, fill).map_err(|error| Error::new(error.kind(), error.message()))?;
             Ok(Document { format: Format::Binary, lines: Vec::new(), ..typed })
         };
-        match (read(), path) {
+        let read = read().and_then(|document| match fill {
+            None => document.check_own_path().map(|()| document),
+            Some(_) => Ok(document),
+        });
+        match (read, path) {
             (Ok(document), _) => Ok(Document { file, ..document }),
             (Err(error), Some(path)) => Err(error.in_file(path)),
             (Err(error), None) => Err(error),

@@ -4,17 +4,18 @@ use std::borrow::Cow;
 use std::fmt;
 
 use ahash::AHashSet;
-use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{Deserialize, IgnoredAny};
 use serde_json::value::RawValue;
 
 use crate::error::{Error, Location, Result, did_you_mean, error};
 use crate::package::document::limits::MAX_NESTING;
+use crate::reflect::json::{self, RawPairs, without_place};
 
 /// Stands for the name of a file in the location of an error in a stream.
 pub(crate) const UNNAMED: &str = "<package>";
 
 /// A map entry or a variant takes two levels of brackets, a foreign value has its own, and the file adds a few.
-const MAX_BRACKETS: usize = 3 * MAX_NESTING + 8;
+const MAX_BRACKETS: usize = 2 * MAX_NESTING + json::MAX_BRACKETS + 8;
 
 pub(super) struct Source<'a> {
     pub text: &'a str,
@@ -63,7 +64,7 @@ fn check_brackets(json: &str, limit: usize) -> Result<(), (usize, Error)> {
 
 /// Checks the text of a foreign value.
 pub(crate) fn check_embedded(json: &str) -> Result<()> {
-    check_brackets(json, MAX_NESTING).map_err(|(_, error)| error)?;
+    check_brackets(json, json::MAX_BRACKETS).map_err(|(_, error)| error)?;
     let parsed = serde_json::from_str::<IgnoredAny>(json);
     parsed.map(drop).map_err(|cause| error!(Corrupt, "a foreign value is not JSON: {cause}"))
 }
@@ -76,12 +77,6 @@ pub(super) fn compact(json: &str) -> String {
         copied = offset + 1;
     }
     compact + &json[copied..]
-}
-
-/// The message of `cause` without the place that it ends with.
-fn bare_message(cause: &serde_json::Error) -> String {
-    let message = cause.to_string();
-    message.rsplit_once(" at line ").map_or(&*message, |(start, _)| start).to_owned()
 }
 
 impl<'a> Source<'a> {
@@ -115,7 +110,7 @@ impl<'a> Source<'a> {
             }
             Some('/' | '#') => "JSON allows no comments".to_owned(),
             Some('\'' | '“' | '”' | '‘' | '’') => "JSON needs straight double quotes".to_owned(),
-            _ => bare_message(cause),
+            _ => without_place(cause),
         };
         self.at(offset, error!(Syntax, "{message}"))
     }
@@ -153,7 +148,7 @@ impl<'a> Node<'a> {
         if !self.raw.starts_with(opener) {
             return Err(self.expected(what));
         }
-        serde_json::from_str(self.raw).map_err(|cause| self.blame(error!(Syntax, "{}", bare_message(&cause))))
+        serde_json::from_str(self.raw).map_err(|cause| self.blame(error!(Syntax, "{}", without_place(&cause))))
     }
 
     fn child(self, raw: &'a RawValue) -> Node<'a> {
@@ -246,27 +241,4 @@ pub(super) fn pairs_of(node: Option<Node<'_>>) -> Result<Vec<Pair<'_>>> {
 /// The items of a list that may be absent.
 pub(super) fn items_of(node: Option<Node<'_>>) -> Result<Vec<Node<'_>>> {
     node.map_or(Ok(Vec::new()), Node::items)
-}
-
-struct RawPairs<'a>(Vec<(&'a RawValue, &'a RawValue)>);
-
-impl<'a> Deserialize<'a> for RawPairs<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(RawPairs(Vec::new()))
-    }
-}
-
-impl<'a> Visitor<'a> for RawPairs<'a> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(pair) = map.next_entry()? {
-            self.0.push(pair);
-        }
-        Ok(self)
-    }
 }

@@ -61,7 +61,8 @@ pub(crate) fn read(bytes: Vec<u8>, file: Option<&str>, fill: Option<FillGaps<'_>
     let lines = line_numbers(&text, &objects);
     document.lines = order.into_iter().map(|(index, _)| lines[index]).collect();
     document.warning = warning;
-    Ok(document)
+    document.file = Some(file.into());
+    document.check_archetypes().map(|()| document)
 }
 
 fn line_numbers(text: &str, objects: &[Pair<'_>]) -> Vec<u32> {

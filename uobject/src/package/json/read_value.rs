@@ -15,6 +15,7 @@ use crate::package::document::limits::descend;
 use crate::package::document::schema::{Shape, Ty};
 use crate::package::document::table::Link;
 use crate::package::document::wire::{Masks, Output};
+use crate::reflect::decimal::{Whole, exact_seconds};
 use crate::reflect::{Scalar, names_match};
 
 /// A key in the form in which it is looked up.
@@ -202,12 +203,16 @@ fn parse_number(leaf: Leaf, text: &str) -> Option<Option<Scalar<'static>>> {
     let float: f64 = text.parse().ok()?;
     let overflows = |is_infinite: bool| is_infinite && text.contains(|c: char| c.is_ascii_digit());
     // A tool may have rewritten 1000 as 1000.0 or 1e3.
-    let whole = (float.fract() == 0.0 && float.abs() < (1u64 << 53) as f64).then_some(float as i128);
+    // Digits after the point that a float would not keep do not count.
+    let rounded =
+        || (float.fract() == 0.0 && float.abs() < (1u64 << 53) as f64).then(|| Whole::parse(&float.to_string()).ok());
+    let whole = Whole::parse(text).ok().or_else(|| rounded()?);
     Some(match leaf {
-        Leaf::Int(bits) => text.parse().ok().or(whole).filter(|n| matches!(n >> (bits - 1), 0 | -1)).map(Scalar::Int),
+        Leaf::Int(bits) => {
+            whole.and_then(Whole::to).filter(|n: &i128| matches!(n >> (bits - 1), 0 | -1)).map(Scalar::Int)
+        }
         Leaf::UInt(bits) => {
-            let number: Option<u128> = text.parse().ok().or_else(|| whole?.try_into().ok());
-            number.filter(|n| n.leading_zeros() >= 128 - bits).map(Scalar::UInt)
+            whole.and_then(Whole::to).filter(|n: &u128| n.leading_zeros() >= 128 - bits).map(Scalar::UInt)
         }
         Leaf::F32 => text.parse().ok().filter(|n: &f32| !overflows(n.is_infinite())).map(Scalar::F32),
         _ => (!overflows(float.is_infinite())).then_some(Scalar::F64(float)),
@@ -223,9 +228,8 @@ pub(super) fn read_integer<N: TryFrom<u128>>(node: Node<'_>) -> Result<N> {
 }
 
 fn parse_duration(text: &str) -> Option<Duration> {
-    let (seconds, fraction) = text.split_once('.').unwrap_or((text, ""));
-    match (seconds.parse(), format!("{fraction:0<9}").parse()) {
-        (Ok(seconds), Ok(nanoseconds)) if fraction.len() <= 9 => Some(Duration::new(seconds, nanoseconds)),
+    match exact_seconds(text) {
+        Some((false, span)) => Some(span),
         _ => Duration::try_from_secs_f64(text.parse().ok()?).ok(),
     }
 }

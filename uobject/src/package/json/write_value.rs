@@ -13,6 +13,7 @@ use crate::package::document::table::Link;
 use crate::package::document::walk::read_variant;
 use crate::package::document::wire::{Input, Present};
 use crate::reflect::Scalar;
+use crate::reflect::json::name_of_non_finite;
 
 /// A list of this many numbers stays on one line, as a vector or a matrix.
 const SHORT_LIST: usize = 16;
@@ -157,14 +158,6 @@ fn print_leaf(leaf: Leaf, input: &mut Input<'_>, out: &mut Printer) -> Result<()
         Scalar::Name(_) | Scalar::Flags(_) | Scalar::Object(_) => unreachable!("no leaf is read as these"),
     }
     Ok(())
-}
-
-fn name_of_non_finite(number: f64) -> &'static str {
-    match number {
-        f64::INFINITY => "Infinity",
-        f64::NEG_INFINITY => "-Infinity",
-        _ => "NaN",
-    }
 }
 
 /// Seconds, in quotes if they have more digits than an `f64` keeps.

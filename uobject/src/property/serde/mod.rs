@@ -13,6 +13,8 @@ use std::sync::LazyLock;
 use ahash::AHashMap;
 use parking_lot::RwLock;
 
+use super::are_positional;
+use crate::reflect::value::EmptyForm;
 use crate::reflect::{Field, Kind, Type, Value, Variant};
 
 /// The names of a type and its parts, as serde wants them.
@@ -48,6 +50,26 @@ impl Names {
             let bare = name.split(['<', '>', ',']).find(|part| *part != "Box").unwrap_or(&name);
             *KNOWN.write().entry(key).or_insert_with(|| Names { ty: bare.to_owned().leak(), parts: parts().leak() })
         })
+    }
+}
+
+/// How serde sees a struct or a variant.
+enum Style {
+    Unit,
+    Newtype,
+    Tuple,
+    Named,
+}
+
+impl Style {
+    fn of(value: &dyn Value) -> Style {
+        match (value.fields(), value.raw_empty_form()) {
+            ([], EmptyForm::Unit) => Style::Unit,
+            ([], EmptyForm::Parentheses) => Style::Tuple,
+            (fields, _) if !are_positional(fields) => Style::Named,
+            ([_], _) => Style::Newtype,
+            _ => Style::Tuple,
+        }
     }
 }
 

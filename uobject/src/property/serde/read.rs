@@ -5,12 +5,11 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor};
 
 use super::read_leaf::read_leaf;
-use super::{Names, is_simple_key};
-use crate::error::{Error, ErrorKind, Result, error};
+use super::{Names, Style, is_simple_key};
+use crate::error::{Error, Result, error};
 use crate::property::trail::{Trail, Turn};
 use crate::property::{
-    all_or_nothing, append, are_positional, child_of, content_or_default, new_value, no_such_field, owner_name,
-    read_text,
+    all_or_nothing, append, child_of, content_or_default, new_value, no_such_field, owner_name, read_text,
 };
 use crate::reflect::{Kind, Type, Value, find_field};
 
@@ -25,10 +24,10 @@ impl dyn Value {
         let mut progress = Progress::default();
         all_or_nothing(self, |value| {
             Update { value, progress: &mut progress }.deserialize(deserializer).map_err(|cause| {
-                // Some formats add a line and column to our message, and others throw it away.
-                let cause = match (progress.fault.take(), cause.to_string()) {
-                    (Some(own), told) if !told.contains(own.message()) => own,
-                    (own, told) => Error::new(own.map_or(ErrorKind::Syntax, |own| own.kind()), told),
+                let cause = match progress.fault.take() {
+                    // The format's own error may add a line and a column.
+                    Some(own) => Error::new(own.kind(), format!("{} ({cause})", own.message())),
+                    None => error!(Syntax, "{cause}"),
                 };
                 if progress.trail.depth() == 0 { cause } else { cause.context(format!("in `{}`", progress.trail)) }
             })
@@ -45,7 +44,10 @@ pub(super) struct Progress {
 
 impl Progress {
     pub fn check<T, E: de::Error>(&mut self, outcome: Result<T>) -> Result<T, E> {
-        outcome.map_err(|cause| E::custom(self.fault.insert(cause).message()))
+        outcome.map_err(|cause| {
+            self.fault = Some(cause);
+            E::custom("refused")
+        })
     }
 
     /// Reads `value`, which lies one turn further in.
@@ -78,10 +80,11 @@ impl<'de> DeserializeSeed<'de> for Update<'_> {
             Kind::Array(..) | Kind::Tuple(_) => deserializer.deserialize_tuple(self.value.len(), self),
             Kind::List(_) | Kind::Set(_) => deserializer.deserialize_seq(self),
             Kind::Map(..) => deserializer.deserialize_map(self),
-            Kind::Struct(fields) => match (Names::of_type(ty), are_positional(fields)) {
-                (Names { ty, parts }, false) => deserializer.deserialize_struct(ty, parts, self),
-                (Names { ty, parts: [_] }, true) => deserializer.deserialize_newtype_struct(ty, self),
-                (Names { ty, parts }, true) => deserializer.deserialize_tuple_struct(ty, parts.len(), self),
+            Kind::Struct(_) => match (Style::of(self.value), Names::of_type(ty)) {
+                (Style::Unit, Names { ty, .. }) => deserializer.deserialize_unit_struct(ty, self),
+                (Style::Newtype, Names { ty, .. }) => deserializer.deserialize_newtype_struct(ty, self),
+                (Style::Tuple, Names { ty, parts }) => deserializer.deserialize_tuple_struct(ty, parts.len(), self),
+                (Style::Named, Names { ty, parts }) => deserializer.deserialize_struct(ty, parts, self),
             },
             Kind::Enum(_) => {
                 let Names { ty, parts } = Names::of_type(ty);
@@ -157,11 +160,11 @@ impl<'de> Visitor<'de> for Update<'_> {
     fn visit_enum<A: EnumAccess<'de>>(mut self, data: A) -> Result<(), A::Error> {
         let (label, content) = data.variant::<Label>()?;
         self.progress.check(label.switch(self.value))?;
-        match self.value.fields() {
-            [] => content.unit_variant(),
-            fields if !are_positional(fields) => content.struct_variant(Names::of_variant(self.value).parts, self),
-            [_] => content.newtype_variant_seed(self.child(0)),
-            fields => content.tuple_variant(fields.len(), self),
+        match Style::of(self.value) {
+            Style::Unit => content.unit_variant(),
+            Style::Newtype => content.newtype_variant_seed(self.child(0)),
+            Style::Tuple => content.tuple_variant(self.value.len(), self),
+            Style::Named => content.struct_variant(Names::of_variant(self.value).parts, self),
         }
     }
 }

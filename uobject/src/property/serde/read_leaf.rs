@@ -7,6 +7,7 @@ use serde::de::{self, Deserialize, Deserializer, Visitor};
 
 use super::read::Progress;
 use crate::property::read_text;
+use crate::reflect::json::Json;
 use crate::reflect::{Kind, Scalar, Value};
 
 pub(super) fn read_leaf<'de, D: Deserializer<'de>>(
@@ -33,7 +34,7 @@ pub(super) fn read_leaf<'de, D: Deserializer<'de>>(
         Kind::Text | Kind::Path | Kind::Name => deserializer.deserialize_str(leaf),
         Kind::Duration => leaf.set(Scalar::Duration(Duration::deserialize(deserializer)?)),
         Kind::Foreign if is_for_people => {
-            leaf.set(Scalar::Foreign(serde_json::Value::deserialize(deserializer)?.to_string().into()))
+            leaf.set(Scalar::Foreign(Json::deserialize(deserializer)?.to_string().into()))
         }
         Kind::Foreign => leaf.set(Scalar::Foreign(String::deserialize(deserializer)?.into())),
         // A float or flags may come as a number or as text, and a reference as text or `null`.

@@ -5,10 +5,11 @@ use serde::ser::{
     SerializeTupleVariant, Serializer,
 };
 
-use super::{Names, is_simple_key};
+use super::{Names, Style, is_simple_key};
 use crate::property::references::live_content;
 use crate::property::trail::deeper;
-use crate::property::{are_positional, sorted_entries, to_text};
+use crate::property::{sorted_entries, to_text};
+use crate::reflect::json::Json;
 use crate::reflect::{Kind, Scalar, Value};
 
 /// Writes handles as the paths of their objects, and maps and sets in sorted order.
@@ -55,9 +56,13 @@ impl<'v> Nested<'v> {
         Nested { value, depth: self.depth + 1 }
     }
 
+    fn child(self, index: usize) -> Self {
+        self.inner(self.value.child(index).unwrap_or(&()))
+    }
+
     /// Unlike `children`, this knows its length, which some formats write first.
     fn children(self) -> impl Iterator<Item = Nested<'v>> {
-        (0..self.value.len()).map(move |index| self.inner(self.value.child(index).unwrap_or(&())))
+        (0..self.value.len()).map(move |index| self.child(index))
     }
 
     fn named_children(self) -> impl Iterator<Item = (&'static str, Nested<'v>)> {
@@ -85,16 +90,19 @@ impl<'v> Nested<'v> {
     fn write_struct<S: Serializer>(self, serializer: S) -> Result<S::Ok, S::Error> {
         let name = Names::of_type(self.value.ty()).ty;
         let length = self.value.len();
-        if !are_positional(self.value.fields()) {
-            let mut out = serializer.serialize_struct(name, length)?;
-            self.named_children().try_for_each(|(key, child)| out.serialize_field(key, &child))?;
-            out.end()
-        } else if let (1, Some(only)) = (length, self.children().next()) {
-            serializer.serialize_newtype_struct(name, &only)
-        } else {
-            let mut out = serializer.serialize_tuple_struct(name, length)?;
-            self.children().try_for_each(|child| out.serialize_field(&child))?;
-            out.end()
+        match Style::of(self.value) {
+            Style::Unit => serializer.serialize_unit_struct(name),
+            Style::Newtype => serializer.serialize_newtype_struct(name, &self.child(0)),
+            Style::Tuple => {
+                let mut out = serializer.serialize_tuple_struct(name, length)?;
+                self.children().try_for_each(|child| out.serialize_field(&child))?;
+                out.end()
+            }
+            Style::Named => {
+                let mut out = serializer.serialize_struct(name, length)?;
+                self.named_children().try_for_each(|(key, child)| out.serialize_field(key, &child))?;
+                out.end()
+            }
         }
     }
 
@@ -102,15 +110,15 @@ impl<'v> Nested<'v> {
         let Names { ty, parts } = Names::of_type(self.value.ty());
         let (index, variant) = (self.value.raw_variant() as u32, parts[self.value.raw_variant()]);
         let length = self.value.len();
-        match self.children().next() {
-            None => serializer.serialize_unit_variant(ty, index, variant),
-            Some(_) if !are_positional(self.value.fields()) => {
+        match Style::of(self.value) {
+            Style::Unit => serializer.serialize_unit_variant(ty, index, variant),
+            Style::Named => {
                 let mut out = serializer.serialize_struct_variant(ty, index, variant, length)?;
                 self.named_children().try_for_each(|(key, child)| out.serialize_field(key, &child))?;
                 out.end()
             }
-            Some(only) if length == 1 => serializer.serialize_newtype_variant(ty, index, variant, &only),
-            Some(_) => {
+            Style::Newtype => serializer.serialize_newtype_variant(ty, index, variant, &self.child(0)),
+            Style::Tuple => {
                 let mut out = serializer.serialize_tuple_variant(ty, index, variant, length)?;
                 self.children().try_for_each(|child| out.serialize_field(&child))?;
                 out.end()
@@ -143,7 +151,7 @@ fn write_leaf<S: Serializer>(value: &dyn Value, serializer: S) -> Result<S::Ok, 
         (Scalar::Name(name), _) => name.serialize(serializer),
         (Scalar::Duration(span), _) => span.serialize(serializer),
         (Scalar::Foreign(json), _) if is_for_people => {
-            serde_json::from_str::<serde_json::Value>(&json).map_err(S::Error::custom)?.serialize(serializer)
+            Json::parse(&json).map_err(S::Error::custom)?.serialize(serializer)
         }
         (Scalar::Foreign(json), _) => serializer.serialize_str(&json),
         _ => AsText(value).serialize(serializer),

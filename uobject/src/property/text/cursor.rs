@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::quote::{end_of_quoted, unescape};
+use super::quote::end_of_quoted;
 use crate::error::{Error, Result, error};
 use crate::property::trail::{MAX_DEPTH, too_deep};
+use crate::property::unescape;
+use crate::reflect::decimal::is_grouped;
 
 #[derive(Clone)]
 pub(super) struct Cursor<'t> {
@@ -66,6 +68,14 @@ impl<'t> Cursor<'t> {
     /// Whether the value that would come next is left out.
     pub fn is_blank(&mut self) -> bool {
         matches!(self.peek(), None | Some(b',' | b')'))
+    }
+
+    /// The number that comes next and the one after it, if they look like one number, as `1,000` does.
+    pub fn split_thousands(&self) -> Option<&'t str> {
+        let mut numbers = self.rest().splitn(3, [',', ')']);
+        let both = self.rest().get(..numbers.next()?.len() + 1 + numbers.next()?.trim_end().len())?;
+        // Nobody starts a number of its own with a zero.
+        (both.contains(",0") && is_grouped(both)).then_some(both)
     }
 
     /// Everything that is left, with its white space.

@@ -11,6 +11,7 @@ use std::ops::Range;
 
 pub(crate) use cursor::next_word;
 pub(super) use quote::end_of_quoted;
+pub(crate) use quote::unescape;
 use read::Reader;
 
 use super::{Finder, all_or_nothing, object_at};

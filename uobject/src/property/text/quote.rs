@@ -37,7 +37,7 @@ pub(crate) fn end_of_quoted(text: &str, start: usize) -> Option<usize> {
 }
 
 /// What stands between the quotes, unescaped. A backslash that starts no escape stands for itself.
-pub(super) fn unescape(mut rest: &str) -> Cow<'_, str> {
+pub(crate) fn unescape(mut rest: &str) -> Cow<'_, str> {
     if !rest.contains('\\') {
         return rest.into();
     }
@@ -58,6 +58,7 @@ fn escaped(text: &str) -> Option<(char, usize)> {
         b'n' => '\n',
         b'r' => '\r',
         b't' => '\t',
+        b'U' => return Some((char::from_u32(hexadecimal(text.get(1..9)?)?)?, 9)),
         _ => {
             let low_surrogate = text.get(5..).and_then(|rest| code_unit(rest.strip_prefix('\\')?));
             let c = char::decode_utf16([code_unit(text)?].into_iter().chain(low_surrogate)).next()?.ok()?;
@@ -68,6 +69,9 @@ fn escaped(text: &str) -> Option<(char, usize)> {
 }
 
 fn code_unit(text: &str) -> Option<u16> {
-    let digits = text.strip_prefix('u')?.get(..4).filter(|digits| !digits.starts_with('+'))?;
-    u16::from_str_radix(digits, 16).ok()
+    hexadecimal(text.strip_prefix('u')?.get(..4)?)?.try_into().ok()
+}
+
+fn hexadecimal(digits: &str) -> Option<u32> {
+    u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::cursor::{Cursor, is_word_char};
-use super::{Position, leaf};
+use super::{Position, leaf, number};
 use crate::error::{Error, Result, error};
 use crate::property::trail::{Trail, Turn};
 use crate::property::{
@@ -162,9 +162,14 @@ impl<'t> Reader<'t> {
         if self.cursor.is_blank() {
             return Ok(());
         }
+        let holds_numbers = matches!(container.kind(), Kind::List(item) | Kind::Set(item)
+            if matches!(item.kind(), Kind::Int(16..) | Kind::UInt(16..) | Kind::F32 | Kind::F64));
         let add_next = |reader: &mut Self, index| {
             reader.expect_more()?;
             reader.trail.enter(Turn::Index(index))?;
+            if holds_numbers && let Some(both) = reader.cursor.split_thousands() {
+                return Err(number::one_or_two(both));
+            }
             add(reader, container).map(|()| reader.trail.leave())
         };
         self.group(add_next).map(drop)

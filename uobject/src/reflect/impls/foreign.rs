@@ -6,7 +6,8 @@ use std::any::{Any, type_name};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::{Result, error};
+use crate::error::{Error, Result};
+use crate::reflect::json::{self, Json};
 use crate::reflect::layout::Typed;
 use crate::reflect::{Kind, Scalar, Type, Value, wrong_scalar};
 
@@ -39,6 +40,16 @@ impl<T: Serde> Foreign<T> {
     }
 }
 
+/// Reads a foreign leaf of type `ty`. Plain text counts as a JSON string.
+pub(super) fn read_json<T>(ty: &Type, scalar: &Scalar<'_>, read: impl FnOnce(&Json) -> Result<T>) -> Result<T> {
+    let tree = match scalar {
+        Scalar::Foreign(json) => Json::parse(json),
+        Scalar::Text(text) => Ok(Json::Text((*text).to_owned())),
+        _ => return Err(wrong_scalar(ty, scalar)),
+    };
+    tree.and_then(|tree| read(&tree)).map_err(|cause| cause.context(format!("expected {ty}")))
+}
+
 impl<T: Serde> Value for Foreign<T> {
     fn raw_type(&self) -> &'static Type {
         Self::TYPE
@@ -57,24 +68,13 @@ impl<T: Serde> Value for Foreign<T> {
     }
 
     fn raw_scalar(&self) -> Result<Scalar<'_>> {
-        // The detour through a tree sorts keys. Reading it back catches what JSON cannot hold,
-        // such as NaN, now instead of when the file is opened.
-        let written = serde_json::to_value(&self.0).and_then(|mut tree| {
-            tree.sort_all_objects();
-            T::deserialize(&tree).map(|_| tree.to_string())
-        });
-        written
-            .map(|json| Scalar::Foreign(json.into()))
-            .map_err(|cause| error!(WrongType, "this {} cannot be written as JSON and read back: {cause}", Self::TYPE))
+        let unwritable =
+            |cause: Error| cause.context(format!("this {} cannot be written as JSON and read back", Self::TYPE));
+        json::to_text(&self.0).map(|json| Scalar::Foreign(json.into())).map_err(unwritable)
     }
 
     fn raw_set_scalar(&mut self, scalar: Scalar<'_>) -> Result<()> {
-        let read = match &scalar {
-            Scalar::Foreign(json) => serde_json::from_str(json),
-            Scalar::Text(text) => T::deserialize(serde::de::value::StrDeserializer::new(text)),
-            _ => return Err(wrong_scalar(Self::TYPE, &scalar)),
-        };
-        self.0 = read.map_err(|cause| error!(WrongType, "expected {}: {cause}", Self::TYPE))?;
+        self.0 = read_json(Self::TYPE, &scalar, Json::read)?;
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use std::any::Any;
 
 use crate::error::Result;
 use crate::reflect::layout::{MakeDefault, Typed, boxed_default, default_of};
+use crate::reflect::value::EmptyForm;
 use crate::reflect::{Collection, Reflect, Scalar, Sequence, Tracer, Type, Value, common_value_methods};
 
 impl<T: Reflect> Reflect for Option<T> {
@@ -99,6 +100,10 @@ impl<T: Reflect> Value for Box<T> {
 
     fn raw_collection_mut(&mut self) -> Option<&mut dyn Collection> {
         T::raw_collection_mut(self)
+    }
+
+    fn raw_empty_form(&self) -> EmptyForm {
+        T::raw_empty_form(self)
     }
 
     fn raw_content(&self) -> Option<&dyn Any> {
