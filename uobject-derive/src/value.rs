@@ -1,6 +1,7 @@
 //! What `#[ustruct]` and `#[uenum]` share: their options, their `Default`, and the frame of their output.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::{Generics, parse_quote};
 
 use crate::item::Input;
@@ -58,10 +59,12 @@ impl<'a> ValueType<'a> {
         if !generics.params.is_empty() {
             let parameters = item.generics.type_params().map(|parameter| &parameter.ident);
             let bounds = &mut generics.make_where_clause().predicates;
-            bounds.extend(
-                parameters
-                    .map(|parameter| -> syn::WherePredicate { parse_quote!(#parameter: #library::reflect::Reflect) }),
-            );
+            bounds.extend(parameters.map(|parameter| -> syn::WherePredicate {
+                match is_only_a_marker(item, parameter) {
+                    true => parse_quote!(#parameter: ::core::marker::Send + 'static),
+                    false => parse_quote!(#parameter: #library::reflect::Reflect),
+                }
+            }));
             bounds.push(parse_quote!(Self: ::core::clone::Clone));
             bounds.extend(
                 requires_default.then(|| -> syn::WherePredicate { parse_quote!(Self: ::core::default::Default) }),
@@ -127,6 +130,25 @@ impl<'a> ValueType<'a> {
             #default
         }
     }
+}
+
+/// Whether `parameter` occurs in no field but a `PhantomData`, so that it need not be reflected.
+fn is_only_a_marker(item: &syn::DeriveInput, parameter: &Ident) -> bool {
+    fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Group(group) => mentions(group.stream(), name),
+            token => matches!(token, TokenTree::Ident(ident) if ident == *name),
+        })
+    }
+    let fields: Vec<_> = match &item.data {
+        syn::Data::Struct(data) => data.fields.iter().collect(),
+        syn::Data::Enum(data) => data.variants.iter().flat_map(|variant| &variant.fields).collect(),
+        syn::Data::Union(_) => Vec::new(),
+    };
+    fields.iter().all(|field| match &field.ty {
+        syn::Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "PhantomData") => true,
+        ty => !mentions(ty.to_token_stream(), parameter),
+    })
 }
 
 /// Wraps a macro's output so that `Probe` has its fallbacks.

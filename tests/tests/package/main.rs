@@ -6,6 +6,7 @@ mod changes;
 mod classes;
 mod documents;
 mod faults;
+mod field_types;
 mod hand_edits;
 mod hooks;
 mod mounts;

@@ -17,7 +17,7 @@ struct NotReflected {
 #[ustruct]
 #[derive(Clone)]
 struct NotReflectedInStruct {
-    file: std::time::SystemTime,
+    file: std::thread::ThreadId,
 }
 
 #[uenum]

@@ -11,7 +11,8 @@ impl dyn Value {
     /// The paths at which this and `other` are not the [`same`](#method.same), in declared order.
     ///
     /// Each path goes as deep as both values have the same shape. So it ends at a list whose
-    /// length differs, at an enum whose variant does, at a set, or at a key that one map lacks.
+    /// length differs, at an enum whose variant does, at a set, at an ordered map whose shared keys
+    /// are in another order, or at a key that one map lacks.
     ///
     /// # Errors
     /// If `other` is of another type, or a key that differs has no text.
@@ -36,6 +37,12 @@ impl dyn Value {
 fn narrow<'a>(path: &str, a: &'a dyn Value, b: &'a dyn Value) -> Result<Vec<Difference<'a>>> {
     let kind = a.kind();
     if let Kind::Map(..) = kind {
+        let shared = |one: &'a dyn Value, other: &'a dyn Value| {
+            one.entries().filter(move |(key, _)| other.entry(*key).is_some())
+        };
+        if a.keeps_order() && !shared(a, b).zip(shared(b, a)).all(|(one, other)| one.0.same(other.0)) {
+            return Ok(Vec::new());
+        }
         let in_first = sorted_entries(a).into_iter().map(|(key, value)| (key, b.entry(key).map(|twin| (value, twin))));
         let only_in_second = sorted_entries(b).into_iter().filter(|(key, _)| a.entry(*key).is_none());
         return in_first

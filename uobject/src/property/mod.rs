@@ -51,13 +51,6 @@ fn content_or_default(option: &mut dyn Value) -> Result<&mut dyn Value> {
     child_of(option, 0)
 }
 
-/// Adds a default element to a list.
-fn append(list: &mut dyn Value) -> Result<&mut dyn Value> {
-    let length = list.len();
-    list.resize(length + 1)?;
-    child_of(list, length)
-}
-
 fn child_of(parent: &mut dyn Value, index: usize) -> Result<&mut dyn Value> {
     let length = parent.len();
     parent.child_mut(index).ok_or_else(|| past_the_end(index, length))

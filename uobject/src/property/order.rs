@@ -14,7 +14,11 @@ enum Piece {
 }
 
 /// Sorted by key: numbers by size, text by code point, variants as declared, handles by path.
+/// A container that keeps an order of its own is left in that.
 pub(crate) fn sorted_entries(container: &dyn Value) -> Vec<Entry<'_>> {
+    if container.keeps_order() {
+        return container.entries().collect();
+    }
     let mut keyed: Vec<_> = container.entries().map(|entry| (pieces(entry.0), entry)).collect();
     keyed.sort_by(|a, b| a.0.cmp(&b.0));
     // Keys that differ can look the same, as dead handles do.

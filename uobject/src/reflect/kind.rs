@@ -23,7 +23,7 @@ pub enum Kind {
     F64,
     /// `char`.
     Char,
-    /// `String`.
+    /// `String`, or another owner of a `str`.
     Text,
     /// `PathBuf`.
     Path,
@@ -39,7 +39,7 @@ pub enum Kind {
     Soft(Target),
     /// A class: [`SubclassOf`](crate::SubclassOf).
     Class(Target),
-    /// A foreign type that is reflected through serde, as JSON text.
+    /// A value that is reflected as JSON text: a field marked `serde`, a network address or a `SystemTime`.
     Foreign,
     /// `Option`: no child, or one.
     Option(&'static Type),

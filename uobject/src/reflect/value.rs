@@ -94,6 +94,10 @@ pub enum EmptyForm {
 pub trait Sequence {
     fn length(&self) -> usize;
     fn resize_with_defaults(&mut self, length: usize);
+    /// Grows to hold `index`. A list that has no spare capacity grows further, so that filling it is not quadratic.
+    fn make_room(&mut self, index: usize) {
+        self.resize_with_defaults(index + 1);
+    }
     fn insert_at(&mut self, index: usize, item: Box<dyn Value>);
     fn remove_at(&mut self, index: usize) -> Option<Box<dyn Value>>;
 }
@@ -102,6 +106,7 @@ pub trait Sequence {
 #[doc(hidden)]
 pub trait Collection {
     fn length(&self) -> usize;
+    fn keeps_order(&self) -> bool;
     fn all(&self) -> Vec<Entry<'_>>;
     fn find(&self, key: &dyn Value) -> Option<Entry<'_>>;
     fn find_mut(&mut self, key: &dyn Value) -> Option<&mut dyn Value>;
@@ -256,6 +261,10 @@ fn same_outermost<'a>((a, b): Entry<'a>, pending: &mut Vec<Entry<'a>>) -> bool {
         return false;
     }
     match (a.raw_collection(), b.raw_collection()) {
+        (Some(a), Some(b)) if a.keeps_order() => {
+            pending.extend(a.all().into_iter().zip(b.all()).flat_map(|(a, b)| [(a.0, b.0), (a.1, b.1)]));
+            true
+        }
         (Some(a), Some(b)) => a.all().into_iter().all(|(key, value)| {
             b.find(key).map(|(twin_key, twin)| pending.extend([(key, twin_key), (value, twin)])).is_some()
         }),
@@ -391,6 +400,15 @@ impl dyn Value {
         list.remove_at(index).ok_or_else(|| past_the_end(index, list.length()))
     }
 
+    /// The element at `index` of a list that is being filled in order. Afterwards, `resize` it to the number filled.
+    pub(crate) fn element_to_fill(&mut self, index: usize) -> Result<&mut dyn Value> {
+        let list = self.sequence()?;
+        if index >= list.length() {
+            list.make_room(index);
+        }
+        self.child_mut(index).ok_or_else(|| past_the_end(index, index))
+    }
+
     fn sequence(&mut self) -> Result<&mut dyn Sequence> {
         let ty = self.ty();
         self.raw_sequence_mut().ok_or_else(|| not_a(ty, "list"))
@@ -406,6 +424,11 @@ impl dyn Value {
     /// All entries, in the container's own order, which for a hash container is arbitrary.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry<'_>> {
         self.raw_collection().map(Collection::all).unwrap_or_default().into_iter()
+    }
+
+    /// Whether the order of its entries is part of its value, as in an `IndexMap` or an `IndexSet`.
+    pub fn keeps_order(&self) -> bool {
+        self.raw_collection().is_some_and(Collection::keeps_order)
     }
 
     /// The value under `key`.

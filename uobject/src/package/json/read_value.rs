@@ -83,7 +83,9 @@ impl ValueReader {
         self.builder.data.push((!node.is_null()).into());
         match node {
             _ if node.is_null() => Ok(()),
-            _ if can_be_null(&self.builder.schema, item) => self.tuple(&[item], node, depth),
+            _ if can_be_null(&self.builder.schema, item) && node.raw.starts_with('[') => {
+                self.tuple(&[item], node, depth)
+            }
             _ => self.value(item, node, depth),
         }
     }

@@ -90,17 +90,18 @@ impl<'a, R: Resolver> Decoder<'a, R> {
 
     #[inline(never)]
     fn leaf(&mut self, leaf: Leaf, input: &mut Input<'_>, target: &mut dyn Value) -> Result<bool> {
-        Ok(self.convert(leaf, leaf.read(input)?, target))
+        Ok(self.convert(leaf.read(input)?, target))
     }
 
-    fn convert(&mut self, leaf: Leaf, scalar: Scalar<'_>, target: &mut dyn Value) -> bool {
+    fn convert(&mut self, scalar: Scalar<'_>, target: &mut dyn Value) -> bool {
         let renamed;
         let scalar = match (scalar, target.kind()) {
-            (Scalar::Foreign(json), kind) if leaf == Leaf::Any && !matches!(kind, Kind::Foreign) => {
+            (Scalar::Foreign(json), kind) if !matches!(kind, Kind::Foreign) => {
+                // It was typed by hand, or its field has lost `serde`.
                 return self.untyped(&json, target);
             }
             (scalar, Kind::Option(_)) => {
-                return self.some(target, |this, content| Ok(this.convert(leaf, scalar, content))).unwrap_or(false);
+                return self.some(target, |this, content| Ok(this.convert(scalar, content))).unwrap_or(false);
             }
             (Scalar::Soft(path), _) => {
                 renamed = self.renames.object(path);

@@ -14,6 +14,9 @@ fn of_all<'a>(values: impl IntoIterator<Item = &'a dyn Value>, depth: usize) -> 
     let mut hasher = DefaultHasher::new();
     for value in values.into_iter().take_while(|_| depth <= MAX_NESTING) {
         match value.kind() {
+            _ if value.keeps_order() => {
+                of_all(value.entries().flat_map(<[_; 2]>::from).collect::<Vec<_>>(), depth + 1).hash(&mut hasher)
+            }
             Kind::Set(_) | Kind::Map(..) => {
                 let entries = value.entries().map(|(key, value)| of_all([key, value], depth + 1));
                 entries.fold(0, u64::wrapping_add).hash(&mut hasher);

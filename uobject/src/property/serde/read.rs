@@ -8,9 +8,7 @@ use super::read_leaf::read_leaf;
 use super::{Names, Style, is_simple_key};
 use crate::error::{Error, Result, error};
 use crate::property::trail::{Trail, Turn};
-use crate::property::{
-    all_or_nothing, append, child_of, content_or_default, new_value, no_such_field, owner_name, read_text,
-};
+use crate::property::{all_or_nothing, child_of, content_or_default, new_value, no_such_field, owner_name, read_text};
 use crate::reflect::{Kind, Type, Value, find_field};
 
 impl dyn Value {
@@ -133,7 +131,8 @@ impl<'de> Visitor<'de> for Update<'_> {
             while items.next_element_seed(self.child(index))?.is_some() {
                 index += 1;
             }
-            return Ok(());
+            let is_list = matches!(self.value.kind(), Kind::List(_));
+            return if is_list { self.progress.check(self.value.resize(index)) } else { Ok(()) };
         }
         for index in 0..self.value.len() {
             if items.next_element_seed(self.child(index))?.is_none() {
@@ -200,7 +199,7 @@ impl<'de> DeserializeSeed<'de> for Child<'_> {
         let Child { parent, index, progress } = self;
         let turn = parent.fields().get(index).map_or(Turn::Index(index), |field| Turn::Field(field.name()));
         match parent.kind() {
-            Kind::List(_) => progress.descend(turn, append(parent), deserializer),
+            Kind::List(_) => progress.descend(turn, parent.element_to_fill(index), deserializer),
             Kind::Set(ty) => {
                 let key = New { ty, index, is_key: false, progress }.deserialize(deserializer)?;
                 progress.check(parent.insert_entry(key, Box::new(())))

@@ -12,7 +12,7 @@ use crate::property::{sorted_entries, to_text};
 use crate::reflect::json::Json;
 use crate::reflect::{Kind, Scalar, Value};
 
-/// Writes handles as the paths of their objects, and maps and sets in sorted order.
+/// Writes handles as the paths of their objects, and maps and sets sorted unless they keep an order.
 impl Serialize for dyn Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         Nested { value: self, depth: 0 }.serialize(serializer)

@@ -7,7 +7,7 @@ use super::{Position, leaf, number};
 use crate::error::{Error, Result, error};
 use crate::property::trail::{Trail, Turn};
 use crate::property::{
-    Finder, append, are_positional, child_of, content_or_default, is_tuple_like, new_value, no_such_field, object_at,
+    Finder, are_positional, child_of, content_or_default, is_tuple_like, new_value, no_such_field, object_at,
     owner_name,
 };
 use crate::reflect::{Kind, Type, Value, find_field};
@@ -70,11 +70,15 @@ impl<'t> Reader<'t> {
         match value.kind() {
             Kind::Option(_) => self.option(value, position),
             Kind::Enum(_) => self.variant(value),
-            Kind::List(_) => self.container(value, |reader, list| reader.value(append(list)?, Position::Nested)),
-            Kind::Set(key) => {
-                self.container(value, |reader, set| set.insert_entry(reader.new_value(key)?, Box::new(())))
+            Kind::List(_) => {
+                let length = self
+                    .container(value, |reader, list, at| reader.value(list.element_to_fill(at)?, Position::Nested))?;
+                value.resize(length)
             }
-            Kind::Map(key, item) => self.container(value, |reader, map| reader.entry(map, key, item)),
+            Kind::Set(key) => {
+                self.container(value, |reader, set, _| set.insert_entry(reader.new_value(key)?, Box::new(()))).map(drop)
+            }
+            Kind::Map(key, item) => self.container(value, |reader, map, _| reader.entry(map, key, item)).map(drop),
             Kind::Struct([only]) if only.name() == "0" && !self.opens_group() => self.element(value, 0, position),
             kind if is_tuple_like(kind) => self.elements(value),
             Kind::Struct(_) => self.members(value),
@@ -152,15 +156,15 @@ impl<'t> Reader<'t> {
         Ok(count)
     }
 
-    /// Replaces all that a list, set or map holds.
+    /// Replaces all that a list, set or map holds, and returns how many items the text had.
     fn container(
         &mut self,
         container: &mut dyn Value,
-        add: impl Fn(&mut Self, &mut dyn Value) -> Result<()>,
-    ) -> Result<()> {
+        add: impl Fn(&mut Self, &mut dyn Value, usize) -> Result<()>,
+    ) -> Result<usize> {
         container.clear()?;
         if self.cursor.is_blank() {
-            return Ok(());
+            return Ok(0);
         }
         let holds_numbers = matches!(container.kind(), Kind::List(item) | Kind::Set(item)
             if matches!(item.kind(), Kind::Int(16..) | Kind::UInt(16..) | Kind::F32 | Kind::F64));
@@ -170,9 +174,9 @@ impl<'t> Reader<'t> {
             if holds_numbers && let Some(both) = reader.cursor.split_thousands() {
                 return Err(number::one_or_two(both));
             }
-            add(reader, container).map(|()| reader.trail.leave())
+            add(reader, container, index).map(|()| reader.trail.leave())
         };
-        self.group(add_next).map(drop)
+        self.group(add_next)
     }
 
     fn expect_more(&mut self) -> Result<()> {

@@ -1,9 +1,11 @@
-//! Hash and B-tree maps and sets.
+//! Hash, B-tree and index maps and sets.
 #![forbid(unsafe_code)]
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, Hash};
+
+use indexmap::{IndexMap, IndexSet};
 
 use super::unbox;
 use crate::reflect::layout::Typed;
@@ -41,7 +43,7 @@ macro_rules! reflect_collection {
 }
 
 macro_rules! map {
-    ([$($generics:tt)*] $ty:ty) => {
+    ([$($generics:tt)*] $ty:ty, $remove:ident, keeps_order: $keeps_order:literal) => {
         reflect_collection!([$($generics)*] $ty, Kind::Map(Type::of::<K>(), Type::of::<V>()), |(key, value), tracer| {
             key.raw_trace(tracer);
             value.raw_trace(tracer)
@@ -50,6 +52,10 @@ macro_rules! map {
         impl<$($generics)*> Collection for $ty {
             fn length(&self) -> usize {
                 self.len()
+            }
+
+            fn keeps_order(&self) -> bool {
+                $keeps_order
             }
 
             fn all(&self) -> Vec<Entry<'_>> {
@@ -70,7 +76,7 @@ macro_rules! map {
             }
 
             fn take(&mut self, key: &dyn Value) -> Option<Box<dyn Value>> {
-                Some(Box::new(self.remove(as_key::<K>(key)?)?))
+                Some(Box::new(self.$remove(as_key::<K>(key)?)?))
             }
 
             fn take_all(&mut self) -> Vec<OwnedEntry> {
@@ -81,12 +87,16 @@ macro_rules! map {
 }
 
 macro_rules! set {
-    ([$($generics:tt)*] $ty:ty) => {
+    ([$($generics:tt)*] $ty:ty, $remove:ident, keeps_order: $keeps_order:literal) => {
         reflect_collection!([$($generics)*] $ty, Kind::Set(Type::of::<K>()), |key, tracer| key.raw_trace(tracer));
 
         impl<$($generics)*> Collection for $ty {
             fn length(&self) -> usize {
                 self.len()
+            }
+
+            fn keeps_order(&self) -> bool {
+                $keeps_order
             }
 
             fn all(&self) -> Vec<Entry<'_>> {
@@ -106,7 +116,7 @@ macro_rules! set {
             }
 
             fn take(&mut self, key: &dyn Value) -> Option<Box<dyn Value>> {
-                self.remove(as_key::<K>(key)?).then(|| Box::new(()) as _)
+                self.$remove(as_key::<K>(key)?).then(|| Box::new(()) as _)
             }
 
             fn take_all(&mut self) -> Vec<OwnedEntry> {
@@ -116,7 +126,13 @@ macro_rules! set {
     };
 }
 
-map!([K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Clone + Send + 'static] HashMap<K, V, S>);
-map!([K: Reflect + Ord, V: Reflect] BTreeMap<K, V>);
-set!([K: Reflect + Eq + Hash, S: BuildHasher + Default + Clone + Send + 'static] HashSet<K, S>);
-set!([K: Reflect + Ord] BTreeSet<K>);
+map!([K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Clone + Send + 'static]
+    HashMap<K, V, S>, remove, keeps_order: false);
+map!([K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Clone + Send + 'static]
+    IndexMap<K, V, S>, shift_remove, keeps_order: true);
+map!([K: Reflect + Ord, V: Reflect] BTreeMap<K, V>, remove, keeps_order: false);
+set!([K: Reflect + Eq + Hash, S: BuildHasher + Default + Clone + Send + 'static]
+    HashSet<K, S>, remove, keeps_order: false);
+set!([K: Reflect + Eq + Hash, S: BuildHasher + Default + Clone + Send + 'static]
+    IndexSet<K, S>, shift_remove, keeps_order: true);
+set!([K: Reflect + Ord] BTreeSet<K>, remove, keeps_order: false);

@@ -1,12 +1,15 @@
 //! Numbers, text and the other scalars of `std`.
 #![forbid(unsafe_code)]
 
+use std::borrow::Cow;
+use std::num::{NonZero, Wrapping};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::Result;
 use crate::name::Name;
-use crate::reflect::layout::Typed;
+use crate::reflect::layout::{MakeDefault, Typed};
 use crate::reflect::scalar::does_not_fit;
 use crate::reflect::{Kind, Reflect, Scalar, Type, Value, common_value_methods, wrong_scalar};
 
@@ -35,9 +38,24 @@ macro_rules! leaf {
     };
 }
 
+/// The default of a `NonZero`.
+struct One;
+
 macro_rules! integers {
     ($kind:ident as $widest:ty: $($ty:ty),*) => {$(
         leaf!($ty, Typed::new(|| Kind::$kind(<$ty>::BITS)).copied(), |n| Scalar::$kind(*n as $widest), to_integer);
+        leaf!(Wrapping<$ty>, Typed::new(|| Kind::$kind(<$ty>::BITS)).copied(), |n| Scalar::$kind(n.0 as $widest), |scalar| {
+            Some(to_integer(scalar)?.map(Wrapping))
+        });
+        leaf!(NonZero<$ty>, Typed::made_by::<One>(|| Kind::$kind(<$ty>::BITS)).copied(), |n| Scalar::$kind(n.get() as $widest), |scalar| {
+            Some(to_integer(scalar)?.and_then(|n| Self::new(n).ok_or_else(|| does_not_fit(Type::of::<Self>(), scalar))))
+        });
+
+        impl MakeDefault<NonZero<$ty>> for One {
+            fn make() -> NonZero<$ty> {
+                const { NonZero::new(1).unwrap() }
+            }
+        }
     )*};
 }
 
@@ -91,13 +109,22 @@ leaf!(char, Typed::new(|| Kind::Char).copied(), |value| Scalar::Char(*value), |s
     _ => None,
 });
 
-leaf!(String, Typed::new(|| Kind::Text), |text| Scalar::Text(text), |scalar| match *scalar {
-    Scalar::Text(text) => Some(Ok(text.to_owned())),
-    Scalar::Name(name) => Some(Ok(name.to_string())),
-    Scalar::Char(value) => Some(Ok(value.to_string())),
-    Scalar::Path(path) => path.to_str().map(|text| Ok(text.to_owned())),
-    _ => None,
-});
+leaf!(String, Typed::new(|| Kind::Text), |text| Scalar::Text(text), to_text);
+leaf!(Box<str>, Typed::new(|| Kind::Text), |text| Scalar::Text(text), to_text);
+leaf!(Arc<str>, Typed::new(|| Kind::Text), |text| Scalar::Text(text), to_text);
+leaf!(Cow<'static, str>, Typed::new(|| Kind::Text), |text| Scalar::Text(text), to_text);
+
+fn to_text<T: From<String>>(scalar: &Scalar<'_>) -> Option<Result<T>> {
+    let text = match scalar {
+        Scalar::Text(text) => (*text).to_owned(),
+        Scalar::Name(name) => name.to_string(),
+        Scalar::Char(value) => value.to_string(),
+        Scalar::Path(path) => path.to_str()?.to_owned(),
+        Scalar::Foreign(json) => serde_json::from_str(json).ok()?,
+        _ => return None,
+    };
+    Some(Ok(text.into()))
+}
 
 leaf!(PathBuf, Typed::new(|| Kind::Path), |path| Scalar::Path(path), |scalar| match *scalar {
     Scalar::Path(path) => Some(Ok(path.to_owned())),

@@ -6,7 +6,9 @@ pub(crate) mod foreign;
 #[cfg(feature = "glam")]
 mod glam;
 mod leaves;
+mod ranges;
 mod sequences;
+mod system;
 mod tuples;
 mod wrappers;
 

@@ -1,4 +1,4 @@
-//! Arrays, `Vec` and `VecDeque`.
+//! Arrays, `Vec`, `VecDeque` and boxed slices.
 #![forbid(unsafe_code)]
 
 use std::collections::VecDeque;
@@ -40,12 +40,12 @@ impl<T: Reflect, const N: usize> Value for [T; N] {
 }
 
 macro_rules! list {
-    ($list:ident) => {
-        impl<T: Reflect> Reflect for $list<T> {
+    ($list:ty) => {
+        impl<T: Reflect> Reflect for $list {
             const TYPE: &'static Typed<Self> = &Typed::new(|| Kind::List(Type::of::<T>()));
         }
 
-        impl<T: Reflect> Value for $list<T> {
+        impl<T: Reflect> Value for $list {
             common_value_methods!();
             element_methods!();
 
@@ -57,6 +57,12 @@ macro_rules! list {
                 Some(self)
             }
         }
+    };
+}
+
+macro_rules! growable_list {
+    ($list:ident) => {
+        list!($list<T>);
 
         impl<T: Reflect> Sequence for $list<T> {
             fn length(&self) -> usize {
@@ -79,5 +85,40 @@ macro_rules! list {
     };
 }
 
-list!(Vec);
-list!(VecDeque);
+growable_list!(Vec);
+growable_list!(VecDeque);
+list!(Box<[T]>);
+
+fn as_vec<T, R>(slice: &mut Box<[T]>, edit: impl FnOnce(&mut Vec<T>) -> R) -> R {
+    /// Puts the elements back, also if an element's `Default` or `Drop` panics.
+    struct Lent<'a, T>(Vec<T>, &'a mut Box<[T]>);
+
+    impl<T> Drop for Lent<'_, T> {
+        fn drop(&mut self) {
+            *self.1 = std::mem::take(&mut self.0).into();
+        }
+    }
+    edit(&mut Lent(std::mem::take(slice).into(), slice).0)
+}
+
+impl<T: Reflect> Sequence for Box<[T]> {
+    fn length(&self) -> usize {
+        self.len()
+    }
+
+    fn resize_with_defaults(&mut self, length: usize) {
+        as_vec(self, |list| list.resize_with_defaults(length));
+    }
+
+    fn make_room(&mut self, index: usize) {
+        self.resize_with_defaults(2 * index + 1);
+    }
+
+    fn insert_at(&mut self, index: usize, item: Box<dyn Value>) {
+        as_vec(self, |list| list.insert_at(index, item));
+    }
+
+    fn remove_at(&mut self, index: usize) -> Option<Box<dyn Value>> {
+        as_vec(self, |list| list.remove_at(index))
+    }
+}

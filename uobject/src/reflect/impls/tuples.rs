@@ -1,6 +1,7 @@
-//! Tuples of up to twelve elements.
+//! Tuples of up to twelve elements, and `PhantomData` as the empty one.
 #![allow(unsafe_code, reason = "vouches for the offsets that `offset_of!` gives")]
 
+use std::marker::PhantomData;
 use std::mem::offset_of;
 
 use crate::reflect::layout::{self, MakeDefault, Typed, default_of};
@@ -58,3 +59,11 @@ macro_rules! tuples {
 }
 
 tuples!([] 0 A 1 B 2 C 3 D 4 E 5 F 6 G 7 H 8 I 9 J 10 K 11 L);
+
+impl<T: ?Sized + Send + 'static> Reflect for PhantomData<T> {
+    const TYPE: &'static Typed<Self> = &Typed::new(|| Kind::Tuple(&[])).copied();
+}
+
+impl<T: ?Sized + Send + 'static> Value for PhantomData<T> {
+    common_value_methods!();
+}

@@ -102,7 +102,7 @@ impl Json {
     }
 
     /// A key that is no string is its JSON, in a string.
-    fn into_key(self) -> String {
+    pub fn into_key(self) -> String {
         if let Json::Text(text) = self { text } else { self.to_string() }
     }
 }
