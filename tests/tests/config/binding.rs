@@ -4,7 +4,7 @@ use uobject::config::{Config, current_config};
 use uobject::prelude::*;
 use uobject::{ErrorKind, Warning};
 
-use crate::classes::{Bot, Controls, Knight, Pawn, Stat, item, make, named};
+use crate::classes::{Bot, Controls, Gamepad, Knight, Pawn, Stat, item, make, named};
 use crate::{layered, lines_of, write};
 
 /// Sets layers that each begin with the header of `Pawn`, on line 1.
@@ -61,12 +61,12 @@ fn clearing_a_key_leaves_the_default_and_emptying_it_does_not() {
 #[uobject::test]
 fn the_forms_of_ue3_read() {
     let text = "[Demo.Pawn]\n+Costs[0]=25 ;Easy\n+Costs[1]=35;Hard\nBestStat=Aim ; or Health\n+Abilities=Dash ; new\n\
-                +Items=(Name=\"Kit\", \\\\\n Tags[0]=\"a\", Tags[1]=\"b\", Stat=1)\nTitle=Wait ; there is more";
+                +Items=(Name=\"Kit\", \\\\\n Tags[0]=\"a\", Tags[1]=\"b\", Stat=1)\nTitle=Wait; there is more";
     assert!(set_config(layered(&[text])).unwrap().is_empty());
     let pawn = make::<Pawn>().borrow();
     assert_eq!((&pawn.costs, pawn.best_stat, pawn.abilities[0].to_string()), (&vec![25, 35], Stat::Aim, "Dash".into()));
     assert_eq!((pawn.items[0].tags.join(""), pawn.items[0].stat), ("ab".into(), Stat::Aim));
-    assert_eq!(pawn.title, "Wait ; there is more");
+    assert_eq!(pawn.title, "Wait; there is more");
 }
 
 #[uobject::test]
@@ -258,4 +258,61 @@ fn lines_add_to_a_container_that_is_given_whole() {
 
     assert_eq!(lines_of(&set_for_pawn(&["Costs=(1,x)\n+Costs=4"])), [2]);
     assert_eq!(make::<Pawn>().borrow().costs, [4]);
+}
+
+#[uobject::test]
+fn a_subclass_of_another_family_inherits_what_its_parent_reads() {
+    let root = tempfile::tempdir().unwrap();
+    let sensitivities = || [make::<Controls>().borrow().sensitivity, make::<Gamepad>().borrow().sensitivity];
+    write(root.path(), "Config/DefaultInput.ini", "[Demo.Controls]\nSensitivity=2");
+    let mut config = Config::new();
+    config.add_folder(root.path().join("Config")).unwrap();
+    assert!(set_config(config).unwrap().is_empty());
+    assert_eq!(sensitivities(), [2.0, 2.0]);
+    assert!(make::<Gamepad>().config_provenance("sensitivity").unwrap()[0].is_in_effect());
+
+    let (controls, gamepad) = (make::<Controls>(), make::<Gamepad>());
+    controls.borrow_mut().sensitivity = 3.0;
+    controls.save_config().unwrap();
+    assert_eq!(sensitivities(), [3.0, 3.0]);
+    gamepad.borrow_mut().sensitivity = 2.0;
+    gamepad.save_config().unwrap();
+    assert_eq!(sensitivities(), [3.0, 2.0]);
+
+    std::fs::remove_dir_all(root.path().join("Saved")).unwrap();
+    write(root.path(), "Config/DefaultDevices.ini", "[Demo.Controls]\nSensitivity=7");
+    uobject::config::reload_config().unwrap();
+    assert_eq!(sensitivities(), [2.0, 7.0]);
+}
+
+#[uobject::test]
+fn a_class_as_a_value_is_spelled_as_in_a_header() {
+    let text = "[CoreRedirects]\n+ClassRedirects=(OldName=Droid,NewName=Bot)\n\
+                [Demo.Gamepad]\nUsers=(Demo.Pawn,class'Demo.Paladin')\n+Users=\"de_mo.Bot\"\n+Users=Demo.Droid\n+Users=Other.Bot";
+    assert_eq!(lines_of(&set_config(layered(&[text])).unwrap()), [7]);
+    let users = make::<Gamepad>().get_text("users").unwrap();
+    assert_eq!(users.replace("/Script/Demo.", ""), "(Pawn,Knight,Bot,Bot)");
+}
+
+#[uobject::test]
+fn a_quoted_path_in_parentheses_reads_as_it_does_alone() {
+    let pawn = pawn_from(&[r#"Weapon=(Name="C:\temp\",Tags=("C:\Games\new","a\tb"))"#]);
+    assert_eq!([&pawn.weapon.name, &pawn.weapon.tags[0], &pawn.weapon.tags[1]], [r"C:\temp\", r"C:\Games\new", "a\tb"]);
+    drop(pawn);
+    assert_eq!(lines_of(&set_for_pawn(&[r#"Weapon=(Name="C:\temp")"#])), [2]);
+}
+
+#[test]
+fn a_redirect_that_is_not_understood_is_reported() {
+    let text = r#"[CoreRedirects]
+        +ClassRedirects=(OldName="A",NewName="B",InstanceOnyl=true)
+        +ClassRedirects=(OldName="A",NewName="B",InstanceOnly=maybe)
+        +PackageRedirects=(OldName="/Old/...",NewName="/New/")
+        +PackageRedirects=(OldName="/A/.../B",NewName="/New/",MatchWildcard=true)
+        +ObjectRedirects=(OldName="Boss",NewName="Chief")
+        [/Script/Engine.Engine]
+        +ActiveClassRedirects=(OldClassName="A")"#;
+    let mut lines = lines_of(&layered(&[text]).warnings());
+    lines.sort();
+    assert_eq!(lines, [2, 3, 4, 5, 6, 8]);
 }

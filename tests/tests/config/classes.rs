@@ -94,6 +94,14 @@ pub struct Controls {
     pub sensitivity: f32,
 }
 
+#[uclass(path = "/Script/Demo.Gamepad", config = "Devices")]
+pub struct Gamepad {
+    #[base]
+    pub controls: Controls,
+    #[uproperty(config)]
+    pub users: Vec<SubclassOf<Object>>,
+}
+
 #[uclass(path = "/Script/Demo.Bot")]
 pub struct Bot {
     #[uproperty(config)]

@@ -76,3 +76,68 @@ fn any_string_reads_back_exactly_and_adds_nothing() {
         assert!(config.warnings().iter().all(|warning| warning.message().contains("not UTF-8")));
     }
 }
+
+#[test]
+fn comments_outlast_the_value_that_they_stand_in_or_touch() {
+    let set = |value| move |file: &mut IniFile| file.set("S", "K", value);
+    let spread = "[S]\nK=(X=1, \\\n; why\n   Y=2) ; end\n";
+    assert_edit(spread, set("(X=3, Y=4)"), &spread.replace('1', "3").replace('2', "4"));
+    assert_edit(spread, set("(X=3,Y=2)"), "[S]\n; why\nK=(X=3,Y=2) ; end\n");
+    assert_edit(spread, |file| file.remove("S", "K"), "[S]\n; why\n; end\n");
+    assert_edit("[S]\nK={(\n A=1, // first\n B=2\n)}\n", set("7"), "[S]\n// first\nK=7\n");
+    assert_edit("[S]\nK=100; in percent\n", set("90"), "[S]\nK=90 ; in percent\n");
+    assert_edit("[S]\nK=35;Hard\n", set("40"), "[S]\nK=40 ;Hard\n");
+    assert_edit("[S]\nK=a.dll;b.dll\n", set("c.dll"), "[S]\nK=c.dll\n");
+    assert_edit(
+        "[S]\n+K=a ; first\n+K=b ; second\n",
+        |file| file.set_array("S", "K", ["new", "a", "b"]),
+        "[S]\n!K=ClearArray\n+K=new\n+K=a ; first\n+K=b ; second\n",
+    );
+}
+
+#[test]
+fn a_text_that_looks_like_a_path_is_written_so_that_it_is_none() {
+    assert_edit("[S]\n", |file| file.set("S", "K", "Q:\nwhy"), "[S]\nK=\"Q:\\u000Awhy\"\n");
+}
+
+#[test]
+fn many_edits_in_a_row_mean_what_they_mean_one_by_one() {
+    const START: &str =
+        "[S]\nA=Logs\\\nB=(X=1, \\\n; why\n Y=2)\nC[0]=1 ;zero\nC[1]=2\n[T]\n+A=x\n+A=y ; last\n[s]\nD=C:\\Games\\";
+    let mut random = fastrand::Rng::with_seed(5);
+    for _ in 0..300 {
+        let [mut batched, mut stepped] = [(); 2].map(|()| IniFile::from_bytes("Game.ini", START).unwrap());
+        for _ in 0..6 {
+            let section = random.choice(["S", "t", "U"]).unwrap();
+            let key = random.choice(["A", "b", "C", "C[0]", "C[2]", "D"]).unwrap();
+            let (kind, value) = (random.u8(..4), awkward_text(&mut random));
+            for file in [&mut batched, &mut stepped] {
+                match kind {
+                    0 => file.remove(section, key).unwrap(),
+                    1 if !key.contains('[') => file.set_array(section, key, ["x", &value]).unwrap(),
+                    _ => file.set(section, key, &value).unwrap(),
+                }
+            }
+            stepped = IniFile::from_bytes("Game.ini", stepped.to_bytes()).unwrap();
+        }
+        let [batched, stepped] = [batched, stepped].map(|file| String::from_utf8(file.to_bytes()).unwrap());
+        let values = |text: &str| {
+            let config = crate::layered(&[text]);
+            assert!(
+                config.warnings().is_empty() && ["why", "zero", "last"].iter().all(|it| text.contains(it)),
+                "{text}"
+            );
+            let keys = ["A", "B", "C", "C[0]", "C[1]", "C[2]", "D"];
+            format!("{:?}", ["S", "T", "U"].map(|section| keys.map(|key| config.get_array(section, key))))
+        };
+        assert_eq!(values(&batched), values(&stepped), "{batched}\n----\n{stepped}");
+    }
+}
+
+#[test]
+fn an_edit_that_a_value_left_open_would_take_in_is_refused() {
+    let text = "[S]\nA=(X=1, \\ ; more to come";
+    let mut file = IniFile::from_bytes("Game.ini", text).unwrap();
+    assert_eq!(file.set("S", "B", "1").unwrap_err().kind(), ErrorKind::NotAllowed);
+    assert_eq!(file.to_bytes(), text.as_bytes());
+}

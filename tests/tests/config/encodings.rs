@@ -24,7 +24,8 @@ fn every_encoding_reads_the_same_and_is_written_back_unchanged() {
         let mut config = Config::new();
         config.add_text("Game.ini", bytes.clone()).unwrap();
         assert_eq!([config.get("Tür", "Price"), config.get("Tür", "Last")], [Some("5 €"), Some("é")]);
-        assert_eq!(lines_of(&config.warnings()).last(), Some(&3));
+        let is_legacy = bytes.contains(&0x80);
+        assert_eq!(lines_of(&config.warnings()), if is_legacy { &[1, 3][..] } else { &[3] });
         assert_eq!(IniFile::from_bytes("Game.ini", bytes.clone()).unwrap().to_bytes(), bytes);
     }
 }
@@ -71,4 +72,33 @@ fn a_file_that_cannot_be_read_is_an_error_that_names_it() {
     }
     config.add_file(write(root, "empty.ini", "")).unwrap();
     assert!(config.sections().is_empty());
+}
+
+#[test]
+fn text_that_is_not_unicode_gets_a_warning_that_names_its_encoding() {
+    let cases: [(&[u8], &str, &str); 3] = [
+        (b"Se\xF1or S\xF8ren", "Señor Søren", "windows-1252"),
+        (b"\xCF\xF0\xE8\xE2\xE5\xF2, \xEC\xE8\xF0", "Привет, мир", "windows-1251"),
+        (b"\x83Q\x81[\x83\x80\x82\xD6\x82\xE6\x82\xA4\x82\xB1\x82\xBB", "ゲームへようこそ", "Shift_JIS"),
+    ];
+    for (value, text, encoding) in cases {
+        let bytes = [b"[S]\nK=", value, b"\n"].concat();
+        let mut config = Config::new();
+        config.add_text("Game.ini", bytes.clone()).unwrap();
+        assert_eq!((config.get("S", "K"), lines_of(&config.warnings())), (Some(text), vec![2]));
+        assert!(config.warnings()[0].message().contains(encoding), "{:?}", config.warnings());
+
+        let mut file = IniFile::from_bytes("Game.ini", bytes.clone()).unwrap();
+        file.set("S", "L", "1").unwrap();
+        assert_eq!(file.to_bytes(), [&bytes[..], b"L=1\n"].concat());
+    }
+}
+
+#[test]
+fn a_stray_byte_is_found_and_what_it_garbles_is_never_written_back() {
+    let mut file = IniFile::from_bytes("Game.ini", b"[S]\nA=Caf\xC3\xA9\nB=caf\xE9\n").unwrap();
+    assert_eq!(lines_of(file.warnings()), [3]);
+    file.set("S", "B", "Ã©").unwrap();
+    assert_eq!(file.to_bytes(), "[S]\nA=Café\nB=\"\\u00C3\\u00A9\"\n".as_bytes());
+    assert!(file.warnings().is_empty());
 }

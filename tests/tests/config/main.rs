@@ -5,14 +5,18 @@ mod binding;
 mod classes;
 mod corpus;
 mod corpus_classes;
+mod disk;
 mod editing;
 mod encodings;
 mod folders;
 mod merging;
 mod released;
 mod reloading;
+mod saved_lines;
 mod saving;
+mod saving_together;
 mod syntax;
+mod watching;
 
 use std::path::{Path, PathBuf};
 

@@ -74,3 +74,18 @@ fn what_the_first_release_saved_reads_the_same() {
         });
     }
 }
+
+/// It quoted as `escape_default` does, and no such string may be taken for a path with plain backslashes.
+#[uobject::test]
+fn any_string_quoted_as_the_first_release_did_reads_the_same() {
+    let parts = ["C:", "..", "%A%", "\\", "\\", "\n", "\t", "\"", "n", "Games", "u0041", " ", ";", "//", ",", ")"];
+    let mut random = fastrand::Rng::with_seed(6);
+    for _ in 0..2000 {
+        let text: String = (0..random.usize(..7)).map(|_| random.choice(parts).unwrap()).collect();
+        let quoted = format!("\"{}\"", text.escape_default());
+        let lines = format!("[Demo.Pawn]\nTitle={quoted} ; \"note\"\nWeapon=(name={quoted},tags=({quoted},\"\"))");
+        set_config(crate::layered(&[&lines])).unwrap();
+        let pawn = default_object::<Pawn>().borrow();
+        assert_eq!([&pawn.title, &pawn.weapon.name, &pawn.weapon.tags[0]], [&text; 3], "{lines}");
+    }
+}

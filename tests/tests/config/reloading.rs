@@ -1,9 +1,8 @@
 //! New config reaches class defaults and live objects.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use uobject::config::{Config, ConfigWatcher, Folders, reload_config};
+use uobject::config::{Config, reload_config};
 use uobject::prelude::*;
 use uobject::{ErrorKind, Warning};
 
@@ -119,51 +118,6 @@ fn a_reload_that_fails_changes_nothing() {
 
     file.reload("[Demo.Pawn]\nLives=2");
     assert_eq!(held.borrow().lives, 2);
-}
-
-/// Polls until `is_done`. The bound only keeps a failure from hanging.
-#[track_caller]
-fn poll_until(watcher: &mut ConfigWatcher, is_done: impl Fn() -> bool) {
-    for _ in 0..3000 {
-        watcher.poll().unwrap();
-        if is_done() {
-            return;
-        }
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    panic!("the change was never noticed");
-}
-
-#[uobject::test]
-fn a_watcher_notices_changed_files_and_new_folders() {
-    let root = tempfile::tempdir().unwrap();
-    write(root.path(), "Config/DefaultGame.ini", "[Demo.Pawn]\nLives=1");
-    let mut watcher = ConfigWatcher::new().unwrap();
-    let mut config = Config::new();
-    config.add_folder(Folders::new(root.path().join("Config")).platform("Mac")).unwrap();
-    set_config(config).unwrap();
-    let pawn = make::<Pawn>();
-    assert!(watcher.poll().unwrap().is_none());
-
-    let files =
-        ["Config/DefaultGame.ini", "Config/Mac/MacGame.ini", "Saved/Config/Mac/Game.ini", "Saved/Config/Mac/Game.ini"];
-    for (lives, name) in (2..).zip(files) {
-        write(root.path(), name, format!("[Demo.Pawn]\nLives={lives}"));
-        poll_until(&mut watcher, || pawn.borrow().lives == lives);
-    }
-}
-
-#[uobject::test]
-fn a_watcher_notices_what_changed_before_it_began_to_watch() {
-    let (roots, mut watcher) = ([(); 2].map(|()| tempfile::tempdir().unwrap()), None);
-    for (lives, root) in (7..).zip(&roots) {
-        let mut config = Config::new();
-        config.add_file(write(root.path(), "Game.ini", "[Demo.Pawn]\nLives=1")).unwrap();
-        set_config(config).unwrap();
-        write(root.path(), "Game.ini", format!("[Demo.Pawn]\nLives={lives}"));
-        let watcher = watcher.get_or_insert_with(|| ConfigWatcher::new().unwrap());
-        poll_until(watcher, || default_object::<Pawn>().borrow().lives == lives);
-    }
 }
 
 #[uobject::test]

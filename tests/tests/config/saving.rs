@@ -11,14 +11,14 @@ use crate::editing::awkward_text;
 use crate::{layered, write};
 
 /// A project whose defaults are a string, with a saved file above them.
-struct Project {
+pub struct Project {
     defaults: &'static str,
-    saved: PathBuf,
+    pub saved: PathBuf,
     _root: tempfile::TempDir,
 }
 
 impl Project {
-    fn new(defaults: &'static str, saved: Option<&[u8]>) -> Self {
+    pub fn new(defaults: &'static str, saved: Option<&[u8]>) -> Self {
         let root = tempfile::tempdir().unwrap();
         saved.map(|saved| write(root.path(), "Saved/Game.ini", saved));
         let project = Self { defaults, saved: root.path().join("Saved/Game.ini"), _root: root };
@@ -26,18 +26,18 @@ impl Project {
         project
     }
 
-    fn config(&self) -> Config {
+    pub fn config(&self) -> Config {
         let mut config = layered(&[self.defaults]);
         config.add_saved_file(&self.saved).unwrap();
         config
     }
 
-    fn saved_text(&self) -> String {
+    pub fn saved_text(&self) -> String {
         std::fs::read_to_string(&self.saved).unwrap().replace("\r\n", "\n")
     }
 
     /// Runs `f` as the program's next run would.
-    fn after_restart<R>(&self, f: impl FnOnce() -> R) -> R {
+    pub fn after_restart<R>(&self, f: impl FnOnce() -> R) -> R {
         Realm::new().enter(|| {
             let warnings = set_config(self.config()).unwrap();
             assert!(

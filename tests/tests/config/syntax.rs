@@ -40,7 +40,7 @@ fn quoted_values_are_unescaped() {
 }
 
 #[test]
-fn a_semicolon_begins_a_comment_only_where_the_value_cannot_be_free_text() {
+fn a_semicolon_begins_a_comment_where_it_is_set_apart_or_follows_no_free_text() {
     assert_values(&[
         ("25 ;Easy", "25"),
         ("-1.5f\t; slow", "-1.5f"),
@@ -50,7 +50,12 @@ fn a_semicolon_begins_a_comment_only_where_the_value_cannot_be_free_text() {
         (" ;left empty", ""),
         ("a.dll;b.dll", "a.dll;b.dll"),
         ("1;2;3", "1;2;3"),
-        ("Hello ; world", "Hello ; world"),
+        ("Speakers ; my note", "Speakers"),
+        ("a.dll;b.dll\t;two of them", "a.dll;b.dll"),
+        ("100; in percent", "100"),
+        ("1; 2; 3", "1; 2; 3"),
+        ("Hello; world", "Hello; world"),
+        ("Bye ;)", "Bye ;)"),
         (" ;", ";"),
         ("3  # checked", "3"),
         ("3 #1", "3 #1"),
@@ -58,6 +63,41 @@ fn a_semicolon_begins_a_comment_only_where_the_value_cannot_be_free_text() {
         ("a // note", "a"),
         (r#""a" // note \"#, "a"),
     ]);
+}
+
+#[test]
+fn two_slashes_in_an_address_or_a_path_are_text() {
+    assert_values(&[
+        ("//server/share", "//server/share"),
+        (" //nas.local/a//b // note", "//nas.local/a//b"),
+        ("//server", "//server"),
+        ("https://example.com/a//b ; note", "https://example.com/a//b"),
+        ("img:///Icons.Aim", "img:///Icons.Aim"),
+        ("(Icon=img:///A.B,At=//nas/c)//note", "(Icon=img:///A.B,At=//nas/c)"),
+        ("5//note", "5"),
+        ("word// note", "word"),
+        (" //note", ""),
+        ("// note", ""),
+    ]);
+}
+
+#[test]
+fn a_quoted_windows_path_keeps_its_backslashes() {
+    for path in [
+        r"C:\Games\new\textures",
+        r"C:\Users\tom",
+        r"C:\temp\",
+        r"C:\",
+        r"\\server\share\new",
+        r"..\Saves\replays",
+        r"%APPDATA%\My Game\temp",
+        r"Saves\",
+        r"Content\Maps\test",
+    ] {
+        assert_values(&[(&format!("\"{path}\""), path), (&format!("\"{path}\" ; a \"note\""), path)]);
+    }
+    assert_values(&[(r#""C:\\new\\""#, r"C:\new\"), (r#""one\ntwo""#, "one\ntwo"), (r#""a\" ; b""#, "a\" ; b")]);
+    assert_values(&[(r#""\uD83D\uDE00""#, "😀")]);
 }
 
 #[test]
@@ -78,7 +118,8 @@ fn values_go_on_over_lines() {
 
 #[test]
 fn a_folder_path_does_not_swallow_the_next_line() {
-    assert_values(&[(r"C:\Games\", r"C:\Games\"), ("Logs\\\n", r"Logs\")]);
+    assert_values(&[(r"C:\Games\", r"C:\Games\"), ("Logs\\\n", r"Logs\"), (r"Saves\", r"Saves\"), (r"\", r"\")]);
+    assert_values(&[(r"Saves\ ; mine", r"Saves\"), ("Saves\\\n; was Old\\", r"Saves\")]);
     let config = layered(&["[A]\nKey=(X=1, \\\n[B]\nKey=2"]);
     assert_eq!(config.get("B", "Key"), Some("2"));
 }
@@ -104,10 +145,25 @@ fn bad_lines_are_reported_and_the_rest_applies() {
 
 #[test]
 fn doubtful_values_are_read_and_reported() {
-    let config = layered(&["[S]\nUrl=http://example.com\nFace=:-{\nRun=\"a.exe\" -x\nList={1,\n2}"]);
+    let config = layered(&["[S]\nUrl=a//b\nFace=:-{\nRun=\"a.exe\" -x\nList={1,\n2}"]);
     assert_eq!(lines_of(&config.warnings()), [2, 3, 4]);
     let values = ["Url", "Face", "Run", "List"].map(|key| config.get("S", key).unwrap());
-    assert_eq!(values, ["http:", ":-{", "\"a.exe\" -x", "1, 2"]);
+    assert_eq!(values, ["a//b", ":-{", "\"a.exe\" -x", "1, 2"]);
+}
+
+#[test]
+fn a_value_with_two_readings_gets_a_warning_that_names_the_cause() {
+    for (written, cause) in [
+        (r#""C:\temp\new""#, "double each backslash"),
+        ("copy //server/share", "begins a comment"),
+        ("Fast # for now", "begin a comment with `;`"),
+        ("Saves \\\nVolume=5", "joins the next line"),
+    ] {
+        let warnings = layered(&[&format!("[S]\nKey={written}")]).warnings();
+        assert_eq!(lines_of(&warnings), [2], "{written}");
+        assert!(warnings[0].message().contains(cause), "{warnings:?}");
+    }
+    assert_values(&[("run \\\n  mode=fast", "run mode=fast")]);
 }
 
 #[test]

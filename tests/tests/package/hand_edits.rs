@@ -95,3 +95,10 @@ fn an_edit_changes_only_its_own_lines() {
     let added = "    \"M\": {\n      \"class\": \"/Script/Game.Actor\",\n      \"properties\": {}\n    },\n";
     assert_eq!(json(level()).replace(added, ""), before);
 }
+
+#[uobject::test]
+fn json_that_is_not_unicode_loads_with_a_warning_that_names_its_encoding() {
+    let loaded = load(b"{\"uobject\": 1,\n\"package\": \"/Game/Caf\xE9\", \"objects\": {}}");
+    assert_eq!(loaded.package().path(), "/Game/Café");
+    assert_mentions(&loaded.warnings()[0], &[":2: ", "windows-1252"]);
+}

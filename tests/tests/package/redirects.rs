@@ -108,3 +108,92 @@ fn hard_and_soft_references_follow_a_renamed_package() {
         assert_eq!((coffer.guard, coffer.home.path()), (Some(at("/Game/New.Guard")), "/Game/New.Guard"));
     });
 }
+
+#[uclass(path = "/Script/Game.Strongroom")]
+struct Strongroom {
+    #[base]
+    coffer: Coffer,
+}
+
+#[uclass(path = "/Script/Game.Bank")]
+struct Bank {
+    #[uproperty(subobject)]
+    vault: Obj<Coffer>,
+    spare: Option<Obj<Coffer>>,
+}
+
+fn load_objects(package: &str, objects: &str) -> Loaded {
+    let loaded = load(format!(r#"{{"uobject": 1, "package": "{package}", "objects": {{{objects}}}}}"#));
+    assert_eq!(warnings(&loaded), [""; 0]);
+    loaded
+}
+
+#[uobject::test]
+fn a_wildcard_stands_for_the_rest_of_a_name_at_either_end() {
+    redirect(
+        r#"+PackageRedirects=(OldName="/Old/...",NewName="/Old/Kept/",MatchWildcard=true)
+        +ClassRedirects=(OldName="Koff...",NewName="Coff",MatchWildcard=true)
+        +ClassRedirects=(OldName="...room_C",NewName="room",MatchWildcard=true)
+        +PropertyRedirects=(OldName="Coffer.old_co...",NewName="co",MatchWildcard=true)"#,
+    );
+    for (stored, now) in [("/Old/Cave.Bat", "/Old/Kept/Cave.Bat"), ("/Game/Old/Cave.Bat", "/Game/Old/Cave.Bat")] {
+        let properties = format!(r#"{{"home": "{stored}", "old_coins": 3, "kind": "/Script/Game.Strongroom_C"}}"#);
+        let _loaded = load_objects(
+            "/Game/Level",
+            &format!(r#""A": {{"class": "/Script/Game.Koffer", "properties": {properties}}}"#),
+        );
+        let coffer = at::<Coffer>("/Game/Level.A").borrow();
+        assert_eq!((coffer.home.path(), coffer.coins, coffer.kind), (now, 3, SubclassOf::of::<Strongroom>()));
+    }
+}
+
+#[uobject::test]
+fn instance_only_changes_the_class_of_objects_but_not_references_to_it() {
+    make_coffers();
+    for source in in_both_formats(&json(level())) {
+        in_new_realm(|| {
+            redirect(r#"+ClassRedirects=(OldName="Coffer",NewName="Strongroom",InstanceOnly=true)"#);
+            assert_eq!(warnings(&load(&source)), [""; 0]);
+            assert!(at::<Coffer>("/Game/Level.A").is_a::<Strongroom>());
+            check_coffers();
+        });
+    }
+}
+
+#[uobject::test]
+fn the_value_changes_of_a_class_rename_its_objects_and_references_follow() {
+    redirect(r#"+ClassRedirects=(OldName="Coffer",ValueChanges=(("Box0","vault"),("Loose","Till"),("Twin","Taken")))"#);
+    let _bank = load_objects(
+        "/Game/Bank",
+        r#""B": {"class": "Bank"}, "B:Box0": {"class": "Coffer", "flags": ["subobject"], "properties": {"coins": 6}},
+        "Loose": {"class": "Coffer"}, "Box0": {"class": "Bank"}, "Twin": {"class": "Coffer"}, "Taken": {"class": "Coffer"}"#,
+    );
+    let vault = at::<Bank>("/Game/Bank.B").borrow().vault;
+    assert_eq!((vault.path().as_str(), vault.borrow().coins), ("/Game/Bank.B:vault", 6));
+    assert!(
+        ["Till", "Box0", "Twin", "Taken"]
+            .iter()
+            .all(|name| find_by_path::<Object>(&format!("/Game/Bank.{name}")).is_some())
+    );
+
+    let _level = load_objects("/Game/Level", r#""A": {"class": "Bank", "properties": {"spare": "/Game/Bank.Loose"}}"#);
+    assert_eq!(at::<Bank>("/Game/Level.A").borrow().spare, Some(at("/Game/Bank.Till")));
+}
+
+#[uobject::test]
+fn the_older_forms_in_the_engine_s_section_apply() {
+    redirect(
+        r#"[/Script/Engine.Engine]
+        +ActiveGameNameRedirects=(OldGameName="TP_Blank",NewGameName="/Script/Game")
+        +ActiveClassRedirects=(OldClassName="/Script/Game.Chest",NewClassName="Coffer")
+        +ActiveClassRedirects=(OldClassName="Coffer",OldSubobjName="Old",NewSubobjName="New")
+        +ActivePluginRedirects=(OldPluginName="Caves",NewPluginName="Mines")
+        +TaggedPropertyRedirects=(ClassName="Coffer",OldPropertyName="gold",NewPropertyName="coins")"#,
+    );
+    let _loaded = load_objects(
+        "/Game/Level",
+        r#""Old": {"class": "/Script/TP_Blank.Chest", "properties": {"gold": 4, "home": "/Caves/Deep.Bat"}}"#,
+    );
+    let coffer = at::<Coffer>("/Game/Level.New").borrow();
+    assert_eq!((coffer.coins, coffer.home.path()), (4, "/Mines/Deep.Bat"));
+}

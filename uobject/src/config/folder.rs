@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::source::{Layer, Place, Role};
+use super::source::{Place, Role};
 use crate::error::{Result, error};
 
 /// The families whose files count without a prefix too, as they do in a plugin's folder.
@@ -40,7 +40,7 @@ impl Folders {
         Self { project: Place::new(project.as_ref()), platform: platform.into(), engine: None, user: None, saved: None }
     }
 
-    /// Reads this platform's files, such as `Windows/WindowsGame.ini`.
+    /// Reads this platform's files, such as `Config/Windows/WindowsGame.ini` and those in `Platforms/Windows/Config`.
     #[must_use]
     pub fn platform(self, name: &str) -> Self {
         Self { platform: name.to_owned(), ..self }
@@ -73,52 +73,38 @@ impl Folders {
     }
 
     fn saved_folder(&self) -> Place {
-        self.saved.clone().unwrap_or_else(|| {
-            let beside = |path: &Path| match path.file_name().and(path.parent()) {
-                Some(parent) => parent.to_owned(),
-                None => path.join(".."),
-            };
-            let root = Place { given: beside(&self.project.given), absolute: beside(&self.project.absolute) };
-            root.join("Saved").join("Config").join(&self.platform)
-        })
+        self.saved.clone().unwrap_or_else(|| self.project.parent().join("Saved").join("Config").join(&self.platform))
     }
 
-    /// All the folders that may hold layers, whether they exist or not.
-    #[cfg(feature = "watch")]
-    pub(super) fn places(&self) -> Vec<Place> {
-        let roots = self.engine.iter().chain([&self.project]);
-        let platforms = roots
-            .clone()
-            .filter_map(|root| Some(Listing::of(root, false).ok()?.subfolder(&self.platform).ok()?.folder));
-        roots.chain(&self.user).cloned().chain(platforms).chain([self.saved_folder()]).collect()
-    }
-
-    /// The layers, lowest first.
-    pub(super) fn read(&self) -> Result<Vec<Layer>> {
+    /// Where layers may be, whether they exist or not, lowest first.
+    pub(super) fn tiers(&self) -> Vec<Tier> {
         let platform = self.platform.as_str();
-        let project = Listing::of(&self.project, true)?;
-        let project_platform = project.subfolder(platform)?;
-        let engine = self.engine.as_ref().map(|engine| Listing::of(engine, true)).transpose()?;
-        let engine_platform = engine.as_ref().map(|engine| engine.subfolder(platform)).transpose()?;
-        let user = self.user.as_ref().map(|user| Listing::of(user, false)).transpose()?;
-        let base = engine.as_ref().unwrap_or(&project);
-        let base_platform = engine_platform.as_ref().unwrap_or(&project_platform);
+        let tier = |folder: &Place, names| Tier { folder: folder.clone(), names, role: Role::Default };
+        let prefixed = |folder: &Place, prefix: &str| tier(folder, Names::Prefixed(prefix.to_owned()));
+        let of_platform = |config: &Place, prefix: &str| {
+            [config.descend([platform]), config.parent().descend(["Platforms", platform, "Config"])]
+                .map(|folder| prefixed(&folder, prefix))
+        };
+        let base = self.engine.as_ref().unwrap_or(&self.project);
 
-        let mut files: Vec<_> = base.find("Base.ini").map(|place| (None, place)).into_iter().collect();
-        files.extend(base.with_prefix("Base"));
-        files.extend(base_platform.with_prefix(&format!("Base{platform}")));
-        files.extend(project.with_prefix("Default"));
-        files.extend(
-            BARE_FAMILIES.iter().filter_map(|&name| Some((Some(name.into()), project.find(&format!("{name}.ini"))?))),
-        );
-        files.extend(engine_platform.iter().chain([&project_platform]).flat_map(|folder| folder.with_prefix(platform)));
-        files.extend(user.iter().chain([&project]).flat_map(|folder| folder.with_prefix("User")));
+        let mut tiers = vec![tier(base, Names::Shared), prefixed(base, "Base")];
+        tiers.extend(of_platform(base, &format!("Base{platform}")));
+        tiers.extend([prefixed(&self.project, "Default"), tier(&self.project, Names::Bare)]);
+        tiers.extend(self.engine.iter().chain([&self.project]).flat_map(|config| of_platform(config, platform)));
+        tiers.extend(self.user.iter().chain([&self.project]).map(|folder| prefixed(folder, "User")));
+        tiers.push(Tier { role: Role::Saved, ..prefixed(&self.saved_folder(), "") });
+        tiers
+    }
 
-        let defaults = files
-            .into_iter()
-            .map(|(family, place)| Ok(Layer { file: Arc::new(place.read()?), family, role: Role::Default }));
-        let saved = Listing::of(&self.saved_folder(), false)?.with_prefix("");
-        defaults.chain(saved.into_iter().map(|(family, place)| Layer::saved(&place, family))).collect()
+    /// The files that are layers, lowest first.
+    pub(super) fn files(&self) -> Result<Vec<(Place, Family, Role)>> {
+        let mut files = Vec::new();
+        for Tier { folder, names, role } in self.tiers() {
+            let must_exist = folder == self.project || Some(&folder) == self.engine.as_ref();
+            let listed = list(&folder, must_exist)?.into_iter();
+            files.extend(listed.filter_map(|name| Some((folder.join(&name), names.family_of(&name)?, role))));
+        }
+        Ok(files)
     }
 }
 
@@ -133,48 +119,51 @@ pub(super) fn is_family(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
 
-/// The names in a folder. Projects come from Windows, so they are matched without case.
-struct Listing {
-    folder: Place,
-    names: Vec<String>,
+/// `None` stands for all families.
+type Family = Option<Arc<str>>;
+
+/// The files of one folder that have the same rank among the layers.
+pub(super) struct Tier {
+    pub folder: Place,
+    pub names: Names,
+    role: Role,
 }
 
-impl Listing {
-    fn of(folder: &Place, must_exist: bool) -> Result<Self> {
-        let entries = std::fs::read_dir(&folder.absolute).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-        let entries = match entries {
-            Err(cause)
-                if !must_exist && matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-            {
-                Vec::new()
+/// The names of a tier's files. Projects come from Windows, so they are matched without case.
+#[derive(PartialEq)]
+pub(super) enum Names {
+    /// `Base.ini`, which all families read.
+    Shared,
+    /// `<prefix><family>.ini`.
+    Prefixed(String),
+    /// `<family>.ini`, for the families that count without a prefix.
+    Bare,
+}
+
+impl Names {
+    /// The family of the file with this name, if it is one of these.
+    pub(super) fn family_of(&self, name: &str) -> Option<Family> {
+        let (stem, _) = name.rsplit_once('.').filter(|(_, extension)| extension.eq_ignore_ascii_case("ini"))?;
+        let family = match self {
+            Self::Shared => return stem.eq_ignore_ascii_case("Base").then_some(None),
+            Self::Bare => BARE_FAMILIES.into_iter().find(|family| family.eq_ignore_ascii_case(stem))?,
+            Self::Prefixed(prefix) => {
+                stem.split_at_checked(prefix.len()).filter(|(start, _)| start.eq_ignore_ascii_case(prefix))?.1
             }
-            other => other.map_err(|cause| folder.blame("cannot read the folder", cause))?,
         };
-        let mut names: Vec<_> = entries.iter().filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        names.sort_by_cached_key(|name| (name.to_ascii_lowercase(), name.clone()));
-        Ok(Self { folder: folder.clone(), names })
+        is_family(family).then(|| Some(family.into()))
     }
+}
 
-    fn find(&self, wanted: &str) -> Option<Place> {
-        self.names.iter().find(|name| name.eq_ignore_ascii_case(wanted)).map(|name| self.folder.join(name))
-    }
-
-    fn subfolder(&self, name: &str) -> Result<Self> {
-        match self.find(name) {
-            Some(folder) => Self::of(&folder, false),
-            None => Ok(Self { folder: self.folder.join(name), names: Vec::new() }),
+/// The names in a folder, sorted.
+fn list(folder: &Place, must_exist: bool) -> Result<Vec<String>> {
+    let entries = match std::fs::read_dir(&folder.absolute).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+        Err(cause) if !must_exist && matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Vec::new()
         }
-    }
-
-    /// The files named `<prefix><family>.ini`, with their families.
-    fn with_prefix(&self, prefix: &str) -> Vec<(Option<Arc<str>>, Place)> {
-        let file = |name: &String| {
-            let (stem, extension) = name.rsplit_once('.')?;
-            let (start, family) = stem.split_at_checked(prefix.len())?;
-            let matches =
-                extension.eq_ignore_ascii_case("ini") && start.eq_ignore_ascii_case(prefix) && is_family(family);
-            matches.then(|| (Some(family.into()), self.folder.join(name)))
-        };
-        self.names.iter().filter_map(file).collect()
-    }
+        other => other.map_err(|cause| folder.blame("cannot read the folder", cause))?,
+    };
+    let mut names: Vec<_> = entries.iter().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort_by_cached_key(|name| (name.to_ascii_lowercase(), name.clone()));
+    Ok(names)
 }

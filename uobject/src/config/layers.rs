@@ -58,7 +58,7 @@ impl Config {
     /// # Errors
     /// If the file is missing, is not text, or is larger than 64 MiB. Bad lines are [`warnings`](Self::warnings).
     pub fn add_file(&mut self, path: impl AsRef<Path>) -> Result<()> {
-        self.add(Source::read(Origin::File(Place::new(path.as_ref())))?)
+        self.add(Source::read(Origin::File(Place::new(path.as_ref())), &self.sources)?)
     }
 
     /// Adds a string, or the bytes of a file in any supported encoding. Messages call it `label`.
@@ -66,7 +66,7 @@ impl Config {
     /// # Errors
     /// If it is not text, or is larger than 64 MiB.
     pub fn add_text(&mut self, label: &str, text: impl Into<Vec<u8>>) -> Result<()> {
-        self.add(Source::in_memory([Ini::from_bytes(label, text)?]))
+        self.add(Source::in_memory(Ini::from_bytes(label, text)?))
     }
 
     /// Adds the files of a project's `Config` folder in Unreal's order: base, default, platform, user, saved.
@@ -74,7 +74,7 @@ impl Config {
     /// # Errors
     /// If the folder is missing, or one of the files cannot be read.
     pub fn add_folder(&mut self, folders: impl Into<Folders>) -> Result<()> {
-        self.add(Source::read(Origin::Folders(Box::new(folders.into())))?)
+        self.add(Source::read(Origin::Folders(Box::new(folders.into())), &self.sources)?)
     }
 
     /// Adds the file that saving writes to, for classes of every family. It need not exist yet.
@@ -82,7 +82,7 @@ impl Config {
     /// # Errors
     /// If it exists and cannot be read.
     pub fn add_saved_file(&mut self, path: impl AsRef<Path>) -> Result<()> {
-        self.add(Source::read(Origin::SavedFile(Place::new(path.as_ref())))?)
+        self.add(Source::read(Origin::SavedFile(Place::new(path.as_ref())), &self.sources)?)
     }
 
     /// Adds each argument of the form `-ini:Game:[Section]:Key=Value`, and passes over all others.
@@ -159,7 +159,7 @@ impl Config {
 
     /// The lines that could not be read, and bad redirects. `set_config` reports these too, with wrong keys and values.
     pub fn warnings(&self) -> Vec<Warning> {
-        self.layers().flat_map(|layer| layer.file.warnings()).chain(self.redirects().warnings()).cloned().collect()
+        self.layers().flat_map(Layer::warnings).chain(self.redirects().warnings()).cloned().collect()
     }
 
     pub(crate) fn redirects(&self) -> &Arc<Redirects> {
@@ -175,7 +175,11 @@ impl Config {
     }
 
     pub(super) fn read_again(&self) -> Result<Config> {
-        Ok(self.with_sources(self.sources.iter().map(Source::read_again).collect::<Result<_>>()?))
+        let mut sources = Vec::new();
+        for source in &self.sources {
+            sources.push(source.read_again(&sources)?);
+        }
+        Ok(self.with_sources(sources))
     }
 
     /// Passes warnings on or, in strict mode, makes one error of them.

@@ -7,7 +7,8 @@ use std::fmt;
 use ahash::AHashMap;
 use indexmap::IndexMap;
 
-use super::ini::syntax::{fold_index, members, unquote};
+use super::ini::quotes::unquote;
+use super::ini::syntax::{fold_index, members};
 use super::ini::{Entry, Operator};
 use crate::error::{Location, Printable};
 

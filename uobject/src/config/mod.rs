@@ -1,6 +1,8 @@
 //! Settings from Unreal's ini files: reading and layering them, filling classes from them, and saving them.
 #![forbid(unsafe_code)]
 
+mod align;
+mod based_on;
 mod bind;
 mod folder;
 mod ini;
@@ -24,7 +26,7 @@ pub use merge::Setting;
 pub(crate) use realm::observe_replaced;
 pub(crate) use realm::with_current;
 pub use realm::{current_config, reload_config, set_config};
-pub(crate) use redirects::Redirects;
+pub(crate) use redirects::{Redirects, Use};
 #[cfg(feature = "edit")]
 pub(crate) use update::Replaced;
 #[cfg(feature = "watch")]

@@ -1,9 +1,8 @@
 //! Overrides from the command line: `-ini:Game:[Section]:Key=Value`.
 
-use std::sync::Arc;
-
 use super::folder::is_family;
-use super::ini::syntax::{split_index, trim, unquote, unquoted_bytes};
+use super::ini::quotes::unquote;
+use super::ini::syntax::{split_index, trim, unquoted_bytes};
 use super::ini::{Edit, Ini, NewLine, Operator};
 use super::source::{Layer, Role};
 use crate::error::{Location, Result, error};
@@ -24,10 +23,10 @@ pub(super) fn read_argument(argument: &str) -> Result<Vec<Layer>> {
         let (operator, key) = Operator::split_off(trim(key));
         let (key, index) = split_index(trim(key));
         // Going through the writer keeps a line break, a `;` or a `//` in the value from being read as syntax.
-        let line = NewLine { operator, index: index.map(str::to_owned), value: unquote(trim(value)).into_owned() };
-        let edit = Edit { section: trim(section), key, old: Vec::new(), new: vec![line], is_typed: false };
-        let file = Ini::empty(&format!("-ini:{family}:{setting}")).edited(vec![edit])?.without_line_numbers();
-        Ok(Layer { file: Arc::new(file), family: Some(family.into()), role: Role::Single })
+        let line = NewLine::new(operator, index.map(str::to_owned), unquote(trim(value)).into_owned());
+        let edit = Edit::of_text(trim(section), key, Vec::new(), vec![line]);
+        let file = Ini::empty(&format!("-ini:{family}:{setting}")).edited(&[edit])?.without_line_numbers();
+        Ok(Layer::new(file, Some(family.into()), Role::Single, None))
     };
     split_settings(settings).into_iter().map(layer).collect()
 }

@@ -135,6 +135,18 @@ impl Update {
         Ok(())
     }
 
+    /// Makes an object that is being saved take each value that is no longer the one that it `had` from config.
+    ///
+    /// Otherwise its next save would take what others have put in the file for something that the program removed.
+    pub(super) fn with_saver(mut self, object: Obj<Object>, class: &'static Class, had: &Values) -> Result<Self> {
+        let new = self.given.get(&subject_of(&self.new, object, class)).unwrap_or(had).clone();
+        let positions = config_properties(class).map(|(at, _)| at).enumerate();
+        let changed = positions.filter(|&(position, _)| !had.read()[position].same(&*new.read()[position])).collect();
+        self.writes.retain(|write| write.object != object);
+        self.plan_write(object, class, &Shift { old: had.clone(), new, changed }, |_, _, _, new| Some(new.to_boxed()))?;
+        Ok(self)
+    }
+
     /// Runs `last_chance` once nothing else can fail, and unless that fails makes the changes and announces them.
     pub(super) fn commit(mut self, heap: &Heap, last_chance: impl FnOnce() -> Result<()>) -> Result<()> {
         self.writes.retain(|write| write.object.is_alive());
@@ -179,6 +191,18 @@ pub(super) fn defaults_of(heap: &Heap, class: &'static Class) -> Result<(Obj<Obj
         return Err(error!(NotAllowed, "the config of {class} cannot change while its realm is being dropped"));
     }
     Ok((default_object, values))
+}
+
+/// What config last gave a class or an object. Values that differ from these are the program's changes.
+pub(super) fn given_to(heap: &Heap, subject: &Subject) -> Result<Values> {
+    if let Some(given) = with_state(heap, |state| state.given.borrow().get(subject).cloned()) {
+        return Ok(given);
+    }
+    let base = match subject.object {
+        Some(_) => given_to(heap, &Subject::of_class(subject.class))?,
+        None => defaults_of(heap, subject.class)?.1,
+    };
+    Ok(resolve(&current_bindings(heap), subject, &base, |_, _| true))
 }
 
 /// `base` with the lines applied for which `counts` holds.

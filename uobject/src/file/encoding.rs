@@ -108,6 +108,14 @@ impl Encoding {
         }
     }
 
+    /// The text and the encoding that a file with this text will be found to have.
+    pub(crate) fn as_read_back(self, text: String) -> (String, Self) {
+        match (!self.is_unicode()).then(|| decode_text(self.encode(&text).into_owned(), "")) {
+            Some(Ok(decoded)) => (decoded.text, decoded.encoding),
+            _ => (text, self),
+        }
+    }
+
     /// For a file with this text that is not Unicode, names the encoding and the first line that is not UTF-8.
     pub(crate) fn warning(self, text: &str, label: &str) -> Option<Warning> {
         let bytes = (!self.is_unicode()).then(|| self.legacy_bytes(text))??;

@@ -5,6 +5,7 @@
 
 use std::cell::RefCell;
 use std::fs::{self, File};
+use std::hash::BuildHasher;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -38,9 +39,10 @@ impl SaveLock {
             }
             // Some file systems ignore case.
             let name = target.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-            let held =
-                Held::wait_for(folder.join(format!("{PREFIX}{:016x}.lock", XxHash64::oneshot(0, name.as_bytes()))))?;
-            clear_litter(folder, &held.path);
+            let held = Held::wait_for(lock_path(folder, XxHash64::oneshot(0, name.as_bytes())))?;
+            if held.locked.is_some() {
+                clear_litter(folder, &held.path);
+            }
             Ok(Self { path: path.to_owned(), target, held })
         };
         acquire().map_err(|error| cannot_write(error, path))
@@ -75,10 +77,14 @@ fn follow_links(path: &Path) -> Result<PathBuf> {
     Err(error!(Io, "too many levels of symbolic links"))
 }
 
+fn lock_path(folder: &Path, id: u64) -> PathBuf {
+    folder.join(format!("{PREFIX}{id:016x}.lock"))
+}
+
 /// A lock file that is ours.
 struct Held {
     path: PathBuf,
-    _locked: File,
+    locked: Option<File>,
 }
 
 impl Held {
@@ -87,14 +93,20 @@ impl Held {
             let Some(file) = open_lock_file(&path)? else { continue };
             match file.lock() {
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
-                // Such a file system still gets the comparison with the stamp.
-                Err(cause) if cause.kind() == io::ErrorKind::Unsupported => return Ok(Self::new(path, file)),
-                outcome => outcome?,
+                Err(_) => return Ok(Self::without_a_lock(&path)),
+                Ok(()) => {}
             }
             if is_at(&file, &path)? {
                 return Ok(Self::new(path, file));
             }
         }
+    }
+
+    /// For a file system that has no locks. Saves cannot take turns there, so each needs a temporary file of its own.
+    fn without_a_lock(path: &Path) -> Self {
+        let _ = fs::remove_file(path);
+        let id = std::hash::RandomState::new().hash_one(std::process::id());
+        Self { path: lock_path(folder_of(path), id), locked: None }
     }
 
     fn if_abandoned(path: PathBuf) -> Option<Self> {
@@ -103,7 +115,7 @@ impl Held {
     }
 
     fn new(path: PathBuf, locked: File) -> Self {
-        let held = Self { path, _locked: locked };
+        let held = Self { path, locked: Some(locked) };
         let _ = fs::remove_file(held.temporary());
         held
     }

@@ -4,8 +4,11 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::class::{Class, find_class, try_find_class};
-use crate::config::Redirects;
+use crate::config::{Redirects, Use};
 use crate::error::{ErrorKind, Result};
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+use crate::object::find_object;
 use crate::reflect::{Field, FieldFlags, Kind, Scalar, Value, Variant, find_field, find_variant};
 
 #[derive(Clone)]
@@ -41,8 +44,24 @@ impl Renames {
         renamed.map_or(path.into(), |package| (package + rest).into())
     }
 
-    /// A class that has moved to another crate is found by its name alone.
+    /// The path of an object that `ObjectRedirects` or `PackageRedirects` have moved, by itself or with an outer.
+    #[allow(dead_code, reason = "the loader does not move objects")]
+    pub fn moved_object(&self, path: &str) -> Option<String> {
+        self.redirects.object(path).pop()
+    }
+
+    /// The class of a stored object.
     pub fn class(&self, path: &str) -> Result<&'static Class> {
+        self.class_for(path, Use::Instance)
+    }
+
+    /// A class that is a value, a base or the owner of a default object.
+    pub fn referenced_class(&self, path: &str) -> Result<&'static Class> {
+        self.class_for(path, Use::Reference)
+    }
+
+    /// A class that has moved to another crate is found by its name alone.
+    fn class_for(&self, path: &str, usage: Use) -> Result<&'static Class> {
         let find = |path: &str| match try_find_class(path) {
             Err(miss) if miss.kind() == ErrorKind::NotFound => {
                 let name = path.rsplit('.').next().unwrap_or(path);
@@ -50,7 +69,7 @@ impl Renames {
             }
             found => found,
         };
-        let later = self.redirects.class(path);
+        let later = self.redirects.class(path, usage);
         match later.iter().find_map(|path| find_class(path)) {
             Some(class) => Ok(class),
             None => later.iter().find_map(|path| find(path).ok()).map_or_else(|| find(path), Ok),
@@ -69,6 +88,22 @@ impl Renames {
     pub fn property(&self, class: &'static Class, name: &str) -> Option<usize> {
         let owners: Vec<&str> = class.lineage().iter().rev().map(|class| class.path()).collect();
         self.field(&owners, class.properties(), name)
+    }
+
+    /// The name that a class redirect's `ValueChanges` give an object of this class.
+    #[inline]
+    pub fn instance(&self, class: &'static Class, name: Name) -> Option<Name> {
+        let later =
+            self.redirects.renames_instances().then(|| self.redirects.instance(class.path(), &name.to_string()));
+        Name::for_object(&later?.pop()?).ok()
+    }
+
+    /// The object in `outer` that `ValueChanges` have renamed from `name`.
+    pub fn renamed_instance(&self, outer: Obj<Object>, name: &str) -> Option<Obj<Object>> {
+        self.redirects.instance_names(name).find_map(|later| {
+            let found = find_object::<Object>(outer, later.as_str())?;
+            (self.instance(found.class(), Name::new(name).ok()?)? == found.name()).then_some(found)
+        })
     }
 
     /// The present name of a subobject that is named after a property.

@@ -128,7 +128,9 @@ fn a_missing_damaged_or_foreign_file_gets_one_line_and_nothing_is_written() {
         for line in
             ["show {}", "show --json {}", "convert {} old.json", "diff a.json {}", "html {} -o old.json", "graph {}"]
         {
-            folder.refuses(&line.replace("{}", file), 2, &format!("uobject: {file}:"));
+            if (line, file) != ("show {}", "folder/empty") {
+                folder.refuses(&line.replace("{}", file), 2, &format!("uobject: {file}:"));
+            }
         }
     }
     folder.refuses("verify flipped.upkg", 1, "flipped.upkg");
@@ -167,5 +169,28 @@ fn a_closed_pipe_is_no_error() {
         child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
         let output = child.wait_with_output().unwrap();
         assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(code), ""), "{line}");
+    }
+}
+
+#[test]
+fn show_copes_with_what_git_gives_a_textconv() {
+    let package = r#"{"uobject": 1, "package": "/Game/Vault", "objects": {}}"#;
+    let folder =
+        Folder::with(&[("-v.upkg", package), ("--old.upkg", package), ("-h.upkg", package), ("empty.upkg", "")]);
+    for name in ["-v.upkg", "--old.upkg", "-h.upkg"] {
+        assert!(folder.answer(&format!("show {name}"), 0).contains("/Game/Vault"));
+    }
+    assert!(folder.answer("show --json -v.upkg", 0).starts_with('{'));
+    assert_eq!(folder.answer("show empty.upkg", 0), "");
+    folder.refuses("verify empty.upkg", 1, "empty");
+}
+
+#[test]
+fn a_package_that_is_not_unicode_gets_a_warning() {
+    let folder = Folder::with(&[]);
+    folder.write("old.json", b"{\"uobject\": 1, \"package\": \"/Game/Caf\xE9\", \"objects\": {}}");
+    for line in ["show old.json", "verify old.json", "convert old.json new.upkg"] {
+        let ran = folder.run(line);
+        assert!(ran.code == 0 && ran.errors.contains("old.json:1: ") && ran.errors.contains("windows-1252"), "{ran:?}");
     }
 }

@@ -23,6 +23,7 @@ pub enum Command {
     /// List a package's objects and values, one a line (usable as a git textconv)
     Show {
         /// A package, binary or JSON
+        #[arg(allow_hyphen_values = true)]
         file: PathBuf,
     },
     /// Check packages from end to end

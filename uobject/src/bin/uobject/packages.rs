@@ -18,7 +18,13 @@ fn format_name(format: Format) -> &'static str {
 }
 
 fn read(progress: &Progress, file: &Path) -> Result<Document> {
-    progress.step("reading", file, || open(file))
+    let document = progress.step("reading", file, || open(file))?;
+    warn_of(&document);
+    Ok(document)
+}
+
+fn warn_of(document: &Document) {
+    document.warnings().iter().for_each(|warning| complain(&format_args!("warning: {warning}")));
 }
 
 fn summary(document: &Document) -> Value {
@@ -31,6 +37,13 @@ fn summary(document: &Document) -> Value {
 }
 
 pub fn show(file: &Path, json: bool) -> Result<Status> {
+    // Git stops a whole diff if its textconv fails, and a file that was added empty has nothing to list.
+    if !json
+        && !is_stream(file)
+        && (file == Path::new("/dev/null") || file.metadata().is_ok_and(|it| it.is_file() && it.len() == 0))
+    {
+        return Ok(Status::Yes);
+    }
     let document = read(&Progress::over(&[file]), file)?;
     print(|out| Ok(if json { write_json(out, &document) } else { write!(out, "{document}") }?))?;
     Ok(Status::Yes)
@@ -98,7 +111,7 @@ pub fn verify(files: &[PathBuf], json: bool) -> Result<Status> {
 
 /// A program loads a reference to an object that its own package lacks with a warning, so opening lets it pass.
 fn check(file: &Path) -> Result<Value> {
-    let document = open(file)?;
+    let document = open(file).inspect(warn_of)?;
     let is_missing = |reference: &StoredReference| {
         let package = reference.path.split_once('.').map(|(package, _)| package);
         reference.index.is_none() && package.is_some_and(|path| path.eq_ignore_ascii_case(document.package_path()))

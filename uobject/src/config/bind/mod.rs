@@ -3,24 +3,25 @@
 mod read;
 mod renames;
 mod sections;
-mod write;
 
 use ahash::{AHashMap, AHashSet};
 use indexmap::IndexMap;
 
-use read::{Outcome, Reader, is_container, new_value};
+use read::{Outcome, Reader, is_container};
+pub(super) use read::{has_inner_strings, is_free_text, text_of, whole_text};
 use sections::Directory;
 pub(super) use sections::Subject;
-pub(super) use write::lines_for;
 
 use super::Config;
 use super::ini::{Entry, Section};
 use super::merge::{Line, Merged, Setting};
+use super::redirects::is_older_redirect;
 use super::report::Report;
 use super::source::Layer;
 use crate::class::Class;
 use crate::error::{Error, Warning, did_you_mean, error};
-use crate::reflect::{Field, FieldFlags, Kind, Value, find_field};
+use crate::property::new_value;
+use crate::reflect::{Field, FieldFlags, Kind, Type, Value, find_field};
 
 /// The positions of a class's config properties among all its properties, which are the same in its subclasses.
 pub(super) fn config_properties(class: &'static Class) -> impl Iterator<Item = (usize, &'static Field)> {
@@ -42,6 +43,14 @@ pub(super) struct Bindings {
     has_object_sections: bool,
     known_classes: AHashSet<&'static Class>,
     warnings: Vec<Warning>,
+}
+
+/// Lines, each by its [`order`](Line::order).
+pub(super) struct Faults {
+    /// Those that have no effect.
+    pub failed: AHashSet<(usize, u32)>,
+    /// Those that get a warning, as for a member that the struct lacks.
+    pub doubted: AHashSet<(usize, u32)>,
 }
 
 impl Bindings {
@@ -92,7 +101,7 @@ impl Bindings {
             let found = properties_by_key.entry(entry.key()).or_insert_with(|| {
                 let found: Vec<_> = subjects.iter().map(|it| self.config_property(it.class, entry.key())).collect();
                 // One warning is enough for an array of a hundred lines.
-                if found.iter().all(Result::is_err) {
+                if found.iter().all(Result::is_err) && !is_older_redirect(entry) {
                     report.add_with(|| entry.blame(unknown_key(subjects[0].class, entry, found[0].err().flatten())));
                 }
                 found
@@ -179,6 +188,31 @@ impl Bindings {
         sections_for(subject).any(|section| self.lines.contains_key(&section))
     }
 
+    /// The sections that have a say in a property, in the order in which they apply, each with the family to read it in.
+    ///
+    /// A class inherits what its parent reads from the parent's family. Where its own family has the parent's section
+    /// too, that applies on top.
+    fn readings(&self, subject: &Subject, property: usize) -> Vec<(Subject, Option<&'static str>)> {
+        let mut readings = Vec::new();
+        for (depth, section) in sections_for(subject).enumerate() {
+            let Some(places) = self.lines.get(&section).and_then(|properties| properties.get(&property)) else {
+                continue;
+            };
+            let has_own_file = |family| {
+                places
+                    .iter()
+                    .any(|&(layer, _)| self.layers[layer].family.is_some() && self.layers[layer].serves(family))
+            };
+            let mut families: Vec<_> =
+                subject.class.lineage()[depth..].iter().map(|class| class.config_family()).collect();
+            families.dedup();
+            let counted =
+                families.into_iter().enumerate().filter(|&(position, family)| position == 0 || has_own_file(family));
+            readings.extend(counted.map(|(_, family)| (section.clone(), family)));
+        }
+        readings
+    }
+
     /// The lines of one section about one property.
     pub(super) fn lines_of<'a>(
         &'a self,
@@ -193,11 +227,11 @@ impl Bindings {
 
     /// The lines of all the sections that apply to `subject`, in the order in which they apply.
     pub(super) fn all_lines_of<'a>(&'a self, subject: &Subject, property: usize) -> impl Iterator<Item = Line<'a>> {
-        let family = subject.class.config_family();
-        sections_for(subject).flat_map(move |section| self.lines_of(&section, property, family))
+        let readings = self.readings(subject, property).into_iter();
+        readings.flat_map(move |(section, family)| self.lines_of(&section, property, family))
     }
 
-    fn merge<'a>(&'a self, section: &Subject, lines: impl Iterator<Item = Line<'a>>) -> Merged<'a> {
+    pub(super) fn merge<'a>(&'a self, section: &Subject, lines: impl Iterator<Item = Line<'a>>) -> Merged<'a> {
         let mut lines = lines.peekable();
         let first = lines.peek().filter(|_| section.object.is_some()).map(|line| line.entry);
         let identity = first.and_then(|entry| self.config.identity_per_object(entry.section().name(), entry.key()));
@@ -215,8 +249,8 @@ impl Bindings {
         counts: impl Fn(&Subject, Line<'_>) -> bool,
     ) -> Outcome<'_> {
         let mut total = Outcome::default();
-        for section in sections_for(subject).filter(|section| self.lines.contains_key(section)) {
-            let lines = self.lines_of(&section, property, subject.class.config_family());
+        for (section, family) in self.readings(subject, property) {
+            let lines = self.lines_of(&section, property, family);
             let merged = self.merge(&section, lines.filter(|&line| counts(&section, line)));
             let outcome = Reader::new(self.config.redirects(), &mut |_, _| {}).apply(value, &merged);
             if outcome.any_applied || outcome.rejected.is_some() {
@@ -226,19 +260,31 @@ impl Bindings {
         total
     }
 
+    /// Reads property text into a new value.
+    pub(super) fn read(&self, ty: &Type, text: &str) -> Option<Box<dyn Value>> {
+        let mut value = new_value(ty).ok()?;
+        read::read_text(&mut *value, text, self.config.redirects(), &mut Vec::new()).ok().map(|()| value)
+    }
+
+    /// Which of the merged lines a value of this type does not take in whole.
+    pub(super) fn faults(&self, ty: &Type, merged: &Merged<'_>) -> Faults {
+        let mut doubted = AHashSet::new();
+        let mut note = |line: Line<'_>, _| _ = doubted.insert(line.order());
+        let mut reader = Reader::new(self.config.redirects(), &mut note);
+        if let Ok(mut scratch) = new_value(ty) {
+            reader.apply(&mut *scratch, merged);
+        }
+        Faults { failed: reader.failed.into_iter().map(Line::order).collect(), doubted }
+    }
+
     /// The lines about a property, in the order in which they apply to an object of `class` with this name.
     pub(super) fn provenance(&self, class: &'static Class, object: Option<String>, property: usize) -> Vec<Setting> {
         let subjects = [Some(None), object.map(Some)].into_iter().flatten().map(|object| Subject { class, object });
         let mut provenance: Vec<Setting> = Vec::new();
-        for section in subjects.flat_map(|subject| sections_for(&subject).collect::<Vec<_>>()) {
-            let lines = || self.lines_of(&section, property, class.config_family());
-            let mut ignore = |_, _| {};
-            let mut reader = Reader::new(self.config.redirects(), &mut ignore);
+        for (section, family) in subjects.flat_map(|subject| self.readings(&subject, property)) {
+            let lines = || self.lines_of(&section, property, family);
             let ty = class.properties()[property].ty();
-            if let Ok(mut scratch) = new_value(ty) {
-                reader.apply(&mut *scratch, &self.merge(&section, lines()));
-            }
-            let failed: AHashSet<_> = reader.failed.into_iter().map(Line::order).collect();
+            let failed = self.faults(ty, &self.merge(&section, lines())).failed;
             let mut merged = self.merge(&section, lines().filter(|line| !failed.contains(&line.order())));
             if !is_container(ty) {
                 merged.values = merged.values.pop().into_iter().collect();

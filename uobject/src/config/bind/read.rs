@@ -3,10 +3,11 @@
 use super::renames::with_present_names;
 use crate::config::Redirects;
 use crate::config::ini::Operator;
+use crate::config::ini::quotes::{MAY_BE_A_PATH, Quoted, strings_in, with_paths_escaped};
 use crate::config::ini::syntax::{before_semicolon, trim};
 use crate::config::merge::{Line, Merged};
 use crate::error::{Error, Result, a, error};
-use crate::property::read_text_leniently;
+use crate::property::{new_value, read_text_leniently};
 use crate::reflect::{Kind, Type, Value};
 
 /// Reads lines into values, and tells `complain` what is wrong with them.
@@ -84,15 +85,13 @@ impl<'r, 'a> Reader<'r, 'a> {
 
     /// On failure the value is as it was.
     fn read_line(&mut self, value: &mut dyn Value, line: Line<'a>) -> Result<()> {
-        let text = line.entry.value();
-        let is_verbatim = line.entry.is_quoted() || is_free_text(value.ty());
-        self.read_text(value, if is_verbatim { text } else { without_decoration(text) }, line)
+        let text = text_of(line, value.ty());
+        self.read_text(value, text, line)
     }
 
     fn read_text(&mut self, value: &mut dyn Value, text: &str, line: Line<'a>) -> Result<()> {
-        let text = with_present_names(text, value.ty(), self.redirects);
         let mut problems = Vec::new();
-        read_text_leniently(value, &text, &mut problems)?;
+        read_text(value, text, self.redirects, &mut problems)?;
         problems.into_iter().for_each(|problem| (self.complain)(line, problem));
         Ok(())
     }
@@ -106,9 +105,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             return self.add_lines(container, added, !has_start) || has_start;
         }
         if let &[line] = lines
-            && may_be_whole(container.kind(), line)
-            && let text = without_decoration(line.entry.value())
-            && (text.is_empty() || text.starts_with('('))
+            && let Some(text) = whole_text(container.kind(), lines)
         {
             // Where elements are in parentheses too, only trying tells which is meant.
             let may_be_element = match container.kind() {
@@ -216,6 +213,36 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 }
 
+/// Reads property text as an ini file has it. On failure the value is as it was.
+pub(super) fn read_text(
+    value: &mut dyn Value,
+    text: &str,
+    redirects: &Redirects,
+    problems: &mut Vec<Error>,
+) -> Result<()> {
+    let has_strings = has_inner_strings(value.ty()) && text.contains('\\');
+    if has_strings && strings_in(text).any(Quoted::may_be_a_path) {
+        problems.push(error!(Syntax, "{MAY_BE_A_PATH}"));
+    }
+    let text = if has_strings { with_paths_escaped(text) } else { text.into() };
+    let text = with_present_names(&text, value.ty(), redirects);
+    read_text_leniently(value, &text, problems)
+}
+
+/// What a value of this type is read from.
+pub(in crate::config) fn text_of<'a>(line: Line<'a>, ty: &Type) -> &'a str {
+    let text = line.entry.value();
+    if line.entry.is_quoted() || is_free_text(ty) { text } else { without_decoration(text) }
+}
+
+/// The text of the first line, if that is tried as a whole container and not as one element.
+pub(in crate::config) fn whole_text<'a>(container: Kind, lines: &[Line<'a>]) -> Option<&'a str> {
+    let (&first, added) = lines.split_first()?;
+    let text = without_decoration(first.entry.value());
+    let stands_alone = added.is_empty() && may_be_whole(container, first) && (text.is_empty() || text.starts_with('('));
+    (stands_alone || is_added_to(container, first, added)).then_some(text)
+}
+
 fn may_be_whole(container: Kind, line: Line<'_>) -> bool {
     line.entry.operator() == Operator::Set && (!line.entry.is_quoted() || matches!(container, Kind::Map(..)))
 }
@@ -240,14 +267,24 @@ pub(super) fn is_container(ty: &Type) -> bool {
 }
 
 /// Whether a `;` can be part of an unquoted value of this type.
-pub(super) fn is_free_text(ty: &Type) -> bool {
-    // A type may wrap itself, so the number of wrappers is bounded.
-    let unwrapped = std::iter::successors(Some(ty.kind()), |kind| match kind {
+pub(in crate::config) fn is_free_text(ty: &Type) -> bool {
+    matches!(unwrapped(ty), Kind::Text | Kind::Path | Kind::Char | Kind::Foreign)
+}
+
+/// Whether quotes in a value of this type are around strings, and no text of their own.
+pub(in crate::config) fn has_inner_strings(ty: &Type) -> bool {
+    !unwrapped(ty).is_scalar()
+}
+
+/// The kind inside options and tuple structs of one field, which are written as that is.
+fn unwrapped(ty: &Type) -> Kind {
+    let layers = std::iter::successors(Some(ty.kind()), |kind| match kind {
         Kind::Option(inner) => Some(inner.kind()),
         Kind::Struct([only]) if only.name() == "0" => Some(only.ty().kind()),
         _ => None,
     });
-    matches!(unwrapped.take(8).last(), Some(Kind::Text | Kind::Path | Kind::Char | Kind::Foreign))
+    // A type may wrap itself, so the number of wrappers is bounded.
+    layers.take(8).last().unwrap_or(ty.kind())
 }
 
 /// Drops a `;` comment, and braces around the whole.
@@ -266,8 +303,4 @@ fn slot(array: &mut dyn Value, position: usize) -> Result<&mut dyn Value> {
     array
         .child_mut(position)
         .ok_or_else(|| error!(OutOfRange, "index {position} is past the end of an array of {length}"))
-}
-
-pub(super) fn new_value(ty: &Type) -> Result<Box<dyn Value>> {
-    ty.default_value().ok_or_else(|| error!(NotAllowed, "{ty} has no default value"))
 }

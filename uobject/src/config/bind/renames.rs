@@ -1,10 +1,12 @@
-//! Applying redirects inside property text: to the members of structs, to variants and to classes.
+//! Applying redirects inside property text, to the members of structs, to variants and to classes, and UE3's class names.
 
 use std::borrow::Cow;
 
+use super::sections::{find_ue3_class, full_class_path};
 use crate::class::find_class;
-use crate::config::Redirects;
-use crate::config::ini::syntax::{members, split_index, unquote};
+use crate::config::ini::quotes::unquote;
+use crate::config::ini::syntax::{members, split_index};
+use crate::config::{Redirects, Use};
 use crate::reflect::{Field, Kind, Type, find_field, find_variant};
 
 /// Deeper text is left as it is.
@@ -13,7 +15,7 @@ const MAX_DEPTH: usize = 16;
 /// `text` with each name that `ty` no longer has replaced by the one that it was redirected to.
 pub(super) fn with_present_names<'t>(text: &'t str, ty: &Type, redirects: &Redirects) -> Cow<'t, str> {
     let mut renamer = Renamer { text, redirects, output: String::new(), copied: 0 };
-    if !redirects.is_empty() {
+    if !redirects.is_empty() || text.contains('.') {
         renamer.visit(text, ty, 0);
     }
     if renamer.copied == 0 { text.into() } else { (renamer.output + &text[renamer.copied..]).into() }
@@ -58,11 +60,15 @@ impl Renamer<'_> {
                 }
             }
             Kind::Class(_) => {
-                let old = unquote(part);
+                // As in `class'Game.Lamp'`.
+                let in_apostrophes = part.strip_suffix('\'').and_then(|start| Some(start.split_once('\'')?.1));
+                let old = unquote(in_apostrophes.unwrap_or(part));
+                let find = |path: &str| find_class(path).or_else(|| find_ue3_class(path));
+                let later = || self.redirects.class(&full_class_path(&old), Use::Reference);
                 if find_class(&old).is_none()
-                    && let Some(new) = self.redirects.class(&old).iter().find(|path| find_class(path).is_some())
+                    && let Some(new) = find_ue3_class(&old).or_else(|| later().iter().find_map(|path| find(path)))
                 {
-                    self.replace(part, new);
+                    self.replace(part, new.path());
                 }
             }
             _ => {}

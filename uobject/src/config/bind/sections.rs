@@ -2,8 +2,8 @@
 
 use ahash::AHashMap;
 
-use crate::class::{Class, classes};
-use crate::config::Redirects;
+use crate::class::{Class, classes, find_class};
+use crate::config::{Redirects, Use};
 use crate::error::{Error, did_you_mean, error};
 use crate::name::Name;
 
@@ -64,11 +64,9 @@ impl Directory {
             None => (None, section),
         };
         let find = |spelling: &str| self.by_spelling.get(&fold(spelling));
-        let found = find(class).or_else(|| {
-            let is_ue3_form = class.contains('.') && !class.starts_with('/');
-            let path = if is_ue3_form { format!("/Script/{class}") } else { class.to_owned() };
-            redirects.class(&path).iter().find_map(|later| find(later))
-        });
+        let redirected =
+            || redirects.class(&full_class_path(class), Use::Instance).iter().find_map(|later| find(later));
+        let found = find(class).or_else(redirected);
         found.into_iter().flatten().map(|&class| Subject { class, object: object.clone() }).collect()
     }
 
@@ -88,6 +86,21 @@ impl Directory {
             _ => error!(NotFound, "there is no class `{section:.200}`; did you mean `{}`?", class.path()),
         })
     }
+}
+
+/// `/Script/MyGame.Enemy` for UE3's `MyGame.Enemy`, and any other spelling as it is.
+pub(super) fn full_class_path(spelling: &str) -> String {
+    let is_ue3_form = spelling.contains('.') && !spelling.starts_with('/');
+    if is_ue3_form { format!("/Script/{spelling}") } else { spelling.to_owned() }
+}
+
+/// The class that a value such as `MyGame.Enemy` means, by the rules for a header.
+pub(super) fn find_ue3_class(spelling: &str) -> Option<&'static Class> {
+    let (_, name) = spelling.rsplit_once('.')?;
+    let is_meant = |class: &&'static Class| fold(class.path()) == fold(spelling);
+    // Listing all classes is slow, and needed only where several share the name.
+    let by_name = || find_class(name).map_or_else(|| classes().find(is_meant), |class| Some(class).filter(is_meant));
+    find_class(&full_class_path(spelling)).or_else(by_name)
 }
 
 /// Makes `/Script/my_game.Enemy`, `/Script/MyGame.enemy` and UE3's `MyGame.Enemy` equal.

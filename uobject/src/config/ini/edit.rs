@@ -1,15 +1,18 @@
 //! Changing the entries of a file, and as little else of its text as possible.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use ahash::AHashSet;
+use ahash::{AHashSet, RandomState};
 use indexmap::IndexMap;
 
-use super::syntax::{self, fold_index, is_blank, trim, trim_end};
-use super::value::{line_end_length, line_length};
-use super::{Entry, Ini, Operator};
+use super::layout::Layout;
+use super::parse::parse;
+use super::syntax::{self, is_blank, trim, trim_end};
+use super::value::{Lines, line_end_length, line_length};
+use super::{Entry, Ini, MAX_BYTES, Operator};
+use crate::config::align::{Origin, align};
 use crate::error::{Location, Result, error};
+use crate::file::check_size;
 
 /// A line to be written.
 #[derive(Clone, Debug)]
@@ -17,51 +20,80 @@ pub(in crate::config) struct NewLine {
     pub operator: Operator,
     pub index: Option<String>,
     pub value: String,
+    /// The old entry of its [`Edit`] whose comments it gets, and whose place if that stays.
+    pub origin: Option<Origin>,
 }
 
 impl NewLine {
+    pub(in crate::config) fn new(operator: Operator, index: Option<String>, value: String) -> Self {
+        Self { operator, index, value, origin: None }
+    }
+
     pub(in crate::config) fn set(index: Option<String>, value: String) -> Self {
-        Self { operator: Operator::Set, index, value }
+        Self::new(Operator::Set, index, value)
+    }
+
+    /// The line after which an array has nothing from lower layers.
+    pub(in crate::config) fn array_start(is_empty: bool) -> Self {
+        match is_empty {
+            true => Self::new(Operator::Empty, None, String::new()),
+            false => Self::new(Operator::Clear, None, "ClearArray".into()),
+        }
     }
 
     /// The lines that make a key hold just these values, in this order, whatever lower layers say.
     pub(in crate::config) fn array(values: Vec<String>) -> Vec<Self> {
-        let line = |operator, value: &str| Self { operator, index: None, value: value.to_owned() };
-        if values.is_empty() {
-            return vec![line(Operator::Empty, "")];
-        }
         let mut seen = AHashSet::new();
-        let added = values.iter().map(|value| match seen.insert(value) {
-            true => line(Operator::AddUnique, value),
-            false => line(Operator::Add, value),
+        let added = values.iter().map(|value| {
+            Self::new(if seen.insert(value) { Operator::AddUnique } else { Operator::Add }, None, value.clone())
         });
-        [line(Operator::Clear, "ClearArray")].into_iter().chain(added).collect()
+        [Self::array_start(values.is_empty())].into_iter().chain(added).collect()
     }
 }
 
-/// Puts new lines in the place of old entries, or at the end of the section if there are none.
+/// Puts new lines in the place of old entries of one key.
 pub(in crate::config) struct Edit<'a> {
     pub section: &'a str,
     pub key: &'a str,
-    /// In the order of the file.
+    /// In the order of the file. Those that are the origin of no new line go, but their comments stay.
     pub old: Vec<Entry<'a>>,
     pub new: Vec<NewLine>,
+    /// Where the new lines go if there are no old ones: after this entry, or else at the end of the section.
+    pub after: Option<Entry<'a>>,
     /// Whether the reader of this key takes any unquoted `;` for the start of a comment.
     pub is_typed: bool,
+    /// Whether entries that go stay behind as comments.
+    pub comments_out: bool,
+}
+
+impl<'a> Edit<'a> {
+    /// Finds the origins of the new lines by their text.
+    pub(in crate::config) fn of_text(
+        section: &'a str,
+        key: &'a str,
+        mut old: Vec<Entry<'a>>,
+        mut new: Vec<NewLine>,
+    ) -> Self {
+        old.retain(|entry| !entry.operator().names_a_member());
+        let before: Vec<_> = old.iter().map(|entry| entry.value()).collect();
+        let after: Vec<_> = new.iter().map(|line| line.value.as_str()).collect();
+        let likeness = |was: usize, is: usize| usize::from(old[was].operator().clears() == new[is].operator.clears());
+        let origins = align(&before, &after, likeness);
+        new.iter_mut().zip(origins).for_each(|(line, origin)| line.origin = origin);
+        Self { section, key, old, new, after: None, is_typed: false, comments_out: false }
+    }
 }
 
 impl Ini {
     /// A copy with the edits made. No entry may be in two of them.
-    pub(in crate::config) fn edited(&self, edits: Vec<Edit<'_>>) -> Result<Ini> {
+    pub(in crate::config) fn edited(&self, edits: &[Edit<'_>]) -> Result<Ini> {
         self.try_edited(edits).map_err(|error| error.at(Location::new(self.label.clone(), None, None)))
     }
 
-    fn try_edited(&self, mut edits: Vec<Edit<'_>>) -> Result<Ini> {
-        edits
-            .iter()
-            .filter(|edit| !edit.new.is_empty())
-            .try_for_each(|edit| check_names(edit.section, edit.key, &edit.new))?;
-        let edited = Ini::from_bytes(&self.label, self.encoding.encode(&self.text_after(&mut edits)))?;
+    fn try_edited(&self, edits: &[Edit<'_>]) -> Result<Ini> {
+        edits.iter().try_for_each(|edit| check_names(edit.section, edit.key, &edit.new))?;
+        let edited = self.edited_unchecked(edits);
+        check_size(edited.to_bytes().len() as u64, MAX_BYTES)?;
 
         // A stray `{` or `\` elsewhere can reach over the lines that were added or removed.
         let replaced: AHashSet<_> = edits.iter().flat_map(|edit| &edit.old).map(|entry| entry.position()).collect();
@@ -79,21 +111,14 @@ impl Ini {
         }
     }
 
-    /// For edits whose names have been checked, of a file that stays within the limit and has no open brace.
-    pub(super) fn edited_unchecked(&self, mut edits: Vec<Edit<'_>>) -> Ini {
-        let mut edited = super::parse::parse(self.label.clone(), self.text_after(&mut edits), self.encoding);
-        edited.warnings.splice(..0, self.encoding.warning(&edited.text, &self.label));
-        edited
-    }
-
-    fn text_after(&self, edits: &mut [Edit<'_>]) -> String {
+    /// For edits whose names have been checked, of a file that stays within the limit and has no value that is left open.
+    pub(super) fn edited_unchecked(&self, edits: &[Edit<'_>]) -> Ini {
         let mut editor = Editor::new(self);
-        for edit in edits {
-            // These say how to merge, not what the value is.
-            edit.old.retain(|entry| !matches!(entry.operator(), Operator::Identify | Operator::IdentifyPerObject));
-            editor.plan(edit);
-        }
-        editor.finish()
+        edits.iter().for_each(|edit| editor.plan(edit));
+        let (text, encoding) = self.encoding.as_read_back(editor.finish());
+        let mut edited = parse(self.label.clone(), text, encoding);
+        edited.warnings.splice(..0, encoding.warning(&edited.text, &self.label));
+        edited
     }
 
     fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
@@ -106,10 +131,10 @@ struct Editor<'a> {
     text: &'a str,
     line_end: &'a str,
     replacements: Vec<(Range<usize>, String)>,
-    /// Lines to insert, by the end of the line that they follow.
-    insertions: IndexMap<usize, Vec<String>, ahash::RandomState>,
+    /// Lines to insert, by the start of the line that they precede.
+    insertions: IndexMap<usize, Vec<String>, RandomState>,
     /// A header and its lines, by the name in lower case.
-    new_sections: IndexMap<String, Vec<String>, ahash::RandomState>,
+    new_sections: IndexMap<String, Vec<String>, RandomState>,
 }
 
 impl<'a> Editor<'a> {
@@ -124,28 +149,50 @@ impl<'a> Editor<'a> {
         Self { file, text, line_end, replacements: Vec::new(), insertions, new_sections }
     }
 
-    fn plan(&mut self, edit: &Edit<'_>) {
+    fn plan(&mut self, edit: &Edit<'a>) {
         let key = edit.old.first().map_or(edit.key, |entry| entry.key());
-        let reused = edit.old.len().min(edit.new.len());
-        for (&entry, line) in edit.old.iter().zip(&edit.new) {
-            self.rewrite(entry, line, edit.is_typed);
-        }
-        edit.old[reused..].iter().for_each(|&entry| self.delete(entry, edit.is_typed));
-
-        let added: Vec<_> =
-            edit.new[reused..].iter().map(|line| head(key, line) + &self.render(&line.value, false)).collect();
-        if added.is_empty() {
-            return;
-        }
-        let lines = match edit.old.last().map(|entry| entry.record().written.end).or_else(|| self.end_of(edit.section))
-        {
-            Some(end) => self.insertions.entry(self.end_of_line(end as usize)).or_default(),
-            None => {
-                let header = || vec![format!("[{}]", edit.section)];
-                self.new_sections.entry(edit.section.to_ascii_lowercase()).or_insert_with(header)
-            }
+        let mut unused: Vec<_> = edit.old.iter().map(|&entry| Some(Layout::of(entry, edit.is_typed))).collect();
+        let mut place = match (unused.iter().flatten().next(), edit.after) {
+            (Some(first), _) => Some(first.line_start),
+            (None, after) => after
+                .map(|entry| entry.record().written.end)
+                .or_else(|| self.end_of(edit.section))
+                .map(|end| self.next_line(end as usize)),
         };
-        lines.extend(added);
+        for line in &edit.new {
+            let old = line.origin.and_then(|origin| Some((unused[origin.index].take()?, origin.stays)));
+            let text = match old {
+                Some((layout, true)) => {
+                    place = Some(self.next_line(layout.end));
+                    self.replacements.extend(
+                        layout.rewritten(line, self.line_end).map(|text| (layout.line_start..layout.end, text)),
+                    );
+                    continue;
+                }
+                Some((layout, false)) => {
+                    self.delete(&layout, "");
+                    layout
+                        .rewritten(line, self.line_end)
+                        .unwrap_or_else(|| self.text[layout.line_start..layout.end].into())
+                }
+                None => Layout::new_line(self.file, key, line),
+            };
+            self.lines_at(place, edit.section).push(text);
+        }
+        for layout in unused.iter().flatten() {
+            let remains =
+                if edit.comments_out { layout.as_comment(self.line_end) } else { layout.only_comments(self.line_end) };
+            self.delete(layout, &remains);
+        }
+    }
+
+    fn lines_at(&mut self, place: Option<usize>, section: &str) -> &mut Vec<String> {
+        match place {
+            Some(line_start) => self.insertions.entry(line_start).or_default(),
+            None => {
+                self.new_sections.entry(section.to_ascii_lowercase()).or_insert_with(|| vec![format!("[{section}]")])
+            }
+        }
     }
 
     /// A position in the last entry of a section, or else in its header.
@@ -158,145 +205,76 @@ impl<'a> Editor<'a> {
         )
     }
 
-    fn end_of_line(&self, position: usize) -> usize {
-        position + line_length(&self.text[position..])
+    fn next_line(&self, position: usize) -> usize {
+        let end = position + line_length(&self.text[position..]);
+        end + line_end_length(&self.text[end..])
     }
 
-    /// Where the entry's value ends, and the comment after it, if any, with the blanks before that.
-    fn value_end_and_comment(&self, entry: Entry<'_>, is_typed: bool) -> (usize, &'a str) {
-        let written = entry.record().written.range();
-        let mut end = written.end;
-        if is_typed && line_length(&self.text[written.clone()]) == written.len() {
-            end = written.start + syntax::before_semicolon(&self.text[written]).len();
-        }
-        let tail = &self.text[end..self.end_of_line(end)];
-        let comment = tail.trim_start_matches(|c| is_blank(c) || c == '\\');
-        match tail[..tail.len() - comment.len()].rsplit_once('\\') {
-            _ if comment.is_empty() => (end, ""),
-            Some((_, blanks)) => (end, &tail[tail.len() - comment.len() - blanks.len()..]),
-            None => (end, tail),
-        }
-    }
-
-    fn rewrite(&mut self, entry: Entry<'_>, line: &NewLine, is_typed: bool) {
-        let record = entry.record();
-        let (value_end, comment) = self.value_end_and_comment(entry, is_typed);
-        let (start, value_start) = (record.start as usize, record.written.start as usize);
-        let same_head = entry.operator() == line.operator
-            && entry.index().map(fold_index) == line.index.as_deref().map(fold_index)
-            && self.text[start..value_start].contains('=');
-        let old_value =
-            if is_typed && !record.quoted { syntax::before_semicolon(entry.value()) } else { entry.value() };
-        if entry.operator() == line.operator && line.operator == Operator::Clear && entry.index().is_none()
-            || same_head && old_value == line.value
-        {
-            return;
-        }
-
-        let would_absorb_comment = match trim(comment).bytes().next() {
-            None => false,
-            Some(_) if has_open_parenthesis(&line.value) => true,
-            Some(b';') if is_typed => false,
-            Some(b';' | b'#') => !syntax::ends_plainly(&line.value),
-            Some(_) => false,
-        };
-        let mut text = if same_head { self.text[start..value_start].to_owned() } else { head(entry.key(), line) };
-        text += &self.render(&line.value, would_absorb_comment || (record.quoted && !is_typed));
-        if comment.starts_with(|c| !is_blank(c)) {
-            text.push(' ');
-        }
-        self.replacements.push((start..self.end_of_line(value_end), text + comment));
-    }
-
-    fn delete(&mut self, entry: Entry<'_>, is_typed: bool) {
-        let (value_end, comment) = self.value_end_and_comment(entry, is_typed);
-        let (start, end) = (entry.record().start as usize, self.end_of_line(value_end));
-        let line_start = self.text[..start].rfind(['\n', '\r']).map_or(0, |at| at + 1);
-        let comment = trim(comment);
+    fn delete(&mut self, layout: &Layout<'_>, remains: &str) {
         // After a final backslash only a blank line keeps the next one from being joined.
-        let follows_backslash = trim_end(&self.text[..line_start]).ends_with('\\');
-        self.replacements.push(match (comment.is_empty(), follows_backslash) {
-            (true, false) => (line_start..end + line_end_length(&self.text[end..]), String::new()),
-            (true, true) => (line_start..end, String::new()),
-            (false, _) => (start..end, comment.to_owned()),
-        });
-    }
-
-    fn render<'v>(&self, value: &'v str, must_quote: bool) -> Cow<'v, str> {
-        let encoding = self.file.encoding;
-        if !must_quote && syntax::can_stand_bare(value) && encoding.can_hold(value) {
-            return value.into();
-        }
-        syntax::quote(value, |c| c.is_ascii() || encoding.can_hold(c.encode_utf8(&mut [0; 4]))).into()
+        let keeps_line = !remains.is_empty() || trim_end(&self.text[..layout.line_start]).ends_with('\\');
+        let end = if keeps_line { layout.end } else { self.next_line(layout.end) };
+        self.replacements.push((layout.line_start..end, remains.to_owned()));
     }
 
     fn finish(mut self) -> String {
-        let line_end = self.line_end;
         self.replacements.sort_by_key(|(range, _)| range.start);
         self.insertions.sort_keys();
         let mut insertions = self.insertions.iter().peekable();
         let mut output = String::with_capacity(self.text.len());
         let mut copied = 0;
         let the_end = (self.text.len()..self.text.len(), String::new());
-        for (position, (range, replacement)) in self.replacements.iter().chain([&the_end]).enumerate() {
-            let is_last = position == self.replacements.len();
-            while let Some((&after, lines)) = insertions.next_if(|&(&after, _)| after < range.start || is_last) {
-                let next_line = (after + line_end_length(&self.text[after..])).max(copied);
-                output += &self.text[copied..next_line];
-                copied = next_line;
-                append_lines(&mut output, lines, line_end, false);
+        for (range, replacement) in self.replacements.iter().chain([&the_end]) {
+            while let Some((&line_start, lines)) = insertions.next_if(|&(&line_start, _)| line_start <= range.start) {
+                output += &self.text[std::mem::replace(&mut copied, line_start)..line_start];
+                append_lines(&mut output, lines, self.line_end, false);
             }
             output += &self.text[copied..range.start];
             output += replacement;
             copied = range.end;
         }
-        self.new_sections.values().for_each(|lines| append_lines(&mut output, lines, line_end, true));
+        self.new_sections.values().for_each(|lines| append_lines(&mut output, lines, self.line_end, true));
         output
     }
 }
 
-/// After one, a comment is read by the rules for values on several lines.
-fn has_open_parenthesis(value: &str) -> bool {
-    let depth = syntax::unquoted_bytes(value).fold(0_usize, |depth, (_, byte)| match byte {
-        b'(' => depth + 1,
-        b')' => depth.saturating_sub(1),
-        _ => depth,
-    });
-    depth > 0
-}
-
-fn append_lines(output: &mut String, lines: &[String], line_end: &str, set_apart: bool) {
+fn append_lines(output: &mut String, lines: &[String], line_end: &str, mut set_apart: bool) {
     if !output.is_empty() && !output.ends_with(['\n', '\r']) {
         *output += line_end;
     }
-    let content = trim_end(output);
-    let has_blank_line = super::value::Lines::new(&output[content.len()..]).count() > 1;
-    if !content.is_empty() && !has_blank_line && (set_apart || content.ends_with('\\')) {
-        *output += if output.ends_with('\r') { "\r" } else { line_end };
-    }
-    lines.iter().for_each(|line| output.extend([line, line_end]));
-}
-
-/// What comes before the value.
-fn head(key: &str, line: &NewLine) -> String {
-    let prefix = line.operator.prefix();
-    match &line.index {
-        Some(index) => format!("{prefix}{key}[{index}]="),
-        None => format!("{prefix}{key}="),
+    for line in lines {
+        let content = output.trim_end_matches(is_blank);
+        let has_blank_line = Lines::new(&output[content.len()..]).count() > 1;
+        if !content.is_empty() && !has_blank_line && (set_apart || content.ends_with('\\')) {
+            *output += if output.ends_with('\r') { "\r" } else { line_end };
+        }
+        output.extend([line, line_end]);
+        set_apart = false;
     }
 }
 
+/// Refuses names under which `lines` would not read back.
 pub(super) fn check_names(section: &str, key: &str, lines: &[NewLine]) -> Result<()> {
-    let is_plain = |name: &str, reserved: &[char]| {
-        !name.is_empty() && trim(name) == name && !name.contains(syntax::must_be_escaped) && !name.contains(reserved)
-    };
-    let is_key = |name: &str| is_plain(name, &['=', ';', '[', ']']) && !name.contains("//");
+    if lines.is_empty() {
+        return Ok(());
+    }
     if !is_plain(section, &['[', ']']) {
         return Err(error!(InvalidName, "`{section:.60}` cannot be the name of a section"));
     }
     let begins_like_a_key = !syntax::is_comment(key) && Operator::split_off(key).0 == Operator::Set;
-    if !is_key(key) || !begins_like_a_key || !lines.iter().all(|line| line.index.as_deref().is_none_or(is_key)) {
+    let has_good_indices = lines.iter().all(|line| line.index.as_deref().is_none_or(can_be_an_index));
+    if !can_be_an_index(key) || !begins_like_a_key || !has_good_indices {
         return Err(error!(InvalidName, "`{key:.60}` cannot be the name of a key"));
     }
     Ok(())
+}
+
+pub(in crate::config) fn can_be_an_index(name: &str) -> bool {
+    is_plain(name, &['=', ';', '[', ']'])
+        && !name.contains("//")
+        && name.matches('(').count() <= name.matches(')').count()
+}
+
+fn is_plain(name: &str, reserved: &[char]) -> bool {
+    !name.is_empty() && trim(name) == name && !name.contains(syntax::must_be_escaped) && !name.contains(reserved)
 }

@@ -144,21 +144,19 @@ impl IniFile {
     }
 
     fn replace(&mut self, section: &str, key: &str, lines: Vec<NewLine>) -> Result<()> {
-        if !lines.is_empty() {
-            let checked = check_names(section, split_index(key).0, &lines);
-            checked.map_err(|error| error.at(Location::new(self.base.label(), None, None)))?;
-        }
+        let checked = check_names(section, split_index(key).0, &lines);
+        checked.map_err(|error| error.at(Location::new(self.base.label(), None, None)))?;
         if let Some(edited) = self.edited.take() {
             (self.base, self.pending) = (edited, Pending::default());
         }
         // In UTF-16 and as an escape, one byte can become twelve.
         let size = |line: &NewLine| 12 * (section.len() + key.len() + line.value.len() + 8);
         let growth = self.pending.growth + lines.iter().map(size).sum::<usize>();
-        let may_fail = self.base.has_open_brace || (2 * self.base.text.len() + growth) as u64 > MAX_BYTES;
+        let may_fail = self.base.has_open_value || (2 * self.base.text.len() + growth) as u64 > MAX_BYTES;
         if may_fail {
             let (base, mut alone) = (self.present(), Pending::default());
             alone.add(section, key, lines);
-            self.base = base.edited(alone.edits(base))?;
+            self.base = base.edited(&alone.edits(base))?;
             (self.pending, self.edited) = Default::default();
         } else {
             self.pending.add(section, key, lines);
@@ -171,7 +169,7 @@ impl IniFile {
         if self.pending.keys.is_empty() {
             return &self.base;
         }
-        self.edited.get_or_init(|| self.base.edited_unchecked(self.pending.edits(&self.base)))
+        self.edited.get_or_init(|| self.base.edited_unchecked(&self.pending.edits(&self.base)))
     }
 }
 
@@ -224,7 +222,7 @@ impl Pending {
         let mut edits = Vec::new();
         for PendingKey { section, key, whole, elements } in self.keys.values() {
             let entries = base.section(section).into_iter().flat_map(|section| section.entries_of(key));
-            let edit = |old, new| Edit { section, key, old, new, is_typed: false };
+            let edit = |old, new| Edit::of_text(section, key, old, new);
             if let Some(whole) = whole {
                 edits.push(edit(entries.collect(), whole.iter().chain(elements.values().flatten()).cloned().collect()));
                 continue;

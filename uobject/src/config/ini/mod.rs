@@ -3,7 +3,9 @@
 mod edit;
 mod file;
 mod index;
+mod layout;
 mod parse;
+pub(super) mod quotes;
 pub(super) mod syntax;
 mod value;
 
@@ -13,7 +15,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(super) use edit::{Edit, NewLine};
+pub(super) use edit::{Edit, NewLine, can_be_an_index};
 pub use file::IniFile;
 use index::Index;
 
@@ -58,6 +60,16 @@ impl Operator {
             _ => return (Self::Set, text),
         };
         (operator, &text[1..])
+    }
+
+    /// Whether it says how to merge, and not what the value is.
+    pub(super) fn names_a_member(self) -> bool {
+        matches!(self, Self::Identify | Self::IdentifyPerObject)
+    }
+
+    /// Whether it drops what came before, and gives no value.
+    pub(super) fn clears(self) -> bool {
+        matches!(self, Self::Clear | Self::Empty)
     }
 
     /// What stands before the key: nothing for [`Set`](Self::Set), else one character.
@@ -122,8 +134,8 @@ pub(super) struct Ini {
     records: Vec<Record>,
     index: Index,
     warnings: Vec<Warning>,
-    /// Whether a `{` is never closed, so that an edit far from it could change its meaning.
-    has_open_brace: bool,
+    /// Whether a `{` or a `\` leaves a value open, so that it could take in lines that an edit adds.
+    has_open_value: bool,
     /// False for text that the user never saw as lines.
     numbered: bool,
 }
@@ -166,7 +178,6 @@ impl Ini {
         &self.label
     }
 
-    #[cfg(feature = "watch")]
     pub(super) fn text(&self) -> &str {
         &self.text
     }

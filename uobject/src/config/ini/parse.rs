@@ -1,10 +1,12 @@
 //! Reading the lines of a file into records.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::index::Index;
-use super::syntax::{is_blank, is_comment, section_name, split_index, split_quoted, trim, unescape_into};
-use super::value::{Doubt, Lines, ValueScanner};
+use super::quotes::{MAY_BE_A_PATH, Quoted};
+use super::syntax::{is_blank, is_comment, section_name, split_index, trim};
+use super::value::{Lines, ValueScanner};
 use super::{Ini, Operator, Record, Span};
 use crate::config::report::Report;
 use crate::error::{Location, error};
@@ -26,8 +28,8 @@ pub(super) fn parse(label: Arc<str>, text: String, encoding: Encoding) -> Ini {
         parser.read_line(line);
     }
     let Parser { rewritten, records, index, report, scanner, .. } = parser;
-    let (warnings, has_open_brace) = (report.finish(), scanner.has_met_open_brace());
-    Ini { label, encoding, text, rewritten, records, index, warnings, has_open_brace, numbered: true }
+    let (warnings, has_open_value) = (report.finish(), scanner.has_met_open_value());
+    Ini { label, encoding, text, rewritten, records, index, warnings, has_open_value, numbered: true }
 }
 
 struct Parser<'a> {
@@ -71,7 +73,7 @@ impl<'a> Parser<'a> {
         let (key, after_equals) = match (key.contains('/').then(|| key.split_once("//")).flatten(), after_key) {
             (None, after_key) if after_key.starts_with('=') => (trim(key), &after_key[1..]),
             // These two ignore their value, so they can do without one.
-            (comment, _) if matches!(operator, Operator::Clear | Operator::Empty) => {
+            (comment, _) if operator.clears() => {
                 let key = trim(comment.map_or(key, |(before, _)| before));
                 (key, &key[key.len()..])
             }
@@ -87,10 +89,8 @@ impl<'a> Parser<'a> {
         }
         let section = self.section.ok_or("no `[Section]` comes before this key; it is skipped")?;
         let (value, quoted) = self.cook_value(number, line)?;
-        match self.scanner.doubt {
-            Some(Doubt::CutAddress) => self.warn(number, line, "`//` begins a comment; put the value in quotes"),
-            Some(Doubt::UnclosedBrace) => self.warn(number, line, "a `{` is never closed; it is read as text"),
-            None => {}
+        if let Some(doubt) = self.scanner.doubt {
+            self.warn(number, line, doubt.advice());
         }
 
         let span = |part| Span::of(part, self.text);
@@ -121,27 +121,28 @@ impl<'a> Parser<'a> {
                 (joined.as_str(), false)
             }
         };
-        let (value, quoted) = match split_quoted(whole) {
-            Some((inner, "")) => (inner, true),
+        let (value, quoted) = match Quoted::at_start_of(whole) {
+            Some(quoted) if quoted.rest.is_empty() => {
+                if quoted.may_be_a_path() {
+                    self.warn(number, line, MAY_BE_A_PATH);
+                }
+                (quoted.text(), true)
+            }
             Some(_) => {
                 self.warn(number, line, "text follows the closing quote; the value is read with its quotes");
-                (whole, false)
+                (whole.into(), false)
             }
             None if whole.starts_with('"') => {
                 return Err(r#"the quote is never closed (a backslash before it must be `\\`); this line is skipped"#);
             }
-            None => (whole, false),
+            None => (whole.into(), false),
         };
 
         let start = self.text.len() + self.rewritten.len();
-        if value.is_empty() {
-            return Ok((Span::default(), quoted));
-        } else if quoted && value.contains('\\') {
-            unescape_into(&mut self.rewritten, value);
-        } else if is_in_text {
-            return Ok((Span::of(value, self.text), quoted));
-        } else {
-            self.rewritten.push_str(value);
+        match value {
+            _ if value.is_empty() => return Ok((Span::default(), quoted)),
+            Cow::Borrowed(value) if is_in_text => return Ok((Span::of(value, self.text), quoted)),
+            value => self.rewritten.push_str(&value),
         }
         Ok((Span { start: start as u32, end: (self.text.len() + self.rewritten.len()) as u32 }, quoted))
     }

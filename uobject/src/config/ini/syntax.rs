@@ -1,12 +1,11 @@
 //! Small pieces of syntax that the reader, the writer and the merging share.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use crate::error::is_unprintable;
 
 /// White space, and what editors and web pages leave behind unseen: zero-width spaces, stray byte order marks, Ctrl-Z.
-pub(super) fn is_blank(c: char) -> bool {
+pub(in crate::config) fn is_blank(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{200B}' | '\u{FEFF}' | '\u{1A}')
 }
 
@@ -92,51 +91,6 @@ pub(super) fn ends_plainly(value: &str) -> bool {
     }
 }
 
-/// For text that opens with a quote: what stands between the quotes, and what follows. `None` if it is never closed.
-pub(in crate::config) fn split_quoted(text: &str) -> Option<(&str, &str)> {
-    let inner = text.strip_prefix('"')?;
-    let mut quotes = Quotes::Inside;
-    let end = inner.bytes().position(|byte| !quotes.is_outside(byte) && quotes == Quotes::Outside)?;
-    Some((&inner[..end], &inner[end + 1..]))
-}
-
-/// Appends `text` with its escapes resolved. A backslash that begins no escape stays, as in `C:\Games`.
-pub(super) fn unescape_into(output: &mut String, mut text: &str) {
-    while let Some((before, after)) = text.split_once('\\') {
-        output.push_str(before);
-        let (c, length) = match after.as_bytes().first() {
-            Some(&byte @ (b'\\' | b'"' | b'\'')) => (char::from(byte), 1),
-            Some(b'n') => ('\n', 1),
-            Some(b'r') => ('\r', 1),
-            Some(b't') => ('\t', 1),
-            Some(b'u') => code_point(after, 4).unwrap_or(('\\', 0)),
-            Some(b'U') => code_point(after, 8).unwrap_or(('\\', 0)),
-            _ => ('\\', 0),
-        };
-        output.push(c);
-        text = &after[length..];
-    }
-    output.push_str(text);
-}
-
-fn code_point(escape: &str, digits: usize) -> Option<(char, usize)> {
-    let hex = escape.get(1..=digits).filter(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
-    Some((char::from_u32(u32::from_str_radix(hex, 16).ok()?)?, 1 + digits))
-}
-
-/// The contents of a quoted string, or any other text as it is.
-pub(in crate::config) fn unquote(text: &str) -> Cow<'_, str> {
-    match split_quoted(text) {
-        Some((inner, "")) if inner.contains('\\') => {
-            let mut output = String::new();
-            unescape_into(&mut output, inner);
-            output.into()
-        }
-        Some((inner, "")) => inner.into(),
-        _ => text.into(),
-    }
-}
-
 /// Whether `value` reads back as it is when written without quotes, here and in Unreal.
 pub(super) fn can_stand_bare(value: &str) -> bool {
     let mut quotes = Quotes::default();
@@ -158,40 +112,30 @@ pub(super) fn must_be_escaped(c: char) -> bool {
     is_unprintable(c) || matches!(c, '\u{2028}' | '\u{2029}')
 }
 
-/// `value` in quotes, with escapes also for the characters that the file cannot hold.
-pub(super) fn quote(value: &str, can_hold: impl Fn(char) -> bool) -> String {
-    let mut output = String::from('"');
-    for c in value.chars() {
-        // Writing to a string cannot fail.
-        let _ = match c {
-            '\\' | '"' | '\n' | '\r' | '\t' => write!(output, "{}", c.escape_default()),
-            _ if !must_be_escaped(c) && can_hold(c) => output.write_char(c),
-            ..='\u{FFFF}' => write!(output, "\\u{:04X}", u32::from(c)),
-            _ => write!(output, "\\U{:08X}", u32::from(c)),
-        };
-    }
-    output + "\""
-}
-
-/// The members of `(A=1,B=(2,3),4)`, each with its name if it has one. Unbalanced parentheses, which shipped
-/// files have, are tolerated.
-pub(in crate::config) fn members(text: &str) -> Vec<(Option<&str>, &str)> {
-    let Some(inner) = text.strip_prefix('(') else { return Vec::new() };
-    let inner = inner.strip_suffix(')').unwrap_or(inner);
-    let mut found = Vec::new();
-    let (mut start, mut name, mut depth) = (0, None, 0_usize);
-    for (at, byte) in unquoted_bytes(inner) {
+/// Splits at each `separator` outside quotes and parentheses. Unbalanced ones, which shipped files have, are tolerated.
+pub(in crate::config) fn split_outside(text: &str, separator: u8) -> impl Iterator<Item = &str> {
+    let (mut start, mut depth) = (0, 0_usize);
+    let separators = unquoted_bytes(text).filter(move |&(_, byte)| {
         match byte {
             b'(' => depth += 1,
             b')' => depth = depth.saturating_sub(1),
-            b'=' if depth == 0 && name.is_none() => (name, start) = (Some(trim(&inner[start..at])), at + 1),
-            b',' if depth == 0 => {
-                found.push((name.take(), trim(&inner[start..at])));
-                start = at + 1;
-            }
             _ => {}
         }
+        byte == separator && depth == 0
+    });
+    separators.map(|(at, _)| at).chain([text.len()]).map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
+}
+
+/// Splits `A=1` into its name and its value. Text without a name is all value.
+pub(in crate::config) fn split_member(text: &str) -> (Option<&str>, &str) {
+    match split_outside(text, b'=').next() {
+        Some(name) if name.len() < text.len() => (Some(trim(name)), trim(&text[name.len() + 1..])),
+        _ => (None, trim(text)),
     }
-    found.push((name, trim(&inner[start..])));
-    found
+}
+
+/// The members of `(A=1,B=(2,3),4)`, each with its name if it has one.
+pub(in crate::config) fn members(text: &str) -> Vec<(Option<&str>, &str)> {
+    let Some(inner) = text.strip_prefix('(') else { return Vec::new() };
+    split_outside(inner.strip_suffix(')').unwrap_or(inner), b',').map(split_member).collect()
 }

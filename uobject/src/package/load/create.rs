@@ -100,7 +100,9 @@ impl<'a> Creator<'a> {
         let outer_is_old = outer.map_or(self.part.is_reload, |outer| self.part.is_reload && self.part.was_found[outer]);
         let is_top = outer.is_none();
         let outer = outer.map_or(self.part.package.erase(), |outer| *self.part.objects[outer]);
-        let mut request = Request::new(self.class(index, header, outer)?, Some(outer), name, Location::caller());
+        let class = self.class(index, header, outer)?;
+        let name = self.part.renames.instance(class, name).filter(|&new| !self.has_sibling(index, new)).unwrap_or(name);
+        let mut request = Request::new(class, Some(outer), name, Location::caller());
         (request.is_saved_name, request.fail_if_exists) = (true, true);
         request.flags.set(ObjectFlags::ARCHETYPE, header.flags & flag::ARCHETYPE != 0);
         request.flags.set(ObjectFlags::OWNED, request.class.creator().is_some());
@@ -205,15 +207,20 @@ impl<'a> Creator<'a> {
     #[cold]
     fn renamed(&self, index: usize, outer: Slot<'a>, stored: Name) -> Option<Slot<'a>> {
         let name = Name::new(self.part.renames.subobject(outer.class(), &stored.to_string())?).ok()?;
+        let found = self.heap.find_named(Some(outer), name).filter(|_| !self.has_sibling(index, name))?;
+        let outer = self.part.document.entries()[index].outer()?;
+        (found.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) && !self.has_loaded(found, outer)).then_some(found)
+    }
+
+    /// Whether the file has an object of this name in the same outer as the one at `index`.
+    #[cold]
+    fn has_sibling(&self, index: usize, name: Name) -> bool {
         let (document, own) = (&self.part.document, &self.part.document.entries()[index]);
-        let inside = document.entries()[own.outer()? + 1..].iter().map(|entry| entry.header);
+        let inside = document.entries()[own.outer().map_or(0, |outer| outer + 1)..].iter().map(|entry| entry.header);
         let mut siblings = inside.take_while(|other| other.depth >= own.header.depth);
-        let is_stored = siblings.any(|Header { depth, stem, suffix, .. }| {
+        siblings.any(|Header { depth, stem, suffix, .. }| {
             depth == own.header.depth && name == *name_text(&document.strings[stem as usize], suffix)
-        });
-        let found = self.heap.find_named(Some(outer), name).filter(|_| !is_stored)?;
-        (found.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) && !self.has_loaded(found, own.outer()?))
-            .then_some(found)
+        })
     }
 
     /// Whether an object inside the one at `outer` has been loaded into `slot` already.

@@ -57,11 +57,16 @@ impl Meaning {
             });
         let mut outdated = Vec::new();
         if let (Ok(class), Some(own)) = (&class, stored.version) {
-            let bases: Vec<_> =
-                stored.bases.iter().filter_map(|(path, version)| Some((renames.class(path).ok()?, *version))).collect();
+            let bases: Vec<_> = stored
+                .bases
+                .iter()
+                .filter_map(|(path, version)| Some((renames.referenced_class(path).ok()?, *version)))
+                .collect();
+            // With `InstanceOnly`, the stored version may be that of a base.
+            let owner = renames.referenced_class(stored.path()).ok().filter(|&base| class.derives_from(base));
             for &level in class.lineage() {
                 let of_base = || bases.iter().find(|(base, _)| *base == level).map_or(0, |&(_, version)| version);
-                let (then, now) = (if level == *class { own } else { of_base() }, level.version());
+                let (then, now) = (if level == owner.unwrap_or(class) { own } else { of_base() }, level.version());
                 if then > now {
                     let path = level.path();
                     return Err(error!(

@@ -66,7 +66,9 @@ impl Handles<'_> {
     fn through_renamed_subobjects(&self, path: &str) -> Option<Obj<Object>> {
         let (package, mut names) = split_import(path);
         names.try_fold(self.heap.find_path(package?)?.handle(), |outer, name| {
-            find_object(outer, name).or_else(|| find_object(outer, self.part.renames.subobject(outer.class(), name)?))
+            find_object(outer, name)
+                .or_else(|| find_object(outer, self.part.renames.subobject(outer.class(), name)?))
+                .or_else(|| self.part.renames.renamed_instance(outer, name))
         })
     }
 
@@ -74,7 +76,7 @@ impl Handles<'_> {
     fn default_object(&self, stored: &str) -> Option<String> {
         let (package, rest) = stored.split_once(".Default__")?;
         let (class, parts) = rest.split_at(rest.find(['.', ':']).unwrap_or(rest.len()));
-        let default = self.part.renames.class(&format!("{package}.{class}")).ok()?.default_object().ok()?;
+        let default = self.part.renames.referenced_class(&format!("{package}.{class}")).ok()?.default_object().ok()?;
         Some(default.path() + parts)
     }
 }

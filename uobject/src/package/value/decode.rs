@@ -108,7 +108,7 @@ impl<'a, R: Resolver> Decoder<'a, R> {
                 Scalar::Soft(&renamed)
             }
             (Scalar::Class(path), _) if !path.is_empty() => {
-                Scalar::Class(self.renames.class(path).map_or(path, |class| class.path()))
+                Scalar::Class(self.renames.referenced_class(path).map_or(path, |class| class.path()))
             }
             (scalar, _) => scalar,
         };
