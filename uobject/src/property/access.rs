@@ -1,19 +1,18 @@
-//! An object's properties, by path.
+//! An object's properties, by path: all that paths need of the object table.
 
-use std::any::Any;
 use std::panic::Location;
 
 use super::path::{IfVacant, Reached, Steps, walk, walk_mut};
 use super::staging::{commit, stage};
 use super::text::read_text_finding;
-use super::{Finder, IntoValue, convert, new_value, object_at, shortcut, to_text};
-use crate::class::FieldRoute;
+use super::{Finder, IntoValue, PropertyPath, convert, new_value, object_at, to_text};
+use crate::class::{Class, FieldRoute};
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
 use crate::object::{Heap, Reader, with_heap};
 use crate::reflect::{Reflect, Scalar, Value};
 
-pub(super) type Site = &'static Location<'static>;
+type Site = &'static Location<'static>;
 
 /// A path is a property's name and then any steps into it, as in `stats.resist[2]`,
 /// `stock["sword"].count` or `target.health`. The empty path is the whole object.
@@ -26,14 +25,9 @@ impl<T: ?Sized> Obj<T> {
     #[track_caller]
     pub fn get<V: Reflect>(&self, path: &str) -> Result<V> {
         let (object, at) = (self.erase(), Location::caller());
-        let whole_route = |class| shortcut::route_along(class, path).filter(|(_, rest)| rest.is_empty());
-        if let Some(copy) = Reader::copy_out(object, |class| whole_route(class).map(|(route, _)| route)) {
-            return Ok(copy);
-        }
-        let reader = Reader::of(object, at)?;
-        match shortcut::value_at(&reader, path).and_then(|value| <dyn Any>::downcast_ref::<V>(value)) {
-            Some(exact) => Ok(exact.clone()),
-            None => get_converted(object, path, at),
+        match Reader::copy_out(object, |class| whole_route(class, path)) {
+            Some(copy) => Ok(copy),
+            None => read(object, path, at, <dyn Value>::get),
         }
     }
 
@@ -43,7 +37,7 @@ impl<T: ?Sized> Obj<T> {
     /// As for [`get`](Self::get). Nothing changes then.
     #[track_caller]
     pub fn set<V: IntoValue>(&self, path: &str, value: V) -> Result<()> {
-        store(self.erase(), path, Location::caller(), &mut value.into_value())
+        store_by_text(self.erase(), path, Location::caller(), &mut value.into_value())
     }
 
     /// The value at `path` as property text, which [`set_text`](Self::set_text) reads back exactly.
@@ -70,9 +64,62 @@ impl<T: ?Sized> Obj<T> {
     pub(crate) fn set_text_finding(&self, path: &str, text: &str, find: Finder) -> Result<()> {
         let (object, at) = (self.erase(), Location::caller());
         with_heap(|heap| {
-            let (place, mut staged) = locate(heap, object, path, at, |reached, _| staged_copy(reached))?;
+            let (place, mut staged) =
+                locate(object, path, at, |reached, &place, _| Ok((place, staged_copy(reached)?)))?;
             read_text_finding(&mut *staged, text, find).map_err(|cause| object.blame(about(path, cause)))?;
             place.write(heap, at, &mut *staged)
+        })
+    }
+}
+
+impl PropertyPath {
+    /// A copy of the value in `object`, as by [`Obj::get`].
+    ///
+    /// # Errors
+    /// As for [`Obj::get`], and if the object is not of the path's class.
+    #[inline]
+    #[track_caller]
+    pub fn get<V: Reflect>(&self, object: Obj<impl ?Sized>) -> Result<V> {
+        let (object, at) = (object.erase(), Location::caller());
+        match Reader::copy_out(object, |_| self.whole_route().copied()) {
+            Some(copy) => Ok(copy),
+            None => self.get_borrowing(object, at),
+        }
+    }
+
+    fn get_borrowing<V: Reflect>(&self, object: Obj<Object>, at: Site) -> Result<V> {
+        let reader = Reader::of(object, at)?;
+        match self.whole_route().and_then(|route| reader.follow_as::<V>(route)) {
+            Some(exact) => Ok(exact.clone()),
+            None => self.get_onward(object, reader, at),
+        }
+    }
+
+    /// Where the positions that were looked up lead to no value, the text finds it or the error.
+    #[inline(never)]
+    fn get_onward<V: Reflect>(&self, object: Obj<Object>, reader: Reader, at: Site) -> Result<V> {
+        let onward = self.onward.as_deref().zip(reader.follow(&self.route));
+        let value =
+            onward.and_then(|(onward, start)| onward.iter().try_fold(start, |value, &index| value.child(index)));
+        if let Some(Ok(value)) = value.map(<dyn Value>::get) {
+            return Ok(value);
+        }
+        self.check_class(reader.slot().class(), object).and_then(|()| read(object, &self.text, at, <dyn Value>::get))
+    }
+
+    /// Stores a value in `object`, as by [`Obj::set`].
+    ///
+    /// # Errors
+    /// As for [`Obj::set`], and if the object is not of the path's class. Nothing changes then.
+    #[inline]
+    #[track_caller]
+    pub fn set(&self, object: Obj<impl ?Sized>, value: impl IntoValue) -> Result<()> {
+        self.store(object.erase(), Location::caller(), &mut value.into_value())
+    }
+
+    fn store(&self, object: Obj<Object>, at: Site, source: &mut dyn Value) -> Result<()> {
+        store(object, &self.text, at, source, |class| {
+            self.check_class(class, object).map(|()| self.whole_route().copied())
         })
     }
 }
@@ -90,54 +137,70 @@ fn about(path: &str, cause: Error) -> Error {
     if path.is_empty() { cause } else { cause.context(format!("`{path:.200}`")) }
 }
 
-/// The last object that a path passes through, and the rest of the path from there.
+#[inline(always)]
+fn whole_route(class: &'static Class, path: &str) -> Option<FieldRoute> {
+    let mut steps = Steps::new(path);
+    steps.route(class).filter(|_| steps.is_done())
+}
+
+/// The last object that a path passes through, the route inside it, and the steps that are left after that.
+#[derive(Clone, Copy)]
 struct Place<'p> {
     object: Obj<Object>,
+    route: Option<FieldRoute>,
     steps: Steps<'p>,
 }
 
 impl Place<'_> {
+    #[inline(always)]
     fn write(mut self, heap: &Heap, at: Site, staged: &mut dyn Value) -> Result<()> {
         let mut writer = heap.write_at(self.object, at)?;
-        walk_mut(writer.value_mut(), &mut self.steps, IfVacant::Insert).and_then(|value| commit(value, staged))
+        let mut value = match &self.route {
+            Some(route) => writer.follow_mut(route).expect("the route is of the object's class"),
+            None => writer.value_mut(),
+        };
+        if !self.steps.is_done() {
+            value = walk_mut(value, &mut self.steps, IfVacant::Insert)?;
+        }
+        commit(value, staged)
     }
 }
 
 /// Follows `path` through any handles, and shows its end to `look` under a shared borrow.
+#[inline(always)]
 fn locate<'p, R>(
-    heap: &Heap,
     start: Obj<Object>,
     path: &'p str,
     at: Site,
-    look: impl FnOnce(Reached<'_>, &Steps<'p>) -> Result<R>,
-) -> Result<(Place<'p>, R)> {
-    let mut place = Place { object: start, steps: Steps::new(path) };
-    let mut reader = heap.read_at(start, at)?;
+    look: impl FnOnce(Reached<'_>, &Place<'p>, &Steps<'p>) -> Result<R>,
+) -> Result<R> {
+    let (mut object, mut steps, mut reader) = (start, Steps::new(path), Reader::of(start, at)?);
     loop {
-        let mut steps = place.steps.clone();
-        let object = match walk(reader.value(), &mut steps).map_err(|cause| start.blame(cause))? {
+        let place = Place { object, route: steps.route(reader.slot().class()), steps };
+        let value = place.route.as_ref().and_then(|route| reader.follow(route)).unwrap_or_else(|| reader.value());
+        object = match walk(value, &mut steps).map_err(|cause| start.blame(cause))? {
             Reached::Value(handle) if !steps.is_done() => match handle.scalar()? {
                 Scalar::Object(object) => object,
                 _ => Obj::default(),
             },
-            reached => return look(reached, &steps).map(|seen| (place, seen)).map_err(|cause| start.blame(cause)),
+            reached => return look(reached, &place, &steps).map_err(|cause| start.blame(cause)),
         };
-        reader = heap.read_at(object, at).map_err(|cause| start.blame(steps.blame(cause)))?;
-        place = Place { object, steps };
+        reader = Reader::of(object, at).map_err(|cause| start.blame(steps.blame(cause)))?;
     }
 }
 
 #[inline(never)]
-pub(super) fn get_converted<V: Reflect>(object: Obj<Object>, path: &str, at: Site) -> Result<V> {
-    read(object, path, at, <dyn Value>::get)
-}
-
 fn read<R>(object: Obj<Object>, path: &str, at: Site, look: impl FnOnce(&dyn Value) -> Result<R>) -> Result<R> {
-    let look = |reached: Reached<'_>, steps: &Steps<'_>| match reached {
-        Reached::Value(value) => look(value).map_err(|cause| about(path, cause)),
-        Reached::Vacancy(_) => Err(steps.no_such_key()),
-    };
-    with_heap(|heap| locate(heap, object, path, at, look)).map(|(_, seen)| seen)
+    locate(
+        object,
+        path,
+        at,
+        #[inline(always)]
+        |reached, _, steps| match reached {
+            Reached::Value(value) => look(value).map_err(|cause| about(path, cause)),
+            Reached::Vacancy(_) => Err(steps.no_such_key()),
+        },
+    )
 }
 
 fn staged_copy(reached: Reached<'_>) -> Result<Box<dyn Value>> {
@@ -147,33 +210,36 @@ fn staged_copy(reached: Reached<'_>) -> Result<Box<dyn Value>> {
     }
 }
 
+fn store_by_text(object: Obj<Object>, path: &str, at: Site, source: &mut dyn Value) -> Result<()> {
+    store(object, path, at, source, |class| Ok(whole_route(class, path)))
+}
+
 /// All that can fail comes before the mutable borrow, which counts as a change of the object.
-pub(super) fn store(object: Obj<Object>, path: &str, at: Site, source: &mut dyn Value) -> Result<()> {
-    with_heap(|heap| {
-        if let Some((route, [])) = shortcut::route_along(heap.resolve(object)?.class(), path)
-            && route.ty() == source.ty()
-        {
-            return store_along(heap, object, &route, at, source);
+#[inline(always)]
+fn store(
+    object: Obj<Object>,
+    path: &str,
+    at: Site,
+    source: &mut dyn Value,
+    whole_route: impl FnOnce(&'static Class) -> Result<Option<FieldRoute>>,
+) -> Result<()> {
+    with_heap(|heap| match whole_route(heap.resolve(object)?.class())? {
+        // The class alone shows that it cannot fail.
+        route @ Some(whole) if whole.ty() == source.ty() => {
+            Place { object, route, steps: Steps::new("") }.write(heap, at, source)
         }
-        let (place, staged) = locate(heap, object, path, at, |reached, _| match reached {
-            Reached::Value(value) if value.ty() == source.ty() => Ok(None),
-            _ => staged_copy(reached).map(Some),
-        })?;
-        let Some(mut staged) = staged else { return place.write(heap, at, source) };
-        convert(&mut *staged, source).map_err(|cause| object.blame(about(path, cause)))?;
-        place.write(heap, at, &mut *staged)
+        _ => look_and_store(heap, object, path, at, source),
     })
 }
 
-/// Stores a value of the route's own type in an object of the route's class.
-#[inline]
-pub(super) fn store_along(
-    heap: &Heap,
-    object: Obj<Object>,
-    route: &FieldRoute,
-    at: Site,
-    source: &mut dyn Value,
-) -> Result<()> {
-    let mut writer = heap.write_at(object, at)?;
-    commit(writer.follow_mut(route).expect("the object's class was checked"), source)
+#[inline(never)]
+fn look_and_store(heap: &Heap, object: Obj<Object>, path: &str, at: Site, source: &mut dyn Value) -> Result<()> {
+    let (place, mut staged) = locate(object, path, at, |reached, &place, _| match reached {
+        Reached::Value(value) if value.ty() == source.ty() => Ok((place, None)),
+        _ => Ok((place, Some(staged_copy(reached)?))),
+    })?;
+    if let Some(staged) = &mut staged {
+        convert(&mut **staged, source).map_err(|cause| object.blame(about(path, cause)))?;
+    }
+    place.write(heap, at, staged.as_deref_mut().unwrap_or(source))
 }

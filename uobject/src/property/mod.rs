@@ -9,7 +9,6 @@ mod path;
 mod references;
 mod resolved;
 mod serde;
-mod shortcut;
 mod staging;
 mod text;
 mod trail;

@@ -2,16 +2,16 @@
 
 use crate::error::{ErrorKind, Result, did_you_mean, error};
 use crate::handle::{Obj, Object};
-use crate::object::{find_by_path, with_heap};
+use crate::object::find_by_path;
 use crate::reflect::{Kind, Scalar, Value};
 
 /// The path of a live object; `None` for a dead handle.
 pub(super) fn path_of(object: Obj<Object>) -> Result<Option<String>> {
-    with_heap(|heap| match heap.resolve(object) {
-        Ok(slot) => Ok(Some(heap.path_of(slot))),
+    match object.try_class() {
+        Ok(_) => Ok(Some(object.path())),
         Err(cause) if cause.kind() == ErrorKind::Dead => Ok(None),
         Err(cause) => Err(cause),
-    })
+    }
 }
 
 /// How the text of a reference leads to its object: [`object_at`], but in the console.

@@ -165,10 +165,14 @@ impl Variant {
 
 /// Whether two names are equal but for ASCII case and underscores.
 pub(crate) fn names_match(a: &str, b: &str) -> bool {
-    fn folded(name: &str) -> impl Iterator<Item = u8> {
-        name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase())
+    let (mut a, mut b) = (a.as_bytes(), b.as_bytes());
+    loop {
+        (a, b) = match (a, b) {
+            ([one, a @ ..], [other, b @ ..]) if one == other || one.eq_ignore_ascii_case(other) => (a, b),
+            ([b'_', a @ ..], b) | (a, [b'_', b @ ..]) => (a, b),
+            _ => return a.is_empty() && b.is_empty(),
+        };
     }
-    folded(a).eq(folded(b))
 }
 
 /// The position of the field that `name` means. `bUseMouse` also finds the bool `use_mouse`.

@@ -162,7 +162,10 @@ pub(crate) struct Fields<'a> {
 impl Fields<'_> {
     #[inline(always)]
     pub fn get<V: Copy + 'static>(&self, route: &FieldRoute) -> Option<V> {
-        let offset = route.offset_in_own(self.class).filter(|_| route.ty().id() == TypeId::of::<V>())?;
+        if route.ty().id() != TypeId::of::<V>() {
+            return None;
+        }
+        let offset = route.offset_in_own(self.class)?;
         // SAFETY: a route leads to a value of its type inside this object, which is borrowed.
         Some(unsafe { self.start.add(offset).cast().read() })
     }

@@ -12,6 +12,7 @@ pub(crate) mod index;
 pub(crate) mod leaf;
 pub(crate) mod limits;
 mod listing;
+pub(crate) mod number;
 pub(crate) mod schema;
 pub(crate) mod table;
 pub(crate) mod walk;

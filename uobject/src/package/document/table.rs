@@ -42,7 +42,7 @@ impl Link {
         input.number().map(Link)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(self, out: &mut Vec<u8>) {
         out.put_number(self.0.into());
     }

@@ -2,6 +2,7 @@
 
 use super::leaf::Leaf;
 use super::limits::descend;
+use super::number::{Number, with_number};
 use super::schema::{Member, Schema, Shape, Ty};
 use super::table::Link;
 use super::wire::{Input, Present, damaged};
@@ -29,8 +30,7 @@ impl<'a, F: FnMut(Link, Input<'a>, Input<'a>) -> Result<()>> Walk<'_, F> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn value(&mut self, ty: Ty, input: &mut Input<'a>, depth: usize) -> Result<()> {
         match &self.schema[ty] {
-            Shape::Leaf(Leaf::F32) => input.array::<4>().map(drop),
-            Shape::Leaf(leaf) => check_leaf(*leaf, input),
+            Shape::Leaf(leaf) => with_number!(*leaf, N => N::read(input).map(drop), _ => check_leaf(*leaf, input)),
             Shape::Object => self.link(input),
             Shape::Option(Ty::OBJECT) => {
                 descend(depth)?;
@@ -86,10 +86,6 @@ impl<'a, F: FnMut(Link, Input<'a>, Input<'a>) -> Result<()>> Walk<'_, F> {
 }
 
 fn check_leaf(leaf: Leaf, input: &mut Input<'_>) -> Result<()> {
-    if let Leaf::Int(_) | Leaf::UInt(_) = leaf {
-        // There is nothing in it to drop, which the compiler cannot see.
-        return leaf.read(input).map(std::mem::forget);
-    }
     match &leaf.read(input)? {
         Scalar::Foreign(json) => check_embedded(json),
         _ => Ok(()),

@@ -124,29 +124,37 @@ pub(crate) trait Output {
     fn put_wide(&mut self, number: u128);
     fn put_text(&mut self, text: &str);
 
-    #[inline]
+    #[inline(always)]
     fn put_count(&mut self, count: usize) {
         self.put_number(count as u64);
     }
 }
 
 impl Output for Vec<u8> {
-    #[inline]
-    fn put_number(&mut self, mut number: u64) {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn put_number(&mut self, number: u64) {
+        match number {
+            ..0x80 => self.push(number as u8),
+            0x80..0x4000 => self.extend_from_slice(&[number as u8 | 0x80, (number >> 7) as u8]),
+            // Without a branch for each byte, which could not be predicted.
+            0x4000..0x1000_0000 => {
+                let (n, start) = (number as u32, self.len());
+                let (spread, continued) =
+                    (n & 0x7F | n << 1 & 0x7F00 | n << 2 & 0x7F_0000 | n << 3 & 0x7F00_0000, n.ilog2() / 7);
+                self.extend_from_slice(&(spread | 0x80_8080 >> (24 - 8 * continued)).to_le_bytes());
+                self.truncate(start + continued as usize + 1);
+            }
+            _ => self.put_wide(number.into()),
+        }
+    }
+
+    #[inline(never)]
+    fn put_wide(&mut self, mut number: u128) {
         while number >= 0x80 {
             self.push(number as u8 | 0x80);
             number >>= 7;
         }
         self.push(number as u8);
-    }
-
-    #[inline]
-    fn put_wide(&mut self, mut number: u128) {
-        while number > u64::MAX.into() {
-            self.push(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.put_number(number as u64);
     }
 
     #[inline]
@@ -156,28 +164,7 @@ impl Output for Vec<u8> {
     }
 }
 
-pub(crate) const MAX_NUMBER_BYTES: usize = 10;
-
-/// `put_number`, into room that is there already. Gives the end of the number.
-#[inline(always)]
-pub(crate) fn number_at(out: &mut [u8], at: usize, mut number: u64) -> usize {
-    let (room, mut last) = (&mut out[at..at + MAX_NUMBER_BYTES], 0);
-    if let Ok(n @ ..0x1000_0000) = u32::try_from(number) {
-        // Without a branch for each byte, which could not be predicted.
-        let continued = (n | 1).ilog2() / 7;
-        let spread = n & 0x7F | n << 1 & 0x7F00 | n << 2 & 0x7F_0000 | n << 3 & 0x7F00_0000;
-        room[..4].copy_from_slice(&(spread | 0x80_8080 >> (24 - 8 * continued)).to_le_bytes());
-        return at + continued as usize + 1;
-    }
-    while number >= 0x80 && last < MAX_NUMBER_BYTES - 1 {
-        room[last] = number as u8 | 0x80;
-        (number, last) = (number >> 7, last + 1);
-    }
-    room[last] = number as u8;
-    at + last + 1
-}
-
-pub(crate) const GROUP: usize = 7;
+const GROUP: usize = 7;
 const ANOTHER_GROUP: u8 = 0x80;
 
 /// Reads which members of a record are present. Each one's value must be read before asking for the next.
@@ -208,53 +195,40 @@ impl Present {
     }
 }
 
-/// Writes the masks of a record, between the values of its members.
-#[derive(Clone, Copy)]
-pub(crate) struct Masks {
-    /// Where the last mask is.
-    at: usize,
-    first: usize,
-    /// Where the last member that was kept ends.
-    end: usize,
-}
-
-impl Masks {
-    #[inline]
-    pub fn start(out: &mut Vec<u8>) -> Self {
-        out.push(0);
-        Self { at: out.len() - 1, first: 0, end: out.len() }
-    }
-
-    /// Makes room for the masks that precede `member`, and returns where its value starts. Members come in order.
-    #[inline]
-    pub fn open(&self, out: &mut Vec<u8>, member: usize) -> usize {
-        if member >= self.first + GROUP {
-            out.resize(self.end + (member - self.first) / GROUP, 0);
+/// Writes a record, and returns whether any is present.
+///
+/// `write` is asked for each member in turn. It either writes the value or nothing at all, and says which.
+#[inline(always)]
+pub(crate) fn write_record<W: AsMut<Vec<u8>>, M>(
+    writer: &mut W,
+    mut members: impl ExactSizeIterator<Item = M>,
+    mut write: impl FnMut(&mut W, M) -> Result<bool>,
+) -> Result<bool> {
+    let start = writer.as_mut().len();
+    // The last mask that has a member, and the end of that one's values.
+    let (mut last, mut end) = (start, start + 1);
+    loop {
+        let (at, mut mask, mut bit) = (writer.as_mut().len(), 0, 1);
+        writer.as_mut().push(0);
+        for member in members.by_ref().take(GROUP) {
+            if write(writer, member)? {
+                mask |= bit;
+            }
+            bit <<= 1;
         }
-        out.len()
-    }
-
-    /// Marks the member whose value was just written as present.
-    #[inline]
-    pub fn keep(&mut self, out: &mut [u8], member: usize) {
-        while member >= self.first + GROUP {
-            out[self.at] |= ANOTHER_GROUP;
-            (self.at, self.first, self.end) = (self.end, self.first + GROUP, self.end + 1);
+        let out = writer.as_mut();
+        if mask != 0 {
+            out[at] = mask;
+            if at > start {
+                out[last] |= ANOTHER_GROUP;
+                out[end..at].fill(ANOTHER_GROUP);
+            }
+            (last, end) = (at, out.len());
         }
-        out[self.at] |= 1 << (member - self.first);
-        self.end = out.len();
-    }
-
-    /// Takes back what was written since the last member that was kept.
-    #[inline]
-    pub fn discard(&self, out: &mut Vec<u8>) {
-        out.truncate(self.end);
-    }
-
-    /// Whether no member is present.
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.first == 0 && self.end == self.at + 1
+        if members.len() == 0 {
+            out.truncate(end);
+            return Ok(end > start + 1);
+        }
     }
 }
 
@@ -266,15 +240,30 @@ mod tests {
     fn a_number_of_any_width_has_the_shortest_bytes_and_comes_back() {
         for number in (0..128).flat_map(|bit| [(1_u128 << bit) - 1, 1 << bit, u128::MAX >> bit, (u128::MAX / 3) >> bit])
         {
-            let (mut bytes, mut room) = (vec![9], [9; MAX_NUMBER_BYTES + 1]);
+            let mut bytes = vec![9];
             bytes.put_wide(number);
             assert_eq!(bytes.len() - 1, (128 - number.leading_zeros()).div_ceil(7).max(1) as usize);
             if let Ok(narrow) = number.try_into() {
-                let end = number_at(&mut room, 1, narrow);
-                assert_eq!(room[..end], bytes);
+                let mut narrow_bytes = vec![9];
+                narrow_bytes.put_number(narrow);
+                assert_eq!(narrow_bytes, bytes);
             }
             assert_eq!(Input(&bytes[1..]).wide().ok(), Some(number));
             assert_eq!(Input(&bytes[1..]).number().ok(), number.try_into().ok());
         }
+    }
+
+    #[test]
+    fn a_record_has_masks_up_to_its_last_member() {
+        let written = |present: &[u8]| {
+            let mut out = vec![9];
+            let write = |out: &mut Vec<u8>, member| Ok(present.contains(&member).then(|| out.push(member)).is_some());
+            assert_eq!(write_record(&mut out, 0..30, write).unwrap(), !present.is_empty());
+            out.split_off(1)
+        };
+        assert_eq!(written(&[]), [0]);
+        assert_eq!(written(&[0, 6]), [0x41, 0, 6]);
+        assert_eq!(written(&[14]), [0x80, 0x80, 1, 14]);
+        assert_eq!(written(&[1, 7, 29]), [0x82, 1, 0x81, 7, 0x80, 0x80, 2, 29]);
     }
 }

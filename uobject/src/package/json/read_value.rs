@@ -14,7 +14,7 @@ use crate::package::document::leaf::Leaf;
 use crate::package::document::limits::descend;
 use crate::package::document::schema::{Shape, Ty};
 use crate::package::document::table::Link;
-use crate::package::document::wire::{Masks, Output};
+use crate::package::document::wire::{Output, write_record};
 use crate::reflect::decimal::{Whole, exact_seconds};
 use crate::reflect::{Scalar, names_match};
 
@@ -38,6 +38,12 @@ pub(crate) fn encode_value(json: &str, ty: Ty, builder: Builder) -> Result<Build
     // A place in this text is none in the file.
     let read = source.root().and_then(|node| reader.value(ty, node, 1));
     read.map(|()| reader.builder).map_err(|error| Error::new(error.kind(), error.message()))
+}
+
+impl AsMut<Vec<u8>> for ValueReader {
+    fn as_mut(&mut self) -> &mut Vec<u8> {
+        &mut self.builder.data
+    }
 }
 
 impl ValueReader {
@@ -96,7 +102,7 @@ impl ValueReader {
             return Err(node.blame(error!(WrongType, "expected {} items, found {}", types.len(), items.len())));
         }
         if types.is_empty() {
-            Masks::start(&mut self.builder.data);
+            self.builder.data.push(0);
         }
         types.iter().zip(items).try_for_each(|(&ty, node)| self.value(ty, node, depth))
     }
@@ -169,14 +175,14 @@ impl ValueReader {
     }
 
     pub fn record(&mut self, ty: Ty, node: Option<Node<'_>>, depth: usize) -> Result<()> {
-        let mut masks = Masks::start(&mut self.builder.data);
-        for (index, pair) in self.arrange(ty, node)? {
-            masks.open(&mut self.builder.data, index);
-            let read = self.value(self.builder.schema.members(ty)[index].ty, pair.value, depth);
-            read.map_err(|error| if depth == 1 { error.context(&pair.name) } else { error })?;
-            masks.keep(&mut self.builder.data, index);
-        }
-        Ok(())
+        let given = self.arrange(ty, node)?;
+        let (mut rest, members) = (given.iter().peekable(), given.last().map_or(0, |(last, _)| last + 1));
+        let write = |this: &mut Self, index: usize| {
+            let Some((_, pair)) = rest.next_if(|(given, _)| *given == index) else { return Ok(false) };
+            let read = this.value(this.builder.schema.members(ty)[index].ty, pair.value, depth);
+            read.map(|()| true).map_err(|error| if depth == 1 { error.context(&pair.name) } else { error })
+        };
+        write_record(self, 0..members, write).map(drop)
     }
 
     fn leaf(&mut self, leaf: Leaf, ty: Ty, node: Node<'_>) -> Result<()> {

@@ -7,20 +7,19 @@ use ahash::AHashMap;
 
 use super::links::Links;
 use super::roster::Roster;
-use crate::class::{Class, FieldRoute};
+use crate::class::Class;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::{Name, Stem};
 use crate::object::{Heap, Hints, ObjectFlags, Reader, Slot, Status};
 use crate::package::document::adopt::{Adoption, alike};
 use crate::package::document::builder::Builder;
-use crate::package::document::schema::{Member, StoredClass, Ty};
+use crate::package::document::schema::{StoredClass, Ty};
 use crate::package::document::table::{Header, Link, flag};
 use crate::package::renames::Renames;
 use crate::package::state::{Baggage, Kept, Original, State};
-use crate::package::value::delta::{Archetype, Baseline, Rule};
+use crate::package::value::delta::{Archetype, Rule};
 use crate::package::value::describe::Describer;
-use crate::package::value::direct::{DeltaPlan, Direct, Scratch};
 use crate::package::value::encode::{Encoder, Linker};
 use crate::package::value::fingerprint::fingerprint;
 use crate::package::{Document, Format};
@@ -47,7 +46,6 @@ struct Pairing {
 struct Ordinary {
     defaults: Rc<Archetype>,
     class: &'static Class,
-    record: Ty,
     depth: u32,
     name: Name,
     flags: u32,
@@ -70,7 +68,6 @@ struct Saver<'a> {
     /// That of the last object at each depth.
     archetypes: Vec<Pairing>,
     last_if_ordinary: Option<Ordinary>,
-    scratch: Scratch,
 }
 
 pub(super) fn encode(heap: &Heap, state: &State, roster: &Roster) -> Result<Document> {
@@ -90,7 +87,6 @@ pub(super) fn encode(heap: &Heap, state: &State, roster: &Roster) -> Result<Docu
         last_stem,
         archetypes,
         last_if_ordinary: None,
-        scratch: Scratch::default(),
     };
     for (object, depth) in roster.objects() {
         let saved = saver.object_like_last(object, depth).unwrap_or_else(|| saver.object(object, depth));
@@ -126,7 +122,7 @@ impl Saver<'_> {
         self.links.current[0] = object;
         let Builder { schema, data, .. } = &mut self.builder;
         let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
-        let encoded = encoder.planned_delta(last.record, &reader, &last.defaults, &mut self.scratch);
+        let encoded = encoder.delta(&reader, &last.defaults, &[]);
         Some(encoded.and_then(|()| self.builder.end_object_like_last()))
     }
 
@@ -158,7 +154,7 @@ impl Saver<'_> {
             if !has_exceptions && header.flags & flag::SUBOBJECT == 0 && links.creator.is_none() {
                 let (class, KnownClass { record, default, .. }) = (links.class, self.class(links.class, links.id)?);
                 let defaults = self.baseline(default, record)?;
-                self.last_if_ordinary = Some(Ordinary { defaults, class, record, depth, name, flags: header.flags });
+                self.last_if_ordinary = Some(Ordinary { defaults, class, depth, name, flags: header.flags });
             }
         }
         self.builder.end_object(header)
@@ -206,10 +202,7 @@ impl Saver<'_> {
         self.links.current = wholes;
         let Builder { schema, data, .. } = &mut self.builder;
         let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
-        match rules {
-            [] => encoder.planned_delta(class.record, &reader, &baseline, &mut self.scratch),
-            _ => encoder.delta(class.record, reader.value(), &baseline.members, rules, 1).map(drop),
-        }
+        encoder.delta(&reader, &baseline, rules)
     }
 
     /// The part of the outer's archetype that a default subobject follows.
@@ -227,12 +220,7 @@ impl Saver<'_> {
         // The archetype's reference to a transient part of its own stands for the instance's part.
         let is_saved = |handle| self.heap.find(handle).is_some() || self.links.is_saved(handle);
         let (reader, schema, describer) = (self.heap.read(archetype)?, &self.builder.schema, &self.describer);
-        let members = Baseline::of_members((schema, describer), record, reader.value(), &is_saved);
-        let direct = |(member, &position): (&Member, _)| {
-            Direct::for_saving(schema, describer, member.ty, FieldRoute::to_property(reader.slot().class(), position)?)
-        };
-        let direct: Vec<_> = schema.members(record).iter().zip(describer.positions(record)).map(direct).collect();
-        let prepared = Rc::new(Archetype { members, plan: DeltaPlan::new(&direct, &reader, &is_saved) });
+        let prepared = Rc::new(Archetype::new((schema, describer), record, &reader, &is_saved));
         self.baselines.insert(archetype, prepared.clone());
         Ok(prepared)
     }

@@ -2,14 +2,16 @@
 //!
 //! What does not fit is a fault, not an error: it is noted, and the rest is still read.
 
+use std::any::Any;
+
 use super::describe::short_name;
 use super::mismatch::{no_default, no_such_field, no_such_variant, rounding, too_many};
-use super::numbers;
 use super::positions::Positions;
 use super::untyped;
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
 use crate::package::document::leaf::Leaf;
+use crate::package::document::number::{Number, with_number};
 use crate::package::document::schema::{Member, Schema, Shape, Ty};
 use crate::package::document::table::Link;
 use crate::package::document::walk::read_variant;
@@ -81,8 +83,13 @@ impl<'a, R: Resolver> Decoder<'a, R> {
     #[inline]
     pub fn value(&mut self, ty: Ty, input: &mut Input<'_>, target: &mut dyn Value) -> Result<bool> {
         match self.schema[ty] {
-            Shape::Leaf(leaf) if numbers::read(leaf, input, target)? => Ok(true),
-            Shape::Leaf(leaf) => self.leaf(leaf, input, target),
+            Shape::Leaf(leaf) => with_number!(leaf,
+                N => match <dyn Any>::downcast_mut::<N>(target) {
+                    Some(unchanged) => N::read(input).map(|number| *unchanged = number).map(|()| true),
+                    None => self.leaf(leaf, input, target),
+                },
+                _ => self.leaf(leaf, input, target),
+            ),
             Shape::Object => Ok(self.reference(Link::read(input)?, target)),
             _ => self.parts(ty, input, target),
         }

@@ -5,29 +5,66 @@
 
 use super::Frozen;
 use super::describe::Describer;
-use super::direct::{DeltaPlan, DirectDelta, Scratch};
 use super::encode::{Encoder, Linker, child_of};
+use crate::class::FieldRoute;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::object::Reader;
+use crate::object::{Fields, Reader};
+use crate::package::document::leaf::Leaf;
 use crate::package::document::limits::descend;
-use crate::package::document::schema::{Schema, Shape, Ty};
+use crate::package::document::number::{Number, with_number};
+use crate::package::document::schema::{self, Schema, Shape, Ty};
 use crate::package::document::table::Link;
-use crate::package::document::wire::Masks;
-use crate::reflect::Value;
+use crate::package::document::wire::{Output, write_record};
+use crate::reflect::{Kind, Value};
 
 /// An archetype, made ready once for comparing all its instances with it.
-pub(crate) struct Archetype {
-    pub members: Vec<Baseline>,
-    pub plan: DeltaPlan,
+pub(crate) struct Archetype(Box<[Member]>);
+
+struct Member {
+    name: String,
+    ty: Ty,
+    /// The positions of the fields that lead to it.
+    path: Box<[usize]>,
+    /// The same as one offset, if it lies inside the object itself.
+    route: Option<FieldRoute>,
+    baseline: Baseline,
 }
 
-/// A member of an archetype, encoded once for all its instances.
-pub(crate) enum Baseline {
+impl Member {
+    #[inline(always)]
+    fn value<'o>(&self, object: &'o Reader) -> Result<&'o dyn Value> {
+        let by_path = || self.path.iter().try_fold(object.value(), |owner, &position| child_of(owner, position));
+        self.route.as_ref().and_then(|route| object.follow(route)).map_or_else(by_path, Ok)
+    }
+}
+
+/// What the archetype has for a member.
+#[repr(u8)]
+enum Baseline {
+    /// A number that has a route, and so is compared without being encoded.
+    Number(Leaf, Inherited),
+    /// A short array of those.
+    Numbers(Leaf, Box<[Inherited]>),
+    /// An optional handle that is saved as `None`.
+    NoHandle,
     Value(Frozen),
-    Struct(Vec<Baseline>),
+    Struct(Box<[Member]>),
     /// It cannot be saved, so nothing that can equals it.
     Unsavable,
+}
+
+/// Where a number lies, and the bits that the archetype has there.
+type Inherited = (FieldRoute, u128);
+
+/// An [`Inherited`] is far larger than its number, so a longer array is compared as bytes.
+const MAX_ELEMENTS: usize = 16;
+
+/// The object's own number, and whether that is another than the archetype's.
+#[inline(always)]
+fn own<N: Number>((route, bits): &Inherited, object: &Fields<'_>) -> (N, bool) {
+    let own: N = object.get(route).expect("an object is of its archetype's class");
+    (own, own.bits() != *bits)
 }
 
 /// Collects the handles of a baseline.
@@ -43,25 +80,77 @@ impl<F: Fn(Obj<Object>) -> bool> Linker for Collector<F> {
     }
 }
 
-impl Baseline {
-    /// One for each member of `record`. `is_saved` says whether a handle is saved as anything but `None`.
-    pub fn of_members(
+struct Preparer<'a> {
+    schema: &'a Schema,
+    describer: &'a Describer,
+    archetype: &'a Reader,
+    is_saved: &'a dyn Fn(Obj<Object>) -> bool,
+}
+
+impl Archetype {
+    /// `is_saved` says whether a handle is saved as anything but `None`.
+    pub fn new(
         (schema, describer): (&Schema, &Describer),
         record: Ty,
-        archetype: &dyn Value,
+        archetype: &Reader,
         is_saved: &dyn Fn(Obj<Object>) -> bool,
-    ) -> Vec<Baseline> {
-        let of_member = |ty: Ty, position: usize| {
-            let value = child_of(archetype, position)?;
-            if let Shape::Record(_) = schema[ty] {
-                return Ok(Baseline::Struct(Self::of_members((schema, describer), ty, value, is_saved)));
-            }
-            let (mut linker, mut bytes) = (Collector(Vec::new(), is_saved), Vec::new());
-            let encoded = Encoder { schema, describer, linker: &mut linker, out: &mut bytes }.value(ty, value, 1);
-            encoded.map(|()| Baseline::Value(Frozen { bytes, handles: linker.0 }))
+    ) -> Archetype {
+        let route = |position| FieldRoute::to_property(archetype.slot().class(), position);
+        Archetype(Preparer { schema, describer, archetype, is_saved }.members(record, &[], &route))
+    }
+}
+
+impl Preparer<'_> {
+    fn members(&self, record: Ty, owner: &[usize], route: &dyn Fn(usize) -> Option<FieldRoute>) -> Box<[Member]> {
+        let prepare = |(stored, &position): (&schema::Member, _)| {
+            let path = [owner, &[position]].concat().into();
+            let member = Member {
+                name: stored.name.clone(),
+                ty: stored.ty,
+                path,
+                route: route(position),
+                baseline: Baseline::Unsavable,
+            };
+            Member { baseline: self.baseline(&member).unwrap_or(Baseline::Unsavable), ..member }
         };
-        let members = schema.members(record).iter().zip(describer.positions(record));
-        members.map(|(member, &position)| of_member(member.ty, position).unwrap_or(Baseline::Unsavable)).collect()
+        self.schema.members(record).iter().zip(self.describer.positions(record)).map(prepare).collect()
+    }
+
+    fn baseline(&self, member: &Member) -> Result<Baseline> {
+        let Preparer { schema, describer, archetype, is_saved } = *self;
+        let Member { ty, ref path, route, .. } = *member;
+        // Encoding it whole reports that it lies too deep.
+        descend(path.len())?;
+        if let Shape::Record(_) = schema[ty] {
+            return Ok(Baseline::Struct(self.members(ty, path, &|position| route?.child(position))));
+        }
+        if let Some(numbers) = route.and_then(|route| self.numbers(ty, route)) {
+            return Ok(numbers);
+        }
+        let (mut linker, mut bytes) = (Collector(Vec::new(), is_saved), Vec::new());
+        Encoder { schema, describer, linker: &mut linker, out: &mut bytes }.value(ty, member.value(archetype)?, 1)?;
+        Ok(match schema[ty] {
+            Shape::Option(Ty::OBJECT) if linker.0.is_empty() => Baseline::NoHandle,
+            _ => Baseline::Value(Frozen { bytes, handles: linker.0 }),
+        })
+    }
+
+    fn numbers(&self, ty: Ty, route: FieldRoute) -> Option<Baseline> {
+        let (item, routes) = match (&self.schema[ty], route.ty().kind()) {
+            (&Shape::List(item), Kind::Array(_, length @ ..=MAX_ELEMENTS)) => {
+                (item, (0..length).map(|at| route.child(at)).collect())
+            }
+            _ => (ty, vec![Some(route)]),
+        };
+        let Shape::Leaf(leaf) = self.schema[item] else { return None };
+        with_number!(leaf,
+            N => {
+                let inherited = |route: Option<_>| Some((route?, self.archetype.fields().get::<N>(&route?)?.bits()));
+                let all: Box<[_]> = routes.into_iter().map(inherited).collect::<Option<_>>()?;
+                Some(if item == ty { Baseline::Number(leaf, all[0]) } else { Baseline::Numbers(leaf, all) })
+            },
+            _ => None,
+        )
     }
 }
 
@@ -88,92 +177,100 @@ pub(crate) trait DeltaLinker: Linker {
     fn keep_imports(&mut self, count: usize);
 }
 
+/// The object that is being saved.
+struct Source<'a> {
+    object: &'a Reader,
+    fields: Fields<'a>,
+    rules: &'a Rules<'a>,
+}
+
 impl<L: DeltaLinker> Encoder<'_, L> {
-    /// Like `delta` without rules, for a whole object, and the short way wherever there is a plan.
+    /// Writes the record of the properties that must be stored.
     #[inline(always)]
-    pub fn planned_delta(
-        &mut self,
-        record: Ty,
-        object: &Reader,
-        archetype: &Archetype,
-        scratch: &mut Scratch,
-    ) -> Result<()> {
-        match &archetype.plan {
-            DeltaPlan::Whole(plan) if plan.write(object, self.linker, scratch, self.out).is_some() => Ok(()),
-            DeltaPlan::Whole(_) => self.delta(record, object.value(), &archetype.members, &[], 1).map(drop),
-            DeltaPlan::ByMember(plans) => self.delta_by_member(record, object, plans, &archetype.members, scratch),
+    pub fn delta(&mut self, object: &Reader, archetype: &Archetype, rules: &Rules<'_>) -> Result<()> {
+        let source = &Source { object, fields: object.fields(), rules };
+        match rules {
+            [] => self.members::<false>(&archetype.0, source),
+            _ => self.members::<true>(&archetype.0, source),
         }
+        .map(drop)
     }
 
-    fn delta_by_member(
-        &mut self,
-        record: Ty,
-        object: &Reader,
-        plans: &[Option<DirectDelta>],
-        baselines: &[Baseline],
-        scratch: &mut Scratch,
-    ) -> Result<()> {
-        let mut masks = Masks::start(self.out);
-        for (index, (plan, baseline)) in plans.iter().zip(baselines).enumerate() {
-            masks.open(self.out, index);
-            let is_stored = match plan.as_ref().and_then(|plan| plan.write(object, self.linker, scratch, self.out)) {
-                Some(is_stored) => is_stored,
-                None => self.unplanned_member(record, index, object.value(), baseline)?,
-            };
-            if is_stored { masks.keep(self.out, index) } else { masks.discard(self.out) }
-        }
-        Ok(())
-    }
-
+    /// Writes a record of the members that must be stored, and returns whether there are any.
     #[inline(never)]
-    fn unplanned_member(&mut self, record: Ty, index: usize, object: &dyn Value, baseline: &Baseline) -> Result<bool> {
-        let (member, position) = (&self.schema.members(record)[index], self.describer.positions(record)[index]);
-        self.member(member.ty, child_of(object, position)?, baseline, 1).map_err(|error| error.context(&member.name))
+    fn members<const HAS_RULES: bool>(&mut self, members: &[Member], source: &Source<'_>) -> Result<bool> {
+        write_record(
+            self,
+            members.iter(),
+            #[inline(always)]
+            |this, member| {
+                let stored = if HAS_RULES { this.member_by_rules(member, source) } else { this.member(member, source) };
+                stored.map_err(|error| error.context(&member.name))
+            },
+        )
     }
 
-    /// Writes the record of the members that must be stored, and returns whether there are any.
-    pub fn delta(
-        &mut self,
-        record: Ty,
-        value: &dyn Value,
-        baselines: &[Baseline],
-        rules: &Rules<'_>,
-        depth: usize,
-    ) -> Result<bool> {
-        let mut masks = Masks::start(self.out);
-        let members = self.schema.members(record).iter().zip(self.describer.positions(record));
-        for (index, ((member, &position), baseline)) in members.zip(baselines).enumerate() {
-            masks.open(self.out, index);
-            let child = child_of(value, position)?;
-            let stored = match rules {
-                [] => self.member(member.ty, child, baseline, depth),
-                _ => self.member_by_rules(member.ty, (position, child), baseline, rules, depth),
-            };
-            if stored.map_err(|error| error.context(&member.name))? {
-                masks.keep(self.out, index);
-            } else {
-                masks.discard(self.out);
+    /// Writes it if it differs from the archetype's, and says whether it has.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn member(&mut self, member: &Member, source: &Source<'_>) -> Result<bool> {
+        match &member.baseline {
+            Baseline::Number(leaf, one) => Ok(with_number!(*leaf, N => self.number::<N>(one, source), _ => false)),
+            Baseline::Numbers(leaf, all) => Ok(with_number!(*leaf, N => self.numbers::<N>(all, source), _ => false)),
+            Baseline::NoHandle => match member.value(source.object)?.child(0) {
+                Some(handle) => self.some_link(handle),
+                None => Ok(false),
+            },
+            Baseline::Struct(members) => self.if_stored(|this| this.members::<false>(members, source)),
+            Baseline::Value(inherited) => self.if_stored(|this| this.against(member, source, inherited)),
+            Baseline::Unsavable => self.whole(member, source),
+        }
+    }
+
+    #[inline(always)]
+    fn number<N: Number>(&mut self, inherited: &Inherited, source: &Source<'_>) -> bool {
+        let (own, differs) = own::<N>(inherited, &source.fields);
+        if differs {
+            own.write(self.out);
+        }
+        differs
+    }
+
+    #[inline(always)]
+    fn numbers<N: Number>(&mut self, inherited: &[Inherited], source: &Source<'_>) -> bool {
+        let differs = inherited.iter().any(|one| own::<N>(one, &source.fields).1);
+        if differs {
+            self.out.put_count(inherited.len());
+            for one in inherited {
+                own::<N>(one, &source.fields).0.write(self.out);
             }
         }
-        Ok(!masks.is_empty())
+        differs
+    }
+
+    /// Takes back what `write` has written, unless it says that this is to be stored.
+    #[inline(always)]
+    fn if_stored(&mut self, write: impl FnOnce(&mut Self) -> Result<bool>) -> Result<bool> {
+        let start = self.out.len();
+        let is_stored = write(self)?;
+        if !is_stored {
+            self.out.truncate(start);
+        }
+        Ok(is_stored)
     }
 
     #[inline]
-    fn member(&mut self, ty: Ty, value: &dyn Value, baseline: &Baseline, depth: usize) -> Result<bool> {
-        let start = self.out.len();
-        match baseline {
-            Baseline::Value(Frozen { bytes, handles }) if handles.is_empty() => {
-                self.value(ty, value, depth).map(|()| self.out[start..] != *bytes)
-            }
-            Baseline::Value(inherited) => self.member_with_references(ty, value, inherited, depth),
-            Baseline::Struct(members) => self.delta(ty, value, members, &[], descend(depth)?),
-            Baseline::Unsavable => self.value(ty, value, depth).map(|()| true),
-        }
+    fn whole(&mut self, member: &Member, source: &Source<'_>) -> Result<bool> {
+        self.value(member.ty, member.value(source.object)?, member.path.len()).map(|()| true)
     }
 
-    fn member_with_references(&mut self, ty: Ty, value: &dyn Value, inherited: &Frozen, depth: usize) -> Result<bool> {
-        let (start, imports_before) = (self.out.len(), self.linker.import_count());
-        self.value(ty, value, depth)?;
+    /// Writes it, and says whether it differs from `inherited`.
+    #[inline(never)]
+    fn against(&mut self, member: &Member, source: &Source<'_>, inherited: &Frozen) -> Result<bool> {
+        let (ty, start, imports_before) = (member.ty, self.out.len(), self.linker.import_count());
+        self.whole(member, source)?;
+        if inherited.handles.is_empty() {
+            return Ok(self.out[start..] != *inherited.bytes);
+        }
         let (end, imports_after) = (self.out.len(), self.linker.import_count());
         let thawed =
             inherited.thaw(self.schema, ty, self.out, |handle| self.linker.link(self.linker.inherited(handle)));
@@ -183,29 +280,18 @@ impl<L: DeltaLinker> Encoder<'_, L> {
         Ok(differs)
     }
 
-    fn member_by_rules(
-        &mut self,
-        ty: Ty,
-        (position, value): (usize, &dyn Value),
-        baseline: &Baseline,
-        rules: &Rules<'_>,
-        depth: usize,
-    ) -> Result<bool> {
-        let own: Vec<_> =
-            rules.iter().filter_map(|&(path, rule)| Some((path.strip_prefix(&[position])?, rule))).collect();
-        match (own.iter().find(|(path, _)| path.is_empty()), baseline) {
+    fn member_by_rules(&mut self, member: &Member, source: &Source<'_>) -> Result<bool> {
+        let own = source.rules.iter().find(|(path, _)| **path == *member.path);
+        let of_owner =
+            || source.rules.iter().find(|(path, rule)| matches!(rule, Rule::Store) && member.path.starts_with(path));
+        match (own.or_else(of_owner), &member.baseline) {
             (Some((_, Rule::Omit)), _) => Ok(false),
             (Some((_, Rule::Restore(kept))), _) => {
-                kept.thaw(self.schema, ty, self.out, |handle| self.linker.link(handle)).map(|()| true)
+                kept.thaw(self.schema, member.ty, self.out, |handle| self.linker.link(handle)).map(|()| true)
             }
-            (None, Baseline::Struct(members)) => self.delta(ty, value, members, &own, descend(depth)?),
-            (Some((_, Rule::Store)), Baseline::Struct(members)) => {
-                let each =
-                    self.describer.positions(ty).iter().map(|position| (std::slice::from_ref(position), Rule::Store));
-                self.delta(ty, value, members, &own.into_iter().chain(each).collect::<Vec<_>>(), descend(depth)?)
-            }
-            (Some((_, Rule::Store)), _) => self.value(ty, value, depth).map(|()| true),
-            (None, _) => self.member(ty, value, baseline, depth),
+            (_, Baseline::Struct(members)) => self.if_stored(|this| this.members::<true>(members, source)),
+            (Some((_, Rule::Store)), _) => self.whole(member, source),
+            (None, _) => self.member(member, source),
         }
     }
 }

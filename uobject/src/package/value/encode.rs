@@ -1,14 +1,16 @@
 //! Encoding a value whole.
 
+use std::any::Any;
+
 use super::describe::Describer;
-use super::numbers;
 use crate::error::{Error, Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::package::document::leaf::Leaf;
 use crate::package::document::limits::descend;
+use crate::package::document::number::{Number, with_number};
 use crate::package::document::schema::{Member, Schema, Shape, Ty};
 use crate::package::document::table::Link;
-use crate::package::document::wire::{Masks, Output};
+use crate::package::document::wire::{Output, write_record};
 use crate::property::sorted_entries;
 use crate::reflect::{Entry, Kind, Scalar, Value};
 
@@ -23,6 +25,13 @@ pub(crate) struct Encoder<'a, L> {
     pub describer: &'a Describer,
     pub linker: &'a mut L,
     pub out: &'a mut Vec<u8>,
+}
+
+impl<L> AsMut<Vec<u8>> for Encoder<'_, L> {
+    #[inline(always)]
+    fn as_mut(&mut self) -> &mut Vec<u8> {
+        self.out
+    }
 }
 
 #[cold]
@@ -47,20 +56,34 @@ impl<L: Linker> Encoder<'_, L> {
     #[inline]
     pub fn value(&mut self, ty: Ty, value: &dyn Value, depth: usize) -> Result<()> {
         match self.schema[ty] {
-            Shape::Leaf(leaf) if numbers::write(leaf, value, self.out) => Ok(()),
-            Shape::Leaf(leaf) => write_leaf(leaf, value, self.out),
+            Shape::Leaf(leaf) => {
+                let plain =
+                    with_number!(leaf, N => <dyn Any>::downcast_ref::<N>(value).map(|n| n.write(self.out)), _ => None);
+                plain.map_or_else(|| write_leaf(leaf, value, self.out), Ok)
+            }
             Shape::Flags(_) => write_leaf(Leaf::UInt(128), value, self.out),
             Shape::Object => self.link(value).map(|link| link.write(self.out)),
             _ => self.parts(ty, value, descend(depth)?),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn link(&mut self, value: &dyn Value) -> Result<Link> {
         match &value.scalar() {
             Ok(Scalar::Object(handle)) => self.linker.link(*handle),
             _ => Err(unlike_its_type(value)),
         }
+    }
+
+    /// Writes `Some` of a handle unless that leads nowhere, and says whether it has.
+    #[inline(always)]
+    pub(super) fn some_link(&mut self, handle: &dyn Value) -> Result<bool> {
+        let link = self.link(handle)?;
+        if link != Link::NONE {
+            self.out.push(1);
+            link.write(self.out);
+        }
+        Ok(link != Link::NONE)
     }
 
     fn parts(&mut self, ty: Ty, value: &dyn Value, depth: usize) -> Result<()> {
@@ -79,13 +102,11 @@ impl<L: Linker> Encoder<'_, L> {
         match content {
             None => self.out.push(0),
             // A handle that leads nowhere is saved as `None`, not as `Some` of nothing.
-            Some(handle) if item == Ty::OBJECT => match self.link(handle)? {
-                Link::NONE => self.out.push(0),
-                link => {
-                    self.out.push(1);
-                    link.write(self.out);
+            Some(handle) if item == Ty::OBJECT => {
+                if !self.some_link(handle)? {
+                    self.out.push(0);
                 }
-            },
+            }
             Some(content) => {
                 self.out.push(1);
                 self.value(item, content, depth)?;
@@ -116,7 +137,7 @@ impl<L: Linker> Encoder<'_, L> {
 
     fn tuple(&mut self, items: &[Ty], tuple: &dyn Value, depth: usize) -> Result<()> {
         if items.is_empty() {
-            Masks::start(self.out);
+            self.out.push(0);
         }
         items.iter().enumerate().try_for_each(|(index, &item)| self.value(item, child_of(tuple, index)?, depth))
     }
@@ -129,13 +150,10 @@ impl<L: Linker> Encoder<'_, L> {
     }
 
     fn record(&mut self, ty: Ty, value: &dyn Value, depth: usize) -> Result<()> {
-        let mut masks = Masks::start(self.out);
-        for (index, (member, &position)) in self.schema.members(ty).iter().zip(self.describer.positions(ty)).enumerate()
-        {
-            masks.open(self.out, index);
-            self.value(member.ty, child_of(value, position)?, depth)?;
-            masks.keep(self.out, index);
-        }
-        Ok(())
+        let members = self.schema.members(ty).iter().zip(self.describer.positions(ty));
+        let written = write_record(self, members, |this, (member, &position)| {
+            this.value(member.ty, child_of(value, position)?, depth).map(|()| true)
+        });
+        written.map(drop)
     }
 }

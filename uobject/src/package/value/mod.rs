@@ -8,7 +8,6 @@ pub(super) mod direct;
 pub(super) mod encode;
 pub(super) mod fingerprint;
 pub(super) mod mismatch;
-mod numbers;
 pub(super) mod positions;
 mod untyped;
 
