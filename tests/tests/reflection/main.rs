@@ -6,6 +6,7 @@ mod delegates;
 mod dynamic;
 mod fixtures;
 mod functions;
+mod many_listeners;
 mod round_trip;
 mod serde_formats;
 mod support;

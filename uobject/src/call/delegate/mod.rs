@@ -1,9 +1,12 @@
 //! Typed multicast events.
 
+mod bindings;
+mod closures;
+
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Function;
 use super::arguments::{Values, fit_to_parameters};
@@ -13,10 +16,11 @@ use crate::class::UClass;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::object::Weak;
 use crate::reflect::layout::{Typed, boxed_clone};
 use crate::reflect::{Field, Kind, Reflect, Sequence, Tracer, Type, Value};
-use uobject_derive::ustruct;
+use bindings::{Binding, Bindings};
+use closures::Closures;
+pub use closures::Subscription;
 
 /// An event that any number of listeners hear: a field of the class that sends it.
 ///
@@ -28,20 +32,17 @@ use uobject_derive::ustruct;
 /// Closures are no part of that: a clone has none, and an assignment leaves them where they are.
 #[doc(alias = "FMulticastScriptDelegate", alias = "TMulticastDelegate", alias = "signal", alias = "event")]
 pub struct Delegate<A = ()> {
-    bindings: Vec<Binding>,
-    closures: Vec<Arc<Closure<A>>>,
+    bindings: Bindings,
+    closures: Closures<A>,
 }
 
-/// An object's function that listens to a delegate.
-#[ustruct]
-#[derive(Clone, Debug)]
-struct Binding {
-    /// The listener.
-    object: Weak<Object>,
-    /// The name of its function.
-    function: Name,
-    #[uproperty(skip)]
-    removal: Removal,
+/// Up to so many listeners, a search of all is cheaper than an index.
+const FEW: usize = 16;
+
+/// The length at which a list that has just lost its dead does so again: each time while it is short, and then
+/// whenever it has doubled.
+fn next_sweep(length: usize) -> usize {
+    if length < FEW { 0 } else { 2 * length }
 }
 
 /// Tells the broadcasts that are under way that their listener was removed. A sender that is only
@@ -60,30 +61,9 @@ impl Removal {
     fn announce(&self) {
         self.0.store(true, Ordering::Relaxed);
     }
-}
 
-struct Closure<A> {
-    subscription: Subscription,
-    owner: Option<Obj<Object>>,
-    removal: Removal,
-    listen: Box<dyn Fn(&A) + Send + Sync>,
-}
-
-impl<A> Closure<A> {
-    fn is_orphaned(&self) -> bool {
-        self.owner.is_some_and(|owner| !owner.is_alive())
-    }
-}
-
-/// Names a closure for [`Delegate::unsubscribe`]. Dropping it does nothing.
-#[doc(alias = "FDelegateHandle")]
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Subscription(u64);
-
-/// The number depends on other realms, so it is not shown.
-impl fmt::Debug for Subscription {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Subscription").finish_non_exhaustive()
+    fn is_announced(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
     }
 }
 
@@ -98,11 +78,7 @@ impl<A: Reflect> Delegate<A> {
         let function = find_function(object.try_class()?, function)
             .and_then(|function| check_signature(function, Type::of::<A>()).map(|()| function))
             .map_err(|cause| object.blame(cause))?;
-        self.bindings.retain(|binding| binding.object.upgrade().is_some());
-        if !self.bindings.iter().any(|binding| binding.leads_to(object, function)) {
-            let function = Name::new(function.name())?;
-            self.bindings.push(Binding { object: object.downgrade(), function, removal: Removal::default() });
-        }
+        self.bindings.add(object, function, Name::new(function.name())?);
         Ok(())
     }
 
@@ -111,14 +87,13 @@ impl<A: Reflect> Delegate<A> {
     pub fn unbind<T: ?Sized>(&mut self, listener: Obj<T>, function: &str) -> bool {
         let object = listener.erase();
         let Some(function) = object.try_class().ok().and_then(|class| class.function(function)) else { return false };
-        let removed = self.bindings.extract_if(.., |binding| binding.leads_to(object, function));
-        removed.inspect(|binding| binding.removal.announce()).count() > 0
+        self.bindings.remove(object, function)
     }
 
     /// Makes a closure a listener.
     #[doc(alias = "AddLambda")]
     pub fn subscribe(&mut self, listener: impl Fn(&A) + Send + Sync + 'static) -> Subscription {
-        self.add_closure(None, Box::new(listener))
+        self.closures.add(None, Box::new(listener))
     }
 
     /// Makes a closure a listener for as long as `owner` lives.
@@ -128,33 +103,25 @@ impl<A: Reflect> Delegate<A> {
         owner: Obj<T>,
         listener: impl Fn(&A) + Send + Sync + 'static,
     ) -> Subscription {
-        self.add_closure(Some(owner.erase()), Box::new(listener))
-    }
-
-    fn add_closure(&mut self, owner: Option<Obj<Object>>, listen: Box<dyn Fn(&A) + Send + Sync>) -> Subscription {
-        static ISSUED: AtomicU64 = AtomicU64::new(0);
-        let subscription = Subscription(ISSUED.fetch_add(1, Ordering::Relaxed));
-        self.closures.retain(|closure| !closure.is_orphaned());
-        self.closures.push(Arc::new(Closure { subscription, owner, removal: Removal::default(), listen }));
-        subscription
+        self.closures.add(Some(owner.erase()), Box::new(listener))
     }
 
     /// Removes a closure, also from broadcasts under way. Returns whether it was there.
     pub fn unsubscribe(&mut self, subscription: Subscription) -> bool {
-        let removed = self.closures.extract_if(.., |closure| closure.subscription == subscription);
-        removed.inspect(|closure| closure.removal.announce()).count() > 0
+        self.closures.remove(subscription)
     }
 
     /// Removes all listeners, also from broadcasts under way.
     pub fn clear(&mut self) {
-        self.bindings.drain(..).for_each(|binding| binding.removal.announce());
-        self.closures.drain(..).for_each(|closure| closure.removal.announce());
+        self.bindings.iter().for_each(|binding| binding.removal.announce());
+        self.closures.iter().for_each(|closure| closure.removal.announce());
+        *self = Self::default();
     }
 
     /// Whether a broadcast would reach anyone.
     #[doc(alias = "IsBound")]
     pub fn has_listeners(&self) -> bool {
-        self.bindings.iter().any(|binding| binding.object.upgrade().is_some())
+        self.bindings.iter().rev().any(|binding| binding.object.upgrade().is_some())
             || self.closures.iter().any(|closure| !closure.is_orphaned())
     }
 
@@ -164,12 +131,12 @@ impl<A: Reflect> Delegate<A> {
     /// borrow ends. So a listener may borrow anything, the sender included. One that has died or
     /// been removed by its turn is skipped. An error from one is logged, and the rest still run.
     pub fn broadcast(&self, payload: A) {
-        if self.bindings.is_empty() && self.closures.is_empty() {
+        if self.bindings.length() == 0 && self.closures.is_empty() {
             return;
         }
         let snapshot = |binding: &Binding| (binding.object, binding.function, Arc::clone(&binding.removal.0));
         let functions: Vec<_> = self.bindings.iter().map(snapshot).collect();
-        let closures = self.closures.clone();
+        let closures: Vec<_> = self.closures.iter().cloned().collect();
         crate::object::defer(move || {
             for (object, function, is_removed) in functions {
                 if let Some(object) = object.upgrade().filter(|_| !is_removed.load(Ordering::Relaxed)) {
@@ -182,15 +149,6 @@ impl<A: Reflect> Delegate<A> {
                 }
             }
         });
-    }
-}
-
-impl Binding {
-    /// A loaded binding may hold one of the function's aliases.
-    fn leads_to(&self, object: Obj<Object>, function: &Function) -> bool {
-        let is_meant = |found: &Function| std::ptr::eq(found, function);
-        self.object.upgrade() == Some(object)
-            && object.try_class().is_ok_and(|class| class.function(&self.function.to_string()).is_some_and(is_meant))
     }
 }
 
@@ -235,13 +193,13 @@ fn accepts(parameter: &Type, argument: &Type) -> bool {
 
 impl<A> Default for Delegate<A> {
     fn default() -> Self {
-        Self { bindings: Vec::new(), closures: Vec::new() }
+        Self { bindings: Bindings::default(), closures: Closures::NONE }
     }
 }
 
 impl<A> Clone for Delegate<A> {
     fn clone(&self) -> Self {
-        Self { bindings: self.bindings.clone(), closures: Vec::new() }
+        Self { bindings: self.bindings.clone(), closures: Closures::NONE }
     }
 
     fn clone_from(&mut self, source: &Self) {
@@ -251,8 +209,11 @@ impl<A> Clone for Delegate<A> {
 
 impl<A> fmt::Debug for Delegate<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let functions: &dyn Value = &self.bindings;
-        f.debug_struct("Delegate").field("functions", &functions).field("closures", &self.closures.len()).finish()
+        let functions: Vec<_> = self.bindings.iter().map(|binding| binding as &dyn Value).collect();
+        f.debug_struct("Delegate")
+            .field("functions", &functions)
+            .field("closures", &self.closures.iter().count())
+            .finish()
     }
 }
 
@@ -274,19 +235,21 @@ impl<A: Reflect> Value for Delegate<A> {
     }
 
     fn raw_swap(&mut self, other: &mut dyn Value) -> bool {
-        <dyn Any>::downcast_mut::<Self>(other).is_some_and(|other| self.bindings.raw_swap(&mut other.bindings))
+        <dyn Any>::downcast_mut::<Self>(other)
+            .map(|other| std::mem::swap(&mut self.bindings, &mut other.bindings))
+            .is_some()
     }
 
     fn raw_trace(&self, tracer: &mut Tracer) {
-        self.bindings.raw_trace(tracer);
+        self.bindings.iter().for_each(|binding| binding.raw_trace(tracer));
     }
 
     fn raw_child(&self, index: usize) -> Option<&dyn Value> {
-        self.bindings.raw_child(index)
+        Some(self.bindings.get(index)?)
     }
 
     fn raw_child_mut(&mut self, index: usize) -> Option<&mut dyn Value> {
-        self.bindings.raw_child_mut(index)
+        self.bindings.as_list().raw_child_mut(index)
     }
 
     fn raw_sequence(&self) -> Option<&dyn Sequence> {
