@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod build_time;
+mod calls;
 mod collector;
 mod config;
 mod counts;
@@ -27,6 +28,7 @@ fn main() -> anyhow::Result<()> {
     let tables = [
         objects::table,
         reflection::table,
+        calls::table,
         collector::table,
         counts::table,
         frame::table,

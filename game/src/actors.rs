@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 use ratatui::style::{Color, Stylize};
 use ratatui::text::Span;
+use uobject::Result;
 use uobject::frame::{Canvas, Draw, Node};
 use uobject::prelude::*;
 
@@ -72,6 +73,7 @@ pub struct Actor {
     pub on_death: Delegate<Obj<Node>>,
 }
 
+#[ufunctions]
 impl Actor {
     pub fn sprite(&self) -> Span<'static> {
         let color = match self.tint {
@@ -86,11 +88,18 @@ impl Actor {
         self.glyph.to_string().fg(color).bold()
     }
 
-    pub fn hurt(&mut self, this: Obj<Node>, damage: u32) {
-        if (1..=damage).contains(&self.health) {
-            self.on_death.broadcast(this);
-        }
-        self.health = self.health.saturating_sub(damage);
+    pub fn hurt(this: &mut This<Self>, damage: u32) -> Result<()> {
+        let is_fatal = (1..=damage).contains(&this.health);
+        this.health = this.health.saturating_sub(damage);
+        if is_fatal { this.die() } else { Ok(()) }
+    }
+
+    /// Its health has just run out.
+    #[uvirtual]
+    #[ufunction]
+    pub fn die(this: &mut This<Self>) -> Result<()> {
+        this.on_death.broadcast(this.handle().upcast());
+        Ok(())
     }
 }
 

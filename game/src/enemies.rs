@@ -1,14 +1,14 @@
 //! The enemies' classes, and the prefabs that are made from them.
 
 use uobject::Result;
-use uobject::frame::{Node, Update};
+use uobject::frame::{Enter, Node, Scheduler, Timer};
 use uobject::prelude::*;
 
-use crate::actors::{Actor, Tint};
+use crate::actors::{Actor, ActorMethodsMut, Tint};
 use crate::arena::Arena;
 
 /// Walks straight at its prey, and is spent when it gets there.
-#[uclass(path = "/Script/Swarm.Enemy", implements(Update))]
+#[uclass(path = "/Script/Swarm.Enemy", implements(Enter))]
 pub struct Enemy {
     #[base(glyph = 'g', tint = Tint::Red, health = 2)]
     actor: Actor,
@@ -25,37 +25,48 @@ pub struct Enemy {
     prey: Weak<Actor>,
 }
 
+#[ufunctions]
 impl Enemy {
-    fn chase(&mut self, this: Obj<Node>, delta: f32, swerve: f32) -> Result<()> {
-        let Some(prey) = self.prey.upgrade() else { return Ok(()) };
+    fn chase(this: &mut This<Self>, delta: f32) -> Result<()> {
+        let swerve = this.swerve(delta);
+        let Some(prey) = this.prey.upgrade() else { return Ok(()) };
         let goal = prey.try_borrow()?.position;
-        self.position = self.position.moved(self.position.angle_to(goal) + swerve, self.speed * delta).clamped();
-        if self.position.distance(goal) < 0.7 {
-            prey.borrow_mut().hurt(prey.upcast(), self.damage);
-            this.remove_from_parent();
+        this.position = this.position.moved(this.position.angle_to(goal) + swerve, this.speed * delta).clamped();
+        if this.position.distance(goal) < 0.7 {
+            prey.try_borrow_mut()?.hurt(this.damage)?;
+            this.handle().remove_from_parent();
         }
         Ok(())
     }
+
+    /// The angle by which it leaves the straight line in this frame.
+    #[uvirtual]
+    fn swerve(_: &mut This<Self>, _delta: f32) -> f32 {
+        0.0
+    }
 }
 
-impl Update for Enemy {
-    fn update(&mut self, this: Obj<Node>, delta: f32) -> Result<()> {
-        self.chase(this, delta, 0.0)
+impl Enter for Enemy {
+    /// A timer is given the handle, which a virtual call needs. `Update` would be given only `&mut self`.
+    fn enter(&mut self, this: Obj<Node>) -> Result<()> {
+        Scheduler::schedule(this.try_cast::<Enemy>()?, "chase", Timer::every(0.0), |this, delta| this.chase(delta))
     }
 }
 
 /// Flutters from side to side.
-#[uclass(path = "/Script/Swarm.Bat", implements(Update))]
+#[uclass(path = "/Script/Swarm.Bat")]
 struct Bat {
     #[base(glyph = 'v', tint = Tint::Magenta, health = 1, bounty = 15)]
     enemy: Enemy,
     age: f32,
 }
 
-impl Update for Bat {
-    fn update(&mut self, this: Obj<Node>, delta: f32) -> Result<()> {
-        self.age += delta;
-        self.enemy.chase(this, delta, 1.4 * (3.0 * self.age).sin())
+#[ufunctions]
+impl Bat {
+    #[uoverride]
+    fn swerve(this: &mut This<Self>, delta: f32) -> f32 {
+        this.age += delta;
+        1.4 * (3.0 * this.age).sin()
     }
 }
 
@@ -69,11 +80,12 @@ struct Slime {
 
 #[ufunctions]
 impl Slime {
-    #[ufunction]
-    fn split(&self, this: Obj<Node>) -> Result<()> {
-        let (Some(arena), Some(prefab)) = (this.parent(), self.offspring) else { return Ok(()) };
+    #[uoverride]
+    fn die(this: &mut This<Self>) -> Result<()> {
+        this.base_mut().die()?;
+        let (Some(arena), Some(prefab)) = (this.handle().parent(), this.offspring) else { return Ok(()) };
         let arena = arena.try_cast()?;
-        [1.0, -1.0].into_iter().try_for_each(|side| Arena::spawn(arena, prefab, self.position.moved(0.8, side)))
+        [1.0, -1.0].into_iter().try_for_each(|side| Arena::spawn(arena, prefab, this.position.moved(0.8, side)))
     }
 }
 
@@ -85,8 +97,6 @@ pub fn make_prefabs(level: Obj<Package>, arena: Obj<Arena>, prey: Obj<Actor>) ->
     let grunt = prefab::<Enemy>(level, "Grunt").build()?;
     let bat = prefab::<Bat>(level, "Bat").build()?;
     let slime = prefab::<Slime>(level, "Slime").build()?;
-    // A copy's binding to its own prefab leads to the copy.
-    slime.borrow_mut().on_death.bind(slime, "split")?;
     for enemy in [grunt, bat.upcast(), slime.upcast()] {
         let mut enemy = enemy.borrow_mut();
         enemy.prey = prey.downgrade();

@@ -4,7 +4,7 @@ use uobject::Result;
 use uobject::frame::{Enter, Node, Scheduler, Update};
 use uobject::prelude::*;
 
-use crate::actors::{Actor, Point, Tint};
+use crate::actors::{Actor, ActorMethodsMut, Point, Tint};
 use crate::arena::{Arena, once_after};
 use crate::enemies::Enemy;
 
@@ -94,7 +94,7 @@ impl Update for Bolt {
         self.position = self.position.moved(self.angle, self.speed * delta);
         let hit = enemies_around(self.position).first().copied().filter(|&(_, at)| self.position.distance(at) < 0.8);
         if let Some((enemy, _)) = hit {
-            enemy.borrow_mut().hurt(enemy.upcast(), 1);
+            enemy.hurt(1)?;
         }
         if hit.is_some() || self.position != self.position.clamped() {
             this.remove_from_parent();

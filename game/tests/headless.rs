@@ -153,6 +153,7 @@ fn an_edit_of_a_prefab_reaches_its_enemies_and_can_be_undone() -> Result<()> {
     player.press("u")?;
     let before = brute.get_text("position")?;
     player.press("e")?;
+    player.play(1)?;
     assert_ne!(brute.get_text("position")?, before);
     player.quit()
 }
@@ -174,6 +175,7 @@ fn a_slime_splits_when_it_is_shot() -> Result<()> {
 fn the_game_is_over_without_health_and_fits_any_screen() -> Result<()> {
     let mut player = Player::new(5)?;
     player.press("e:set Hero health 1\n:call Arena spawn Grunt (x=12,y=8)\ne")?;
+    player.play(1)?;
     assert!(player.screen().contains("Game over"), "{}", player.screen());
     player.press("n")?;
     player.play(2)?;

@@ -54,6 +54,28 @@ impl Speak for Creature {
     }
 }
 
+#[ufunctions]
+impl Creature {
+    /// Lets it eat, and says how much it took.
+    pub fn feed(this: &mut This<Self>, grams: u32) -> u32 {
+        this.eat(grams.min(this.appetite()))
+    }
+
+    /// In grams.
+    #[uvirtual]
+    pub fn appetite(this: &This<Self>) -> u32 {
+        u32::from(this.legs) * 10
+    }
+
+    /// Says how much it took.
+    #[uvirtual]
+    #[ufunction]
+    pub fn eat(this: &mut This<Self>, grams: u32) -> u32 {
+        "burp".clone_into(&mut this.noise);
+        grams
+    }
+}
+
 /// No test names this type, so only the registry leads to it.
 #[uclass]
 #[derive(Debug)]

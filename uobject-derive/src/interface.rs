@@ -1,12 +1,14 @@
 //! `#[uinterface]`.
 
-use proc_macro2::{TokenStream, TokenTree};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident};
 use syn::ext::IdentExt;
 use syn::{ItemTrait, TraitItem, parse_quote};
 
 use crate::options;
-use crate::support::{code, library, refuse};
+use crate::support::{code, library, mentions, refuse};
 
 pub fn expand(options: TokenStream, tokens: TokenStream) -> syn::Result<TokenStream> {
     options::parse(options, "`#[uinterface]`", &[], |_| Ok(()))?;
@@ -22,6 +24,7 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> syn::Result<TokenStr
         item.items.iter_mut().filter_map(exclude_from_dyn).map(syn::Error::into_compile_error).collect();
     let (library, name, visibility) = (library(), item.ident.clone(), item.vis.clone());
     let (text, marker) = (name.unraw().to_string(), format_ident!("__{}Marker", name.unraw()));
+    let number = number(&text, &library);
     item.colon_token.get_or_insert_default();
     item.supertraits.push(parse_quote!(#library::__private::DeclaresInterface<#marker>));
     Ok(code! {
@@ -38,7 +41,10 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> syn::Result<TokenStr
 
         impl #library::__private::Interface for dyn #name {
             const NAME: &'static ::core::primitive::str = #text;
+            type Number = #number;
         }
+
+        unsafe impl<__Class: #library::__private::Implements<Self>> #library::BaseOf<__Class> for dyn #name {}
 
         unsafe impl #library::IsA<#library::Object> for dyn #name {}
 
@@ -61,6 +67,15 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> syn::Result<TokenStr
             }
         }
     })
+}
+
+/// A hash of the interface's name and place, as a type. If two of one class had the same, an `upcast` to the second
+/// would not compile.
+fn number(name: &str, library: &TokenStream) -> TokenStream {
+    let (mut hasher, place) = (DefaultHasher::new(), proc_macro::Span::call_site());
+    (name, std::env::var_os("CARGO_CRATE_NAME"), place.file(), place.line()).hash(&mut hasher);
+    let bits = (0..32).map(|position| hasher.finish() >> position & 1 == 1);
+    bits.fold(code!(()), |rest, is_set| code!(#library::__private::Bit<#is_set, #rest>))
 }
 
 /// Refuses a member that a `dyn Trait` cannot have. It gets `where Self: Sized`, so that it raises
@@ -90,12 +105,4 @@ fn exclude_from_dyn(member: &mut TraitItem) -> Option<syn::Error> {
     generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
     let message = format!("`{name}` {fault}, so no handle can reach it; change that, or add `where Self: Sized`");
     Some(syn::Error::new_spanned(name, message))
-}
-
-fn mentions(tokens: TokenStream, word: &str) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => ident == word,
-        TokenTree::Group(group) => mentions(group.stream(), word),
-        _ => false,
-    })
 }

@@ -84,7 +84,12 @@ pub fn uinterface(options: TokenStream, item: TokenStream) -> TokenStream {
     support::or_item_with_error(item.into(), |item| interface::expand(options.into(), item)).into()
 }
 
-/// Goes on an `impl` block of a class, and makes its `#[ufunction]` methods callable by name.
+/// Goes on an `impl` block of a class that has methods marked [`macro@ufunction`], [`macro@uvirtual`] or
+/// [`macro@uoverride`], or methods that take a `This`.
+///
+/// Those that take `this: &This<Self>` become methods of handles and guards through a trait that is named after the
+/// class, such as `ActorMethods`. Those that take `this: &mut This<Self>` are in `ActorMethodsMut`. Each trait is as
+/// visible as its methods. `#[ufunctions(trait = Combat)]` names them `Combat` and `CombatMut` instead.
 #[doc(alias = "UFUNCTION")]
 #[proc_macro_attribute]
 pub fn ufunctions(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -94,7 +99,30 @@ pub fn ufunctions(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Marks a method in a [`macro@ufunctions`] block as callable by name.
 #[proc_macro_attribute]
 pub fn ufunction(_: TokenStream, item: TokenStream) -> TokenStream {
-    // That block takes the attribute away, so this runs only where the block is missing.
+    outside_a_block(item)
+}
+
+/// Marks a method in a [`macro@ufunctions`] block as one that subclasses may [override](macro@uoverride).
+///
+/// It first takes `this: &This<Self>` or `this: &mut This<Self>`; `This` has an example. A call on a handle, a guard
+/// or a `This` reaches the most derived override. So does a call by name, if it is also a [`macro@ufunction`].
+#[doc(alias = "virtual", alias = "BlueprintNativeEvent")]
+#[proc_macro_attribute]
+pub fn uvirtual(_: TokenStream, item: TokenStream) -> TokenStream {
+    outside_a_block(item)
+}
+
+/// Marks a method in a [`macro@ufunctions`] block as the override of a parent's [`macro@uvirtual`] method.
+///
+/// It has that method's name and signature. `this.base()` and `this.base_mut()` lead to the one that it replaces.
+#[doc(alias = "override")]
+#[proc_macro_attribute]
+pub fn uoverride(_: TokenStream, item: TokenStream) -> TokenStream {
+    outside_a_block(item)
+}
+
+/// A `#[ufunctions]` block takes its methods' markers away, so they run only where it is missing.
+fn outside_a_block(item: TokenStream) -> TokenStream {
     let message = "put `#[ufunctions]` on the `impl` block that has this method";
     support::or_item_with_error(item.into(), |_| Err(syn::Error::new(proc_macro2::Span::call_site(), message))).into()
 }

@@ -1,7 +1,6 @@
 //! What all the macros share.
 
-use proc_macro_crate::{FoundCrate, crate_name};
-use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 
 /// `quote!` whose local variables are out of reach of the users' expressions that it embeds.
@@ -12,14 +11,9 @@ macro_rules! code {
 }
 pub(crate) use code;
 
-/// The path of the `uobject` crate, under whatever name the user's manifest gives it.
+/// The path of the `uobject` crate. A crate that renames it gives it this name too, with `extern crate`.
 pub fn library() -> TokenStream {
-    let name = match crate_name("uobject") {
-        Ok(FoundCrate::Name(name)) => name,
-        Ok(FoundCrate::Itself) | Err(_) => "uobject".to_owned(),
-    };
-    let name = Ident::new(&name, Span::call_site());
-    quote::quote!(::#name)
+    quote::quote!(::uobject)
 }
 
 /// The same tokens, so placed that an error in them points at `span`.
@@ -44,11 +38,15 @@ pub fn refuse<T>(at: impl ToTokens, message: impl std::fmt::Display) -> syn::Res
 }
 
 /// Spells out `Self`, for a place outside the type's `impl`.
-pub fn replace_self(tokens: TokenStream, name: &Ident) -> TokenStream {
+pub fn replace_self(tokens: TokenStream, name: &impl ToTokens) -> TokenStream {
     let replace = |token| match token {
-        TokenTree::Ident(ident) if ident == "Self" => name.clone().into(),
-        TokenTree::Group(group) => Group::new(group.delimiter(), replace_self(group.stream(), name)).into(),
-        other => other,
+        TokenTree::Ident(ident) if ident == "Self" => name.to_token_stream(),
+        TokenTree::Group(group) => {
+            let mut replaced = Group::new(group.delimiter(), replace_self(group.stream(), name));
+            replaced.set_span(group.span());
+            replaced.into_token_stream()
+        }
+        other => other.into(),
     };
     tokens.into_iter().map(replace).collect()
 }
@@ -71,4 +69,12 @@ pub fn check_distinct<'a>(names: impl IntoIterator<Item = (&'a str, Span)>) -> s
         }
     }
     Ok(())
+}
+
+pub fn mentions(tokens: TokenStream, word: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == word,
+        TokenTree::Group(group) => mentions(group.stream(), word),
+        _ => false,
+    })
 }

@@ -46,7 +46,7 @@
 //! | to | see |
 //! |---|---|
 //! | declare types | [`macro@uclass`], [`macro@ustruct`], [`macro@uenum`], [`uflags!`] |
-//! | construct and override | [`Hooks`], [`ObjectInitializer`], [`macro@uinterface`] |
+//! | construct and override | [`Hooks`], [`ObjectInitializer`], [`macro@uvirtual`], [`This`], [`macro@uinterface`] |
 //! | create and copy objects | [`new_object`], [`ObjectBuilder`], [`default_object`], [`duplicate_object`] |
 //! | find them | [`find_object`], [`find_by_path`], [`objects`], [`for_each`] |
 //! | refer to them | [`Obj`], [`Strong`], [`Weak`], [`Soft`], [`SubclassOf`] |
@@ -104,10 +104,10 @@ pub mod reflect;
 #[path = "private.rs"]
 pub mod __private;
 
-pub use call::{Arguments, Delegate, Function, Subscription};
+pub use call::{Arguments, Delegate, Function, Inherited, Subscription, This};
 pub use class::{
-    Change, ChangeCause, Class, Creatable, Hooks, IsA, Migration, ObjectInitializer, ObjectType, SubclassOf, UClass,
-    classes, find_class, try_find_class,
+    BaseOf, Change, ChangeCause, Class, Creatable, Hooks, IsA, Migration, ObjectInitializer, ObjectType, SubclassOf,
+    UClass, classes, find_class, try_find_class,
 };
 pub use construct::{
     Creator, InstancingGraph, ObjectBuilder, create, create_with, default_object, duplicate_object, duplicate_objects,
@@ -123,6 +123,6 @@ pub use object::{
     objects, remove_listener, transient_package, try_for_each, try_for_each_mut,
 };
 pub use property::{IntoValue, PropertyPath};
-pub use uobject_derive::{test, uclass, uenum, ufunction, ufunctions, uinterface, ustruct};
+pub use uobject_derive::{test, uclass, uenum, ufunction, ufunctions, uinterface, uoverride, ustruct, uvirtual};
 
 pub mod prelude;

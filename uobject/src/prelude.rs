@@ -9,7 +9,7 @@ pub use crate::package::{Loaded, load_package, save_package};
 pub use crate::{
     Class, Delegate, FUObjectArray, FUObjectItem, Hooks, IntoName, IntoOuter, Name, Obj, Object, ObjectArray,
     ObjectBuilder, ObjectFlags, ObjectInitializer, ObjectItem, Package, Realm, Ref, RefMut, Soft, Strong, SubclassOf,
-    UClass, Warning, Weak, autorelease_pool, create, create_package, create_with, default_object, defer,
+    This, UClass, Warning, Weak, autorelease_pool, create, create_package, create_with, default_object, defer,
     duplicate_object, find_by_path, find_class, find_object, for_each, for_each_mut, new_object, objects, try_for_each,
-    try_for_each_mut, uclass, uenum, ufunction, ufunctions, uinterface, ustruct,
+    try_for_each_mut, uclass, uenum, ufunction, ufunctions, uinterface, uoverride, ustruct, uvirtual,
 };

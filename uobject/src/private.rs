@@ -7,6 +7,7 @@ pub use inventory::submit;
 pub use uobject_derive::Reflected;
 
 pub use crate::call::private as call;
+pub use crate::class::implements::{Bit, Implements, Interfaces};
 use crate::class::{Class, Creatable};
 pub use crate::class::{
     Declaration, Declares, DeclaresInterface, HookTable, HooksMarker, Implementation, Interface, InterfaceMarker,

@@ -146,7 +146,10 @@ fn classes_are_listed_by_path() {
     assert!(
         paths.is_sorted() && paths.contains(&"/Script/CoreUObject.Object") && paths.contains(&"/Script/Store.Crate")
     );
-    assert_eq!(Creature::static_class().subclasses().map(Class::name).collect::<Vec<_>>(), ["Dog", "Tripod"]);
+    assert_eq!(
+        Creature::static_class().subclasses().map(Class::name).collect::<Vec<_>>(),
+        ["Beagle", "Dog", "Hog", "Hound", "Tripod"]
+    );
 }
 
 #[uobject::test]

@@ -71,6 +71,31 @@ macro_rules! one_of_each {
         #[::uobject::uclass(subobject(part = None))]
         #[derive(::core::fmt::Debug)]
         pub struct Leaf(#[base(size = 4)] Root);
+
+        #[::uobject::ufunctions]
+        impl Root {
+            /// A virtual method.
+            #[uvirtual]
+            #[ufunction]
+            pub fn grow(this: &mut ::uobject::This<Self>, by: &::core::primitive::str) -> ::core::primitive::u32 {
+                this.text.push_str(by);
+                this.size
+            }
+
+            /// One that is not.
+            #[must_use]
+            pub fn size(this: &::uobject::This<Self>) -> ::core::primitive::u32 {
+                this.size
+            }
+        }
+
+        #[::uobject::ufunctions]
+        impl Leaf {
+            #[uoverride]
+            fn grow(this: &mut ::uobject::This<Self>, by: &::core::primitive::str) -> ::core::primitive::u32 {
+                this.base_mut().grow(by) + this.size()
+            }
+        }
     };
 }
 
@@ -148,6 +173,7 @@ fn the_classes_work_wherever_they_are_declared() {
         make::<under_strict_lints::Leaf>(None, "C").borrow_as::<dyn under_strict_lints::Measure>().unwrap().measure(),
     ];
     assert_eq!(sizes, [4; 3]);
+    assert_eq!(without_prelude::RootMethodsMut::grow(&make::<without_prelude::Leaf>(None, "D"), "more"), 8);
     assert_ne!(default_object::<without_prelude::Leaf>().path(), default_object::<under_strict_lints::Leaf>().path());
 }
 

@@ -22,3 +22,5 @@ mod subobjects;
 mod support;
 mod table;
 mod tour;
+mod upcasts;
+mod virtuals;

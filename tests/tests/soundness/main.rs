@@ -4,6 +4,7 @@
 mod guards;
 mod hidden_items;
 mod layout;
+mod lending;
 mod panics;
 mod reentry;
 #[path = "../support/mod.rs"]

@@ -57,6 +57,8 @@ fn implement(input: &Input, class: &Class, declaration: &TokenStream, build: &To
     let hashes = properties(&class.fields).flat_map(Field::names).map(|(name, _)| name_hash(&name));
     let hooks = class.hooks.iter().map(|_| code!(#private::HooksMarker));
     let markers = hooks.chain(class.interfaces.iter().map(|interface| code!(dyn #interface)));
+    let interfaces =
+        class.interfaces.iter().fold(parent.clone(), |rest, first| code!(#private::Interfaces<dyn #first, #rest>));
     // If the base's type captures `__Ancestor`, this conflicts with the class being itself, and is refused.
     let inheritance = match &class.base {
         None => code!(unsafe impl #library::IsA<#library::Object> for #name {}),
@@ -83,6 +85,7 @@ fn implement(input: &Input, class: &Class, declaration: &TokenStream, build: &To
     code! {
         unsafe impl #library::UClass for #name {
             type Creator = #creator;
+            type Parent = #parent;
             const PROPERTY_NAMES: &'static #private::PropertyNames = &#private::PropertyNames {
                 own: &[#(#hashes),*],
                 inherited: ::core::option::Option::Some(<#parent as #library::UClass>::PROPERTY_NAMES),
@@ -104,6 +107,11 @@ fn implement(input: &Input, class: &Class, declaration: &TokenStream, build: &To
 
         unsafe impl #library::IsA<#name> for #name {}
         #inheritance
+        unsafe impl<__Ancestor: ?::core::marker::Sized> #private::Implements<__Ancestor> for #name
+        where
+            #interfaces: #private::Implements<__Ancestor>,
+        {
+        }
         #(
             impl #private::Declares<#markers> for #name {}
         )*

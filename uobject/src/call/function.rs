@@ -4,10 +4,12 @@ use std::fmt;
 
 use super::arguments::{Arguments, Values, fit_to_parameters};
 use super::private::{Declared, Given};
+use super::receivers::Callee;
 use super::registry::find_function;
 use crate::class::Class;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
+use crate::property::{convert, new_value};
 use crate::reflect::{Field, Meta, Type, Value, names_match};
 
 /// The description of a `#[ufunction]` method. `Display` prints its signature.
@@ -25,7 +27,7 @@ impl Function {
         self.0.aliases
     }
 
-    /// The class whose `impl` block it is in.
+    /// The class whose `impl` block it is in. For a virtual method, that is the one with the `#[uvirtual]`.
     pub fn class(&self) -> &'static Class {
         (self.0.class)()
     }
@@ -45,13 +47,23 @@ impl Function {
         &self.0.meta
     }
 
+    /// Whether it is marked `#[uvirtual]`.
+    pub fn is_virtual(&self) -> bool {
+        self.0.method.is_some()
+    }
+
     pub(super) fn has_alias(&self, name: &str) -> bool {
         self.aliases().iter().any(|alias| names_match(alias, name))
     }
 
     /// Each value must have its parameter's type.
-    pub(super) fn invoke(&self, object: Obj<Object>, values: Values) -> Result<Box<dyn Value>> {
-        (self.0.invoke)(object, Given(values.into_iter()))
+    pub(super) fn invoke(&self, callee: Callee, values: Values) -> Result<Box<dyn Value>> {
+        let Some(dynamic) = self.0.method.and_then(|method| method.dynamic_in(callee.table())) else {
+            return (self.0.invoke)(callee, Given(values.into_iter()));
+        };
+        let (answer, mut result) = ((dynamic.run)(callee.object(), values)?, new_value(self.result())?);
+        convert(&mut *result, &*answer).map_err(|cause| cause.context("its result"))?;
+        Ok(result)
     }
 }
 
@@ -75,9 +87,19 @@ pub(super) fn call_with(
     name: &str,
     prepare: impl FnOnce(&Function) -> Result<Values>,
 ) -> Result<Box<dyn Value>> {
-    let function = find_function(object.try_class()?, name).map_err(|cause| object.blame(cause))?;
+    call_on(Callee::of(object)?, name, prepare)
+}
+
+/// The same in the callee's class, which may be an ancestor of the object's.
+pub(super) fn call_on(
+    callee: Callee,
+    name: &str,
+    prepare: impl FnOnce(&Function) -> Result<Values>,
+) -> Result<Box<dyn Value>> {
+    let object = callee.object();
+    let function = find_function(callee.class(), name).map_err(|cause| object.blame(cause))?;
     prepare(function)
-        .and_then(|values| function.invoke(object, values))
+        .and_then(|values| function.invoke(callee, values))
         .map_err(|cause| object.blame(cause.context(format!("`{function}`"))))
 }
 

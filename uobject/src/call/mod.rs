@@ -1,14 +1,18 @@
-//! Functions that are called by name, and delegates, which call them on an event.
-#![forbid(unsafe_code)]
+//! Virtual calls, calls by name, and delegates, which make those on an event.
 
 mod arguments;
 mod command;
 mod delegate;
+mod dynamic;
 mod function;
+mod overrides;
 #[doc(hidden)]
 pub mod private;
+mod receivers;
 mod registry;
+mod this;
 
 pub use arguments::Arguments;
 pub use delegate::{Delegate, Subscription};
 pub use function::Function;
+pub use this::{Inherited, This};

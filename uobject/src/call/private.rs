@@ -3,9 +3,14 @@
 use std::any::{Any, type_name};
 
 use super::Function;
+pub use super::dynamic::{Answer, ToDynamic};
+pub use super::overrides::{ChainEnd, Found, NotFound, refuse_hiding, register_override};
+pub use super::receivers::{Callee, Reach, ReachMut};
+pub use super::this::Erase;
 use crate::class::{Class, UClass};
+pub use crate::class::{Virtual, VirtualRegistration};
 use crate::error::{Error, Result, error};
-use crate::handle::{Obj, Object};
+use crate::handle::Obj;
 use crate::object::{Ref, RefMut};
 use crate::property::IntoValue;
 use crate::reflect::{Field, Meta, Reflect, Type, Value};
@@ -18,7 +23,8 @@ pub struct Declared {
     pub parameters: &'static [Field],
     pub result: &'static Type,
     pub meta: Meta,
-    pub invoke: fn(Obj<Object>, Given) -> Result<Box<dyn Value>>,
+    pub method: Option<&'static Virtual>,
+    pub invoke: fn(Callee, Given) -> Result<Box<dyn Value>>,
 }
 
 #[derive(Debug)]
@@ -44,28 +50,30 @@ impl Given {
 /// All that the output needs of the class, behind one bound, so that a wrong type is one error.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a class", note = "mark the struct `#[uclass]`")]
 pub trait Receiver {
+    type Parent;
     const CLASS: fn() -> &'static Class;
-    fn handle(object: Obj<Object>) -> Result<Obj<Self>>;
-    fn shared(object: Obj<Object>) -> Result<Ref<Self>>;
-    fn mutable(object: Obj<Object>) -> Result<RefMut<Self>>;
+    fn handle(callee: Callee) -> Result<Obj<Self>>;
+    fn shared(callee: Callee) -> Result<Ref<Self>>;
+    fn mutable(callee: Callee) -> Result<RefMut<Self>>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: UClass> Receiver for T {
+    type Parent = T::Parent;
     const CLASS: fn() -> &'static Class = T::static_class;
 
-    fn handle(object: Obj<Object>) -> Result<Obj<T>> {
-        object.cast().ok_or_else(|| error!(WrongType, "the object is not a live {}", T::static_class()))
+    fn handle(callee: Callee) -> Result<Obj<T>> {
+        callee.typed()
     }
 
     #[track_caller]
-    fn shared(object: Obj<Object>) -> Result<Ref<T>> {
-        Self::handle(object)?.try_borrow()
+    fn shared(callee: Callee) -> Result<Ref<T>> {
+        Self::handle(callee)?.try_borrow()
     }
 
     #[track_caller]
-    fn mutable(object: Obj<Object>) -> Result<RefMut<T>> {
-        Self::handle(object)?.try_borrow_mut()
+    fn mutable(callee: Callee) -> Result<RefMut<T>> {
+        Self::handle(callee)?.try_borrow_mut()
     }
 }
 
@@ -76,11 +84,16 @@ impl<T: UClass> Receiver for T {
 )]
 pub trait Parameter: 'static {
     const TYPE: &'static Type;
+    fn boxed(self) -> Box<dyn Value>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Reflect> Parameter for T {
     const TYPE: &'static Type = Type::of::<T>();
+
+    fn boxed(self) -> Box<dyn Value> {
+        Box::new(self)
+    }
 }
 
 #[diagnostic::on_unimplemented(

@@ -98,7 +98,7 @@ impl Class {
             },
             as_value: |address| address.cast::<Whole<T>>() as *mut dyn Value,
         };
-        Class { declared: T::DECLARATION, memory, links: OnceLock::new() }
+        Class { declared: T::DECLARATION, memory, dynamic_overrides: &[], links: OnceLock::new() }
     }
 }
 

@@ -2,7 +2,7 @@
 #![forbid(unsafe_code)]
 
 use super::declare::ClassRef;
-use super::{Class, HookTable, Implementation, Subobject, registry};
+use super::{Class, HookTable, Implementation, Subobject, VirtualTable, registry};
 use crate::reflect::{Contents, Field, FieldFlags, Type, contents_of};
 
 pub(crate) struct Links {
@@ -24,6 +24,7 @@ pub(crate) struct Links {
     pub hooks: Vec<&'static HookTable>,
     /// The most derived implementation of each.
     pub interfaces: Vec<Implementation>,
+    pub virtuals: VirtualTable,
     pub creator: Option<&'static Class>,
     /// The position and declared class of each `subobject` property.
     pub subobject_fields: Vec<(usize, ClassRef)>,
@@ -124,6 +125,7 @@ impl Links {
             is_inert,
             hooks,
             interfaces,
+            virtuals: VirtualTable::build(&lineage),
             property_contents,
             contents,
             property_link: fields,

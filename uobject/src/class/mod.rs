@@ -3,12 +3,14 @@
 mod declare;
 mod field_type;
 mod hooks;
+pub mod implements;
 mod links;
 mod registry;
 mod root;
 mod route;
 mod subclass_of;
 mod traits;
+mod virtuals;
 mod whole;
 
 use std::fmt;
@@ -25,9 +27,11 @@ pub use registry::{classes, find_class, try_find_class};
 pub(crate) use route::FieldRoute;
 pub use subclass_of::SubclassOf;
 pub use traits::{
-    Anyone, Creatable, Declares, DeclaresInterface, Interface, InterfaceMarker, IsA, ObjectType, UClass,
+    Anyone, BaseOf, Creatable, Declares, DeclaresInterface, Interface, InterfaceMarker, IsA, ObjectType, UClass,
     project_interface,
 };
+pub(crate) use virtuals::DynamicOverride;
+pub use virtuals::{Body, Virtual, VirtualRegistration, VirtualTable};
 
 use crate::reflect::{Field, Meta, find_field};
 
@@ -36,6 +40,8 @@ use crate::reflect::{Field, Meta, find_field};
 pub struct Class {
     pub(crate) declared: Declaration,
     pub(crate) memory: Memory,
+    /// The overrides that it adds as closures. A compiled class has none, and no parent with any.
+    pub(crate) dynamic_overrides: &'static [DynamicOverride],
     links: OnceLock<Links>,
 }
 

@@ -11,6 +11,7 @@ inventory::submit!(Registration(Object::static_class));
 // SAFETY: `Object` has no size, so it has no layout to get wrong and nothing to write.
 unsafe impl UClass for Object {
     type Creator = Anyone;
+    type Parent = Object;
     const PROPERTY_NAMES: &'static PropertyNames = &PropertyNames { own: &[], inherited: None };
     const DECLARATION: Declaration =
         Declaration { name: "Object", package: Some("/Script/CoreUObject"), ..Declaration::EMPTY };

@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
-use super::{Class, IsA, ObjectType, UClass, try_find_class};
+use super::{BaseOf, Class, ObjectType, UClass, try_find_class};
 use crate::error::{Error, Result, error};
 use crate::reflect::layout::Typed;
 use crate::reflect::{Kind, Reflect, Scalar, Target, Type, Value, common_value_methods, wrong_scalar};
@@ -16,9 +16,9 @@ pub struct SubclassOf<T: ?Sized>(Option<&'static Class>, PhantomData<fn(&T)>);
 
 impl<T: ObjectType + ?Sized> SubclassOf<T> {
     /// The class `U`.
-    pub fn of<U: UClass + IsA<T>>() -> Self
+    pub fn of<U: UClass>() -> Self
     where
-        T: Sized,
+        T: BaseOf<U>,
     {
         Self(Some(U::static_class()), PhantomData)
     }

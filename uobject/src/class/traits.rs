@@ -12,7 +12,7 @@ use crate::reflect::layout::Built;
 /// # Safety
 /// Only `#[uclass]` may implement this. It guarantees that:
 /// 1. `static_class` always returns the one class that was declared for `Self`;
-/// 2. `Self` is not packed, begins with its parent's value, holds each declared field at its offset, and
+/// 2. `Self` is not packed, begins with the value of its `Parent`, holds each declared field at its offset, and
 ///    has no other unless it says so;
 /// 3. the declared hooks and interfaces were made for `Self`;
 /// 4. `build` leaves a valid value, or panics and leaves nothing.
@@ -20,6 +20,9 @@ use crate::reflect::layout::Built;
 pub unsafe trait UClass: Sized + Send + 'static {
     #[doc(hidden)]
     type Creator;
+    /// [`Object`](crate::Object) is its own.
+    #[doc(hidden)]
+    type Parent;
     #[doc(hidden)]
     const PROPERTY_NAMES: &'static PropertyNames;
     #[doc(hidden)]
@@ -96,6 +99,43 @@ unsafe impl<T: UClass> ObjectType for T {
 )]
 pub unsafe trait IsA<Base> {}
 
+/// `Self` is the class `T`, one of its parents, or an interface that one of those implements.
+///
+/// ```
+/// use uobject::{BaseOf, prelude::*};
+///
+/// #[uinterface]
+/// trait Usable {}
+///
+/// #[uclass(implements(Usable))]
+/// struct Lever {}
+///
+/// impl Usable for Lever {}
+///
+/// fn offer<T>(menu: &mut Vec<Obj<dyn Usable>>, item: Obj<T>)
+/// where
+///     dyn Usable: BaseOf<T>,
+/// {
+///     menu.push(item.upcast());
+/// }
+///
+/// let mut menu = Vec::new();
+/// offer(&mut menu, new_object::<Lever>(None, "Lever", None)?);
+/// assert!(menu[0].is_a::<Lever>());
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
+/// # Safety
+/// Only this crate and `#[uinterface]` may implement this: every object that is a `T` must be a `Self`.
+#[diagnostic::on_unimplemented(
+    message = "`{T}` neither derives from nor implements `{Self}`",
+    note = "`upcast` goes to a parent, or to an interface in the `implements(…)` of the class or a parent; use `cast` to ask at run time"
+)]
+pub unsafe trait BaseOf<T: ?Sized> {}
+
+// SAFETY: `IsA` promises the same.
+unsafe impl<T: IsA<Base> + ?Sized, Base> BaseOf<T> for Base {}
+
 /// The creator of a class that names none.
 #[derive(Debug)]
 #[doc(hidden)]
@@ -121,6 +161,8 @@ impl<T: UClass<Creator: OpenToAnyone>> Creatable for T {}
 #[doc(hidden)]
 pub trait Interface: 'static {
     const NAME: &'static str;
+    /// Tells it from the other interfaces of a class.
+    type Number;
 }
 
 /// Asked for by every interface and by `Hooks`, so that neither is implemented in vain.

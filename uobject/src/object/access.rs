@@ -146,9 +146,14 @@ impl Heap {
     /// Does all that must come before a change.
     pub(super) fn prepare_write(&self, object: Obj<Object>) -> Result<()> {
         let slot = self.resolve(object)?;
-        if slot.is_borrowed() {
+        if slot.is_claimed() {
             return Err(self.borrow_conflict(slot));
         }
+        self.announce_write(slot)
+    }
+
+    /// Tells listeners, the clean mark and the collector of a change that is to come.
+    pub(super) fn announce_write(&self, slot: Slot<'_>) -> Result<()> {
         let slot = self.about_to_change(slot)?;
         if !slot.links().reference_link.is_empty() {
             self.touch(slot);

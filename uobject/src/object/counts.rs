@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use super::table::{mailbox_of, with_entered_slot, with_heap_if_at_hand};
 use super::{Heap, ObjectFlags, Slot, Status, ignoring_panic, or_panic, with_heap};
-use crate::class::{IsA, ObjectType};
+use crate::class::{BaseOf, ObjectType};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::reflect::layout::Typed;
@@ -249,11 +249,8 @@ impl<T: ?Sized> Strong<T> {
         object
     }
 
-    /// The same count, as one on a parent class.
-    pub fn into_base<Base>(self) -> Strong<Base>
-    where
-        T: IsA<Base>,
-    {
+    /// The same count, as one on a parent class or an interface.
+    pub fn into_base<Base: BaseOf<T> + ?Sized>(self) -> Strong<Base> {
         self.map(|object| object.upcast())
     }
 

@@ -45,7 +45,7 @@ fn a_count_at_its_limit_stays_there() -> Result<()> {
 fn too_many_shared_borrows_are_refused() -> Result<()> {
     let lamp = new_object::<Lamp>(None, Name::NONE, None)?;
     let guards: Vec<_> = std::iter::from_fn(|| lamp.try_borrow().ok()).collect();
-    assert_eq!(guards.len(), 1 << 20);
+    assert_eq!(guards.len(), 1 << 19);
     assert_eq!(lamp.try_borrow_mut().err().map(|error| error.kind()), Some(ErrorKind::Borrowed));
     drop(guards);
     lamp.try_borrow_mut().map(drop)

@@ -57,7 +57,9 @@ pub use soft::Soft;
 pub(crate) use stock::Stock;
 #[cfg(feature = "package")]
 pub(crate) use table::Fields;
-pub(crate) use table::{CHUNK_SLOTS, Chunk, Hints, NO_INDEX, Reader, Slot, Writer, with_entered_heap, with_heap};
+pub(crate) use table::{
+    CHUNK_SLOTS, Chunk, Hints, Lease, NO_INDEX, Reader, Slot, Writer, with_entered_heap, with_heap,
+};
 pub use table::{Realm, Ref, RefMut};
 pub(crate) use tree::Siblings;
 pub use weak::Weak;

@@ -2,6 +2,8 @@
 #![forbid(unsafe_code)]
 #![deny(warnings)]
 
+extern crate objects as uobject;
+
 use objects::prelude::*;
 
 #[uclass]

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
-use super::{Reader, Writer};
+use super::{Lease, Reader, Writer};
 use crate::class::ObjectType;
 use crate::reflect::Value;
 
@@ -37,6 +37,20 @@ impl<T: ObjectType + ?Sized> RefMut<T> {
     #[inline(always)]
     pub(super) unsafe fn new(borrow: Writer) -> Self {
         Self { value: T::project(borrow.address(), || borrow.slot().class()), borrow, _invariant: PhantomData }
+    }
+}
+
+impl<T> Ref<T> {
+    #[inline(always)]
+    pub(crate) fn lease(guard: &Self) -> Lease<'_> {
+        Lease { value: guard.value.cast(), slot: guard.borrow.slot() }
+    }
+}
+
+impl<T> RefMut<T> {
+    #[inline(always)]
+    pub(crate) fn lease(guard: &Self) -> Lease<'_> {
+        Lease { value: guard.value.cast(), slot: guard.borrow.slot() }
     }
 }
 

@@ -11,8 +11,10 @@ use crate::object::record::Record;
 use crate::reflect::{Tracer, Value};
 
 /// The number of shared borrows. None is added once the top bit of the count is set.
-pub(super) const READERS: u32 = (1 << 21) - 1;
-pub(super) const READERS_FULL: u32 = 1 << 20;
+pub(super) const READERS: u32 = (1 << 20) - 1;
+pub(super) const READERS_FULL: u32 = 1 << 19;
+/// A writer has stepped aside. Others may borrow the value, but nothing may drop or move it.
+pub(super) const LENT: u32 = 1 << 20;
 pub(super) const WRITER: u32 = 1 << 21;
 /// No handle leads here: the slot is free, or its object is buried or destroyed.
 pub(super) const DEAD: u32 = 1 << 22;
@@ -59,7 +61,7 @@ impl State {
 
     #[inline]
     pub fn is_borrowed(&self) -> bool {
-        self.bits.get() & (READERS | WRITER) != 0
+        self.bits.get() & (READERS | WRITER | LENT) != 0
     }
 
     #[inline]
@@ -162,6 +164,12 @@ impl<'h> Slot<'h> {
         self.state().is_borrowed()
     }
 
+    /// Whether a borrow keeps a writer off, which one that is lent does not.
+    #[inline]
+    pub fn is_claimed(self) -> bool {
+        self.has_any(READERS | WRITER)
+    }
+
     #[inline]
     pub fn is_borrowed_mutably(self) -> bool {
         self.has_any(WRITER)
@@ -258,7 +266,7 @@ impl<'h> Slot<'h> {
     }
 
     fn exclusively<R>(self, f: impl FnOnce(*mut u8) -> R) -> Option<R> {
-        self.claimed(WRITER, READERS | WRITER, f)
+        self.claimed(WRITER, READERS | WRITER | LENT, f)
     }
 
     /// Drops the value, unless there is none or it is borrowed. It counts as gone even if `Drop` panics.

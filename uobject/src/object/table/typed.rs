@@ -3,7 +3,7 @@
 use std::panic::Location;
 
 use super::{Reader, Ref, RefMut, Slot, Writer};
-use crate::class::{Class, HookCall, IsA, ObjectType, UClass};
+use crate::class::{BaseOf, Class, HookCall, ObjectType, UClass};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::object::Heap;
@@ -26,13 +26,10 @@ impl Slot<'_> {
 }
 
 impl<T: ?Sized> Obj<T> {
-    /// The same handle, as one to a parent class.
+    /// The same handle, as one to a parent class, or to an interface that the class or a parent implements.
     #[inline]
-    pub fn upcast<Base>(&self) -> Obj<Base>
-    where
-        T: IsA<Base>,
-    {
-        // SAFETY: `IsA` promises that every `T` is a `Base`.
+    pub fn upcast<Base: BaseOf<T> + ?Sized>(&self) -> Obj<Base> {
+        // SAFETY: `BaseOf` promises that every `T` is a `Base`.
         unsafe { self.erase().assume() }
     }
 }

@@ -1,58 +1,22 @@
-//! `#[ufunctions]`: registers the `#[ufunction]` methods of an `impl` block.
+//! Registers a `#[ufunction]`, and converts between its typed arguments and dynamic ones.
 
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote_spanned};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote_spanned;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, FnArg, ImplItem, ItemImpl, LitStr, Pat, PatType, ReceiverKind, ReturnType, Signature, Type};
+use syn::{FnArg, ImplItemFn, LitStr, Pat, PatType, ReceiverKind, ReturnType, Signature, Type};
 
+use super::methods::{Method, Role};
+use super::{Block, FUNCTION, conditions, result_type, ungrouped, variables, wraps_self};
 use crate::fields::{ALIAS, NAME};
 use crate::meta::{self, Meta};
 use crate::options;
-use crate::support::{code, fold, library, or_item_with_error, refuse};
-
-const MARKER: &str = "ufunction";
-
-pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
-    or_item_with_error(item, |item| {
-        let Ok(mut block) = syn::parse2::<ItemImpl>(item) else {
-            let message = "put `#[ufunctions]` on the `impl` block of a class, and `#[ufunction]` on its methods";
-            return Err(syn::Error::new(Span::call_site(), message));
-        };
-        let registrations = register_all(options, &block).unwrap_or_else(syn::Error::into_compile_error);
-        // The markers go even after an error, so that they cause no second one.
-        for item in &mut block.items {
-            if let ImplItem::Fn(method) = item {
-                method.attrs.retain(|attribute| !attribute.path().is_ident(MARKER));
-            }
-        }
-        Ok(code!(#block #registrations))
-    })
-}
-
-fn register_all(options: TokenStream, block: &ItemImpl) -> syn::Result<TokenStream> {
-    options::parse(options, "`#[ufunctions]`", &[], |_| Ok(()))?;
-    if let Some((path, _)) = &block.trait_ {
-        return refuse(path, "a trait's methods cannot be `#[ufunction]`s; call them from methods in a plain `impl`");
-    }
-    if !block.generics.params.is_empty() {
-        return refuse(&block.generics, "a class is not generic, so neither is its `#[ufunctions]` block");
-    }
-    let marked = block.items.iter().filter_map(|item| match item {
-        ImplItem::Fn(method) if method.attrs.iter().any(|attribute| attribute.path().is_ident(MARKER)) => Some(method),
-        _ => None,
-    });
-    let functions: Vec<_> =
-        marked.map(|method| Function::parse(&method.attrs, &method.sig)).collect::<Result<_, _>>()?;
-    check_names(&functions)?;
-    let library = library();
-    Ok(functions.iter().map(|function| function.register(&block.self_ty, &library)).collect())
-}
+use crate::support::{code, fold, refuse, replace_self};
 
 /// Two that each have a `cfg` may never be compiled together, so those are left to the check at run time.
-fn check_names(functions: &[Function<'_>]) -> syn::Result<()> {
+pub fn check_names<'a>(functions: impl Iterator<Item = &'a Function<'a>>) -> syn::Result<()> {
     let mut seen = std::collections::HashMap::new();
-    for function in functions.iter().filter(|function| function.conditions.is_empty()) {
+    for function in functions.filter(|function| function.conditions.is_empty()) {
         for name in std::iter::once(&function.name).chain(&function.aliases) {
             if let Some(earlier) = seen.insert(fold(&name.value()), name.value()) {
                 let message = format!(
@@ -67,9 +31,9 @@ fn check_names(functions: &[Function<'_>]) -> syn::Result<()> {
     Ok(())
 }
 
-struct Function<'a> {
+pub struct Function<'a> {
     signature: &'a Signature,
-    conditions: Vec<&'a Attribute>,
+    conditions: TokenStream,
     name: LitStr,
     aliases: Vec<LitStr>,
     meta: Meta,
@@ -81,6 +45,7 @@ enum Receiver {
     Shared,
     Mutable,
     Handle,
+    This { is_mutable: bool },
 }
 
 struct Parameter<'a> {
@@ -91,7 +56,8 @@ struct Parameter<'a> {
 }
 
 impl<'a> Function<'a> {
-    fn parse(attributes: &'a [Attribute], signature: &'a Signature) -> syn::Result<Self> {
+    pub fn parse(source: &'a ImplItemFn, method: Option<&Method<'_>>) -> syn::Result<Self> {
+        let (attributes, signature) = (&source.attrs, &source.sig);
         if let Some(keyword) = signature.asyncness {
             return refuse(keyword, "a `#[ufunction]` returns its result at once; remove `async`");
         }
@@ -101,14 +67,17 @@ impl<'a> Function<'a> {
         if !signature.generics.params.is_empty() {
             return refuse(&signature.generics, "a `#[ufunction]` cannot be generic; use plain types and no lifetimes");
         }
-        let receiver = Receiver::parse(signature)?;
+        let receiver = match method {
+            Some(&Method { is_mutable, .. }) => Receiver::This { is_mutable },
+            None => Receiver::parse(signature)?,
+        };
         let typed = signature.inputs.iter().skip(1).filter_map(|input| match input {
             FnArg::Typed(typed) => Some(typed),
             FnArg::Receiver(_) => None,
         });
         let mut function = Function {
             signature,
-            conditions: attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).collect(),
+            conditions: conditions(source),
             name: LitStr::new(&signature.ident.unraw().to_string(), signature.ident.span()),
             aliases: Vec::new(),
             meta: Meta::new(attributes),
@@ -118,7 +87,7 @@ impl<'a> Function<'a> {
         if let ReturnType::Type(_, result) = &signature.output {
             check_nameable(result)?;
         }
-        options::parse(options::gather(attributes, MARKER)?, "`#[ufunction]`", &[NAME, ALIAS, meta::USAGE], |key| {
+        options::parse(options::gather(attributes, FUNCTION)?, "`#[ufunction]`", &[NAME, ALIAS, meta::USAGE], |key| {
             match key.name().as_str() {
                 "name" => function.name = key.identifier()?,
                 "alias" => function.aliases.push(key.identifier()?),
@@ -130,23 +99,26 @@ impl<'a> Function<'a> {
     }
 
     /// The description goes in an `impl` of a local trait, where `Self` means what it does in the method.
-    fn register(&self, class: &Type, library: &TokenStream) -> TokenStream {
+    pub fn register(&self, block: &Block<'_>, method: Option<&Method<'_>>) -> TokenStream {
         let Function { conditions, name, aliases, .. } = self;
-        let private = code!(#library::__private::call);
-        let (meta, invoke) = (self.meta.expand(library), self.invoke(class, library));
+        let Block { class, library, private, .. } = block;
+        let (meta, invoke) = (self.meta.expand(library), self.invoke(block, method));
+        let method = match method.map(|method| &method.role) {
+            Some(Role::Virtual(description)) => code!(::core::option::Option::Some(&#description)),
+            _ => code!(::core::option::Option::None),
+        };
         let parameters = self.parameters.iter().map(|parameter| {
             let (name, ty) = (&parameter.name, parameter.owned_type());
             code!(#library::reflect::Field::new(#name, <#ty as #private::Parameter>::TYPE, 0))
         });
-        let result = self.result_type();
+        let result = result_type(self.signature);
         code! {
-            #(#conditions)*
+            #conditions
             const _: () = {
                 trait __Function {
                     const DECLARED: #private::Declared;
                 }
 
-                #[allow(deprecated)]
                 impl __Function for #class {
                     const DECLARED: #private::Declared = #private::Declared {
                         name: #name,
@@ -155,6 +127,7 @@ impl<'a> Function<'a> {
                         parameters: const { &[#(#parameters),*] },
                         result: <#result as #private::Outcome>::TYPE,
                         meta: #meta,
+                        method: #method,
                         invoke: #invoke,
                     };
                 }
@@ -164,57 +137,72 @@ impl<'a> Function<'a> {
         }
     }
 
-    fn result_type(&self) -> TokenStream {
-        match &self.signature.output {
-            ReturnType::Default => code!(()),
-            ReturnType::Type(_, result) => result.to_token_stream(),
-        }
-    }
-
     /// A closure that takes the object and its arguments, and calls the method.
-    fn invoke(&self, class: &Type, library: &TokenStream) -> TokenStream {
-        let private = code!(#library::__private::call);
-        let variables: Vec<Ident> =
-            (0..self.parameters.len()).map(|index| format_ident!("value_{index}", span = Span::mixed_site())).collect();
+    fn invoke(&self, Block { class, private, .. }: &Block<'_>, method: Option<&Method<'_>>) -> TokenStream {
+        let variables = variables(self.parameters.len());
         let types = self.parameters.iter().map(Parameter::owned_type);
         let passed = self.parameters.iter().zip(&variables).map(|(Parameter { ty, is_borrowed, .. }, variable)| {
             if *is_borrowed { code!(::std::borrow::Borrow::<#ty>::borrow(&#variable)) } else { code!(#variable) }
         });
-        let (this, reach, receiver) = match self.receiver {
-            Receiver::Shared => (code!(this), code!(shared), code!(&this)),
-            Receiver::Mutable => (code!(mut this), code!(mutable), code!(&mut this)),
-            Receiver::Handle => (code!(this), code!(handle), code!(this)),
+        let (name, result) = (&self.signature.ident, result_type(self.signature));
+        let owner = method.map_or_else(|| code!(Self), |Method { trait_name, .. }| code!(#trait_name));
+        let call = |receiver| code!(<#result as #private::Outcome>::finish(#owner::#name(#receiver, #(#passed),*)));
+        let receiver = code!(<#class as #private::Receiver>);
+        let call = match self.receiver {
+            Receiver::Shared => call(code!(&*#receiver::shared(callee)?)),
+            Receiver::Mutable => call(code!(&mut *#receiver::mutable(callee)?)),
+            Receiver::Handle => call(code!(#receiver::handle(callee)?)),
+            Receiver::This { is_mutable } => {
+                let (with, call) =
+                    (if is_mutable { code!(with_this_mut) } else { code!(with_this) }, call(code!(this)));
+                code!(callee.#with::<Self, _>(|this| #call)?)
+            }
         };
         let given = if variables.is_empty() { code!(_) } else { code!(mut given) };
-        let (method, result) = (&self.signature.ident, self.result_type());
         code! {
-            |object, #given| {
+            |callee, #given| {
                 #(let #variables = given.take::<#types>()?;)*
-                let #this = <#class as #private::Receiver>::#reach(object)?;
-                <#result as #private::Outcome>::finish(Self::#method(#receiver, #(#passed),*))
+                #call
             }
         }
+    }
+
+    /// The reverse: a closure of the method's own signature, which passes the call on to a dynamic override.
+    pub fn to_dynamic(&self, Block { class, private, .. }: &Block<'_>, description: &Ident) -> TokenStream {
+        let variables = variables(self.parameters.len());
+        let boxed = self.parameters.iter().zip(&variables).map(|(parameter, variable)| {
+            let (ty, owned) = (parameter.ty, parameter.owned_type());
+            let value = match parameter.is_borrowed {
+                true => code!(<#ty as ::std::borrow::ToOwned>::to_owned(#variable)),
+                false => code!(#variable),
+            };
+            code!(<#owned as #private::Parameter>::boxed(#value))
+        });
+        let result = result_type(self.signature);
+        let closure = code! {
+            |this, #(#variables),*| {
+                #private::ToDynamic::call_dynamic::<#result>(this, &#description, ::std::vec![#(#boxed),*])
+            }
+        };
+        replace_self(closure, class)
     }
 }
 
 impl Receiver {
     fn parse(signature: &Signature) -> syn::Result<Self> {
-        const MESSAGE: &str = "a `#[ufunction]` first takes `&self`, `&mut self` or `this: Obj<Self>`";
+        const MESSAGE: &str =
+            "a `#[ufunction]` first takes `&self`, `&mut self`, `this: Obj<Self>` or a reference to `This<Self>`";
         match signature.inputs.first() {
             Some(FnArg::Receiver(receiver)) => match receiver.kind {
                 ReceiverKind::Reference(_, _, None) => Ok(Receiver::Shared),
                 ReceiverKind::Reference(_, _, Some(_)) => Ok(Receiver::Mutable),
                 _ => refuse(receiver, MESSAGE),
             },
-            Some(FnArg::Typed(first)) if is_handle_to_self(&first.ty) => Ok(Receiver::Handle),
+            Some(FnArg::Typed(first)) if wraps_self(&first.ty, "Obj") => Ok(Receiver::Handle),
             Some(other) => refuse(other, MESSAGE),
             None => refuse(&signature.ident, MESSAGE),
         }
     }
-}
-
-fn is_handle_to_self(ty: &Type) -> bool {
-    ty.to_token_stream().to_string().replace(' ', "").ends_with("Obj<Self>")
 }
 
 fn check_nameable(ty: &Type) -> syn::Result<()> {
@@ -230,11 +218,7 @@ impl<'a> Parameter<'a> {
             Pat::Ident(pattern) => pattern.ident.unraw().to_string(),
             _ => position.to_string(),
         };
-        let mut ty = &*typed.ty;
-        // A type that comes from a `macro_rules!` argument is wrapped in an invisible group.
-        while let Type::Group(group) = ty {
-            ty = &group.elem;
-        }
+        let ty = ungrouped(&typed.ty);
         let parameter = match ty {
             Type::Reference(reference) if reference.mutability.is_some() => {
                 return refuse(ty, "a caller cannot see changes to an argument; take it by value and return it");
