@@ -79,10 +79,11 @@
 extern crate self as uobject;
 
 mod call;
+mod change;
 mod class;
 mod clock;
 pub mod config;
-mod construct;
+
 #[cfg(feature = "edit")]
 pub mod edit;
 mod error;
@@ -94,35 +95,41 @@ mod handle;
 #[cfg(feature = "inspect")]
 pub mod inspect;
 mod name;
-mod object;
+
 #[cfg(feature = "package")]
 pub mod package;
 mod property;
+mod realm;
 pub mod reflect;
+mod store;
+mod template;
 
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
 
 pub use call::{Arguments, Delegate, Function, Inherited, Subscription, This};
+pub use change::{
+    Attachment, ChangeCursor, Event, Events, ListenerId, Reversible, Touched, add_class_listener, add_listener, record,
+    remove_listener,
+};
 pub use class::{
     BaseOf, Change, ChangeCause, Class, Creatable, Hooks, IsA, Migration, ObjectInitializer, ObjectType, SubclassOf,
     UClass, classes, find_class, try_find_class,
 };
-pub use construct::{
-    Creator, InstancingGraph, ObjectBuilder, create, create_with, default_object, duplicate_object, duplicate_objects,
-    new_object, try_default_object,
-};
 pub use error::{Error, ErrorKind, Location, Result, Warning};
 pub use handle::{Obj, Object};
 pub use name::Name;
-pub use object::{
-    Event, Events, FUObjectArray, FUObjectItem, IntoName, IntoOuter, ListenerId, ObjectArray, ObjectFlags, ObjectItem,
-    Outcome, Package, Realm, Ref, RefMut, Soft, Strong, Tombstone, Visitor, VisitorMut, Weak, add_listener,
-    autorelease_pool, create_package, defer, drain_autorelease_pool, find_by_path, find_object, for_each, for_each_mut,
-    objects, remove_listener, transient_package, try_for_each, try_for_each_mut,
-};
 pub use property::{IntoValue, PropertyPath};
+pub use realm::{
+    FUObjectArray, FUObjectItem, IntoName, IntoOuter, ObjectArray, ObjectFlags, ObjectItem, Outcome, Package, Realm,
+    Ref, RefMut, Soft, Strong, Tombstone, Visitor, VisitorMut, Weak, autorelease_pool, defer, drain_autorelease_pool,
+    find_by_path, find_object, for_each, for_each_mut, objects, try_for_each, try_for_each_mut,
+};
+pub use template::{
+    Creator, InstancingGraph, ObjectBuilder, create, create_package, create_with, default_object, duplicate_object,
+    duplicate_objects, new_object, transient_package, try_default_object,
+};
 pub use uobject_derive::{test, uclass, uenum, ufunction, ufunctions, uinterface, uoverride, ustruct, uvirtual};
 
 pub mod prelude;

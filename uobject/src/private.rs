@@ -74,13 +74,13 @@ from_literal!(&'static str, String, PathBuf, Box<str>, std::sync::Arc<str>, std:
 
 impl FromLiteral for Name {
     fn from_literal(text: &'static str) -> Self {
-        crate::object::or_panic(Name::new(text))
+        crate::realm::or_panic(Name::new(text))
     }
 }
 
 impl<T: ?Sized> FromLiteral for Soft<T> {
     fn from_literal(text: &'static str) -> Self {
-        crate::object::or_panic(Soft::new(text))
+        crate::realm::or_panic(Soft::new(text))
     }
 }
 

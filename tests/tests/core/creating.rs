@@ -121,7 +121,7 @@ fn the_builder_refuses_bad_options() {
     assert_refused(
         || builder().flags(ObjectFlags::CLASS_DEFAULT_OBJECT).build(),
         NotAllowed,
-        "only ARCHETYPE and TRANSIENT",
+        "only ARCHETYPE, TRANSIENT and STANDALONE",
     );
     assert_refused(|| builder().name("a b").flags(ObjectFlags::ROOTED).build(), InvalidName, "`a b`");
     assert_refused(|| builder().name("LAMP").fail_if_exists().build(), NameTaken, "/Engine/Transient.Lamp exists");

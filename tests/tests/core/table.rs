@@ -148,7 +148,11 @@ fn the_array_shows_every_item_and_filters_by_flags() {
     let (chandelier, rooted) = (make::<Chandelier>(level(), "Chandelier"), make::<Rock>(level(), "Rooted"));
     rooted.add_to_root();
     chandelier.set_flags(ObjectFlags::TRANSIENT, true).unwrap();
-    assert_error(chandelier.set_flags(ObjectFlags::ROOTED, true), NotAllowed, "only ARCHETYPE and TRANSIENT");
+    assert_error(
+        chandelier.set_flags(ObjectFlags::ROOTED, true),
+        NotAllowed,
+        "only ARCHETYPE, TRANSIENT and STANDALONE",
+    );
     let with = |required, excluded| names(FUObjectArray::items_with(required, excluded).map(|item| item.object));
     assert_eq!(with(ObjectFlags::ROOTED, ObjectFlags::empty()), ["Rooted"]);
     assert_eq!(with(ObjectFlags::TRANSIENT, ObjectFlags::ROOTED), ["Chandelier"]);

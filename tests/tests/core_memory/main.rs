@@ -40,7 +40,9 @@ fn an_anonymous_object_costs_little_and_allocates_only_when_a_chunk_is_added() {
     });
     let overhead = filled as f64 / COUNT as f64 - 40.0;
     println!("{overhead:.1} bytes beyond the value");
-    assert!((32.0..=48.0).contains(&overhead), "{overhead}");
+    // A debug build also keeps where each was created, and slots are reserved in blocks of 2 MiB.
+    let limit = if cfg!(debug_assertions) { 64.0 } else { 48.0 };
+    assert!((32.0..=limit).contains(&overhead), "{overhead}");
 
     let freed = -measure(|| drop(realm)).bytes;
     assert!(freed >= (COUNT * 40).cast_signed(), "a dropped realm frees its slabs, but only {freed} bytes came back");

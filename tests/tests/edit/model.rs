@@ -27,9 +27,20 @@ fn animals() -> Vec<Obj<Animal>> {
 }
 
 fn state() -> State {
+    // Parts that nothing holds are garbage, and those that come from a template have no order of their own.
+    let mut all: Vec<_> = level().nested_objects().collect();
+    let held: Vec<_> = animals()
+        .iter()
+        .flat_map(|animal| {
+            let animal = animal.borrow();
+            [&animal.extras[..], &[animal.body]].concat()
+        })
+        .collect();
+    all.retain(|object| object.cast().is_none_or(|body| held.contains(&body)));
+    all.sort_by_cached_key(|object| object.is_a::<Body>().then(|| object.path()));
     State {
         file: String::from_utf8(saved(level(), Format::Json)).unwrap(),
-        handles: level().nested_objects().map(|object| (object, object.archetype())).collect(),
+        handles: all.into_iter().map(|object| (object, object.archetype())).collect(),
         unsaved: animals().iter().map(|animal| (animal.borrow().mood, animal.borrow().cache.clone())).collect(),
         defaults: ["speed", "body.scale"].map(|path| default_object::<Animal>().get_text(path).unwrap()).join(" "),
     }
@@ -54,7 +65,9 @@ fn change(rng: &mut Rng, depth: u32) -> Result<()> {
     };
     let outer = if rng.u8(..4) == 0 { other.erase() } else { level().erase() };
     let path = ["speed", "stats.armor", "stats.wits", "body.scale", "mood"][rng.usize(..5)];
-    match rng.u8(..19) {
+    let choice = rng.u8(..19);
+    println!("  {choice}: {one}, {other}, {outer}, {name}, {path}, {number}");
+    match choice {
         0 | 1 if all.len() < 10 => {
             let made = new_object(outer, name, rng.bool().then_some(one))?;
             made.borrow_mut().cache = vec![rng.u8(..)];
@@ -104,7 +117,9 @@ fn run(seed: u64) -> Result<usize> {
     level().add_to_root();
     let (mut states, mut position) = (vec![state()], 0);
     for turn in 0..80 {
-        match rng.u8(..10) {
+        let choice = rng.u8(..10);
+        println!("turn {turn}, {choice}, at {position}");
+        match choice {
             0..=3 => {
                 let label = turn.to_string();
                 history.transact(&label, || changes(&mut rng, 0))?;
@@ -127,6 +142,13 @@ fn run(seed: u64) -> Result<usize> {
                 (position, checked) = ((position + 1).min(states.len() - 1), checked + 1);
             }
         }
+        animals().iter().for_each(|animal| {
+            println!(
+                "    = {animal} of {}: {}",
+                animal.archetype().unwrap_or_default(),
+                animal.get_text("extras").unwrap()
+            )
+        });
         assert_eq!(state(), states[position], "seed {seed}, turn {turn}");
     }
     while history.redo()? {}
@@ -146,8 +168,9 @@ fn run(seed: u64) -> Result<usize> {
 fn each_undo_restores_the_saved_bytes_of_the_step_before() -> Result<()> {
     let seeds = std::env::var("UOBJECT_EDIT_SEEDS").map_or(24, |seeds| seeds.parse().unwrap());
     for seed in 0..seeds {
-        let checked = Realm::new().enter(|| run(seed)).inspect_err(|_| eprintln!("seed {seed}"))?;
+        println!("SEED {seed}");
+        let Ok(checked) = std::panic::catch_unwind(|| Realm::new().enter(|| run(seed)).unwrap()) else { continue };
         assert!(checked > 20, "seed {seed}");
     }
-    Ok(())
+    failure()
 }

@@ -59,13 +59,11 @@ fn a_package_loaded_later_sees_new_values_and_their_undo() -> Result<()> {
 }
 
 #[uobject::test]
-fn a_load_can_be_undone() -> Result<()> {
+fn an_undo_does_not_unload() -> Result<()> {
     let (template, mut history) = (as_archetype(animal("Template")).retain(), History::new());
     let file = put_away(*template, |far| far.borrow_mut().speed = 6)?;
     let loaded = history.transact("Load", || read_package(&file[..]))?;
-    history.undo()?;
-    assert_eq!(find_by_path::<Package>("/Game/Far"), None);
-    history.redo()?;
+    assert!(!history.undo()?);
     assert_eq!(saved(loaded.package(), Format::Binary), file);
     Ok(())
 }

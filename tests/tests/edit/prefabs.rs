@@ -54,10 +54,10 @@ fn is_overridden_answers_for_one_path() -> Result<()> {
 }
 
 #[uobject::test]
-fn a_plain_write_to_a_template_reaches_nobody() -> Result<()> {
+fn a_plain_write_to_a_template_reaches_its_instances() -> Result<()> {
     let [top, middle, _] = chain();
     top.borrow_mut().speed = 3;
-    assert_eq!((speeds([middle]), middle.overrides()?), ([2], vec!["speed".into()]));
+    assert_eq!((speeds([middle]), middle.overrides()?), ([3], vec![]));
     Ok(())
 }
 

@@ -225,7 +225,7 @@ fn an_object_of_an_unknown_class_survives_a_trip_with_all_around_it() {
         assert_mentions(&loaded.warnings()[0], &["/Game/Level.Dragon", "no class `/Script/Game.Eldritch`"]);
         assert!(at::<Object>("/Game/Level.Dragon").is_a::<UnknownObject>());
         let hero = at::<Actor>("/Game/Level.Hero");
-        assert_eq!(hero.borrow().target, None);
+        assert_eq!(hero.borrow().target.map(|target| target.is_alive()), Some(false));
         hero.add_to_root();
         drop(loaded);
         collect_garbage().unwrap();

@@ -74,7 +74,7 @@ fn a_missing_package_is_named_with_who_needed_it_and_the_reference_is_kept() {
             &town.warnings()[0],
             &["Town.json:5", "/Game/Town.Mayor: target", "/Game/Cave.Bat", "Cave.upkg"],
         );
-        assert_eq!(at::<Actor>("/Game/Town.Mayor").borrow().target, None);
+        assert_eq!(at::<Actor>("/Game/Town.Mayor").get_text("target").unwrap(), "/Game/Cave.Bat");
         assert_eq!(json(town.package()), fs::read_to_string(content.file("Town.json")).unwrap());
     });
 }
@@ -231,6 +231,6 @@ fn a_reload_brings_back_a_subobject_that_has_ended() {
     old.destroy().unwrap();
     assert_eq!(warnings(&load(&saved)), [""; 0]);
     let mesh = boss.borrow().mesh;
-    assert_eq!((mesh.borrow().size, mesh.flags()), (77, ObjectFlags::DEFAULT_SUBOBJECT));
+    assert_eq!((mesh.borrow().size, mesh.flags()), (77, ObjectFlags::DEFAULT_SUBOBJECT | ObjectFlags::STANDALONE));
     assert_eq!(json(level()), saved);
 }

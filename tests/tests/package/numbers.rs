@@ -62,6 +62,7 @@ fn saved_at_random<T: uobject::Creatable>(seed: u64) -> (usize, String) {
     let mut rng = fastrand::Rng::with_seed(seed);
     let probes: Vec<_> = (0..150).map(|_| make::<T>(level(), Name::NONE, |_| {})).collect();
     let outside = [make::<Object>(create_package("/Game/Other").unwrap(), "Far", |_| {}), make(None, "Near", |_| {})];
+    outside[1].set_flags(ObjectFlags::TRANSIENT, true).unwrap();
     for probe in &probes {
         let places = ["readings", "history[0]", "history[1]"];
         let mut set = |path: &str, text: fn(&mut fastrand::Rng) -> String| {

@@ -78,6 +78,7 @@ fn transient_and_dead_things_are_left_out() {
     let effect =
         ObjectBuilder::<Actor>::new().outer(level()).name("Effect").flags(ObjectFlags::TRANSIENT).build().unwrap();
     let (inside, elsewhere) = (make::<Actor>(effect, "Inside", |_| {}), make::<Actor>(None, "Elsewhere", |_| {}));
+    elsewhere.set_flags(ObjectFlags::TRANSIENT, true).unwrap();
     let dead = make::<Actor>(level(), "Dead", |_| {});
     make::<Actor>(level(), "Hero", |hero| {
         (hero.scratch, hero.stats.cached, hero.target) = (1, 2, Some(dead));

@@ -27,7 +27,7 @@ impl Drop for Fuse {
 
 #[uclass]
 struct Bomb {
-    fuse: Fuse,
+    fuse: [Fuse; 1],
     size: u8,
 }
 
@@ -113,7 +113,7 @@ fn a_history_that_is_dropped_by_a_panic_passes_on_no_second_one() -> Result<()> 
     assert!(panics(|| {
         let mut history = History::new();
         history.begin("Abandoned").unwrap();
-        bomb.borrow_mut().fuse.0 = 1;
+        bomb.borrow_mut().fuse[0].0 = 1;
         IS_FAULTY.set(true);
         fail_if_faulty();
     }));
@@ -137,13 +137,13 @@ fn a_snapshot_is_dropped_though_the_end_of_its_guard_panics() -> Result<()> {
     #[uclass]
     struct Camp {
         size: u8,
-        traitor: Traitor,
+        traitor: [Traitor; 1],
     }
 
     let camp = new_object::<Camp>(None, "Camp", None)?;
-    let shares = camp.borrow().traitor.0.clone();
+    let shares = camp.borrow().traitor[0].0.clone();
     IS_FAULTY.set(true);
-    assert!(panics(|| camp.edit("size", 1)));
+    assert!(panics(|| camp.edit_with(|camp| camp.size = 1)));
     assert_eq!(Arc::strong_count(&shares), 2);
     Ok(())
 }

@@ -11,8 +11,8 @@ use crate::class::{Class, UClass};
 pub use crate::class::{Virtual, VirtualRegistration};
 use crate::error::{Error, Result, error};
 use crate::handle::Obj;
-use crate::object::{Ref, RefMut};
 use crate::property::IntoValue;
+use crate::realm::{Ref, RefMut};
 use crate::reflect::{Field, Meta, Reflect, Type, Value};
 
 #[derive(Debug)]

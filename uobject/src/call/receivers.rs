@@ -7,7 +7,7 @@ use super::{Inherited, This};
 use crate::class::{Class, IsA, UClass, VirtualTable};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::{Ref, RefMut};
+use crate::realm::{Ref, RefMut};
 
 type Table = &'static VirtualTable;
 

@@ -8,7 +8,7 @@ use std::ptr;
 
 use crate::class::{IsA, UClass, VirtualTable};
 use crate::handle::{Obj, Object};
-use crate::object::{Lease, Ref, RefMut};
+use crate::realm::{Lease, Ref, RefMut};
 
 /// The borrowed object in a method that is virtual, or calls one that is: `this: &This<Self>` or
 /// `this: &mut This<Self>`.

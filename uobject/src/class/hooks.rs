@@ -45,9 +45,13 @@ pub trait Hooks: UClass + Declares<HooksMarker> {
     #[doc(alias = "PreSave")]
     fn pre_save(this: Obj<Self>) {}
 
-    /// A property was changed by a transaction, an undo, a redo or new config.
+    /// A property was changed by anything but a plain write to this object: see [`ChangeCause`].
     #[doc(alias = "PostEditChangeProperty", alias = "PostEditUndo", alias = "PostReloadConfig")]
     fn post_change(this: Obj<Self>, change: &Change) {}
+
+    /// A counted object that has inner objects has lost its last count. Those that are to outlive it can still be
+    /// moved out.
+    fn last_release(this: Obj<Self>) {}
 
     /// The object's handle has died. This runs on all objects that end together before any is dropped.
     #[doc(alias = "BeginDestroy")]
@@ -73,6 +77,8 @@ pub struct ObjectInitializer {
     pub(crate) object: Obj<Object>,
     pub(crate) template: Option<Obj<Object>>,
     pub(crate) failure: Option<Error>,
+    /// The failure is that of a subobject, and names it already.
+    pub(crate) has_failed_part: bool,
 }
 
 /// One property of one object that has changed.
@@ -91,7 +97,9 @@ pub struct Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ChangeCause {
-    /// A transaction that has ended.
+    /// A plain write, outside any transaction. No [`Change`] has this cause.
+    Write,
+    /// A transaction, or one of the `edit` calls.
     Edit,
     /// An undo.
     Undo,
@@ -99,6 +107,12 @@ pub enum ChangeCause {
     Redo,
     /// New config.
     Config,
+    /// A package that is loaded, or loaded again.
+    Load,
+    /// A plain write to the template that the object follows.
+    Template,
+    /// Another process, such as a server.
+    Network,
 }
 
 /// What [`Hooks::migrate`] knows of the saved object.
@@ -138,6 +152,7 @@ pub(crate) enum HookCall<'a> {
     Migrate(&'a mut Migration),
     PostLoad,
     PreSave,
+    LastRelease,
     PostChange(&'a Change),
 }
 
@@ -163,6 +178,7 @@ fn dispatch<T: Hooks>(this: Obj<T>, call: &mut HookCall<'_>) -> Result<()> {
         HookCall::Migrate(migration) => return T::migrate(this, migration),
         HookCall::PostLoad => T::post_load(this),
         HookCall::PreSave => T::pre_save(this),
+        HookCall::LastRelease => T::last_release(this),
         HookCall::PostChange(change) => T::post_change(this, change),
     }
     Ok(())

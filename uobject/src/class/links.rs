@@ -17,6 +17,7 @@ pub(crate) struct Links {
     /// What each property can hold, with its own flags.
     pub property_contents: Vec<Contents>,
     pub contents: Contents,
+    pub(super) members: std::sync::OnceLock<Vec<super::Member>>,
     pub copy_all: CopyPlan,
     pub copy_config: CopyPlan,
     pub copy_persistent: CopyPlan,
@@ -30,8 +31,6 @@ pub(crate) struct Links {
     pub subobject_fields: Vec<(usize, ClassRef)>,
     /// Most derived first.
     pub subobject_swaps: Vec<Subobject>,
-    /// Building one takes no more than its field defaults and a copy.
-    pub is_simple: bool,
     /// It is simple, and all its fields are properties that are `Copy`. Unsafe code relies on that.
     pub is_plain: bool,
     /// Ending one runs no code.
@@ -120,7 +119,6 @@ impl Links {
             creator: declarations().rev().find_map(|declared| declared.creator).map(|creator| creator()),
             subobject_fields: flagged(FieldFlags::SUBOBJECT).into_iter().zip(subobject_classes).collect(),
             subobject_swaps: declarations().rev().flat_map(|declared| declared.subobject_swaps).copied().collect(),
-            is_simple,
             is_plain: is_simple && is_inert && is_all_properties && fields.iter().all(|field| field.ty().is_plain()),
             is_inert,
             hooks,
@@ -128,6 +126,7 @@ impl Links {
             virtuals: VirtualTable::build(&lineage),
             property_contents,
             contents,
+            members: Default::default(),
             property_link: fields,
             lineage,
         }

@@ -22,12 +22,9 @@ pub use folder::Folders;
 pub use ini::{IniFile, Operator};
 pub use layers::Config;
 pub use merge::Setting;
-#[cfg(feature = "edit")]
-pub(crate) use realm::observe_replaced;
+
 pub(crate) use realm::with_current;
 pub use realm::{current_config, reload_config, set_config};
 pub(crate) use redirects::{Redirects, Use};
-#[cfg(feature = "edit")]
-pub(crate) use update::Replaced;
 #[cfg(feature = "watch")]
 pub use watch::ConfigWatcher;

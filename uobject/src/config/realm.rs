@@ -1,19 +1,21 @@
 //! The config of a realm, and how objects take their values from it when they are built.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use ahash::AHashMap;
 use parking_lot::ReentrantMutex;
 
 use super::bind::{Bindings, Subject, config_properties, has_config};
-use super::update::{Replaced, Update};
+use super::update::Update;
 use super::{Config, Setting};
 use crate::class::Class;
 use crate::error::{Result, Warning, did_you_mean, error};
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, ObjectFlags, with_heap};
+use crate::name::Name;
+use crate::realm::{ObjectFlags, with_local, with_objects};
 use crate::reflect::{Field, Value, find_field};
+use crate::template::{Configure, set_configure};
 
 /// The values of a class's config properties, in their order.
 ///
@@ -42,23 +44,14 @@ pub(super) struct State {
     pub defaults: RefCell<AHashMap<&'static Class, Values>>,
     /// What config last gave each class, and each object with a section of its own.
     pub given: RefCell<AHashMap<Subject, Values>>,
-    pub on_replaced: Cell<Option<OnReplaced>>,
 }
 
-type OnReplaced = fn(&Heap, &[Replaced]);
-
-/// Makes `observer` hear of the values that config replaces in this realm, before any hook does.
-#[cfg(feature = "edit")]
-pub(crate) fn observe_replaced(heap: &Heap, observer: OnReplaced) {
-    with_state(heap, |state| state.on_replaced.set(Some(observer)));
+pub(super) fn with_state<R>(f: impl FnOnce(&State) -> R) -> R {
+    with_local(f)
 }
 
-pub(super) fn with_state<R>(heap: &Heap, f: impl FnOnce(&State) -> R) -> R {
-    heap.local(f)
-}
-
-pub(super) fn current_bindings(heap: &Heap) -> Arc<Bindings> {
-    with_state(heap, |state| state.bindings.borrow().clone())
+pub(super) fn current_bindings() -> Arc<Bindings> {
+    with_state(|state| state.bindings.borrow().clone())
 }
 
 /// Makes `config` the current realm's, and returns what is wrong with it.
@@ -73,7 +66,7 @@ pub(super) fn current_bindings(heap: &Heap) -> Arc<Bindings> {
 pub fn set_config(config: Config) -> Result<Vec<Warning>> {
     let bindings = Bindings::new(config);
     let warnings = bindings.config.judge(bindings.check())?;
-    with_heap(|heap| Update::plan(heap, bindings)?.commit(heap, || Ok(())))?;
+    with_objects(|_| Update::plan(bindings)?.commit(|| Ok(())))?;
     Ok(warnings)
 }
 
@@ -84,7 +77,7 @@ pub fn set_config(config: Config) -> Result<Vec<Warning>> {
 #[doc(alias = "ReloadConfig")]
 pub fn reload_config() -> Result<Vec<Warning>> {
     // The realm stays locked throughout, so that a save on another thread is not undone.
-    with_heap(|heap| set_config(current_bindings(heap).config.read_again()?))
+    with_objects(|_| set_config(current_bindings().config.read_again()?))
 }
 
 /// The current realm's config, with what has been saved or reloaded since it was set.
@@ -93,17 +86,17 @@ pub fn current_config() -> Config {
 }
 
 pub(crate) fn with_current<R>(f: impl FnOnce(&Config) -> R) -> R {
-    f(&with_heap(current_bindings).config)
+    f(&current_bindings().config)
 }
 
 /// Fills a class default object that is being built.
 pub(super) fn configure_default(_: Obj<Object>, class: &'static Class, value: &mut dyn Value) {
     if has_config(class) {
-        with_heap(|heap| {
+        with_objects(|_| {
             let subject = Subject::of_class(class);
-            fill(&bindings_for(heap, class), &subject, value);
+            fill(&bindings_for(class), &subject, value);
             let given = Values::of(class, value);
-            drop(with_state(heap, |state| state.given.borrow_mut().insert(subject, given)));
+            drop(with_state(|state| state.given.borrow_mut().insert(subject, given)));
         });
     }
 }
@@ -111,7 +104,7 @@ pub(super) fn configure_default(_: Obj<Object>, class: &'static Class, value: &m
 /// Fills an object that is being built under a given name.
 pub(super) fn configure_named(object: Obj<Object>, class: &'static Class, value: &mut dyn Value) {
     if has_config(class) {
-        fill(&with_heap(current_bindings), &Subject::of_object(class, object.name()), value);
+        fill(&current_bindings(), &Subject::of_object(class, object.name()), value);
     }
 }
 
@@ -126,29 +119,33 @@ fn fill(bindings: &Bindings, subject: &Subject, value: &mut dyn Value) {
 }
 
 /// A class that the linker dropped registers itself on first use, which may be after the config was set.
-fn bindings_for(heap: &Heap, class: &'static Class) -> Arc<Bindings> {
-    let bindings = current_bindings(heap);
+fn bindings_for(class: &'static Class) -> Arc<Bindings> {
+    let bindings = current_bindings();
     if bindings.knows(class) {
         return bindings;
     }
     let bindings = Arc::new(Bindings::new(bindings.config.clone()));
-    install(heap, bindings.clone());
+    install(bindings.clone());
     bindings
 }
 
-pub(super) fn install(heap: &Heap, bindings: Arc<Bindings>) {
-    heap.configure_default.set(Some(configure_default));
+pub(super) fn install(bindings: Arc<Bindings>) {
     // Creating a named object is slower while this is set.
-    heap.configure_named.set(bindings.has_object_sections().then_some(configure_named));
-    with_state(heap, |state| state.bindings.replace(bindings));
+    set_configure(configure_default, bindings.has_object_sections().then_some(configure_named as Configure));
+    with_state(|state| state.bindings.replace(bindings));
 }
 
 /// What the last of the sections that apply to a live object is about: the object itself, or its class.
 pub(super) fn subject_of(bindings: &Bindings, object: Obj<Object>, class: &'static Class) -> Subject {
-    let own = bindings.has_object_sections().then(|| Subject::of_object(class, object.name()));
-    let applies =
-        |own: &Subject| bindings.has_sections_for(own) && !object.flags().contains(ObjectFlags::CLASS_DEFAULT_OBJECT);
-    own.filter(applies).unwrap_or(Subject::of_class(class))
+    match object.flags().contains(ObjectFlags::CLASS_DEFAULT_OBJECT) {
+        true => Subject::of_class(class),
+        false => subject_named(bindings, object.name(), class),
+    }
+}
+
+pub(super) fn subject_named(bindings: &Bindings, name: Name, class: &'static Class) -> Subject {
+    let own = bindings.has_object_sections().then(|| Subject::of_object(class, name));
+    own.filter(|own| bindings.has_sections_for(own)).unwrap_or(Subject::of_class(class))
 }
 
 impl<T: ?Sized> Obj<T> {
@@ -158,13 +155,13 @@ impl<T: ?Sized> Obj<T> {
     /// # Errors
     /// If the handle is dead or of another realm, or the class has no such property.
     pub fn config_provenance(&self, property: &str) -> Result<Vec<Setting>> {
-        with_heap(|heap| {
+        with_objects(|_| {
             let class = self.try_class()?;
             let at = find_field(class.properties(), property).ok_or_else(|| {
                 let hint = did_you_mean(property, class.properties().iter().map(Field::name));
                 error!(NotFound, "{class} has no property `{property:.60}`{hint}")
             })?;
-            let bindings = current_bindings(heap);
+            let bindings = current_bindings();
             Ok(bindings.provenance(class, subject_of(&bindings, self.erase(), class).object, at))
         })
     }

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 
 use super::bind::{Bindings, Subject, config_properties, has_config};
 use super::merge::Line;
-use super::realm::{Values, current_bindings, install, subject_of, with_state};
-use crate::class::{Change, ChangeCause, Class, HookCall};
+use super::realm::{Values, current_bindings, install, subject_named, subject_of, with_state};
+use crate::change::{assign, note_handed_up, with_cause};
+use crate::class::{ChangeCause, Class};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::Heap;
-use crate::reflect::{Kind, Value};
+use crate::realm::with_objects;
+use crate::template::{also_follow, check_followers, follow_values, hold, take_unconfigured};
 
 /// All that a new config changes. Making it changes nothing.
 pub(super) struct Update {
@@ -21,20 +22,22 @@ pub(super) struct Update {
     writes: Vec<Write>,
 }
 
-/// New values for some properties of one object.
+/// An object that takes its config properties from config itself. The others follow one of these, by the rule of templates.
 struct Write {
     object: Obj<Object>,
     class: &'static Class,
-    values: Vec<(usize, Box<dyn Value>)>,
+    role: Role,
+    shift: Shift,
 }
 
-/// The value that a property had before config gave it another.
-pub(crate) struct Replaced {
-    pub object: Obj<Object>,
-    class: &'static Class,
-    pub property: usize,
-    #[cfg_attr(not(feature = "edit"), expect(dead_code))]
-    pub value: Box<dyn Value>,
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// A class default object takes each new value.
+    Default,
+    /// An object with a section of its own takes those that it has not changed.
+    Named,
+    /// The object that is being saved takes each new value.
+    Saver,
 }
 
 /// What a class or an object had from the old config, and gets from the new.
@@ -46,49 +49,37 @@ struct Shift {
 }
 
 impl Update {
-    pub(super) fn plan(heap: &Heap, new: Bindings) -> Result<Self> {
+    pub(super) fn plan(new: Bindings) -> Result<Self> {
         let mut update =
-            Self { old: current_bindings(heap), new: Arc::new(new), given: AHashMap::new(), writes: Vec::new() };
-        let in_use = heap.stocks.iter().filter(|stock| heap.slots_of(stock).next().is_some());
-        let mut classes: Vec<_> = in_use.map(|stock| stock.links.class).filter(|class| has_config(class)).collect();
+            Self { old: current_bindings(), new: Arc::new(new), given: AHashMap::new(), writes: Vec::new() };
+        let mut classes: Vec<_> = with_objects(|objects| {
+            objects.classes().filter(|&class| has_config(class) && objects.of_class(class).next().is_some()).collect()
+        });
         classes.sort_by_key(|class| (class.lineage().len(), class.path()));
-        classes.into_iter().try_for_each(|class| update.plan_class(heap, class))?;
+        classes.into_iter().try_for_each(|class| update.plan_class(class))?;
         Ok(update)
     }
 
-    fn plan_class(&mut self, heap: &Heap, class: &'static Class) -> Result<()> {
-        let (default_object, defaults) = defaults_of(heap, class)?;
-        let for_class = self.shift(heap, &Subject::of_class(class), &defaults, &defaults);
-        if for_class.changed.is_empty() && !self.old.has_object_sections() && !self.new.has_object_sections() {
-            return Ok(());
+    fn plan_class(&mut self, class: &'static Class) -> Result<()> {
+        let (default_object, defaults) = defaults_of(class)?;
+        let for_class = self.shift(&Subject::of_class(class), &defaults, &defaults);
+        if self.old.has_object_sections() || self.new.has_object_sections() {
+            let named: Vec<_> =
+                with_objects(|objects| objects.of_class(class).map(|view| (view.handle(), view.name())).collect());
+            for (object, name) in named.into_iter().filter(|&(object, _)| object != default_object) {
+                let subjects = [&self.old, &self.new].map(|bindings| subject_named(bindings, name, class));
+                if let Some(subject) = subjects.into_iter().find(|subject| subject.object.is_some()) {
+                    let shift = self.shift(&subject, &for_class.old, &for_class.new);
+                    self.writes.push(Write { object, class, role: Role::Named, shift });
+                }
+            }
         }
-
-        // Objects made after an edit of the class default object have copied that edit.
-        let guard = (!for_class.changed.is_empty()).then(|| default_object.reflect()).transpose()?;
-        let inherited = guard.as_ref().map(|value| Values::of(class, &**value));
-        drop(guard);
-        self.plan_write(default_object, class, &for_class, |_, _, _, new| Some(new.to_boxed()))?;
-
-        let instances: Vec<_> = heap.slots_of(heap.stock(class)?).map(|slot| slot.handle()).collect();
-        let overridden = overridden(heap, class, &instances);
-        for object in instances.into_iter().filter(|&object| object != default_object && object.is_alive()) {
-            let subjects = [&self.old, &self.new].map(|bindings| subject_of(bindings, object, class));
-            let own = subjects.into_iter().find(|subject| subject.object.is_some());
-            let own = own.map(|subject| self.shift(heap, &subject, &for_class.old, &for_class.new));
-            let shift = own.as_ref().unwrap_or(&for_class);
-            self.plan_write(object, class, shift, |position, at, value, new| {
-                let bases = inherited.iter().filter(|_| own.is_none()).chain([&shift.old]);
-                let bases: Vec<_> = bases.map(Values::read).collect();
-                let old: Vec<_> = bases.iter().map(|values| &*values[position]).collect();
-                let (mut value, pinned) = (value.to_boxed(), overridden.get(&object));
-                follow(&mut *value, class.properties()[at].name(), &old, new, pinned).then_some(value)
-            })?;
-        }
+        self.writes.push(Write { object: default_object, class, role: Role::Default, shift: for_class });
         Ok(())
     }
 
-    fn shift(&mut self, heap: &Heap, subject: &Subject, old_base: &Values, new_base: &Values) -> Shift {
-        let old = with_state(heap, |state| state.given.borrow().get(subject).cloned());
+    fn shift(&mut self, subject: &Subject, old_base: &Values, new_base: &Values) -> Shift {
+        let old = with_state(|state| state.given.borrow().get(subject).cloned());
         let old = old.unwrap_or_else(|| resolve(&self.old, subject, old_base, |_, _| true));
         let mut changed = Vec::new();
         let mut new = Vec::new();
@@ -113,79 +104,76 @@ impl Update {
         Shift { old, new, changed }
     }
 
-    fn plan_write(
-        &mut self,
-        object: Obj<Object>,
-        class: &'static Class,
-        shift: &Shift,
-        next: impl Fn(usize, usize, &dyn Value, &dyn Value) -> Option<Box<dyn Value>>,
-    ) -> Result<()> {
-        if shift.changed.is_empty() {
-            return Ok(());
-        }
-        let (whole, new) = (object.reflect()?, shift.new.read());
-        let values = shift.changed.iter().filter_map(|&(position, at)| {
-            let stale = whole.child(at).filter(|value| !value.same(&*new[position]))?;
-            Some((at, next(position, at, stale, &*new[position])?))
-        });
-        let values: Vec<_> = values.collect();
-        if !values.is_empty() {
-            self.writes.push(Write { object, class, values });
-        }
-        Ok(())
-    }
-
     /// Makes an object that is being saved take each value that is no longer the one that it `had` from config.
     ///
     /// Otherwise its next save would take what others have put in the file for something that the program removed.
-    pub(super) fn with_saver(mut self, object: Obj<Object>, class: &'static Class, had: &Values) -> Result<Self> {
+    pub(super) fn with_saver(mut self, object: Obj<Object>, class: &'static Class, had: &Values) -> Self {
         let new = self.given.get(&subject_of(&self.new, object, class)).unwrap_or(had).clone();
         let positions = config_properties(class).map(|(at, _)| at).enumerate();
         let changed = positions.filter(|&(position, _)| !had.read()[position].same(&*new.read()[position])).collect();
-        self.writes.retain(|write| write.object != object);
-        self.plan_write(object, class, &Shift { old: had.clone(), new, changed }, |_, _, _, new| Some(new.to_boxed()))?;
-        Ok(self)
+        self.writes.push(Write { object, class, role: Role::Saver, shift: Shift { old: had.clone(), new, changed } });
+        self
     }
 
     /// Runs `last_chance` once nothing else can fail, and unless that fails makes the changes and announces them.
-    pub(super) fn commit(mut self, heap: &Heap, last_chance: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.writes.retain(|write| write.object.is_alive());
-        // Config is no edit: the class default object stays unedited, and a package has nothing new to save.
-        let mut guards =
-            self.writes.iter().map(|write| heap.write_quietly(write.object)).collect::<Result<Vec<_>>>()?;
+    pub(super) fn commit(self, last_chance: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.writes.iter().try_for_each(Write::check)?;
         last_chance()?;
 
-        for (write, guard) in self.writes.iter_mut().zip(&mut guards) {
-            for (at, value) in &mut write.values {
-                guard.value_mut().child_mut(*at).map(|property| property.swap(&mut **value));
-            }
-        }
-        let replaced = with_state(heap, |state| state.given.replace(self.given));
-        install(heap, self.new);
-        drop(guards);
+        let replaced = with_state(|state| state.given.replace(self.given));
+        install(self.new);
         drop(replaced);
-
-        let old_values = self.writes.into_iter().flat_map(|Write { object, class, values }| {
-            values.into_iter().map(move |(property, value)| Replaced { object, class, property, value })
+        let exempt = self.writes.iter().flat_map(|write| {
+            config_properties(write.class)
+                .flat_map(|(at, _)| write.class.members_at(&[at]).members())
+                .map(|member| (write.object, member))
         });
-        let old_values: Vec<_> = old_values.collect();
-        if let Some(observer) = with_state(heap, |state| state.on_replaced.get()) {
-            observer(heap, &old_values);
-        }
-        for Replaced { object, class, property, .. } in old_values {
-            let change = Change { object, property: &class.properties()[property], cause: ChangeCause::Config };
-            heap.call_hooks(object, &mut HookCall::PostChange(&change))?;
+        // One that has been borrowed since the check follows when that ends.
+        with_cause(ChangeCause::Config, || hold(exempt.collect(), || self.writes.iter().try_for_each(Write::apply)).0)
+    }
+}
+
+impl Write {
+    /// An error if a borrow is in the way.
+    fn check(&self) -> Result<()> {
+        self.shift.changed.iter().filter(|_| self.object.is_alive()).try_for_each(|&(position, at)| {
+            let is_current =
+                self.object.reflect()?.child(at).is_some_and(|value| value.same(&*self.shift.new.read()[position]));
+            if !is_current {
+                with_objects(|objects| objects.resolve(self.object)?.check_unborrowed())?;
+            }
+            check_followers(self.object, at)
+        })
+    }
+
+    fn apply(&self) -> Result<()> {
+        let (old, new) = (self.shift.old.read(), self.shift.new.read());
+        for &(position, at) in &self.shift.changed {
+            if self.role == Role::Named {
+                follow_values(self.object, at, &*old[position], &*new[position])?;
+                continue;
+            }
+            for member in self.class.members_at(&[at]).members() {
+                match old[position]
+                    .descend(&self.class.members()[member].route[1..])
+                    .filter(|_| self.role == Role::Default)
+                {
+                    // An object that is older than a write to the class default object still has what config gave it.
+                    Some(given) => also_follow(self.object, member, given)?,
+                    None => note_handed_up(self.object, member),
+                }
+            }
+            assign(self.object, at, &*new[position])?;
         }
         Ok(())
     }
 }
 
 /// The class default object, and the values that it has without config.
-pub(super) fn defaults_of(heap: &Heap, class: &'static Class) -> Result<(Obj<Object>, Values)> {
+pub(super) fn defaults_of(class: &'static Class) -> Result<(Obj<Object>, Values)> {
     let default_object = class.default_object()?;
-    let stock = heap.stock(class)?;
-    let take = || Values::new(stock.unconfigured.take().into_iter().map(|(_, value)| value).collect());
-    let values = with_state(heap, |state| state.defaults.borrow_mut().entry(class).or_insert_with(take).clone());
+    let take = || Values::new(take_unconfigured(class));
+    let values = with_state(|state| state.defaults.borrow_mut().entry(class).or_insert_with(take).clone());
     // A default object that a destructor made during the realm's teardown outlives these values.
     if values.read().len() < config_properties(class).count() {
         return Err(error!(NotAllowed, "the config of {class} cannot change while its realm is being dropped"));
@@ -194,15 +182,15 @@ pub(super) fn defaults_of(heap: &Heap, class: &'static Class) -> Result<(Obj<Obj
 }
 
 /// What config last gave a class or an object. Values that differ from these are the program's changes.
-pub(super) fn given_to(heap: &Heap, subject: &Subject) -> Result<Values> {
-    if let Some(given) = with_state(heap, |state| state.given.borrow().get(subject).cloned()) {
+pub(super) fn given_to(subject: &Subject) -> Result<Values> {
+    if let Some(given) = with_state(|state| state.given.borrow().get(subject).cloned()) {
         return Ok(given);
     }
     let base = match subject.object {
-        Some(_) => given_to(heap, &Subject::of_class(subject.class))?,
-        None => defaults_of(heap, subject.class)?.1,
+        Some(_) => given_to(&Subject::of_class(subject.class))?,
+        None => defaults_of(subject.class)?.1,
     };
-    Ok(resolve(&current_bindings(heap), subject, &base, |_, _| true))
+    Ok(resolve(&current_bindings(), subject, &base, |_, _| true))
 }
 
 /// `base` with the lines applied for which `counts` holds.
@@ -219,42 +207,4 @@ pub(super) fn resolve(
         value
     });
     Values::new(values.collect())
-}
-
-/// Gives `new` to each member of `value` that has an `old` value and is not `pinned`, and says whether any changed.
-fn follow(value: &mut dyn Value, path: &str, old: &[&dyn Value], new: &dyn Value, pinned: Option<&Paths>) -> bool {
-    if value.same(new) || pinned.is_some_and(|pinned| pinned.contains(path)) {
-        return false;
-    }
-    let Kind::Struct(fields) = value.kind() else {
-        return old.iter().any(|old| value.same(*old)) && value.assign(new).is_ok();
-    };
-    let mut has_changed = false;
-    for (position, field) in fields.iter().enumerate() {
-        let old: Vec<_> = old.iter().filter_map(|old| old.child(position)).collect();
-        if let Some((value, new)) = value.child_mut(position).zip(new.child(position)) {
-            has_changed |= follow(value, &format!("{path}.{}", field.name()), &old, new, pinned);
-        }
-    }
-    has_changed
-}
-
-type Paths = AHashSet<String>;
-
-/// The members that an object, or a template that it follows, has a recorded override for.
-fn overridden(heap: &Heap, class: &'static Class, objects: &[Obj<Object>]) -> AHashMap<Obj<Object>, Paths> {
-    let is_config =
-        |path: &String| config_properties(class).any(|(_, field)| Some(field.name()) == path.split('.').next());
-    let mut pending = Vec::new();
-    for slot in objects.iter().filter_map(|&object| heap.find(object)) {
-        pending.extend(heap.recorded_overrides(slot).into_iter().filter(is_config).map(|path| (slot.handle(), path)));
-    }
-    let mut found = AHashMap::<_, Paths>::new();
-    while let Some((object, path)) = pending.pop() {
-        if found.entry(object).or_default().insert(path.clone()) {
-            let followers = heap.find(object).into_iter().flat_map(|slot| heap.linked_instances(slot));
-            pending.extend(followers.map(|follower| (follower, path.clone())));
-        }
-    }
-    found
 }

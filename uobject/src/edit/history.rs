@@ -5,11 +5,13 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
-use super::prefab::LateInstances;
-use super::undo::{self, Changes, Direction, Owner, RealmMark, Step};
-use crate::class::ChangeCause;
+use crate::change::transaction::{self, Ended};
+use crate::change::{Direction, Owner, Step};
 use crate::error::{Result, error};
-use crate::object::{Heap, ignoring_panic, with_heap};
+use crate::realm::{ignoring_panic, with_objects};
+
+/// The memory that a history may hold unless it is told otherwise.
+const DEFAULT_MAX_BYTES: usize = 256 << 20;
 
 /// Records transactions as steps, and undoes and redoes them.
 ///
@@ -18,7 +20,7 @@ use crate::object::{Heap, ignoring_panic, with_heap};
 #[doc(alias = "UTransBuffer", alias = "UndoStack")]
 pub struct History {
     owner: Owner,
-    realm: Option<RealmMark>,
+    realm: Option<u64>,
     /// The oldest first.
     done: VecDeque<Entry>,
     /// The last is the next to be redone.
@@ -37,7 +39,7 @@ type State = u64;
 
 struct Entry {
     step: Step,
-    late: LateInstances,
+
     leads_to: State,
     /// Its share of the history's bytes.
     counted: usize,
@@ -46,13 +48,13 @@ struct Entry {
 impl Entry {
     fn recount(&mut self, total: &mut usize) {
         *total -= self.counted;
-        self.counted = self.step.bytes() + self.late.bytes();
+        self.counted = self.step.bytes();
         *total += self.counted;
     }
 }
 
 impl History {
-    /// An empty history without limits, which is not dirty.
+    /// An empty history, which is not dirty. It keeps any number of steps, up to 256 MiB.
     pub fn new() -> History {
         History {
             owner: Owner::default(),
@@ -64,7 +66,7 @@ impl History {
             saved: Some(0),
             bytes: 0,
             max_steps: usize::MAX,
-            max_bytes: usize::MAX,
+            max_bytes: DEFAULT_MAX_BYTES,
         }
     }
 
@@ -79,10 +81,9 @@ impl History {
     /// for [`begin`](Self::begin), without calling `f`.
     #[doc(alias = "FScopedTransaction", alias = "Modify")]
     pub fn transact<R>(&mut self, label: &str, f: impl FnOnce() -> Result<R>) -> Result<R> {
-        with_heap(|heap| {
-            self.settle_in(heap)?;
-            let (result, step) = undo::run_scoped(heap, Some(&self.owner), label, f)?;
-            self.add(heap, step);
+        self.in_realm(true, |history| {
+            let (result, ended) = transaction::run(Some(&history.owner), label, f)?;
+            history.add(ended);
             Ok(result)
         })
     }
@@ -95,10 +96,7 @@ impl History {
     /// object is mutably borrowed already, since writes through that guard could not be recorded.
     #[doc(alias = "BeginTransaction")]
     pub fn begin(&mut self, label: &str) -> Result<()> {
-        with_heap(|heap| {
-            self.settle_in(heap)?;
-            undo::begin(heap, &self.owner, label)
-        })
+        self.in_realm(true, |history| transaction::begin(&history.owner, label))
     }
 
     /// Ends the transaction that was begun last, and keeps its changes.
@@ -107,12 +105,7 @@ impl History {
     /// If none is open in the current realm.
     #[doc(alias = "EndTransaction")]
     pub fn end(&mut self) -> Result<()> {
-        with_heap(|heap| {
-            self.check_realm(heap)?;
-            let step = undo::end(heap, &self.owner)?;
-            self.add(heap, step);
-            Ok(())
-        })
+        self.in_realm(false, |history| transaction::end(&history.owner).map(|ended| history.add(ended)))
     }
 
     /// Ends the transaction that was begun last, and rolls its changes back.
@@ -121,10 +114,17 @@ impl History {
     /// If none is open in the current realm.
     #[doc(alias = "CancelTransaction")]
     pub fn cancel(&mut self) -> Result<()> {
-        with_heap(|heap| {
-            self.check_realm(heap)?;
-            undo::cancel(heap, &self.owner)
-        })
+        self.in_realm(false, |history| transaction::cancel(&history.owner))
+    }
+
+    /// Tells the listeners for [`Events::CHANGING`](crate::Events::CHANGING) of each property that the transaction
+    /// which was begun last has changed so far. Call it after the plain writes of each frame of a drag; an
+    /// [`edit`](crate::Obj::edit) or a nested transaction tells them by itself.
+    ///
+    /// # Errors
+    /// If none is open in the current realm.
+    pub fn preview(&mut self) -> Result<()> {
+        self.in_realm(false, |history| transaction::preview(&history.owner))
     }
 
     /// Whether a transaction has been begun and not yet ended.
@@ -200,61 +200,50 @@ impl History {
         self.done.back().map_or(self.base, |entry| entry.leads_to)
     }
 
-    fn settle_in(&mut self, heap: &Heap) -> Result<()> {
-        self.realm.get_or_insert_with(|| RealmMark::of(heap));
-        self.check_realm(heap)
+    /// Runs `f` with the realm locked. With `settles`, a history that has no realm yet takes the current one.
+    fn in_realm<R>(&mut self, settles: bool, f: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        with_objects(|objects| {
+            self.realm = self.realm.or(settles.then(|| objects.realm_id()));
+            match self.realm.is_none_or(|realm| realm == objects.realm_id()) {
+                true => f(self),
+                false => Err(error!(
+                    WrongRealm,
+                    "the history belongs to another realm, or to a dropped one; use it inside its own `Realm::enter`"
+                )),
+            }
+        })
     }
 
-    fn check_realm(&self, heap: &Heap) -> Result<()> {
-        match &self.realm {
-            Some(realm) if *realm != RealmMark::of(heap) => Err(error!(
-                WrongRealm,
-                "the history belongs to another realm, or to a dropped one; use it inside its own `Realm::enter`"
-            )),
-            _ => Ok(()),
+    fn add(&mut self, mut ended: Ended) {
+        if let Some(step) = ended.step.take() {
+            self.newest += 1;
+            let mut entry = Entry { step, leads_to: self.newest, counted: 0 };
+            entry.recount(&mut self.bytes);
+            let overtaken = std::mem::take(&mut self.undone);
+            self.bytes -= overtaken.iter().map(|entry| entry.counted).sum::<usize>();
+            self.done.push_back(entry);
+            drop(overtaken);
+            self.trim();
         }
-    }
-
-    fn add(&mut self, heap: &Heap, step: Option<Step>) {
-        let Some(mut step) = step else { return };
-        let changes = step.changes(heap);
-        self.newest += 1;
-        let mut entry = Entry { late: LateInstances::watch(heap, &mut step), step, leads_to: self.newest, counted: 0 };
-        entry.recount(&mut self.bytes);
-        let overtaken = std::mem::take(&mut self.undone);
-        self.bytes -= overtaken.iter().map(|entry| entry.counted).sum::<usize>();
-        self.done.push_back(entry);
-        drop(overtaken);
-        self.trim();
-        changes.announce(ChangeCause::Edit);
+        ended.announce();
     }
 
     fn replay(&mut self, direction: Direction) -> Result<bool> {
-        let (verb, cause) = match direction {
-            Direction::Back => ("undo", ChangeCause::Undo),
-            Direction::Forth => ("redo", ChangeCause::Redo),
-        };
-        with_heap(|heap| {
-            self.check_realm(heap)?;
-            undo::check_idle(heap).map_err(|error| error.context(format_args!("cannot {verb}")))?;
-            let (from, to) = match direction {
-                Direction::Back => (&mut self.done, &mut self.undone),
-                Direction::Forth => (&mut self.undone, &mut self.done),
+        self.in_realm(false, |History { done, undone, bytes, .. }| {
+            let (verb, from, to) = match direction {
+                Direction::Back => ("undo", done, undone),
+                Direction::Forth => ("redo", undone, done),
             };
-            let mut changes = Changes::default();
-            let play = || {
-                let Some(entry) = from.back_mut() else { return Ok(false) };
-                let outcome = entry.late.replay(heap, &mut entry.step, direction);
-                entry.recount(&mut self.bytes);
-                changes =
-                    outcome.map_err(|error| error.context(format_args!("cannot {verb} {:?}", entry.step.label())))?;
-                to.extend(from.pop_back());
-                Ok(true)
-            };
-            // The step has been played even if a listener has panicked, so hooks must hear of it.
-            let outcome = catch_unwind(AssertUnwindSafe(|| undo::replaying(heap, play)));
-            changes.announce(cause);
-            outcome.unwrap_or_else(|panic| resume_unwind(panic))
+            transaction::check_idle().map_err(|error| error.context(format_args!("cannot {verb}")))?;
+            let Some(entry) = from.back_mut() else { return Ok(false) };
+            let mut is_played = false;
+            let outcome = catch_unwind(AssertUnwindSafe(|| entry.step.replay(direction, &mut is_played)));
+            entry.recount(bytes);
+            let label = entry.step.label().to_owned();
+            // The step has been played even if a listener has panicked.
+            to.extend(from.pop_back_if(|_| is_played));
+            let outcome = outcome.unwrap_or_else(|panic| resume_unwind(panic));
+            outcome.map(|()| true).map_err(|error| error.context(format_args!("cannot {verb} {label:?}")))
         })
     }
 
@@ -284,7 +273,7 @@ impl Drop for History {
         if self.is_open() {
             // From outside its realm this does nothing, and the realm notices at its next change.
             self.owner = Owner::default();
-            ignoring_panic(|| with_heap(undo::close_if_abandoned));
+            ignoring_panic(transaction::end_abandoned);
         }
     }
 }

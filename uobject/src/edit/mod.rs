@@ -20,7 +20,26 @@
 
 mod history;
 mod prefab;
-mod undo;
 
 pub use history::History;
-pub use undo::{Step, atomically};
+
+pub use crate::change::Step;
+use crate::change::transaction;
+use crate::error::Result;
+
+/// Runs `f` so that it takes effect as a whole or not at all: an `Err` or a panic rolls back what it did.
+///
+/// Inside a transaction this is a nested one, for code that does not have the [`History`] at hand:
+/// it joins that step, and a failure rolls back only its own part. Outside one it leaves no step,
+/// and still tells hooks and listeners what changed. It cannot roll back writes through a guard
+/// that was open before it began.
+///
+/// # Errors
+/// What `f` returns.
+pub fn atomically<R>(f: impl FnOnce() -> Result<R>) -> Result<R> {
+    crate::realm::with_objects(|_| {
+        let (result, ended) = transaction::run(None, "", f)?;
+        ended.announce();
+        Ok(result)
+    })
+}

@@ -11,6 +11,4 @@ pub(crate) use encoding::{Decoded, Encoding, decode_text};
 pub(crate) use lock::SaveLock;
 pub(crate) use read::{check_size, read_limited, read_limited_from};
 pub(crate) use replace::replace_atomically;
-pub(crate) use stamp::Stamp;
-#[allow(unused_imports, reason = "for formats that are read as a stream")]
-pub(crate) use stamp::Stamping;
+pub(crate) use stamp::{Stamp, Stamping};

@@ -38,6 +38,10 @@ impl Stamp {
         Ok(Some(reader.finish(path)))
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Whether `path` leads to this stamp's file, by any spelling or link.
     pub(crate) fn is_of(&self, path: &Path) -> bool {
         std::path::absolute(path).is_ok_and(|path| path == self.path)

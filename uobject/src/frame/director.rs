@@ -7,7 +7,7 @@ use super::state::{State, with_state};
 use super::{Backend, FrameEvent, Headless};
 use crate::error::{Result, error};
 use crate::gc::collect_paced;
-use crate::object::{OnExit, Realm, drain_autorelease_pool, with_heap};
+use crate::realm::{OnExit, Realm, drain_autorelease_pool, with_objects};
 
 /// The most scaled time that one frame covers, in seconds: a day.
 const MAX_DELTA: f32 = 86_400.0;
@@ -193,17 +193,14 @@ impl Playback {
     }
 
     fn check_ready(&self) -> Result<()> {
-        with_heap(|heap| {
-            if self.is_in_frame.get() || heap.is_reaping() {
+        with_objects(|objects| {
+            if self.is_in_frame.get() || objects.is_ending() {
                 return Err(error!(NotAllowed, "it was asked for inside another frame, or by a destructor"));
             }
-            if heap.is_off_game_thread() {
+            if objects.is_off_game_thread() {
                 return Err(error!(WrongThread, "this is not the realm's game thread; call `Realm::claim` first"));
             }
-            match heap.borrows.any().then(|| heap.borrows.list()).as_deref() {
-                Some(&[(index, _), ..]) => Err(heap.borrow_conflict(heap.slot(index))),
-                _ => Ok(()),
-            }
+            objects.check_no_borrows()
         })
     }
 }

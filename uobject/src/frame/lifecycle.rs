@@ -8,11 +8,12 @@ use std::collections::VecDeque;
 
 use ahash::AHashMap;
 
+use super::schedules::Former;
 use super::state::{State, with_state};
 use super::tree::{handles, take_one};
 use super::{Enter, Exit, Node};
 use crate::handle::{Obj, Object};
-use crate::object::{OnExit, Strong, defer, with_heap};
+use crate::realm::{OnExit, Strong, defer, with_objects};
 
 /// A write to a node's own properties.
 pub(super) enum Edit {
@@ -102,7 +103,7 @@ impl State {
         if backlog.is_attended.get() {
             return;
         }
-        let is_blocked = || with_heap(|heap| heap.borrows.any()) || std::thread::panicking();
+        let is_blocked = || with_objects(|objects| objects.has_borrows()) || std::thread::panicking();
         backlog.attend(|| while !is_blocked() && self.settle_one() {});
         if !backlog.is_empty() && !backlog.is_deferred.replace(true) {
             defer(|| {
@@ -127,7 +128,7 @@ impl State {
 
     /// Call inside `batch`.
     pub fn edit(&self, node: Obj<Node>, edit: Edit) {
-        let is_borrowed = with_heap(|heap| heap.find(node.erase()).is_some_and(|slot| slot.is_borrowed()));
+        let is_borrowed = with_objects(|objects| objects.find(node.erase()).is_some_and(|view| view.is_borrowed()));
         if is_borrowed || self.backlog.has_edits_for(node) {
             *self.backlog.edit_counts.borrow_mut().entry(node).or_default() += 1;
             self.backlog.edits.borrow_mut().push_back((node, edit));
@@ -154,7 +155,10 @@ impl State {
         }
         let Ok(mut value) = node.try_borrow_mut() else { return };
         match edit {
-            Edit::Append(child) => value.children.push(child),
+            Edit::Append(child) => {
+                with_objects(|objects| objects.adopt_part(node.erase(), child.erase()));
+                value.children.push(child);
+            }
             // Neither ends a child: it is dead already, or a `Departure::Release` holds it.
             Edit::Remove(child) => drop(take_one(&mut value.children, |listed| listed.erase() == child)),
             Edit::Clear => value.children.clear(),
@@ -168,7 +172,7 @@ impl State {
     pub fn stop(&self, root: Strong<Node>, parent: Option<Obj<Node>>, cleanup: Cleanup) {
         let mut tree = self.tree.borrow_mut();
         let (mut departures, mut schedules) = (self.backlog.departures.borrow_mut(), self.schedules.borrow_mut());
-        let mut callbacks = Vec::new();
+        let mut removed = Vec::new();
         departures.push_back(Departure::Begin { root: *root, parent });
         for node in tree.subtree(*root) {
             let Some(place) = tree.get_mut(node) else { continue };
@@ -179,14 +183,14 @@ impl State {
                 Cleanup::KeepSchedules => schedules.set_dormant(node.erase(), true),
                 Cleanup::Unschedule => {
                     place.has_entered = false;
-                    callbacks.extend(schedules.remove_target(node.erase()));
+                    removed.extend(schedules.remove_target(node.erase()));
                 }
             }
         }
         departures.push_back(Departure::Release(root));
         // What a callback has captured may run any code when it is dropped.
         drop((tree, departures, schedules));
-        drop(callbacks);
+        removed.into_iter().for_each(Former::record);
     }
 
     fn depart(&self, departure: Departure) {

@@ -43,6 +43,7 @@ mod observers;
 mod posted;
 mod scenes;
 mod scheduler;
+mod schedules;
 mod state;
 mod timers;
 mod tree;

@@ -6,7 +6,7 @@ use super::state::with_state;
 use crate::class::{Change, Hooks, IsA, ObjectInitializer, ObjectType};
 use crate::error::Result;
 use crate::handle::Obj;
-use crate::object::{IntoName, ObjectFlags, Strong, find_object};
+use crate::realm::{IntoName, ObjectFlags, Strong, find_object};
 use uobject_derive::{uclass, uinterface};
 
 /// A node of a scene tree. Subclass it, and implement any of [`Enter`], [`Exit`], [`Update`] and [`Draw`].
@@ -46,6 +46,10 @@ impl Hooks for Node {
 
     fn post_load(this: Obj<Self>) {
         with_state(|state| state.follow_property(this));
+    }
+
+    fn last_release(this: Obj<Self>) {
+        with_state(|state| state.spare_retained(this));
     }
 
     fn post_change(this: Obj<Self>, change: &Change) {

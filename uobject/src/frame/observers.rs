@@ -6,7 +6,7 @@ use std::ops::Bound;
 use super::Director;
 use super::state::{State, with_state};
 use crate::error::Result;
-use crate::object::Outcome;
+use crate::realm::Outcome;
 
 /// A moment in the director's work. See [`Director::add_observer`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

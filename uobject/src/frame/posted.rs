@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use crate::error::Result;
-use crate::object::Outcome;
+use crate::realm::Outcome;
 
 type Job = Box<dyn FnOnce() -> Result<()> + Send>;
 type Jobs = Mutex<VecDeque<Job>>;

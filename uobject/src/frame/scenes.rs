@@ -7,7 +7,7 @@ use crate::class::IsA;
 use crate::error::{Result, error};
 use crate::gc::Anchor;
 use crate::handle::Obj;
-use crate::object::Strong;
+use crate::realm::Strong;
 
 /// The director's count on a root node.
 struct Held {

@@ -11,11 +11,12 @@ use super::lifecycle::Backlog;
 use super::observers::Observers;
 use super::posted::Inbox;
 use super::scenes::Scenes;
-use super::scheduler::Schedules;
+use super::schedules::Schedules;
 use super::tree::Tree;
+use crate::change::{Event, Events, add_class_listener};
+use crate::class::UClass;
 use crate::error::{Error, Result};
-use crate::handle::{Obj, Object};
-use crate::object::{Event, Events, add_listener, with_heap};
+use crate::realm::with_local;
 
 #[derive(Default)]
 pub(super) struct State {
@@ -34,15 +35,16 @@ pub(super) struct State {
 }
 
 pub(super) fn with_state<R>(f: impl FnOnce(&State) -> R) -> R {
-    with_heap(|heap| heap.local(f))
+    with_local(f)
 }
 
 impl State {
-    /// Called before anything is stored about an object. Until then the realm pays for no listener.
+    /// Called before anything is stored about a node.
     pub fn listen(&self) {
         if !self.is_listening.replace(true) {
-            add_listener(Events::CREATED | Events::DESTROYED, |event| with_state(|state| state.hear(event)));
-            with_heap(|heap| heap.before_last_release.set(Some(spare_retained)));
+            add_class_listener(Node::static_class(), Events::CREATED | Events::DESTROYED, |event| {
+                with_state(|state| state.hear(event))
+            });
         }
     }
 
@@ -65,13 +67,9 @@ impl State {
             Event::Created { object, .. } => self.readmit_if_revived(object),
             Event::Destroyed { object, .. } => {
                 self.forget_node(object);
-                self.unschedule_all(object);
+                let _ended = { self.schedules.borrow_mut().remove_target(object) };
             }
             _ => {}
         }
     }
-}
-
-fn spare_retained(outer: Obj<Object>) {
-    outer.cast::<Node>().into_iter().for_each(|node| with_state(|state| state.spare_retained(node)));
 }

@@ -2,14 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::sync::Arc;
 use std::time::Duration;
 
 use ahash::AHashMap;
+use parking_lot::Mutex;
 
 use super::state::State;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::OnExit;
+use crate::realm::OnExit;
 
 /// How often one timer fires in one tick. It skips the rest of a longer tick.
 const MAX_CATCH_UP: u32 = 1000;
@@ -68,7 +70,8 @@ pub(super) struct Plan {
     times_left: Option<u64>,
 }
 
-pub(super) type Callback = Box<dyn FnMut(f32) -> Result<()> + Send>;
+/// Shared, since it may take its own timer away while it runs.
+pub(super) type Callback = Arc<Mutex<dyn FnMut(f32) -> Result<()> + Send>>;
 
 /// Rises with each timer, and so orders those that are due together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -83,22 +86,34 @@ enum Clock {
     Stopped(Duration),
 }
 
-struct Entry {
+pub(super) struct Entry {
     target: Obj<Object>,
-    key: Box<str>,
+    pub key: Box<str>,
     plan: Plan,
     clock: Clock,
     is_active: bool,
     /// The last tick in which it fired, and how often it did.
     fired: (u64, u32),
-    /// None while it runs.
-    callback: Option<Callback>,
+    callback: Callback,
+}
+
+impl Entry {
+    pub fn new(target: Obj<Object>, key: &str, plan: Plan, callback: Callback) -> Entry {
+        Entry {
+            target,
+            key: key.into(),
+            clock: Clock::Unarmed(plan.wait),
+            plan,
+            is_active: false,
+            fired: (0, 0),
+            callback,
+        }
+    }
 }
 
 /// One call of a timer's callback.
 pub(super) struct Firing {
-    id: TimerId,
-    callback: Option<Callback>,
+    callback: Callback,
     delta: f32,
     pub target: Obj<Object>,
     /// The timer's key, if this call ends it.
@@ -117,22 +132,23 @@ pub(super) struct Timers {
 }
 
 impl Timers {
-    pub fn add(&mut self, target: Obj<Object>, key: &str, plan: Plan, callback: Callback, is_active: bool) -> TimerId {
+    pub fn add(&mut self, entry: Entry, is_active: bool) -> TimerId {
         self.added += 1;
-        let (id, clock, callback) = (TimerId(self.added), Clock::Unarmed(plan.wait), Some(callback));
-        self.entries.insert(id, Entry { target, key: key.into(), plan, clock, is_active, fired: (0, 0), callback });
-        self.unarmed.push(id);
+        let id = TimerId(self.added);
+        self.entries.insert(id, entry);
+        self.set_active(id, is_active);
         id
     }
 
-    /// The caller drops the callback, once no state is borrowed.
-    pub fn remove(&mut self, id: TimerId) -> Option<Callback> {
-        self.entries.remove(&id)?.callback
+    /// Its clock stops. The caller drops it, once no state is borrowed.
+    pub fn remove(&mut self, id: TimerId) -> Option<Entry> {
+        self.set_active(id, false);
+        self.entries.remove(&id)
     }
 
     /// Oldest first.
     pub fn into_callbacks(self) -> impl Iterator<Item = Callback> {
-        self.entries.into_iter().collect::<BTreeMap<_, _>>().into_values().filter_map(|entry| entry.callback)
+        self.entries.into_iter().collect::<BTreeMap<_, _>>().into_values().map(|entry| entry.callback)
     }
 
     pub fn set_active(&mut self, id: TimerId, is_active: bool) {
@@ -166,7 +182,7 @@ impl Timers {
                 _ => {}
             }
         };
-        let (callback, plan) = (entry.callback.take(), &mut entry.plan);
+        let (callback, plan) = (entry.callback.clone(), &mut entry.plan);
         let waited = std::mem::replace(&mut plan.wait, plan.interval);
         let delta = if waited.is_zero() { tick_delta } else { waited.as_secs_f32() };
         plan.times_left = plan.times_left.map(|times| times - 1);
@@ -181,7 +197,7 @@ impl Timers {
         } else {
             self.set_due(id, due.saturating_add(interval));
         }
-        Some(Firing { id, callback, delta, target, spent })
+        Some(Firing { callback, delta, target, spent })
     }
 
     fn arm(&mut self) {
@@ -205,26 +221,9 @@ impl State {
     pub fn run_timers(&self, tick_delta: f32) {
         let _arm = OnExit(|| self.schedules.borrow_mut().timers.arm());
         let next = || self.schedules.borrow_mut().next_firing(tick_delta);
-        while let Some(firing) = next() {
-            let mut running = Running { state: self, firing };
-            let Firing { callback, delta, target, .. } = &mut running.firing;
-            if let Some(callback) = callback {
-                self.check(callback(*delta), || format!("in a timer of {target}"));
-            }
-        }
-    }
-}
-
-/// Gives a callback back to its timer, if that is still there, also after a panic.
-struct Running<'a> {
-    state: &'a State,
-    firing: Firing,
-}
-
-impl Drop for Running<'_> {
-    fn drop(&mut self) {
-        if let Some(entry) = self.state.schedules.borrow_mut().timers.entries.get_mut(&self.firing.id) {
-            entry.callback = self.firing.callback.take();
+        while let Some(Firing { callback, delta, target, .. }) = next() {
+            let outcome = callback.lock()(delta);
+            self.check(outcome, || format!("in a timer of {target}"));
         }
     }
 }

@@ -8,10 +8,12 @@ use ahash::{AHashMap, AHashSet};
 use super::Node;
 use super::lifecycle::{Cleanup, Edit};
 use super::state::State;
+use crate::change::check_move;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::object::{Heap, Slot, Strong, transient_package, with_heap};
+use crate::realm::{Strong, find_object, with_objects};
+use crate::template::{hold, transient_package};
 
 #[derive(Default)]
 pub(super) struct Place {
@@ -86,12 +88,11 @@ pub(super) fn take_one<T>(list: &mut Vec<T>, is_it: impl Fn(&T) -> bool) -> Opti
 }
 
 /// The name under which `child` can move inside `parent`.
-fn name_inside(heap: &Heap, child: Slot<'_>, parent: Slot<'_>) -> Result<Name> {
+fn name_inside(child: Obj<Node>, parent: Obj<Node>) -> Result<Name> {
     let name = child.name();
-    let is_generated = name.number().is_some() && name.stem() == child.class().name();
-    let is_taken = || heap.find_named(Some(parent), name).is_some_and(|other| other.index() != child.index());
-    let name = if is_generated && is_taken() { Name::NONE } else { name };
-    heap.check_rename(child, Some(parent), name).map(|()| name)
+    let is_taken = || find_object::<Object>(parent, name).is_some_and(|other| other != child.erase());
+    let name = if name.looks_generated_for(child.class().name()) && is_taken() { Name::NONE } else { name };
+    check_move(child.erase(), parent.erase(), name).map(|()| name)
 }
 
 /// So that a former child is no longer saved, copied or destroyed with its parent.
@@ -102,6 +103,11 @@ fn move_out(node: Obj<Node>) {
 }
 
 impl State {
+    /// The instances of a template see the list of children and their outers change together.
+    fn batch_as_one<R>(&self, change: impl FnOnce() -> R) -> R {
+        self.batch(|| hold(Default::default(), change).0)
+    }
+
     pub fn add_child(&self, parent: Obj<Node>, child: Obj<Node>) -> Result<()> {
         let present = self.tree.borrow().parent(child).filter(Obj::is_alive);
         // `move_to` is no remedy for a cycle, which `move_node` reports.
@@ -119,34 +125,33 @@ impl State {
             self.check_move(child, parent).map_err(|error| error.context(format!("cannot add {child} to {parent}")))?;
         self.listen();
         let count = child.retain();
-        self.batch(|| {
+        self.batch_as_one(|| {
             self.unlink(child, Cleanup::KeepSchedules);
             let mut tree = self.tree.borrow_mut();
             tree.place(parent).children.push(child);
             tree.place(child).parent = Some(parent);
             drop(tree);
             self.ask_to_enter(child);
+            let moved = child.rename(parent, name);
             self.edit(parent, Edit::Append(count));
-            child.rename(parent, name)
+            moved
         })
     }
 
     fn check_move(&self, child: Obj<Node>, parent: Obj<Node>) -> Result<Name> {
-        with_heap(|heap| {
-            let (parent_slot, child_slot) = (heap.resolve(parent.erase())?, heap.resolve(child.erase())?);
-            let tree = self.tree.borrow();
-            if tree.is_within(parent, child) {
-                return Err(error!(Cycle, "a node cannot be its own descendant"));
-            }
-            if tree.get(child.erase()).is_some_and(|place| place.is_root) {
-                return Err(error!(NotAllowed, "the director holds it as a scene or as the overlay"));
-            }
-            name_inside(heap, child_slot, parent_slot)
-        })
+        parent.try_class().and(child.try_class())?;
+        let tree = self.tree.borrow();
+        if tree.is_within(parent, child) {
+            return Err(error!(Cycle, "a node cannot be its own descendant"));
+        }
+        if tree.get(child.erase()).is_some_and(|place| place.is_root) {
+            return Err(error!(NotAllowed, "the director holds it as a scene or as the overlay"));
+        }
+        name_inside(child, parent)
     }
 
     pub fn remove_from_parent(&self, child: Obj<Node>) -> bool {
-        self.batch(|| {
+        self.batch_as_one(|| {
             let had_parent = self.unlink(child, Cleanup::Unschedule);
             if had_parent {
                 move_out(child);
@@ -159,7 +164,7 @@ impl State {
         let children = self.tree.borrow_mut().get_mut(parent).map(|place| std::mem::take(&mut place.children));
         let children = children.unwrap_or_default();
         if !children.is_empty() {
-            self.batch(|| {
+            self.batch_as_one(|| {
                 children.iter().for_each(|&child| _ = self.orphan(child, Cleanup::Unschedule));
                 self.edit(parent, Edit::Clear);
                 children.into_iter().for_each(move_out);
@@ -242,7 +247,7 @@ impl State {
             place.children.into_iter().for_each(|child| _ = self.orphan(child, Cleanup::Unschedule));
             let Some(parent) = place.parent.filter(Obj::is_alive) else { return };
             self.tree.borrow_mut().unlist(parent, dead);
-            if with_heap(|heap| heap.buried(dead).is_err()) {
+            if !with_objects(|objects| objects.is_buried(dead)) {
                 self.edit(parent, Edit::Remove(dead));
             }
         });

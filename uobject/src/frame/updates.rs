@@ -1,11 +1,9 @@
 //! The list of per-frame updates, in the order in which they run.
 
-use std::panic::Location;
-
 use super::state::State;
 use super::{Node, Update};
 use crate::handle::Obj;
-use crate::object::with_heap;
+use crate::realm::with_objects;
 
 /// An update's place in the order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,6 +85,6 @@ impl State {
             self.check(target.update(node, delta), || format!("updating {node}"))
         };
         // A target can be dead before the collector has told its listeners, and is passed over then.
-        with_heap(|heap| heap.visit_list(count, Location::caller(), entry, update));
+        with_objects(|objects| objects.visit_list(count, entry, update));
     }
 }

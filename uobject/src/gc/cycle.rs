@@ -9,7 +9,7 @@ use super::roots::{self, StoredCounts};
 use super::sweep::Sweeper;
 use crate::clock::Instant;
 use crate::error::{Result, error};
-use crate::object::{Gate, Heap, with_heap};
+use crate::realm::{Gate, Heap, with_heap};
 
 /// What one collection did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,7 +65,7 @@ pub(super) struct Collector {
 pub fn collect_garbage() -> Result<GcStats> {
     with_heap(|heap| {
         check_collectable(heap)?;
-        heap.local(|collector: &Collector| heap.reap(|| collector.collect_fully(heap)))
+        heap.local(|collector: &Collector| heap.while_ending(|| collector.collect_fully(heap)))
     })
 }
 
@@ -91,7 +91,7 @@ pub(super) fn step_within(budget: Budget) -> Result<Option<GcStats>> {
     }
     with_heap(|heap| {
         check_collectable(heap)?;
-        heap.local(|collector: &Collector| heap.reap(|| collector.step(heap, budget, false)))
+        heap.local(|collector: &Collector| heap.while_ending(|| collector.step(heap, budget, false)))
     })
 }
 
@@ -102,7 +102,7 @@ pub(super) fn check_collectable(heap: &Heap) -> Result<()> {
             "only the realm's game thread can collect; collect there, or call `Realm::claim` on this thread first"
         ));
     }
-    if heap.is_reaping() {
+    if heap.is_ending() {
         return Err(error!(
             NotAllowed,
             "cannot collect from a destructor or from `begin_destroy`; ask again afterwards"
@@ -126,7 +126,7 @@ impl Collector {
         Ok(stats)
     }
 
-    /// Call inside `reap`. An exact collection must end in this step.
+    /// Call inside `while_ending`. An exact collection must end in this step.
     fn step(&self, heap: &Heap, mut budget: Budget, is_exact: bool) -> Result<Option<GcStats>> {
         let start = Instant::now();
         let span = tracing::debug_span!(

@@ -6,13 +6,14 @@ use std::fmt;
 use ahash::AHashMap;
 
 use super::Reference;
-use super::anchor::Anchors;
+use super::references::{kept_by, references_from};
 use super::roots::{self, Root, StoredCounts};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::object::{ContentsCache, Heap, Slot, Status, with_heap};
-use crate::reflect::{Contents, Tracer};
+use crate::realm::Anchors;
+use crate::realm::{Heap, Slot, Status, with_heap};
+use crate::reflect::{Contents, ContentsCache, Tracer};
 
 /// Why an object is alive. `Display` gives the root and one line for each reference.
 #[derive(Clone, Debug)]
@@ -50,7 +51,7 @@ pub fn why_alive<T: ?Sized>(object: Obj<T>) -> Result<Option<KeptAlive>> {
         let paths = RootPaths::search(heap, Some(object))?;
         let (mut chain, mut to, mut cache) = (Vec::new(), object, ContentsCache::default());
         while let Some(from) = paths.holder(to) {
-            let all = heap.references_from(heap.slot(from.index()), &mut cache)?;
+            let all = references_from(heap, heap.slot(from.index()), &mut cache)?;
             chain.extend(all.into_iter().find(|reference| reference.to == to && reference.keeps_alive));
             to = from;
         }
@@ -68,13 +69,17 @@ pub(crate) struct RootPaths {
 }
 
 impl RootPaths {
+    pub fn of_all() -> Result<RootPaths> {
+        with_heap(|heap| RootPaths::search(heap, None))
+    }
+
     /// Searches breadth first, until it has reached `goal` or everything.
-    pub fn search(heap: &Heap, goal: Option<Obj<Object>>) -> Result<RootPaths> {
+    fn search(heap: &Heap, goal: Option<Obj<Object>>) -> Result<RootPaths> {
         roots::check_readable(heap)?;
         let (mut paths, mut tracer) = (RootPaths::default(), Tracer::new(Contents::TRACED));
         let mut queue: VecDeque<_> = paths.find_roots(heap, &mut tracer).into();
         while let Some(slot) = queue.pop_front().filter(|_| goal.is_none_or(|goal| !paths.reaches(goal))) {
-            for &target in heap.kept_by(slot, &mut tracer) {
+            for &target in kept_by(heap, slot, &mut tracer) {
                 if let Some(found) = heap.find(target).filter(|_| !paths.reaches(target)) {
                     paths.holders.insert(target, slot.handle());
                     queue.push_back(found);
@@ -101,7 +106,7 @@ impl RootPaths {
                     .for_each(|slot| add(slot, Root::Anchored(label.clone())));
             });
         });
-        for slot in heap.used_slots().filter(|&slot| heap.is_alive(slot) || slot.is_buried()) {
+        for slot in heap.used_slots().filter(|&slot| slot.is_alive() || slot.is_buried()) {
             roots::root_of(heap, slot, &stored).into_iter().for_each(|root| add(slot, root));
         }
         let in_use = roots::in_use(heap).into_iter().filter(|slot| slot.has_value() || !slot.is(Status::KILLED));

@@ -6,7 +6,7 @@ use std::panic::Location;
 use super::collect_garbage;
 use crate::class::Class;
 use crate::handle::{Obj, Object};
-use crate::object::{Hints, Status, drain_autorelease_pool, or_panic, with_heap};
+use crate::realm::{Hints, Status, drain_autorelease_pool, or_panic, with_heap};
 
 /// How many objects of one class the text of a report lists.
 const SHOWN_FOR_EACH_CLASS: usize = 10;
@@ -63,12 +63,12 @@ impl fmt::Display for LeakReport {
 pub fn leak_report() -> LeakReport {
     with_heap(|heap| {
         heap.settle_counts();
-        let all = heap.stocks.iter().flat_map(|stock| heap.slots_of(stock));
+        let all = heap.live_slots();
         let leaked = all.filter(|slot| !slot.is(Status::PERMANENT) && !slot.hints(Hints::HIDDEN)).map(|slot| Leak {
             object: slot.handle(),
             class: slot.class(),
             ref_count: slot.record().count.get(),
-            created_at: heap.site_of(slot),
+            created_at: slot.site(),
         });
         let mut leaks: Vec<_> = leaked.collect();
         leaks.sort_by_key(|leak| leak.class.path());

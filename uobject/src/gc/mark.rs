@@ -3,11 +3,12 @@
 //! Between steps, the table's barriers list each marked object that may have new references, and
 //! each that is new or has become a root. Marking ends in a step that finds nothing left of either.
 
-use super::anchor::Anchors;
 use super::budget::Budget;
 use super::roots::{self, StoredCounts};
+use super::standalone::Walk;
 use crate::handle::{Obj, Object};
-use crate::object::{CHUNK_SLOTS, Heap, Hints, NO_INDEX, Slot, Status};
+use crate::realm::Anchors;
+use crate::realm::{CHUNK_SLOTS, Heap, Hints, NO_INDEX, Slot, Status};
 use crate::reflect::{Contents, Tracer};
 
 /// How many objects are being fetched from memory while one is scanned.
@@ -21,6 +22,9 @@ pub(super) struct Marker {
     /// Its list is the stack.
     tracer: Tracer,
     stored: StoredCounts,
+    walks: Vec<Walk>,
+    /// The outers for which a walk has been started.
+    walked: ahash::AHashSet<Obj<Object>>,
     /// The positions of the chunks whose roots are still to be found. Later ones have only new objects.
     unsearched: std::ops::Range<usize>,
     /// How long the list of touched objects was at the end of the last step.
@@ -30,14 +34,23 @@ pub(super) struct Marker {
 
 impl Marker {
     pub fn begin(heap: &Heap, stored: StoredCounts) -> Marker {
-        let unsearched = 0..heap.chunks.borrow().len();
-        Marker { tracer: Tracer::new(Contents::TRACED), stored, unsearched, backlog: 0, has_traced_roots: false }
+        let unsearched = 0..heap.chunk_count();
+        let (walks, walked) = Default::default();
+        Marker {
+            tracer: Tracer::new(Contents::TRACED),
+            stored,
+            walks,
+            walked,
+            unsearched,
+            backlog: 0,
+            has_traced_roots: false,
+        }
     }
 
     /// Says whether marking has ended.
     pub fn advance(&mut self, heap: &Heap, budget: &mut Budget) -> bool {
-        let newly_touched = heap.touched.borrow().len().saturating_sub(self.backlog);
-        let is_done = if self.has_traced_roots && self.tracer.found.is_empty() {
+        let newly_touched = heap.barrier.touched.borrow().len().saturating_sub(self.backlog);
+        let is_done = if self.has_traced_roots && self.tracer.found.is_empty() && self.walks.is_empty() {
             // Only touched objects are left. Whatever the budget, more are rescanned than were touched since the
             // last step. So the program cannot outrun this, and its cost follows the program's writes.
             self.finish(heap, budget, newly_touched + newly_touched / 2 + CHUNK_SLOTS / 8)
@@ -46,7 +59,7 @@ impl Marker {
             self.rescan(heap, &mut budget.first_part(), 0);
             self.trace_roots(heap, budget) && self.drain(heap, budget) && self.finish(heap, budget, 0)
         };
-        self.backlog = heap.touched.borrow().len();
+        self.backlog = heap.barrier.touched.borrow().len();
         is_done
     }
 
@@ -76,7 +89,7 @@ impl Marker {
     /// Says whether it got through all touched objects, those in use, and all that they lead to.
     fn finish(&mut self, heap: &Heap, budget: &mut Budget, owed: usize) -> bool {
         self.rescan(heap, budget, owed);
-        if !heap.touched.borrow().is_empty() {
+        if !heap.barrier.touched.borrow().is_empty() {
             return false;
         }
         self.keeping_unmarked(heap, |marker| {
@@ -93,8 +106,8 @@ impl Marker {
     /// Scans touched objects again, newest first: `owed` of them, and more while the budget lasts.
     fn rescan(&mut self, heap: &Heap, budget: &mut Budget, mut owed: usize) {
         while owed > 0 || !budget.is_spent() {
-            let Some(index) = heap.touched.borrow_mut().pop() else { break };
-            if let Some(&upcoming) = heap.touched.borrow().iter().nth_back(PREFETCH_DEPTH) {
+            let Some(index) = heap.barrier.touched.borrow_mut().pop() else { break };
+            if let Some(&upcoming) = heap.barrier.touched.borrow().iter().nth_back(PREFETCH_DEPTH) {
                 heap.slot(upcoming).prefetch();
             }
             let slot = heap.slot(index);
@@ -127,11 +140,27 @@ impl Marker {
         pushed + 4
     }
 
+    /// Scans all that is reachable from the stack or kept by what has been scanned. Says whether it got to the end.
+    fn drain(&mut self, heap: &Heap, budget: &mut Budget) -> bool {
+        let reordered =
+            heap.barrier.reordered.take().into_iter().collect::<indexmap::IndexSet<_, ahash::RandomState>>();
+        self.walks.extend(reordered.into_iter().filter(|outer| self.walked.contains(outer)).map(Walk::inside));
+        while self.drain_stack(heap, budget) {
+            let Some(walk) = self.walks.pop() else { return true };
+            walk.advance(heap, CHUNK_SLOTS, &mut self.tracer.found, &mut self.walks);
+            budget.spend(BATCH);
+            if budget.is_spent() {
+                break;
+            }
+        }
+        false
+    }
+
     /// Scans all that is reachable from the stack. Says whether it got to the end.
     ///
     /// Handles go from the stack to a queue, without those that are marked. Their slots and values
     /// are fetched as they near its head, so that many cache misses are under way at once.
-    fn drain(&mut self, heap: &Heap, budget: &mut Budget) -> bool {
+    fn drain_stack(&mut self, heap: &Heap, budget: &mut Budget) -> bool {
         let Some(any_chunk) = heap.chunk_at(0).filter(|_| !self.tracer.found.is_empty()) else { return true };
         let mut queue = [(any_chunk, Obj::<Object>::NEVER_ALIVE); QUEUE];
         let (mut head, mut fetched, mut tail) = (0, 0, 0);
@@ -203,6 +232,9 @@ impl Marker {
 
     #[cold]
     fn scan_extras(&mut self, heap: &Heap, slot: Slot<'_>) {
-        heap.other_references(slot, |_, target| self.tracer.found.push(target));
+        heap.other_references(slot, &mut |_, target| self.tracer.found.push(target));
+        if slot.is(Status::KEEPS) && self.walked.insert(slot.handle()) {
+            self.walks.push(Walk::inside(slot.handle()));
+        }
     }
 }

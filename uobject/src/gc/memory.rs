@@ -1,7 +1,7 @@
 //! How much memory each class takes.
 
 use crate::class::Class;
-use crate::object::{Heap, with_heap};
+use crate::realm::{Heap, with_heap};
 
 /// The memory of one class in one realm. What values own, such as a `Vec`'s elements, is not counted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +24,8 @@ pub fn memory_by_class() -> Vec<ClassMemory> {
 
 fn by_class(heap: &Heap) -> Vec<ClassMemory> {
     let mut all = Vec::new();
-    for stock in heap.stocks.iter() {
-        let (class, objects, chunks) = (stock.links.class, stock.live.get(), stock.chunks.borrow());
+    for storage in heap.classes.iter() {
+        let (class, objects, chunks) = (storage.links.class, storage.live.get(), storage.chunks.borrow());
         let slab = chunks.first().map_or(0, |&first_index| heap.slot(first_index).chunk().slab_bytes());
         all.push(ClassMemory { class, objects, value_bytes: objects * class.size(), slab_bytes: slab * chunks.len() });
     }

@@ -1,7 +1,6 @@
 //! The garbage collector, and the questions that it can answer.
 #![forbid(unsafe_code)]
 
-mod anchor;
 mod budget;
 mod cycle;
 mod explain;
@@ -11,9 +10,10 @@ mod memory;
 mod pacing;
 mod references;
 mod roots;
+mod standalone;
 mod sweep;
 
-pub use anchor::Anchor;
+pub use crate::realm::Anchor;
 pub use cycle::{GcStats, collect_garbage, collect_step};
 pub(crate) use explain::RootPaths;
 pub use explain::{KeptAlive, why_alive};

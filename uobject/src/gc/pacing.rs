@@ -7,7 +7,7 @@ use super::GcStats;
 use super::budget::Budget;
 use super::cycle::{Collector, check_collectable, step_within};
 use crate::error::Result;
-use crate::object::with_heap;
+use crate::realm::with_heap;
 
 /// The work that each new object costs a collector that is behind: several times what marking
 /// and sweeping one takes, so that it gains ground.

@@ -2,10 +2,11 @@
 
 use std::fmt::{self, Write};
 
+use super::standalone::add_kept;
 use crate::error::{Printable, Result};
 use crate::handle::{Obj, Object};
-use crate::object::{ContentsCache, Heap, Hints, Slot, Step, Tie, for_each_leaf, leaf_target, with_heap};
-use crate::reflect::{Contents, Kind, ReferenceKind, Tracer, Value};
+use crate::realm::{Heap, Slot, Tie, leaf_target, with_heap};
+use crate::reflect::{Contents, ContentsCache, Kind, ReferenceKind, Step, Tracer, Value, for_each_leaf};
 
 /// One object's reference to another.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +34,8 @@ pub enum Via {
     Archetype,
     /// The target lives as long as it does, as a creator's objects do.
     Owned,
+    /// The target is inside it, and has the flag `STANDALONE`.
+    Standalone,
 }
 
 impl fmt::Display for Via {
@@ -42,6 +45,7 @@ impl fmt::Display for Via {
             Via::Outer => f.write_str("(outer)"),
             Via::Archetype => f.write_str("(archetype)"),
             Via::Owned => f.write_str("(owned)"),
+            Via::Standalone => f.write_str("(standalone)"),
         }
     }
 }
@@ -51,7 +55,7 @@ impl fmt::Display for Via {
 /// # Errors
 /// If it is dead or mutably borrowed.
 pub fn references<T: ?Sized>(object: Obj<T>) -> Result<Vec<Reference>> {
-    with_heap(|heap| heap.references_from(heap.resolve(object.erase())?, &mut ContentsCache::default()))
+    with_heap(|heap| references_from(heap, heap.resolve(object.erase())?, &mut ContentsCache::default()))
 }
 
 /// All references to `object` that keep it alive, from any live object. This reads the whole realm.
@@ -63,61 +67,61 @@ pub fn referencers<T: ?Sized>(object: Obj<T>) -> Result<Vec<Reference>> {
         let object = heap.resolve(object.erase())?.handle();
         heap.check_no_writers()?;
         let (mut tracer, mut cache) = (Tracer::new(Contents::TRACED), ContentsCache::default());
-        let everything = heap.stocks.iter().flat_map(|stock| heap.slots_of(stock));
+        let everything = heap.live_slots();
         let holders: Vec<_> =
-            everything.filter(|&slot| heap.kept_by(slot, &mut tracer).contains(&object)).map(Slot::handle).collect();
+            everything.filter(|&slot| kept_by(heap, slot, &mut tracer).contains(&object)).map(Slot::handle).collect();
         let mut found = Vec::new();
         for holder in holders {
-            let all = heap.references_from(heap.resolve(holder)?, &mut cache)?;
+            let all = references_from(heap, heap.resolve(holder)?, &mut cache)?;
             found.extend(all.into_iter().filter(|reference| reference.to == object && reference.keeps_alive));
         }
         Ok(found)
     })
 }
 
-impl Heap {
-    /// All that one object keeps alive, without saying where.
-    pub(super) fn kept_by<'t>(&self, slot: Slot<'_>, tracer: &'t mut Tracer) -> &'t [Obj<Object>] {
-        tracer.found.clear();
-        slot.trace(tracer);
-        tracer.found.extend(self.outer_of(slot).map(Slot::handle));
-        if slot.hints(Hints::EXTRAS) {
-            self.other_references(slot, |_, target| tracer.found.push(target));
-        }
-        &tracer.found
-    }
+/// All that one object keeps alive, without saying where.
+pub(super) fn kept_by<'t>(heap: &Heap, slot: Slot<'_>, tracer: &'t mut Tracer) -> &'t [Obj<Object>] {
+    tracer.found.clear();
+    slot.trace(tracer);
+    tracer.found.extend(slot.outer().map(Slot::handle));
+    heap.other_references(slot, &mut |_, target| tracer.found.push(target));
+    add_kept(heap, slot, &mut tracer.found);
+    &tracer.found
+}
 
-    /// The slot may be buried.
-    pub(crate) fn references_from(&self, slot: Slot<'_>, cache: &mut ContentsCache) -> Result<Vec<Reference>> {
-        let (from, mut found) = (slot.handle(), Vec::new());
-        let walk = |value: &dyn Value| {
-            for (field, child) in value.fields().iter().zip(value.children()) {
-                let (start, mut has_keys) = (found.len(), false);
-                for_each_leaf(child, Contents::REFERENCES, cache, &mut vec![Step::Field(field)], &mut |steps, leaf| {
-                    let Some(to) = leaf_target(self, leaf) else { return };
-                    has_keys |= steps.iter().any(|step| matches!(step, Step::Key(_)));
-                    let keeps_alive = matches!(leaf.kind(), Kind::Reference(kind, _) if kind != ReferenceKind::Weak);
-                    found.push(Reference { from, via: Via::Property(path_text(steps)), to, keeps_alive });
-                });
-                if has_keys {
-                    // A hash container's own order differs from run to run.
-                    found[start..].sort_by(|a: &Reference, b| a.via.cmp(&b.via));
-                }
+/// The slot may be buried.
+pub(super) fn references_from(heap: &Heap, slot: Slot<'_>, cache: &mut ContentsCache) -> Result<Vec<Reference>> {
+    let (from, mut found) = (slot.handle(), Vec::new());
+    let walk = |value: &dyn Value| {
+        for (field, child) in value.fields().iter().zip(value.children()) {
+            let (start, mut has_keys) = (found.len(), false);
+            for_each_leaf(child, Contents::REFERENCES, cache, &mut vec![Step::Field(field)], &mut |steps, leaf| {
+                let Some(to) = leaf_target(heap, leaf) else { return };
+                has_keys |= steps.iter().any(|step| matches!(step, Step::Key(_)));
+                let keeps_alive = matches!(leaf.kind(), Kind::Reference(kind, _) if kind != ReferenceKind::Weak);
+                found.push(Reference { from, via: Via::Property(path_text(steps)), to, keeps_alive });
+            });
+            if has_keys {
+                // A hash container's own order differs from run to run.
+                found[start..].sort_by(|a: &Reference, b| a.via.cmp(&b.via));
             }
+        }
+    };
+    slot.peek(walk).ok_or_else(|| slot.borrow_conflict())?;
+    let mut tie = |tie, to| {
+        let via = match tie {
+            Tie::Outer => Via::Outer,
+            Tie::Archetype => Via::Archetype,
+            Tie::Owned => Via::Owned,
         };
-        slot.peek(walk).ok_or_else(|| self.borrow_conflict(slot))?;
-        let mut tie = |tie, to| {
-            let via = match tie {
-                Tie::Outer => Via::Outer,
-                Tie::Archetype => Via::Archetype,
-                Tie::Owned => Via::Owned,
-            };
-            found.extend(self.find(to).map(|_| Reference { from, via, to, keeps_alive: true }));
-        };
-        self.outer_of(slot).inspect(|outer| tie(Tie::Outer, outer.handle()));
-        self.other_references(slot, tie);
-        Ok(found)
-    }
+        found.extend(heap.find(to).map(|_| Reference { from, via, to, keeps_alive: true }));
+    };
+    slot.outer().inspect(|outer| tie(Tie::Outer, outer.handle()));
+    heap.other_references(slot, &mut tie);
+    let mut kept = Vec::new();
+    add_kept(heap, slot, &mut kept);
+    found.extend(kept.into_iter().map(|to| Reference { from, via: Via::Standalone, to, keeps_alive: true }));
+    Ok(found)
 }
 
 fn path_text(steps: &[Step<'_>]) -> String {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 
-use super::anchor::Anchors;
 use crate::error::{Printable, Result};
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, Hints, ObjectFlags, Slot, Status};
+use crate::realm::Anchors;
+use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status};
 use crate::reflect::{Contents, Tracer};
 
 /// The kind of a root.
@@ -29,6 +29,8 @@ pub enum Root {
     Anchored(Arc<str>),
     /// It is buried under this label, as by a step of undo history.
     Buried(Arc<str>),
+    /// It is a package that holds an edit which has not been saved.
+    Unsaved,
 }
 
 impl fmt::Display for Root {
@@ -38,6 +40,7 @@ impl fmt::Display for Root {
             Root::Counted(counts) => write!(f, "retained {counts}× outside any property, by a `Strong` or a pool"),
             Root::Async => f.write_str("made off the game thread (ASYNC)"),
             Root::BuiltIn => f.write_str("a class default or one of the realm's own"),
+            Root::Unsaved => f.write_str("a package with unsaved edits; save it, or end it with `unload_package`"),
             Root::Borrowed => f.write_str("borrowed"),
             Root::Anchored(label) => write!(f, "held by {}", Printable(label)),
             Root::Buried(label) => write!(f, "buried by {}", Printable(label)),
@@ -53,8 +56,8 @@ impl StoredCounts {
     pub fn find(heap: &Heap) -> StoredCounts {
         heap.settle_counts();
         let (mut counts, mut tracer) = (AHashMap::<_, u32>::new(), Tracer::new(Contents::STRONG));
-        let holders = heap.stocks.iter().filter(|stock| stock.links.contents.contains(Contents::STRONG));
-        for slot in holders.flat_map(|stock| heap.slots_of(stock)) {
+        let holders = heap.classes.iter().filter(|storage| storage.links.contents.contains(Contents::STRONG));
+        for slot in holders.flat_map(|storage| heap.slots_of(storage)) {
             slot.trace(&mut tracer);
             tracer.found.drain(..).for_each(|target| *counts.entry(target).or_default() += 1);
         }
@@ -77,16 +80,17 @@ impl StoredCounts {
 #[inline]
 pub(super) fn is_flagged_root(slot: Slot<'_>) -> bool {
     slot.flags().intersects(ObjectFlags::ROOTED | ObjectFlags::ASYNC)
-        || slot.is(Status::PERMANENT | Status::BURIED)
+        || slot.is(Status::PERMANENT | Status::BURIED | Status::EDITED)
         || slot.hints(Hints::HIDDEN)
 }
 
 /// Why a slot that is not killed is a root, if it is one by its own state.
 pub(super) fn root_of(heap: &Heap, slot: Slot<'_>, stored: &StoredCounts) -> Option<Root> {
     Some(match stored.outside(slot) {
-        _ if slot.is_buried() => Root::Buried(heap.grave_label(slot).unwrap_or_default()),
+        _ if slot.is_buried() => Root::Buried(heap.burials.label(slot).unwrap_or_default()),
         _ if slot.flags().contains(ObjectFlags::ROOTED) => Root::Rooted,
         _ if slot.flags().contains(ObjectFlags::ASYNC) => Root::Async,
+        _ if slot.is(Status::EDITED) => Root::Unsaved,
         _ if is_flagged_root(slot) => Root::BuiltIn,
         0 => return None,
         counts => Root::Counted(counts),
@@ -96,7 +100,7 @@ pub(super) fn root_of(heap: &Heap, slot: Slot<'_>, stored: &StoredCounts) -> Opt
 /// The objects that are roots only for the moment: borrowed, or in the hands of the library.
 pub(super) fn in_use(heap: &Heap) -> Vec<Slot<'_>> {
     let borrowed = heap.borrows.list().into_iter().map(|(index, _)| heap.slot(index));
-    borrowed.chain(heap.pinned.borrow().iter().filter_map(|&object| heap.find(object))).collect()
+    borrowed.chain(heap.barrier.pinned().into_iter().filter_map(|object| heap.find(object))).collect()
 }
 
 /// An error if some references cannot be read just now.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::GcStats;
 use super::budget::Budget;
-use crate::object::{CHUNK_SLOTS, Chunk, Condemned, Gate, Heap, Status};
+use crate::realm::{CHUNK_SLOTS, Chunk, Condemned, Gate, Heap, Status};
 
 pub(super) struct Sweeper {
     /// Positions of chunks.
@@ -19,7 +19,7 @@ impl Sweeper {
     /// From here on, what is unmarked reads as dead.
     pub fn begin(heap: &Heap) -> Sweeper {
         heap.set_gate(Gate::CONDEMNING, true);
-        let chunks = heap.chunks.borrow().len();
+        let chunks = heap.chunk_count();
         Sweeper {
             to_condemn: 0..chunks,
             to_free: 0..chunks,
@@ -28,7 +28,7 @@ impl Sweeper {
         }
     }
 
-    /// Says whether the sweep has ended. Call inside `reap`.
+    /// Says whether the sweep has ended. Call inside `while_ending`.
     pub fn advance(&mut self, heap: &Heap, budget: &mut Budget, stats: &mut GcStats) -> bool {
         let live_before = heap.live_count();
         while !budget.is_spent()
@@ -75,6 +75,10 @@ impl Sweeper {
             for slot in chunk.slots_in(heap.free_simple_garbage(chunk, garbage, upcoming)) {
                 if slot.is(Status::KILLED) {
                     continue;
+                }
+                // It goes with its package, and may be loaded again.
+                if slot.is(Status::SAVED) && slot.outer().is_none_or(|outer| !outer.is_alive()) {
+                    heap.absent.note_leaving(slot, slot.outer().map(|outer| outer.handle()));
                 }
                 if heap.ends_silently(slot) {
                     heap.kill(slot);

@@ -102,6 +102,15 @@ impl Name {
         self.stem == other.stem && other.suffix != 0 && self.suffix == other.suffix + 1
     }
 
+    pub(crate) fn with_number(self, number: u32) -> Name {
+        Name::numbered(self.stem, number)
+    }
+
+    /// Whether it has the form of the names that are generated for a class.
+    pub(crate) fn looks_generated_for(self, class: &str) -> bool {
+        self.number().is_some() && self.stem() == class
+    }
+
     /// Whether both names also print the same.
     pub(crate) fn is_spelled_like(self, other: Name) -> bool {
         self.stem == other.stem && self.suffix == other.suffix

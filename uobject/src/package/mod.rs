@@ -11,14 +11,14 @@ mod mount;
 mod renames;
 mod save;
 mod state;
+mod unknown;
 mod unload;
 mod value;
 
 pub use document::{Difference, Document, Format, StoredObject, StoredProperty, StoredReference};
-#[cfg(feature = "edit")]
-pub(crate) use load::is_streaming_past_a_transaction;
+
 pub use load::{Loaded, Loading, load_package, load_package_in_background, read_package};
 pub use mount::{mount, package_file, unmount};
-pub use save::{save_package, write_package};
-pub use state::UnknownObject;
+pub use save::{overwrite_package, save_package, write_package};
+pub use unknown::UnknownObject;
 pub use unload::unload_package;

@@ -1,11 +1,11 @@
 //! Folders in which packages are found by their paths.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use super::state::State;
 use crate::error::{Error, Result, error};
 use crate::name::check_package_path;
-use crate::object::with_heap;
+use crate::realm::with_local;
 
 /// The endings of a package's file in a mounted folder: binary, then JSON.
 const EXTENSIONS: [&str; 2] = ["upkg", "json"];
@@ -13,6 +13,10 @@ const EXTENSIONS: [&str; 2] = ["upkg", "json"];
 /// Roots such as `/Game`, with their folders.
 #[derive(Clone, Default)]
 pub(super) struct Mounts(Vec<(String, PathBuf)>);
+
+fn with_mounts<R>(f: impl FnOnce(&mut Mounts) -> R) -> R {
+    with_local(|mounts: &RefCell<Mounts>| f(&mut mounts.borrow_mut()))
+}
 
 /// Makes the current realm look for the packages under `root`, such as `/Game`, in `folder`.
 ///
@@ -30,22 +34,15 @@ pub fn mount(root: &str, folder: impl AsRef<Path>) -> Result<()> {
         return Err(error!(Io, "cannot mount: this is not a folder").in_file(given));
     }
     unmount(root);
-    with_heap(|heap| State::with(heap, |state| state.mounts.borrow_mut().0.push((root.to_owned(), folder))));
+    with_mounts(|mounts| mounts.0.push((root.to_owned(), folder)));
     Ok(())
 }
 
 /// Undoes [`mount`], and says whether `root` was mounted. What is loaded stays loaded.
 pub fn unmount(root: &str) -> bool {
     let root = root.strip_suffix('/').unwrap_or(root);
-    with_heap(|heap| {
-        State::with(heap, |state| {
-            let mounts = &mut state.mounts.borrow_mut().0;
-            mounts
-                .iter()
-                .position(|(own, _)| own.eq_ignore_ascii_case(root))
-                .map(|index| mounts.remove(index))
-                .is_some()
-        })
+    with_mounts(|Mounts(mounts)| {
+        mounts.iter().position(|(own, _)| own.eq_ignore_ascii_case(root)).map(|index| mounts.remove(index)).is_some()
     })
 }
 
@@ -59,7 +56,17 @@ pub fn package_file(package: &str) -> Result<PathBuf> {
 
 impl Mounts {
     pub fn of_current_realm() -> Self {
-        with_heap(|heap| State::with(heap, |state| state.mounts.borrow().clone()))
+        with_mounts(|mounts| mounts.clone())
+    }
+
+    /// The package that a file in a mounted folder stands for.
+    pub fn package_at(&self, file: &Path) -> Option<String> {
+        let real = file.canonicalize().ok()?;
+        let mut paths = self.0.iter().filter_map(|(root, folder)| {
+            let inside = real.strip_prefix(folder).ok()?.with_extension("");
+            inside.iter().try_fold(root.clone(), |path, name| Some(format!("{path}/{}", name.to_str()?)))
+        });
+        paths.find(|path| self.file(path).is_ok_and(|found| found.canonicalize().is_ok_and(|found| found == real)))
     }
 
     pub fn file(&self, package: &str) -> Result<PathBuf> {

@@ -8,7 +8,7 @@ use crate::config::{Redirects, Use};
 use crate::error::{ErrorKind, Result};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::object::find_object;
+use crate::realm::find_object;
 use crate::reflect::{Field, FieldFlags, Kind, Scalar, Value, Variant, find_field, find_variant};
 
 #[derive(Clone)]

@@ -1,145 +1,116 @@
-//! What a realm remembers between loading a package and saving it again.
+//! What a package knows of its files, and so whether it has anything to save.
 
-use std::cell::RefCell;
-use std::num::NonZeroU32;
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Weak};
+use std::path::{Path, PathBuf};
+use std::sync::Weak;
 
-use ahash::AHashMap;
+use parking_lot::Mutex;
 
-use super::document::schema::{Schema, StoredClass, Ty};
-use super::mount::Mounts;
-use super::value::Frozen;
+use crate::change::{Attachment, with_cause};
+use crate::class::ChangeCause;
 use crate::error::{Result, error};
+use crate::file::Stamp;
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, Slot};
+use crate::realm::{ObjectFlags, Package, Status, absent_path, returned, with_objects};
 
-/// Stands in for an object whose class this program lacks. It has that object's name and inner
-/// objects, and is saved as it was read.
-#[uobject_derive::uclass(path = "/Script/CoreUObject.UnknownObject")]
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct UnknownObject {}
+/// How many other files than its own a package remembers having been saved to.
+const MAX_COPIES: usize = 16;
 
-/// What a dead handle is saved as, in place of `None`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Ghost {
-    /// The path of an object that is not loaded.
-    Missing(Arc<str>),
-    /// A live object that is not of the field's class.
-    Refused(Obj<Object>),
-}
-
-/// A stored value that could not be loaded whole.
-#[derive(Clone)]
-pub(super) struct Kept {
-    pub path: String,
-    pub ty: Ty,
-    pub value: Frozen,
-    /// The positions and the fingerprint of the member that it was loaded into as far as it fitted.
-    /// It is written back only while that member stays as it was.
-    pub member: Option<(Vec<usize>, u64)>,
-}
-
-/// The stored form of an [`UnknownObject`].
-#[derive(Clone)]
-pub(super) struct Original {
-    pub class: StoredClass,
-    pub properties: Frozen,
-    pub rank: u32,
-}
-
-/// All that was stored about an object and has no place in it.
-#[derive(Clone, Default)]
-pub(super) struct Baggage {
-    /// Has the types of `kept` and `original`.
-    pub schema: Arc<Schema>,
-    pub kept: Vec<Kept>,
-    pub original: Option<Original>,
-    /// The archetype that it could not be linked to.
-    pub archetype: Option<Obj<Object>>,
-    /// The members that were stored against an archetype that is missing, and so must be stored again.
-    pub pinned: Vec<Vec<usize>>,
-    /// Recorded overrides of properties that its class lacks.
-    pub overrides: Vec<String>,
-    /// Stored flags that the object does not show.
-    pub flags: u32,
-}
-
-impl Baggage {
-    /// The objects that it refers to.
-    pub fn handles(&self) -> impl Iterator<Item = Obj<Object>> {
-        let values =
-            self.original.iter().map(|original| &original.properties).chain(self.kept.iter().map(|kept| &kept.value));
-        values.flat_map(|value| &value.handles).copied().chain(self.archetype)
-    }
-}
+/// Objects of other packages, with the paths that they had.
+pub(super) type Imports = Vec<(Obj<Object>, String)>;
 
 #[derive(Default)]
 pub(super) struct PackageState {
-    /// The counted objects of the transient package that were last saved or loaded with it.
+    /// Its own file, and the path that the package had when that was last read or written.
+    pub own: Option<(Stamp, String)>,
+    /// The newest last.
+    copies: Vec<Stamp>,
+    /// The counted objects of the transient package that its own file has.
     pub guests: Vec<Obj<Object>>,
-    /// It was loaded on demand, so nobody holds its objects for it.
-    pub keeps_itself_whole: bool,
+    /// Those that its own file refers to.
+    pub imports: Imports,
     /// Alive while its objects are being built.
     pub builder: Weak<()>,
 }
 
+/// It changes in place, so no undo takes back what is true of the files.
 #[derive(Default)]
-pub(super) struct State {
-    pub mounts: RefCell<Mounts>,
-    pub packages: RefCell<AHashMap<Obj<Object>, PackageState>>,
-    pub baggage: RefCell<AHashMap<Obj<Object>, Arc<Baggage>>>,
-    pub ghosts: RefCell<AHashMap<Obj<Object>, Ghost>>,
-    handles: RefCell<AHashMap<Ghost, Obj<Object>>>,
+struct Shared(Mutex<PackageState>);
+
+impl Attachment for Shared {}
+
+/// `f` must not ask for the same package's again.
+pub(super) fn with_state<R>(package: Obj<Package>, f: impl FnOnce(&mut PackageState) -> R) -> R {
+    let attach = || {
+        with_cause(ChangeCause::Write, || package.attach(Shared::default()).ok().and_then(|()| package.attachment()))
+    };
+    f(&mut package.attachment::<Shared>().or_else(attach).unwrap_or_default().0.lock())
 }
 
-/// Whether a handle was made by [`State::haunt`].
-#[inline]
-pub(super) fn is_ghost(handle: Obj<Object>) -> bool {
-    handle.index() == u32::MAX && handle != Obj::default()
+pub(super) fn check_not_loading(package: Obj<Package>) -> Result<()> {
+    match with_state(package, |state| state.builder.strong_count() > 0) {
+        true => Err(error!(NotAllowed, "{package} is still being loaded; finish or cancel that first")),
+        false => Ok(()),
+    }
 }
 
-impl State {
-    pub fn with<R>(heap: &Heap, f: impl FnOnce(&State) -> R) -> R {
-        heap.local(f)
+/// The path under which a file would refer to an object now.
+pub(super) fn path_to_store(handle: Obj<Object>) -> Option<String> {
+    with_objects(|objects| match objects.find(handle) {
+        Some(view) => (!view.ancestry().any(|view| view.has_flag(ObjectFlags::TRANSIENT))).then(|| view.path()),
+        None => absent_path(handle),
+    })
+}
+
+impl PackageState {
+    pub fn is_own_file(&self, path: &Path) -> bool {
+        self.own.as_ref().is_some_and(|(own, _)| own.is_of(path))
     }
 
-    /// A handle that was never alive, and is saved as `ghost`.
-    pub fn haunt(&self, ghost: Ghost) -> Obj<Object> {
-        // One counter for all realms, so that a handle that strays into another means nothing there.
-        static NEXT: AtomicU32 = AtomicU32::new(1);
-        *self.handles.borrow_mut().entry(ghost).or_insert_with_key(|ghost| {
-            let serial = NEXT.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |serial| serial.checked_add(1));
-            let Some(serial) = serial.ok().and_then(NonZeroU32::new) else { return Obj::default() };
-            let handle = Obj::from_parts(u32::MAX, serial);
-            self.ghosts.borrow_mut().insert(handle, ghost.clone());
-            handle
+    /// What the file held when the package was last loaded from it or saved to it.
+    pub fn seen(&self, path: &Path) -> Option<Stamp> {
+        self.own.iter().map(|(own, _)| own).chain(&self.copies).find(|stamp| stamp.is_of(path)).cloned()
+    }
+
+    pub fn note_file(&mut self, stamp: Stamp, package_path: String, is_own: bool) {
+        self.copies.retain(|copy| !copy.is_of(stamp.path()));
+        let other = match is_own {
+            true => self
+                .own
+                .replace((stamp.clone(), package_path))
+                .map(|(former, _)| former)
+                .filter(|former| !former.is_of(stamp.path())),
+            false => Some(stamp),
+        };
+        self.copies.extend(other);
+        self.copies.drain(..self.copies.len().saturating_sub(MAX_COPIES));
+    }
+
+    /// For when references to absent objects have been connected again.
+    pub fn follow_returns(&mut self) {
+        self.imports.iter_mut().for_each(|(handle, _)| *handle = returned(*handle).unwrap_or(*handle));
+    }
+}
+
+impl Obj<Package> {
+    /// Whether its own [file](Self::file) is out of date: something that is saved with it has been mutably borrowed,
+    /// created, renamed or destroyed, or an object that it refers to has been renamed, moved or deleted.
+    /// A package that has never been loaded or saved is dirty.
+    pub fn is_dirty(&self) -> bool {
+        with_objects(|objects| {
+            let is_clean = |object| objects.find(object).is_some_and(|view| view.is(Status::CLEAN));
+            let is_current = |state: &mut PackageState| {
+                state.guests.iter().copied().all(is_clean)
+                    && state.imports.iter().all(|(handle, path)| path_to_store(*handle).as_ref() == Some(path))
+            };
+            self.is_alive() && !(is_clean(self.erase()) && with_state(*self, is_current))
         })
     }
 
-    #[inline]
-    pub fn baggage_of(&self, object: Obj<Object>) -> Option<Arc<Baggage>> {
-        let all = self.baggage.borrow();
-        if all.is_empty() { None } else { all.get(&object).cloned() }
-    }
-
-    pub fn check_not_loading(&self, heap: &Heap, package: Slot<'_>) -> Result<()> {
-        match self.packages.borrow().get(&package.handle()).is_some_and(|state| state.builder.strong_count() > 0) {
-            true => {
-                Err(error!(NotAllowed, "{} is still being loaded; finish or cancel that first", heap.path_of(package)))
-            }
-            false => Ok(()),
-        }
-    }
-
-    /// Drops what belonged to objects that are gone for good.
-    pub fn prune(&self, heap: &Heap) {
-        let may_return = |object: &Obj<Object>| {
-            heap.slot_at(object.index())
-                .is_some_and(|slot| slot.matches(*object) && (heap.is_alive(slot) || slot.is_buried()))
-        };
-        self.baggage.borrow_mut().retain(|object, _| may_return(object));
-        self.packages.borrow_mut().retain(|package, _| may_return(package));
+    /// Its own file: the one that it was loaded from, or first saved to.
+    ///
+    /// A save to another path takes that place if the package has been renamed since, its own file is gone, the path is
+    /// its [mounted](super::mount) one, or the call is [`overwrite_package`](super::overwrite_package).
+    pub fn file(&self) -> Option<PathBuf> {
+        with_state(*self, |state| state.own.as_ref().map(|(own, _)| own.path().to_owned()))
     }
 }

@@ -1,110 +1,55 @@
-//! Unloading a package, and what can be asked of a loaded one.
-
-use ahash::AHashSet;
+//! Letting go of a package, or of what it has kept.
 
 use super::UnknownObject;
-use super::state::{Ghost, State};
+use super::state::{check_not_loading, with_state};
+use super::unknown::UnknownData;
+use crate::change::{forget_needless_absentees, unload};
 use crate::error::{Result, error};
-use crate::handle::{Obj, Object};
-use crate::object::{Heap, Package, Slot, with_heap};
-use crate::reflect::{Contents, Tracer};
+use crate::handle::Obj;
+use crate::realm::{Package, View, with_objects};
+use crate::template::{clear_standing, own_members_of_stranded};
 
-/// Destroys a package with all its objects, whether or not it has been saved.
+/// Ends a package with all its objects, whether or not it has been saved. No undo brings it back.
 ///
-/// References to them from other packages die, but are still saved as the paths that they had.
+/// References to them from other packages are dead, but keep their paths, and come alive when it is loaded again.
 ///
 /// # Errors
 /// If an object is mutably borrowed, or one outside the package is linked to a template in it.
 /// Nothing changes then.
 #[doc(alias = "UnloadPackages")]
 pub fn unload_package(package: Obj<Package>) -> Result<()> {
-    with_heap(|heap| {
-        State::with(heap, |state| {
-            let root = heap.resolve(package.erase())?;
-            heap.check_destructible(root)?;
-            heap.check_no_writers()?;
-            state.check_not_loading(heap, root)?;
-            let members: AHashSet<Obj<Object>> = heap.live_tree(root).map(Slot::handle).collect();
-            for template in heap.live_tree(root) {
-                if let Some(instance) =
-                    heap.linked_instances(template).iter().find(|instance| !members.contains(instance))
-                {
-                    let template = heap.path_of(template);
-                    return Err(error!(
-                        NotAllowed,
-                        "cannot unload {package}: {instance} follows its template {template}"
-                    ));
-                }
+    with_objects(|objects| {
+        let root = objects.resolve(package.erase())?;
+        objects.check_no_writers()?;
+        check_not_loading(package)?;
+        for template in root.live_tree().filter(|view| view.has_extras()).map(View::handle) {
+            if let Some(instance) = template.linked_instances().find(|instance| instance.package() != Some(package)) {
+                return Err(error!(NotAllowed, "cannot unload {package}: {instance} follows its template {template}"));
             }
-            for target in references_into(heap, state, &members)? {
-                state.ghosts.borrow_mut().insert(target, Ghost::Missing(target.path().into()));
-            }
-            heap.destroy(heap.resolve(package.erase())?);
-            state.prune(heap);
-            Ok(())
-        })
+        }
+        unload(package.erase()).map(|()| forget_needless_absentees())
     })
 }
 
-/// The members that other objects refer to.
-fn references_into(heap: &Heap, state: &State, members: &AHashSet<Obj<Object>>) -> Result<AHashSet<Obj<Object>>> {
-    let may_refer = |slot: &Slot<'_>| heap.is_alive(*slot) && slot.links().contents.intersects(Contents::HANDLES);
-    let others: Vec<_> =
-        heap.used_slots().filter(may_refer).map(Slot::handle).filter(|object| !members.contains(object)).collect();
-    let (mut tracer, mut targets) = (Tracer::new(Contents::HANDLES), AHashSet::new());
-    for object in others {
-        heap.read(object)?.value().raw_trace(&mut tracer);
-        targets.extend(tracer.found.drain(..).filter(|target| members.contains(target)));
-    }
-    for (_, baggage) in state.baggage.borrow().iter().filter(|(object, _)| !members.contains(object)) {
-        targets.extend(baggage.handles().filter(|target| members.contains(target)));
-    }
-    let refused = state.ghosts.borrow();
-    let refused =
-        refused.values().filter_map(|ghost| if let Ghost::Refused(target) = ghost { Some(*target) } else { None });
-    targets.extend(refused.filter(|target| members.contains(target)));
-    Ok(targets)
-}
-
 impl Obj<Package> {
-    /// Whether anything that is saved with it has been mutably borrowed, created, renamed or
-    /// destroyed since it was last saved or loaded. A package that never was is dirty.
-    pub fn is_dirty(&self) -> bool {
-        with_heap(|heap| {
-            let is_clean = |object| heap.find(object).is_some_and(|slot| heap.is_clean(slot));
-            let guests_are_clean = |state: &State| {
-                state
-                    .packages
-                    .borrow()
-                    .get(&self.erase())
-                    .is_none_or(|state| state.guests.iter().copied().all(is_clean))
-            };
-            self.is_alive() && !(is_clean(self.erase()) && State::with(heap, guests_are_clean))
-        })
-    }
-
-    /// Drops what was kept because this program had no place for it: unknown properties, values
-    /// that did not fit, and objects of unknown classes with all inside them. The next save is without them.
+    /// Drops what was kept because this program had no place for it: unknown properties, values that did not fit, links
+    /// to missing templates, and objects of unknown classes with all inside them. The next save is without them.
     ///
     /// # Errors
     /// If the package is dead or still being loaded.
     pub fn discard_unknown(&self) -> Result<()> {
-        with_heap(|heap| {
-            State::with(heap, |state| {
-                let root = heap.resolve(self.erase())?;
-                state.check_not_loading(heap, root)?;
-                let guests = state.packages.borrow().get(&self.erase()).map(|state| state.guests.clone());
-                let roots = guests.into_iter().flatten().filter_map(|guest| heap.find(guest)).chain([root]);
-                let objects: Vec<_> = roots.flat_map(|root| heap.live_tree(root)).map(Slot::handle).collect();
-                for object in objects {
-                    let had_baggage = state.baggage.borrow_mut().remove(&object).is_some();
-                    match heap.find(object) {
-                        Some(slot) if slot.class().is_a::<UnknownObject>() => heap.destroy(slot),
-                        Some(slot) if had_baggage => heap.note_change(slot),
-                        _ => {}
-                    }
+        with_objects(|objects| {
+            objects.resolve(self.erase())?;
+            check_not_loading(*self)?;
+            let roots = with_state(*self, |state| state.guests.clone()).into_iter().chain([self.erase()]);
+            let all: Vec<_> =
+                roots.filter_map(|root| objects.find(root)).flat_map(View::live_tree).map(View::handle).collect();
+            all.into_iter().try_for_each(|object| match object.is_a::<UnknownObject>() {
+                true => object.destroy(),
+                false => {
+                    object.detach::<UnknownData>();
+                    own_members_of_stranded(object).map_or(Ok(()), |_| clear_standing(object))
                 }
-                Ok(())
             })
         })
     }

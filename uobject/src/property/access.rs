@@ -2,20 +2,22 @@
 
 use std::panic::Location;
 
-use super::path::{IfVacant, Reached, Steps, walk, walk_mut};
+use super::path::{IfVacant, Reached, Steps, positions, walk, walk_mut};
+use super::references::check_realm;
 use super::staging::{commit, stage};
 use super::text::read_text_finding;
 use super::{Finder, IntoValue, PropertyPath, convert, new_value, object_at, to_text};
+use crate::change::write_at;
 use crate::class::{Class, FieldRoute};
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, Reader, with_heap};
-use crate::reflect::{Reflect, Scalar, Value};
+use crate::realm::{Heap, Reader, with_heap};
+use crate::reflect::{Edit, Reflect, Scalar, Value};
 
 type Site = &'static Location<'static>;
 
 /// A path is a property's name and then any steps into it, as in `stats.resist[2]`,
-/// `stock["sword"].count` or `target.health`. The empty path is the whole object.
+/// `storage["sword"].count` or `target.health`. The empty path is the whole object.
 impl<T: ?Sized> Obj<T> {
     /// A copy of the value at `path`, converted as by [`Value::get`](crate::reflect::Value#method.get).
     ///
@@ -63,11 +65,26 @@ impl<T: ?Sized> Obj<T> {
     #[track_caller]
     pub(crate) fn set_text_finding(&self, path: &str, text: &str, find: Finder) -> Result<()> {
         let (object, at) = (self.erase(), Location::caller());
-        with_heap(|heap| {
+        with_heap(|_| {
             let (place, mut staged) =
                 locate(object, path, at, |reached, &place, _| Ok((place, staged_copy(reached)?)))?;
             read_text_finding(&mut *staged, text, find).map_err(|cause| object.blame(about(path, cause)))?;
-            place.write(heap, at, &mut *staged)
+            place.patch(at, &mut *staged)
+        })
+    }
+
+    /// Like [`set`](Self::set), with a value whose type you do not know.
+    ///
+    /// # Errors
+    /// As for [`set`](Self::set).
+    #[track_caller]
+    pub fn set_value(&self, path: &str, value: &dyn Value) -> Result<()> {
+        let (object, at) = (self.erase(), Location::caller());
+        with_heap(|_| {
+            check_realm(value).map_err(|cause| object.blame(about(path, cause)))?;
+            let mut source = stage(value);
+            let (place, mut staged) = locate_for(object, path, at, &mut *source)?;
+            place.patch(at, staged.as_deref_mut().unwrap_or(&mut *source))
         })
     }
 }
@@ -88,7 +105,7 @@ impl PropertyPath {
     }
 
     fn get_borrowing<V: Reflect>(&self, object: Obj<Object>, at: Site) -> Result<V> {
-        let reader = Reader::of(object, at)?;
+        let reader = Reader::of::<Heap>(object, at)?;
         match self.whole_route().and_then(|route| reader.follow_as::<V>(route)) {
             Some(exact) => Ok(exact.clone()),
             None => self.get_onward(object, reader, at),
@@ -149,12 +166,15 @@ struct Place<'p> {
     object: Obj<Object>,
     route: Option<FieldRoute>,
     steps: Steps<'p>,
+    /// All steps inside the object.
+    whole: Steps<'p>,
 }
 
 impl Place<'_> {
+    /// Lends the value to `change`. What that gives back is dropped once the borrow has ended.
     #[inline(always)]
-    fn write(mut self, heap: &Heap, at: Site, staged: &mut dyn Value) -> Result<()> {
-        let mut writer = heap.write_at(self.object, at)?;
+    fn change<R>(mut self, at: Site, change: impl FnOnce(&mut dyn Value) -> Result<R>) -> Result<()> {
+        let mut writer = write_at(self.object, at, |value| positions(value, self.whole))?;
         let mut value = match &self.route {
             Some(route) => writer.follow_mut(route).expect("the route is of the object's class"),
             None => writer.value_mut(),
@@ -162,7 +182,22 @@ impl Place<'_> {
         if !self.steps.is_done() {
             value = walk_mut(value, &mut self.steps, IfVacant::Insert)?;
         }
-        commit(value, staged)
+        let replaced = change(value);
+        drop(writer);
+        replaced.map(drop)
+    }
+
+    #[inline(always)]
+    fn write(self, at: Site, staged: &mut dyn Value) -> Result<()> {
+        self.change(at, |value| commit(value, staged))
+    }
+
+    /// For a value that has no closures or `skip` fields to bring, so that those which are there stay.
+    fn patch(self, at: Site, staged: &mut dyn Value) -> Result<()> {
+        match staged.kind().is_scalar() {
+            true => self.write(at, staged),
+            false => self.change(at, |value| Edit::between(value, staged).apply(value)),
+        }
     }
 }
 
@@ -174,9 +209,9 @@ fn locate<'p, R>(
     at: Site,
     look: impl FnOnce(Reached<'_>, &Place<'p>, &Steps<'p>) -> Result<R>,
 ) -> Result<R> {
-    let (mut object, mut steps, mut reader) = (start, Steps::new(path), Reader::of(start, at)?);
+    let (mut object, mut steps, mut reader) = (start, Steps::new(path), Reader::of::<Heap>(start, at)?);
     loop {
-        let place = Place { object, route: steps.route(reader.slot().class()), steps };
+        let place = Place { whole: steps, object, route: steps.route(reader.slot().class()), steps };
         let value = place.route.as_ref().and_then(|route| reader.follow(route)).unwrap_or_else(|| reader.value());
         object = match walk(value, &mut steps).map_err(|cause| start.blame(cause))? {
             Reached::Value(handle) if !steps.is_done() => match handle.scalar()? {
@@ -185,7 +220,7 @@ fn locate<'p, R>(
             },
             reached => return look(reached, &place, &steps).map_err(|cause| start.blame(cause)),
         };
-        reader = Reader::of(object, at).map_err(|cause| start.blame(steps.blame(cause)))?;
+        reader = Reader::of::<Heap>(object, at).map_err(|cause| start.blame(steps.blame(cause)))?;
     }
 }
 
@@ -223,17 +258,30 @@ fn store(
     source: &mut dyn Value,
     whole_route: impl FnOnce(&'static Class) -> Result<Option<FieldRoute>>,
 ) -> Result<()> {
-    with_heap(|heap| match whole_route(heap.resolve(object)?.class())? {
-        // The class alone shows that it cannot fail.
-        route @ Some(whole) if whole.ty() == source.ty() => {
-            Place { object, route, steps: Steps::new("") }.write(heap, at, source)
+    with_heap(|heap| {
+        let route = whole_route(heap.resolve(object)?.class())?;
+        check_realm(source).map_err(|cause| object.blame(about(path, cause)))?;
+        match route {
+            // The class alone shows that it cannot fail.
+            Some(whole) if whole.ty() == source.ty() => {
+                Place { object, route, steps: Steps::new(""), whole: Steps::new(path) }.write(at, source)
+            }
+            _ => {
+                let (place, mut staged) = locate_for(object, path, at, source)?;
+                place.write(at, staged.as_deref_mut().unwrap_or(source))
+            }
         }
-        _ => look_and_store(heap, object, path, at, source),
     })
 }
 
+/// Also gives `source` as a value of the type that is there, if it has another.
 #[inline(never)]
-fn look_and_store(heap: &Heap, object: Obj<Object>, path: &str, at: Site, source: &mut dyn Value) -> Result<()> {
+fn locate_for<'p>(
+    object: Obj<Object>,
+    path: &'p str,
+    at: Site,
+    source: &mut dyn Value,
+) -> Result<(Place<'p>, Option<Box<dyn Value>>)> {
     let (place, mut staged) = locate(object, path, at, |reached, &place, _| match reached {
         Reached::Value(value) if value.ty() == source.ty() => Ok((place, None)),
         _ => Ok((place, Some(staged_copy(reached)?))),
@@ -241,5 +289,5 @@ fn look_and_store(heap: &Heap, object: Obj<Object>, path: &str, at: Site, source
     if let Some(staged) = &mut staged {
         convert(&mut **staged, source).map_err(|cause| object.blame(about(path, cause)))?;
     }
-    place.write(heap, at, staged.as_deref_mut().unwrap_or(source))
+    Ok((place, staged))
 }

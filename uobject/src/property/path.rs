@@ -1,4 +1,4 @@
-//! Property paths, such as `stats.resist[2]` and `stock["sword"].count`.
+//! Property paths, such as `stats.resist[2]` and `storage["sword"].count`.
 //!
 //! [`Steps::child`] says which child a step means. A route is its first branch alone, asked with the kinds of types in
 //! place of those of values, as far as the value lies inside the object itself.
@@ -261,6 +261,20 @@ pub(super) fn walk<'v>(mut value: &'v dyn Value, steps: &mut Steps<'_>) -> Resul
     Ok(Reached::Value(value))
 }
 
+/// The positions of the children that a path leads through, as far as those are fields or elements.
+pub(super) fn positions(mut value: &dyn Value, mut steps: Steps<'_>) -> Vec<usize> {
+    let mut route = Vec::new();
+    while !steps.is_done()
+        && matches!(value.kind(), Kind::Struct(_) | Kind::Tuple(_) | Kind::Array(..) | Kind::List(_))
+        && let Ok(Child::At(index)) = next_child(value, &mut steps)
+        && let Some(child) = value.child(index)
+    {
+        route.push(index);
+        value = child;
+    }
+    route
+}
+
 /// What a walk does when its last step is a key that the map lacks.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum IfVacant {
@@ -294,7 +308,7 @@ pub(super) fn walk_mut<'v>(
 }
 
 impl dyn Value {
-    /// The value at a property path such as `stats.resist[2]` or `stock["sword"].count`.
+    /// The value at a property path such as `stats.resist[2]` or `storage["sword"].count`.
     ///
     /// A path passes through options, boxes and an enum's present variant without naming them.
     /// The empty path leads to this value.

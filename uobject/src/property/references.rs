@@ -2,14 +2,14 @@
 
 use crate::error::{ErrorKind, Result, did_you_mean, error};
 use crate::handle::{Obj, Object};
-use crate::object::find_by_path;
-use crate::reflect::{Kind, Scalar, Value};
+use crate::realm::{absent_at, absent_path, find_by_path};
+use crate::reflect::{Contents, Kind, Scalar, Tracer, Value};
 
-/// The path of a live object; `None` for a dead handle.
+/// The path of an object that is alive or only absent; `None` for any other dead handle.
 pub(super) fn path_of(object: Obj<Object>) -> Result<Option<String>> {
     match object.try_class() {
         Ok(_) => Ok(Some(object.path())),
-        Err(cause) if cause.kind() == ErrorKind::Dead => Ok(None),
+        Err(cause) if cause.kind() == ErrorKind::Dead => Ok(absent_path(object)),
         Err(cause) => Err(cause),
     }
 }
@@ -18,7 +18,9 @@ pub(super) fn path_of(object: Obj<Object>) -> Result<Option<String>> {
 pub(crate) type Finder = fn(&str) -> Result<Obj<Object>>;
 
 pub(crate) fn object_at(path: &str) -> Result<Obj<Object>> {
-    find_by_path(path).ok_or_else(|| error!(NotFound, "there is no object `{path:.200}`{}", nearest_sibling(path)))
+    find_by_path(path)
+        .or_else(|| absent_at(path))
+        .ok_or_else(|| error!(NotFound, "there is no object `{path:.200}`{}", nearest_sibling(path)))
 }
 
 fn nearest_sibling(path: &str) -> String {
@@ -29,9 +31,9 @@ fn nearest_sibling(path: &str) -> String {
     did_you_mean(name, names.iter().map(String::as_str))
 }
 
-/// One of another realm is not: it is a fault to report.
+/// One to an absent object is not. Nor is one of another realm, which is a fault to report.
 pub(super) fn is_dead_handle(value: &dyn Value) -> bool {
-    let is_dead = |object: Obj<Object>| object.try_class().is_err_and(|cause| cause.kind() == ErrorKind::Dead);
+    let is_dead = |object: Obj<Object>| !object.is_alive() && matches!(path_of(object), Ok(None));
     matches!(value.kind(), Kind::Reference(..))
         && matches!(value.scalar(), Ok(Scalar::Object(object)) if is_dead(object))
 }
@@ -39,4 +41,12 @@ pub(super) fn is_dead_handle(value: &dyn Value) -> bool {
 /// What an option holds. A dead handle counts as nothing.
 pub(super) fn live_content(option: &dyn Value) -> Option<&dyn Value> {
     option.child(0).filter(|content| !is_dead_handle(*content))
+}
+
+/// An error if the value has a handle of another realm.
+#[inline]
+pub(super) fn check_realm(value: &dyn Value) -> Result<()> {
+    let mut tracer = Tracer::new(Contents::HANDLES);
+    value.raw_trace(&mut tracer);
+    tracer.found.into_iter().filter(|object| !object.is_alive()).try_for_each(|object| path_of(object).map(drop))
 }

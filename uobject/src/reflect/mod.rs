@@ -4,13 +4,17 @@
 
 pub(crate) mod decimal;
 mod field;
+mod fingerprint;
 mod impls;
 pub(crate) mod json;
 mod kind;
 pub(crate) mod layout;
+mod patch;
 mod scalar;
+mod size;
 mod tracer;
 pub(crate) mod value;
+mod walk;
 
 pub use field::{Field, FieldFlags, Meta, MetaValue, Variant};
 pub(crate) use field::{find_field, find_variant, names_match};
@@ -25,3 +29,8 @@ pub(crate) use scalar::wrong_scalar;
 pub use tracer::Tracer;
 pub(crate) use value::{Collection, Sequence, common_value_methods};
 pub use value::{Entry, Value};
+
+pub(crate) use fingerprint::{fingerprint, fingerprint_with};
+pub use patch::{Edit, EntryEdit, ListAction, ListEdit, Patch};
+pub(crate) use size::bytes_of;
+pub(crate) use walk::{ContentsCache, Step, for_each_leaf, for_each_leaf_mut};

@@ -72,6 +72,7 @@ impl Scalar<'_> {
 }
 
 impl PartialEq for Scalar<'_> {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         use Scalar::*;
         match (self, other) {

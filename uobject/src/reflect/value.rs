@@ -3,6 +3,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::ops::Range;
 
 use super::{Field, Kind, Scalar, Tracer, Type, Variant, find_field, wrong_scalar};
 use crate::error::{Error, Result, error};
@@ -100,6 +101,13 @@ pub trait Sequence {
     }
     fn insert_at(&mut self, index: usize, item: Box<dyn Value>);
     fn remove_at(&mut self, index: usize) -> Option<Box<dyn Value>>;
+    /// A `Vec` of copies of these elements.
+    fn copy_range(&self, range: Range<usize>) -> Box<dyn Value>;
+    /// Exchanges these elements with all those of a `Vec`. Returns false if that is of another type.
+    fn exchange_range(&mut self, range: Range<usize>, run: &mut dyn Value) -> bool;
+    /// How many elements from `start` on are the same as those of a like list from `other_start` on.
+    fn count_same(&self, start: usize, other: &dyn Sequence, other_start: usize) -> usize;
+    fn as_any(&self) -> &dyn Any;
 }
 
 /// A map, or a set, whose values are `()`. Callers have checked the types of new entries.
@@ -259,6 +267,11 @@ fn same_outermost<'a>((a, b): Entry<'a>, pending: &mut Vec<Entry<'a>>) -> bool {
     }
     if a.raw_variant() != b.raw_variant() || a.len() != b.len() {
         return false;
+    }
+    if let (Some(list), Some(other), Kind::List(item)) = (a.raw_sequence(), b.raw_sequence(), a.kind())
+        && item.kind().is_scalar()
+    {
+        return list.count_same(0, other, 0) == list.length();
     }
     match (a.raw_collection(), b.raw_collection()) {
         (Some(a), Some(b)) if a.keeps_order() => {

@@ -1,6 +1,8 @@
 //! The functions that are bound to a delegate: a list to reflection, and a set to `bind` and `unbind`.
 
+use std::any::Any;
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use ahash::AHashMap;
@@ -10,7 +12,7 @@ use super::{FEW, Removal, next_sweep};
 use crate::call::Function;
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::object::Weak;
+use crate::realm::Weak;
 use crate::reflect::{Sequence, Value};
 
 /// An object's function that listens to a delegate.
@@ -182,5 +184,23 @@ impl Sequence for Bindings {
 
     fn remove_at(&mut self, position: usize) -> Option<Box<dyn Value>> {
         self.as_list().remove_at(position)
+    }
+
+    fn copy_range(&self, range: Range<usize>) -> Box<dyn Value> {
+        Box::new(Vec::from_iter(range.filter_map(|position| self.get(position).cloned())))
+    }
+
+    fn exchange_range(&mut self, range: Range<usize>, run: &mut dyn Value) -> bool {
+        self.as_list().exchange_range(range, run)
+    }
+
+    fn count_same(&self, start: usize, other: &dyn Sequence, other_start: usize) -> usize {
+        let Some(other) = other.as_any().downcast_ref::<Self>() else { return 0 };
+        let pairs = (0..).map_while(|offset| self.get(start + offset).zip(other.get(other_start + offset)));
+        pairs.take_while(|&(own, other)| <dyn Value>::same(own, other)).count()
+    }
+
+    fn as_any(&self) -> &dyn Any {
+        self
     }
 }

@@ -137,7 +137,7 @@ impl<A: Reflect> Delegate<A> {
         let snapshot = |binding: &Binding| (binding.object, binding.function, Arc::clone(&binding.removal.0));
         let functions: Vec<_> = self.bindings.iter().map(snapshot).collect();
         let closures: Vec<_> = self.closures.iter().cloned().collect();
-        crate::object::defer(move || {
+        crate::change::defer_revocably(move || {
             for (object, function, is_removed) in functions {
                 if let Some(object) = object.upgrade().filter(|_| !is_removed.load(Ordering::Relaxed)) {
                     deliver(object, function, &payload);

@@ -19,8 +19,8 @@ use super::source::{Layer, Role};
 use super::update::{Update, defaults_of, given_to};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, ObjectFlags, with_heap};
 use crate::property::to_text;
+use crate::realm::{ObjectFlags, with_objects};
 use crate::reflect::{Field, FieldFlags, Value, names_match};
 
 impl<T: ?Sized> Obj<T> {
@@ -35,7 +35,7 @@ impl<T: ?Sized> Obj<T> {
     /// object of the class is borrowed. Nothing changes then.
     #[doc(alias = "SaveConfig")]
     pub fn save_config(&self) -> Result<()> {
-        with_heap(|heap| save(heap, self.erase(), subject_of(&current_bindings(heap), self.erase(), self.try_class()?)))
+        with_objects(|_| save(self.erase(), subject_of(&current_bindings(), self.erase(), self.try_class()?)))
     }
 
     /// Like [`save_config`](Self::save_config), but always to a section of this object's own, `[Name Class]`, which holds
@@ -45,21 +45,21 @@ impl<T: ?Sized> Obj<T> {
     /// As for [`save_config`](Self::save_config), and for a class default object.
     #[doc(alias = "PerObjectConfig")]
     pub fn save_object_config(&self) -> Result<()> {
-        with_heap(|heap| {
+        with_objects(|_| {
             let class = self.try_class()?;
             if self.flags().contains(ObjectFlags::CLASS_DEFAULT_OBJECT) {
                 return Err(error!(NotAllowed, "{} has no section of its own; use `save_config`", self.path()));
             }
-            save(heap, self.erase(), Subject::of_object(class, self.name()))
+            save(self.erase(), Subject::of_object(class, self.name()))
         })
     }
 }
 
-fn save(heap: &Heap, object: Obj<Object>, subject: Subject) -> Result<()> {
+fn save(object: Obj<Object>, subject: Subject) -> Result<()> {
     let class = subject.class;
     let values = Values::of(class, &*object.reflect()?);
-    let target = Target::find(&current_bindings(heap), &subject)?;
-    let (defaults, given) = (defaults_of(heap, class)?.1, given_to(heap, &subject)?);
+    let target = Target::find(&current_bindings(), &subject)?;
+    let (defaults, given) = (defaults_of(class)?.1, given_to(&subject)?);
     let in_context = |cause: crate::Error| cause.context(format_args!("cannot save the config of {}", object.path()));
     let changed = changed_properties(&subject, &given, &values).map_err(in_context)?;
     if changed.is_empty() {
@@ -91,7 +91,7 @@ fn save(heap: &Heap, object: Obj<Object>, subject: Subject) -> Result<()> {
                 .map(drop)
         }
     };
-    Update::plan(heap, after)?.with_saver(object, class, &given)?.commit(heap, write)
+    Update::plan(after)?.with_saver(object, class, &given).commit(write)
 }
 
 /// A config property.

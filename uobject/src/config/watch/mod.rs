@@ -14,7 +14,7 @@ use super::Config;
 use super::bind::Bindings;
 use super::realm::{current_bindings, set_config};
 use crate::error::{Error, ErrorKind, Result, Warning, error};
-use crate::object::with_heap;
+use crate::realm::with_objects;
 
 /// Editors save in several steps, between which a file may be empty or missing.
 const QUIET_TIME: Duration = Duration::from_millis(100);
@@ -62,7 +62,7 @@ impl ConfigWatcher {
     /// # Errors
     /// If the operating system refuses.
     pub fn new() -> Result<Self> {
-        let (watched, pending) = (with_heap(current_bindings), Pending::default());
+        let (watched, pending) = (current_bindings(), Pending::default());
         // A file may have changed since it was read.
         note_change(&pending);
         Ok(Self { _watcher: watch(&watched.config, &pending)?, watched, pending })
@@ -78,8 +78,8 @@ impl ConfigWatcher {
     /// As for [`reload_config`](super::reload_config). After a borrow conflict the next call tries again; after another
     /// error, the next change does.
     pub fn poll(&mut self) -> Result<Option<Vec<Warning>>> {
-        with_heap(|heap| {
-            let current = current_bindings(heap);
+        with_objects(|_| {
+            let current = current_bindings();
             let is_due =
                 |changes: &mut Changes| changes.last.elapsed() >= QUIET_TIME || changes.first.elapsed() >= LONGEST_WAIT;
             let due = self.pending.lock().take_if(is_due);

@@ -6,8 +6,8 @@ use super::lookup::{find_object, findable_by_name, inside};
 use crate::class::{Class, classes};
 use crate::error::is_unprintable;
 use crate::handle::{Obj, Object};
-use crate::object::with_heap;
 use crate::property::next_word;
+use crate::realm::with_objects;
 use crate::reflect::{Kind, Scalar, Target, Value};
 
 const MAX_COMPLETIONS: usize = 200;
@@ -66,13 +66,13 @@ fn objects(typed: &str) -> Option<Vec<String>> {
         Some(separator) => (Some(find_object(&typed[..separator]).ok()?), &typed[..=separator]),
         None => (None, ""),
     };
-    with_heap(|heap| {
-        let slots = match outer {
-            Some(outer) => inside(heap, Some(heap.find(outer)?)),
-            None if typed.starts_with('/') => inside(heap, None),
-            None => findable_by_name(heap).collect(),
+    with_objects(|objects| {
+        let found = match outer {
+            Some(outer) => inside(objects, Some(objects.find(outer)?)),
+            None if typed.starts_with('/') => inside(objects, None),
+            None => findable_by_name(objects).collect(),
         };
-        Some(slots.iter().map(|slot| format!("{before}{}", slot.name())).collect())
+        Some(found.iter().map(|object| format!("{before}{}", object.name())).collect())
     })
 }
 
@@ -81,8 +81,11 @@ fn names_of(target: Target) -> Vec<String> {
     let fits = |class: &'static Class| {
         class.lineage().iter().map(|base| base.path()).chain(class.interfaces()).any(|name| name == target.path())
     };
-    with_heap(|heap| {
-        findable_by_name(heap).filter(|slot| fits(slot.class())).map(|slot| slot.name().to_string()).collect()
+    with_objects(|objects| {
+        findable_by_name(objects)
+            .filter(|object| fits(object.class()))
+            .map(|object| object.name().to_string())
+            .collect()
     })
 }
 

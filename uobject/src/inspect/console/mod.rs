@@ -9,7 +9,7 @@ mod reports;
 #[cfg(feature = "edit")]
 use crate::edit::History;
 use crate::error::{Printable, Result};
-use crate::object::with_heap;
+use crate::realm::with_objects;
 use line::Line;
 
 /// Runs typed lines against the current realm. It does no input or output of its own.
@@ -55,7 +55,7 @@ impl Console {
     pub fn run(&mut self, line: &str) -> Result<String> {
         let Some((command, mut arguments)) = Line::start(line)? else { return Ok(String::new()) };
         // One lock for the whole command, so that no other thread ends what it has found.
-        let lines = with_heap(|_| (command.run)(self, &mut arguments))?;
+        let lines = with_objects(|_| (command.run)(self, &mut arguments))?;
         Ok(lines.iter().map(|line| Printable(line).to_string()).collect::<Vec<_>>().join("\n"))
     }
 
@@ -63,7 +63,7 @@ impl Console {
     ///
     /// This completes commands, classes, objects, properties, functions, and values that have a fixed set.
     pub fn complete(&self, line: &str) -> Vec<String> {
-        with_heap(|_| complete::complete(line))
+        with_objects(|_| complete::complete(line))
     }
 
     /// The history in which `set` and `call` are recorded. Put your own edits in it too, so that

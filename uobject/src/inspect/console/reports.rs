@@ -10,7 +10,7 @@ use crate::gc::{memory_by_class, why_alive};
 use crate::handle::{Obj, Object};
 use crate::inspect::values::{overrides_of, value_text};
 use crate::inspect::{count_of_objects, excerpt};
-use crate::object::{Slot, with_heap};
+use crate::realm::{View, with_objects};
 
 /// The objects in one answer.
 const MAX_LISTED: usize = 100;
@@ -54,7 +54,7 @@ fn objects_of(subject: &str) -> Result<Vec<Obj<Object>>> {
             hint => error!(NotFound, "there is no class or object `{subject}`{hint}"),
         }
     })?;
-    with_heap(|heap| Ok(inside(heap, Some(heap.resolve(outer)?)).into_iter().map(Slot::handle).collect()))
+    with_objects(|objects| Ok(inside(objects, Some(objects.resolve(outer)?)).into_iter().map(View::handle).collect()))
 }
 
 pub(super) fn classes(_: &mut Console, line: &mut Line<'_>) -> Answer {

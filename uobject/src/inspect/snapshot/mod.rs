@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 use super::excerpt;
 use crate::error::is_unprintable;
 use crate::handle::{Obj, Object};
-use crate::object::path_separator;
+use crate::realm::path_separator;
 pub use compare::Comparison;
 
 /// The characters of one value that a snapshot keeps.

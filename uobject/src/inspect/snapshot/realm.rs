@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::gc::{Reference, RootPaths, Via, memory_by_class};
 use crate::handle::{Obj, Object};
 use crate::inspect::values::{overrides_of, value_text};
-use crate::object::{ContentsCache, Heap, Hints, Slot, Status, with_heap};
+use crate::realm::{Objects, View, with_objects};
 use crate::reflect::Field;
 
 impl Snapshot {
@@ -17,18 +17,11 @@ impl Snapshot {
     /// # Errors
     /// If any object is mutably borrowed.
     pub fn take() -> Result<Snapshot> {
-        with_heap(|heap| {
-            let roots = RootPaths::search(heap, None)?;
-            let objects = in_tree_order(heap);
+        with_objects(|realm| {
+            let roots = RootPaths::of_all()?;
+            let objects = in_tree_order(realm);
             let positions = objects.iter().enumerate().map(|(position, &object)| (object, position)).collect();
-            let mut reader = Reader {
-                heap,
-                roots,
-                positions,
-                texts: Texts::default(),
-                classes: AHashMap::new(),
-                cache: ContentsCache::default(),
-            };
+            let mut reader = Reader { realm, roots, positions, texts: Texts::default(), classes: AHashMap::new() };
             let classes = reader.read_classes();
             let mut nodes = objects.iter().map(|&object| reader.read_links(object)).collect::<Result<Vec<_>>>()?;
             // Values come last, since writing a foreign one runs the user's code.
@@ -40,27 +33,20 @@ impl Snapshot {
     }
 }
 
-fn is_built_in(slot: Slot<'_>) -> bool {
-    slot.is(Status::PERMANENT) || slot.hints(Hints::HIDDEN)
-}
-
 /// The user's packages come first.
-fn in_tree_order(heap: &Heap) -> Vec<Obj<Object>> {
-    heap.settle_counts();
-    let everything = heap.stocks.iter().flat_map(|stock| heap.slots_of(stock));
-    let mut packages: Vec<_> = everything.filter(|&slot| heap.outer_of(slot).is_none()).collect();
-    packages.sort_by_cached_key(|&slot| (is_built_in(slot), slot.name().to_string().to_ascii_lowercase()));
-    packages.into_iter().flat_map(|package| heap.live_tree(package)).map(Slot::handle).collect()
+fn in_tree_order(realm: Objects<'_>) -> Vec<Obj<Object>> {
+    let mut packages: Vec<_> = realm.all().filter(|&view| view.outer().is_none()).collect();
+    packages.sort_by_cached_key(|&view| (view.is_built_in(), view.name().to_string().to_ascii_lowercase()));
+    packages.into_iter().flat_map(|package| package.live_tree()).map(View::handle).collect()
 }
 
 struct Reader<'h> {
-    heap: &'h Heap,
+    realm: Objects<'h>,
     roots: RootPaths,
     positions: AHashMap<Obj<Object>, usize>,
     texts: Texts,
     /// Each class's position, and the name and type of each of its properties.
     classes: AHashMap<&'static Class, (usize, Vec<[Text; 2]>)>,
-    cache: ContentsCache,
 }
 
 impl Reader<'_> {
@@ -96,25 +82,25 @@ impl Reader<'_> {
         fields.iter().map(|field| [self.texts.add(field.name()), self.texts.add(&field.ty().name())]).collect()
     }
 
-    fn position(&self, slot: Option<Slot<'_>>) -> Option<usize> {
-        self.positions.get(&slot?.handle()).copied()
+    fn position(&self, view: Option<View<'_>>) -> Option<usize> {
+        self.positions.get(&view?.handle()).copied()
     }
 
     fn read_links(&mut self, object: Obj<Object>) -> Result<Node> {
-        let slot = self.heap.resolve(object)?;
+        let view = self.realm.resolve(object)?;
         let flag = |(name, _): (&str, _)| self.texts.add(&name.to_ascii_lowercase().replace('_', " "));
-        let mut flags: Vec<_> = slot.flags().iter_names().map(flag).collect();
-        let count = slot.record().count.get();
+        let mut flags: Vec<_> = view.flags().iter_names().map(flag).collect();
+        let count = view.ref_count();
         flags.extend((count > 0).then(|| self.texts.add(&format!("count {count}"))));
-        let references = self.heap.references_from(slot, &mut self.cache)?;
+        let references = crate::gc::references(object)?;
         Ok(Node {
             handle: Some(object),
-            name: self.texts.add(&slot.name().to_string()),
-            class: self.classes[&slot.class()].0,
-            outer: self.position(self.heap.outer_of(slot)),
-            origin: if is_built_in(slot) { Origin::BuiltIn } else { Origin::Ordinary },
+            name: self.texts.add(&view.name().to_string()),
+            class: self.classes[&view.class()].0,
+            outer: self.position(view.outer()),
+            origin: if view.is_built_in() { Origin::BuiltIn } else { Origin::Ordinary },
             flags,
-            archetype: self.position(self.heap.archetype(slot)),
+            archetype: self.position(object.archetype().and_then(|archetype| self.realm.find(archetype))),
             edges: references.iter().filter_map(|reference| self.edge(reference)).collect(),
             root: self.why_root(object).map(|why| self.texts.add(&why)),
             ..Node::default()
@@ -134,7 +120,7 @@ impl Reader<'_> {
     fn why_root(&self, object: Obj<Object>) -> Option<String> {
         self.roots.root(object).map(ToString::to_string).or_else(|| {
             let holder = self.roots.holder(object).filter(|holder| !self.positions.contains_key(holder))?;
-            let name = self.heap.slot(holder.index()).name();
+            let name = self.realm.name_even_if_dead(holder);
             Some(format!("held by the destroyed object {name}, which is {}", self.roots.root(holder)?))
         })
     }

@@ -1,6 +1,5 @@
 //! Loading while the game thread keeps its frame rate.
 
-use std::cell::Cell;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -13,32 +12,12 @@ use super::batch::Batch;
 use super::gather::{Context, Gathered, Signals};
 use crate::clock::Instant;
 use crate::error::{Error, Result, error};
-use crate::object::{Heap, OnExit, Realm, with_heap};
+use crate::realm::Realm;
 
 /// The part of the progress that reading stands for.
 const READING: f32 = 0.2;
 /// How many objects are handled between two looks at the clock.
 const STRIDE: u32 = 16;
-
-/// Set while a load does some of its work during a transaction that is about something else.
-#[derive(Default)]
-struct Streaming(Cell<bool>);
-
-/// A transaction may cover only a part of a load in the background, so it must record none of it.
-#[cfg(feature = "edit")]
-pub(crate) fn is_streaming_past_a_transaction(heap: &Heap) -> bool {
-    heap.local(|streaming: &Streaming| streaming.0.get())
-}
-
-fn unrecorded<R>(f: impl FnOnce(&Heap) -> R) -> R {
-    with_heap(|heap| {
-        heap.local(|Streaming(is_on): &Streaming| {
-            let before = is_on.replace(heap.has_keeper());
-            let _done = OnExit(|| is_on.set(before));
-            f(heap)
-        })
-    })
-}
 
 enum Stage {
     Reading(JoinHandle<Result<Gathered>>),
@@ -65,7 +44,7 @@ pub struct Loading {
 /// If no thread can be started, as on WebAssembly. All other errors come from `poll`.
 #[doc(alias = "LoadPackageAsync")]
 pub fn load_package_in_background(path: impl AsRef<Path>) -> Result<Loading> {
-    let (path, context) = (path.as_ref().to_owned(), Context::of_current_realm());
+    let (path, context) = (path.as_ref().to_owned(), Context::of_current_realm().for_another_thread());
     let signals = context.signals.clone();
     let reader = std::thread::Builder::new().name("uobject loader".into());
     let reader = reader.spawn(move || context.gather(context.open(&path, None)?, None));
@@ -91,30 +70,28 @@ impl Loading {
         };
         let realm = self.realm.clone();
         realm.enter(|| {
-            unrecorded(|heap| {
-                // After an error or a panic the stage stays `Over`, and the batch undoes itself.
-                let mut batch = match std::mem::replace(&mut self.stage, Stage::Over) {
-                    Stage::Over => return Err(error!(Cancelled, "this load has ended or been cancelled")),
-                    Stage::Building(batch) => batch,
-                    Stage::Reading(reader) if reader.is_finished() => {
-                        let gathered = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-                        Box::new(Batch::open(heap, gathered, false, true)?)
-                    }
-                    reading => {
-                        let share = self.signals.bytes_read.load(Relaxed) as f32
-                            / self.signals.bytes_to_read.load(Relaxed).max(1) as f32;
-                        (self.stage, self.progress) = (reading, self.progress.max(READING * share.min(1.0)));
-                        return Ok(None);
-                    }
-                };
-                if batch.advance(heap, &mut pause)? {
-                    self.progress = 1.0;
-                    return Ok(Some(batch.finish(heap)));
+            // After an error or a panic the stage stays `Over`, and the batch undoes itself.
+            let mut batch = match std::mem::replace(&mut self.stage, Stage::Over) {
+                Stage::Over => return Err(error!(Cancelled, "this load has ended or been cancelled")),
+                Stage::Building(batch) => batch,
+                Stage::Reading(reader) if reader.is_finished() => {
+                    let gathered = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                    Box::new(Batch::open(gathered, true)?)
                 }
-                self.progress = self.progress.max((READING + (1.0 - READING) * batch.progress()).min(0.99));
-                self.stage = Stage::Building(batch);
-                Ok(None)
-            })
+                reading => {
+                    let share = self.signals.bytes_read.load(Relaxed) as f32
+                        / self.signals.bytes_to_read.load(Relaxed).max(1) as f32;
+                    (self.stage, self.progress) = (reading, self.progress.max(READING * share.min(1.0)));
+                    return Ok(None);
+                }
+            };
+            if batch.advance(&mut pause)? {
+                self.progress = 1.0;
+                return Ok(Some(batch.finish()));
+            }
+            self.progress = self.progress.max((READING + (1.0 - READING) * batch.progress()).min(0.99));
+            self.stage = Stage::Building(batch);
+            Ok(None)
         })
     }
 
@@ -131,7 +108,7 @@ impl Drop for Loading {
     fn drop(&mut self) {
         self.signals.is_cancelled.store(true, Relaxed);
         if let batch @ Stage::Building(_) = std::mem::replace(&mut self.stage, Stage::Over) {
-            self.realm.enter(|| unrecorded(|_| drop(batch)));
+            self.realm.enter(|| drop(batch));
         }
     }
 }

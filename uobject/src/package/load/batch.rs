@@ -9,21 +9,20 @@ use super::Loaded;
 use super::create::{Creation, Creator, replaceable};
 use super::fill::{Fault, Filler};
 use super::gather::Gathered;
-use super::inherit::adopt_new_parts;
-use super::journal::Journal;
-use super::lineage::Lineage;
 use super::migration::migrate_one;
 use super::part::{Part, Warnings};
 use super::resolve::{Absences, Handles};
 use super::settle::settle;
 use super::targets::Rows;
-use crate::class::HookCall;
+use crate::change::{Attempt, Loader};
+use crate::class::{ChangeCause, HookCall};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, Hints, Slot};
 use crate::package::document::table::{Header, Headers, Link, flag};
 use crate::package::document::wire::Input;
-use crate::package::state::State;
+use crate::package::state::{check_not_loading, with_state};
+use crate::realm::{Objects, Package, View, find_by_path, with_objects};
+use crate::template::{Differences, complete_loaded, hold, template_depth};
 
 /// A part, and an object's position in its document.
 type Address = (u32, u32);
@@ -37,6 +36,8 @@ struct Follower {
     header: Header,
     offset: usize,
     is_filled: bool,
+    /// The routes of the members that its file has.
+    stored: Vec<Vec<usize>>,
 }
 
 /// How far one document has been read.
@@ -46,26 +47,25 @@ struct Filling {
     offset: usize,
 }
 
-/// One step of migrating. An instance catches up with its template before its own hooks run.
-#[derive(Clone, Copy)]
-enum Upgrade {
-    Follow(Obj<Object>),
-    Migrate(Address),
-}
-
 enum Phase {
     Create(Option<Creation>),
     Fill(Filling),
     Follow,
-    Migrate(Option<Box<(Lineage, Vec<Upgrade>)>>),
+    /// The instances, templates first.
+    Complete(Vec<Obj<Object>>),
+    Migrate(Vec<Address>),
     Reveal,
     PostLoad,
     Done,
 }
 
 pub(super) struct Batch {
-    /// First, so that a rollback comes before the counts are released.
-    journal: Journal,
+    /// First, so that a rollback comes before the parts are let go.
+    attempt: Attempt,
+    work: Work,
+}
+
+struct Work {
     parts: Vec<Part>,
     absences: Absences,
     phase: Phase,
@@ -86,39 +86,79 @@ fn is_follower(header: Header) -> bool {
 }
 
 impl Batch {
-    pub fn open(heap: &Heap, gathered: Gathered, is_on_demand: bool, may_pause: bool) -> Result<Batch> {
-        let (mut journal, mut parts, building) = (Journal::new(), Vec::new(), Arc::new(()));
-        State::with(heap, |state| {
-            state.prune(heap);
-            for (position, document) in gathered.documents.into_iter().enumerate() {
+    pub fn open(gathered: Gathered, may_pause: bool) -> Result<Batch> {
+        let (mut parts, building) = (Vec::new(), Arc::new(()));
+        let mut attempt = Attempt::new(ChangeCause::Load, "a package that is being loaded");
+        attempt.run(|| {
+            for (position, source) in gathered.sources.into_iter().enumerate() {
                 // Another load may have brought it in while this one was reading.
-                if position == 0 || heap.find_path(&document.0).is_none() {
-                    let mut part = Part::open(heap, state, document, &gathered.renames, &mut journal)?;
-                    let mut packages = state.packages.borrow_mut();
-                    let package = packages.entry(part.package.erase()).or_default();
-                    package.builder = Arc::downgrade(&building);
-                    part.is_on_demand = is_on_demand || position > 0 || package.keeps_itself_whole;
-                    parts.push(part);
+                if position == 0 || find_by_path::<Package>(&source.path).is_none() {
+                    parts.push(Part::open(source, &gathered.renames)?);
                 }
             }
-            for package in parts.iter().flat_map(|part| part.document.dependencies()) {
-                let is_own = |slot: &Slot<'_>| parts.iter().any(|part| part.package.erase() == slot.handle());
-                let other = heap.find_path(&gathered.renames.object(package)).filter(|slot| !is_own(slot));
-                other.map_or(Ok(()), |other| state.check_not_loading(heap, other))?;
-            }
-            Result::<()>::Ok(())
+            let needed = parts.iter().flat_map(|part| part.document.dependencies());
+            needed.filter_map(|package| find_by_path(&gathered.renames.object(package))).try_for_each(check_not_loading)
         })?;
+        parts.iter().for_each(|part| with_state(*part.package, |state| state.builder = Arc::downgrade(&building)));
         // What is needed comes before what needs it, as far as cycles allow.
         parts.reverse();
         let (followers, hooked, faults, warnings, mut absences): (_, _, _, _, Absences) = Default::default();
         absences.packages = gathered.missing;
         let hides = may_pause && !parts.iter().any(|part| part.is_reload);
         let (phase, cursor, building) = (Phase::Create(None), (0, 0), Some(building));
-        Ok(Batch { journal, parts, absences, phase, cursor, followers, hooked, faults, warnings, hides, building })
+        Ok(Batch {
+            attempt,
+            work: Work { parts, absences, phase, cursor, followers, hooked, faults, warnings, hides, building },
+        })
     }
 
     /// From 0 to 1.
     pub fn progress(&self) -> f32 {
+        self.work.progress()
+    }
+
+    /// Works until `pause` says so, and returns whether all is done. A reload never pauses, since
+    /// the program would see its objects half changed.
+    pub fn advance(&mut self, pause: Pause<'_>) -> Result<bool> {
+        let (work, never) = (&mut self.work, &mut || false);
+        let pause: Pause<'_> = if work.hides { pause } else { never };
+        self.attempt.run(|| {
+            with_objects(|objects| {
+                // Objects outside the load follow its templates once those are whole. What hooks write is passed on at once.
+                let (is_filled, followed) = hold(Default::default(), || {
+                    work.advance_until(objects, pause, |phase| {
+                        matches!(phase, Phase::Migrate(_) | Phase::Reveal | Phase::PostLoad)
+                    })
+                });
+                Ok(is_filled?
+                    && followed
+                        .and_then(|()| work.advance_until(objects, pause, |phase| matches!(phase, Phase::Done)))?)
+            })
+        })
+    }
+
+    /// Call once `advance` has returned true.
+    pub fn finish(self) -> Loaded {
+        let Batch { attempt, work: Work { mut parts, mut faults, mut warnings, .. } } = self;
+        faults.sort_keys();
+        for ((part, index), faults) in faults {
+            faults.into_iter().for_each(|(_, fault)| warnings.add(&parts[part as usize], index as usize, fault));
+        }
+        parts.iter().for_each(|part| warnings.add_those_of(&part.document));
+        attempt.commit(|| settle(&mut parts));
+        let first = parts.pop().expect("a load has the package that was asked for");
+        let dependencies = parts.iter().map(|part| part.package.clone()).collect();
+        Loaded {
+            package: first.package.clone(),
+            object_count: first.objects.len(),
+            _dependencies: dependencies,
+            warnings: warnings.finish(),
+        }
+    }
+}
+
+impl Work {
+    fn progress(&self) -> f32 {
         let count = |parts: &[Part]| parts.iter().map(|part| part.document.count).sum::<usize>();
         let share = |done: usize, all: usize| done as f32 / all.max(1) as f32;
         let (part, item) = self.cursor;
@@ -127,46 +167,36 @@ impl Batch {
             Phase::Create(_) => 0.4 * of_objects,
             Phase::Fill(_) => 0.4 + 0.4 * of_objects,
             Phase::Follow => 0.8 + 0.1 * share(item, self.followers.len()),
-            Phase::Migrate(_) | Phase::Reveal => 0.9,
+            Phase::Complete(_) | Phase::Migrate(_) | Phase::Reveal => 0.9,
             Phase::PostLoad => 0.9 + 0.1 * share(item, self.hooked.len()),
             Phase::Done => 1.0,
         }
     }
 
-    /// Works until `pause` says so, and returns whether all is done. A reload never pauses, since
-    /// the program would see its objects half changed.
-    pub fn advance(&mut self, heap: &Heap, pause: Pause<'_>) -> Result<bool> {
-        let pause: Pause<'_> = if self.hides { pause } else { &mut || false };
-        State::with(heap, |state| {
-            loop {
-                let next = match self.phase {
-                    Phase::Create(_) => self.create(heap, state, pause)?.then(|| Phase::Fill(Filling::default())),
-                    Phase::Fill(_) => self.fill(heap, state, pause)?.then_some(Phase::Follow),
-                    Phase::Follow => self.follow(heap, state, pause)?.then_some(Phase::Migrate(None)),
-                    Phase::Migrate(_) => self.migrate(heap, state, pause)?.then_some(Phase::Reveal),
-                    Phase::Reveal => self.reveal(heap, pause).then_some(Phase::PostLoad),
-                    Phase::PostLoad => self.post_load(heap, pause)?.then_some(Phase::Done),
-                    Phase::Done => return Ok(true),
-                };
-                let Some(next) = next else { return Ok(false) };
-                (self.phase, self.cursor) = (next, (0, 0));
-            }
-        })
+    /// Says whether it has come to such a phase.
+    fn advance_until(&mut self, objects: Objects<'_>, pause: Pause<'_>, is_goal: fn(&Phase) -> bool) -> Result<bool> {
+        while !is_goal(&self.phase) {
+            let next = match self.phase {
+                Phase::Create(_) => self.create(objects, pause)?.then(|| Phase::Fill(Filling::default())),
+                Phase::Fill(_) => self.fill(objects, pause)?.then_some(Phase::Follow),
+                Phase::Follow => self.follow(objects, pause)?.then(|| Phase::Complete(self.instances(objects))),
+                Phase::Complete(_) => self.complete(pause)?.then(|| Phase::Migrate(self.outdated())),
+                Phase::Migrate(_) => self.migrate(objects, pause)?.then_some(Phase::Reveal),
+                Phase::Reveal => self.reveal(pause).then_some(Phase::PostLoad),
+                Phase::PostLoad | Phase::Done => self.post_load(objects, pause)?.then_some(Phase::Done),
+            };
+            let Some(next) = next else { return Ok(false) };
+            (self.phase, self.cursor) = (next, (0, 0));
+        }
+        Ok(true)
     }
 
-    fn create(&mut self, heap: &Heap, state: &State, pause: Pause<'_>) -> Result<bool> {
+    fn create(&mut self, objects: Objects<'_>, pause: Pause<'_>) -> Result<bool> {
         let Phase::Create(current) = &mut self.phase else { return Ok(true) };
         while let Some(part) = self.parts.get_mut(self.cursor.0) {
-            let old = if part.is_reload { replaceable(heap, heap.resolve(part.package.erase())?) } else { Vec::new() };
+            let old = if part.is_reload { replaceable(objects.resolve(part.package.erase())?) } else { Vec::new() };
             let (count, creation) = (part.document.count, current.get_or_insert_with(|| Creation::new(part)));
-            let mut creator = Creator {
-                heap,
-                state,
-                part,
-                journal: &mut self.journal,
-                warnings: &mut self.warnings,
-                hides: self.hides,
-            };
+            let mut creator = Creator { objects, part, warnings: &mut self.warnings, hides: self.hides };
             while creation.done < count {
                 creator.next(creation)?;
                 if pause() {
@@ -182,18 +212,21 @@ impl Batch {
     }
 
     /// Fills the objects whose archetype is their class's default object, and lists the others.
-    fn fill(&mut self, heap: &Heap, state: &State, pause: Pause<'_>) -> Result<bool> {
+    fn fill(&mut self, objects: Objects<'_>, pause: Pause<'_>) -> Result<bool> {
         let Phase::Fill(Filling { headers, offset }) = &mut self.phase else { return Ok(true) };
         while let Some(part) = self.parts.get(self.cursor.0) {
             let document = &part.document;
-            let mut filler = Filler::new(Handles { heap, state, part, absences: &self.absences });
+            let mut filler = Filler::new(Handles { objects, part, absences: &self.absences });
             let mut data = Input(&document.data[*offset..]);
             for index in self.cursor.1..document.count {
                 let (header, address) = (headers.next(document)?.0, (self.cursor.0 as u32, index as u32));
                 if is_follower(header) {
-                    filler.link(*part.objects[index], header).map_err(|error| part.blame(error, index))?;
+                    filler.link(part.objects[index], header).map_err(|error| part.blame(error, index))?;
                     let offset = document.data.len() - data.0.len();
-                    self.followers.insert(*part.objects[index], Follower { address, header, offset, is_filled: false });
+                    self.followers.insert(
+                        part.objects[index],
+                        Follower { address, header, offset, is_filled: false, stored: Vec::new() },
+                    );
                     document.read_object(header, &mut data)?;
                 } else {
                     let has_hooks = filler.fill(index, header, &mut data).map_err(|error| part.blame(error, index))?;
@@ -211,23 +244,20 @@ impl Batch {
     }
 
     /// Fills each of the others once its archetype has been.
-    fn follow(&mut self, heap: &Heap, state: &State, pause: Pause<'_>) -> Result<bool> {
+    fn follow(&mut self, objects: Objects<'_>, pause: Pause<'_>) -> Result<bool> {
         let mut fillers = AHashMap::new();
         while let Some((&first, _)) = self.followers.get_index(self.cursor.1) {
             self.cursor.1 += 1;
-            for object in unfilled_chain(heap, &self.parts, &self.followers, first)?.into_iter().rev() {
+            for object in unfilled_chain(objects, &self.parts, &self.followers, first)?.into_iter().rev() {
                 let follower = &mut self.followers[&object];
                 follower.is_filled = true;
                 let Follower { address, header, offset, .. } = *follower;
                 let (part, index) = (&self.parts[address.0 as usize], address.1 as usize);
                 let filler = fillers
                     .entry(address.0)
-                    .or_insert_with(|| Filler::new(Handles { heap, state, part, absences: &self.absences }));
-                let filled =
-                    filler.fill(index, header, &mut Input(&part.document.data[offset..])).and_then(|has_hooks| {
-                        adopt_new_parts(heap, object, &|part| self.followers.contains_key(&part), &mut filler.cache)
-                            .map(|()| has_hooks)
-                    });
+                    .or_insert_with(|| Filler::new(Handles { objects, part, absences: &self.absences }));
+                let filled = filler.fill(index, header, &mut Input(&part.document.data[offset..]));
+                self.followers[&object].stored = filler.stored.take().unwrap_or_default();
                 note_filled(
                     address,
                     filled.map_err(|error| part.blame(error, index))?,
@@ -243,28 +273,61 @@ impl Batch {
         Ok(true)
     }
 
-    fn migrate(&mut self, heap: &Heap, state: &State, pause: Pause<'_>) -> Result<bool> {
-        // From here on all values are in place, so a hook may load what refers to these packages.
-        self.building = None;
-        if self.parts.iter().flat_map(|part| &part.meanings).all(|meaning| meaning.outdated.is_empty()) {
-            return Ok(true);
-        }
-        if let Phase::Migrate(None) = self.phase {
-            self.phase = Phase::Migrate(Some(Box::new(self.plan_upgrades(heap)?)));
-        }
-        let Phase::Migrate(Some(plan)) = &mut self.phase else { return Ok(true) };
-        let (lineage, upgrades) = &mut **plan;
-        while let Some(&upgrade) = upgrades.get(self.cursor.1) {
-            self.cursor.1 += 1;
-            match upgrade {
-                Upgrade::Follow(object) => lineage.follow(heap, object).map_err(|error| error.context(object))?,
-                Upgrade::Migrate(address) => {
-                    let (part, index) = (&self.parts[address.0 as usize], address.1 as usize);
-                    let handles = Handles { heap, state, part, absences: &self.absences };
-                    let migrated = migrate_one(handles, index, self.faults.get_mut(&address));
-                    migrated.map_err(|error| part.blame(error, index))?;
+    /// The followers whose archetype is a template, each after that.
+    fn instances(&self, objects: Objects<'_>) -> Vec<Obj<Object>> {
+        let follows_template = |object: &Obj<Object>| {
+            object.linked_template().is_some()
+                || object
+                    .archetype()
+                    .and_then(|archetype| objects.find(archetype))
+                    .is_some_and(|archetype| !archetype.is_built_in())
+        };
+        let mut instances: Vec<_> = self.followers.keys().copied().filter(follows_template).collect();
+        instances.sort_by_cached_key(|&object| template_depth(object));
+        instances
+    }
+
+    /// Gives instances what their templates have gained since they were saved.
+    fn complete(&mut self, pause: Pause<'_>) -> Result<bool> {
+        let Phase::Complete(instances) = &self.phase else { return Ok(true) };
+        complete_loaded(|completion| {
+            while let Some(&object) = instances.get(self.cursor.1) {
+                self.cursor.1 += 1;
+                let (Follower { address: (part, index), stored, .. }, Ok(class)) =
+                    (&self.followers[&object], object.try_class())
+                else {
+                    continue;
+                };
+                let members = stored.iter().flat_map(|route| class.members_at(route).members()).collect();
+                let completed = completion.complete(object, Differences { members, ..Differences::default() });
+                completed.map_err(|error| self.parts[*part as usize].blame(error, *index as usize))?;
+                if pause() {
+                    return Ok(false);
                 }
             }
+            Ok(true)
+        })
+    }
+
+    /// The objects to migrate, templates first.
+    fn outdated(&self) -> Vec<Address> {
+        let mut outdated = self.hooked.clone();
+        outdated
+            .retain(|&(part, _)| self.parts[part as usize].meanings.iter().any(|meaning| !meaning.outdated.is_empty()));
+        outdated.sort_by_cached_key(|&(part, index)| template_depth(self.parts[part as usize].objects[index as usize]));
+        outdated
+    }
+
+    fn migrate(&mut self, objects: Objects<'_>, pause: Pause<'_>) -> Result<bool> {
+        // From here on all values are in place, so a hook may load what refers to these packages.
+        self.building = None;
+        let Phase::Migrate(outdated) = &self.phase else { return Ok(true) };
+        while let Some(&address) = outdated.get(self.cursor.1) {
+            self.cursor.1 += 1;
+            let (part, index) = (&self.parts[address.0 as usize], address.1 as usize);
+            let migrated =
+                migrate_one(Handles { objects, part, absences: &self.absences }, index, self.faults.get_mut(&address));
+            migrated.map_err(|error| part.blame(error, index))?;
             if pause() {
                 return Ok(false);
             }
@@ -272,22 +335,11 @@ impl Batch {
         Ok(true)
     }
 
-    /// Level by level, since a hook may write to the parts of its object.
-    fn plan_upgrades(&self, heap: &Heap) -> Result<(Lineage, Vec<Upgrade>)> {
-        let lineage = Lineage::of(heap, self.followers.keys().copied())?;
-        let level = |(part, index): Address| lineage.level(*self.parts[part as usize].objects[index as usize]);
-        let follows = lineage.instances.iter().map(|&(level, object)| (level, Upgrade::Follow(object)));
-        let migrations = self.hooked.iter().map(|&address| (level(address), Upgrade::Migrate(address)));
-        let mut upgrades: Vec<_> = follows.chain(migrations).collect();
-        upgrades.sort_by_key(|&(level, _)| level);
-        Ok((lineage, upgrades.into_iter().map(|(_, upgrade)| upgrade).collect()))
-    }
-
-    fn reveal(&mut self, heap: &Heap, pause: Pause<'_>) -> bool {
+    fn reveal(&mut self, pause: Pause<'_>) -> bool {
         while let Some(part) = self.parts.get(self.cursor.0).filter(|_| self.hides) {
             while let Some(object) = part.objects.get(self.cursor.1) {
                 self.cursor.1 += 1;
-                heap.find(**object).inspect(|slot| slot.set_hint(Hints::CONSTRUCTING, false));
+                Loader::reveal(*object);
                 if pause() {
                     return false;
                 }
@@ -297,36 +349,15 @@ impl Batch {
         true
     }
 
-    fn post_load(&mut self, heap: &Heap, pause: Pause<'_>) -> Result<bool> {
+    fn post_load(&mut self, objects: Objects<'_>, pause: Pause<'_>) -> Result<bool> {
         while let Some(&(part, index)) = self.hooked.get(self.cursor.1) {
             self.cursor.1 += 1;
-            heap.call_hooks(*self.parts[part as usize].objects[index as usize], &mut HookCall::PostLoad)?;
+            objects.call_hooks(self.parts[part as usize].objects[index as usize], &mut HookCall::PostLoad)?;
             if pause() {
                 return Ok(false);
             }
         }
         Ok(true)
-    }
-
-    /// Call once `advance` has returned true.
-    pub fn finish(self, heap: &Heap) -> Loaded {
-        let Batch { journal, mut parts, mut faults, mut warnings, .. } = self;
-        faults.sort_keys();
-        for ((part, index), faults) in faults {
-            faults.into_iter().for_each(|(_, fault)| warnings.add(&parts[part as usize], index as usize, fault));
-        }
-        parts.iter().for_each(|part| warnings.add_those_of(&part.document));
-        journal.commit(heap);
-        parts.iter_mut().for_each(|part| part.imports.clear());
-        State::with(heap, |state| parts.iter_mut().for_each(|part| settle(heap, state, part)));
-        let first = parts.pop().expect("a load has the package that was asked for");
-        let dependencies = parts.into_iter().map(|part| part.package).collect();
-        Loaded {
-            package: first.package,
-            objects: first.objects,
-            _dependencies: dependencies,
-            warnings: warnings.finish(),
-        }
     }
 }
 
@@ -348,21 +379,20 @@ fn note_filled(
 
 /// `first`, its archetype and so on, as far as they wait to be filled.
 fn unfilled_chain(
-    heap: &Heap,
+    objects: Objects<'_>,
     parts: &[Part],
     followers: &IndexMap<Obj<Object>, Follower, RandomState>,
     first: Obj<Object>,
 ) -> Result<Vec<Obj<Object>>> {
     let (mut chain, mut seen) = (Vec::new(), AHashSet::new());
     // The walk passes through objects of other packages, whose links may lead back into a reloaded one.
-    for slot in std::iter::successors(heap.find(first), |&slot| heap.archetype(slot))
-        .take_while(|slot| !slot.hints(Hints::HIDDEN))
-    {
-        match followers.get(&slot.handle()) {
+    let is_open = |object: &Obj<Object>| !objects.find(*object).is_some_and(View::is_built_in);
+    for object in std::iter::successors(Some(first), Obj::archetype).take_while(is_open) {
+        match followers.get(&object) {
             Some(follower) if follower.is_filled => break,
-            follower => chain.extend(follower.map(|_| slot.handle())),
+            follower => chain.extend(follower.map(|_| object)),
         }
-        if !seen.insert(slot.index()) {
+        if !seen.insert(object) {
             let (part, index) = followers[&first].address;
             return Err(parts[part as usize].blame(error!(Cycle, "its archetypes form a cycle"), index as usize));
         }

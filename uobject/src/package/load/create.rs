@@ -4,18 +4,18 @@ use std::panic::Location;
 
 use ahash::AHashSet;
 
-use super::journal::Journal;
 use super::part::{Part, Warnings};
+use crate::change::Loader;
 use crate::class::{Class, UClass};
-use crate::construct::Request;
 use crate::error::{Error, Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::name::{Name, Stem};
-use crate::object::{Gate, Heap, Hints, ObjectFlags, Slot, Status, Strong};
 use crate::package::UnknownObject;
 use crate::package::document::index::name_text;
 use crate::package::document::table::{Header, Headers, flag};
-use crate::package::state::State;
+use crate::package::unknown::UnknownData;
+use crate::realm::{ObjectFlags, Objects, View, find_object};
+use crate::template::{Request, clear_standing, create_object, transient_package};
 
 /// How far the objects of one document have been created.
 pub(super) struct Creation {
@@ -24,15 +24,12 @@ pub(super) struct Creation {
     order: Option<Vec<u32>>,
     pub done: usize,
     stems: Vec<Option<Stem>>,
-    /// Whether users' code runs, which may create a namesake of any object.
-    may_find: bool,
 }
 
 pub(super) struct Creator<'a> {
-    pub heap: &'a Heap,
-    pub state: &'a State,
+    pub objects: Objects<'a>,
     pub part: &'a mut Part,
-    pub journal: &'a mut Journal,
+
     pub warnings: &'a mut Warnings,
     /// Whether to keep the objects from loops over the realm, which may run before they are filled.
     pub hides: bool,
@@ -41,7 +38,7 @@ pub(super) struct Creator<'a> {
 impl Creation {
     pub fn new(part: &mut Part) -> Self {
         let classes = || part.meanings.iter().map(|meaning| meaning.class_or_stand_in());
-        let may_find = part.is_reload || classes().any(|class| !class.links().is_simple);
+
         // A creator's objects end newest first, so they are made in their old order.
         let order = classes().any(|class| class.creator().is_some()).then(|| {
             let entries = part.document.entries();
@@ -49,7 +46,7 @@ impl Creation {
             order.sort_by_key(|&index| (entries[index as usize].header.depth, entries[index as usize].header.rank));
             order
         });
-        Self { headers: Headers::default(), order, done: 0, stems: vec![None; part.document.strings.len()], may_find }
+        Self { headers: Headers::default(), order, done: 0, stems: vec![None; part.document.strings.len()] }
     }
 
     #[inline]
@@ -75,31 +72,23 @@ impl<'a> Creator<'a> {
             }
         };
         creation.done += 1;
-        let may_find = creation.may_find || self.heap.gate_has(Gate::LISTENING) || self.hides;
-        let made = creation.name(self.part, header).and_then(|name| self.object(index, header, outer, name, may_find));
+
+        let made = creation.name(self.part, header).and_then(|name| self.object(index, header, outer, name));
         let held = made.map_err(|error| self.part.blame(error, index))?;
         if index < self.part.objects.len() {
             self.part.objects[index] = held;
         } else {
-            self.part.objects.resize_with(index, Strong::default);
+            self.part.objects.resize_with(index, Obj::default);
             self.part.objects.push(held);
         }
         Ok(())
     }
 
     #[inline]
-    fn object(
-        &mut self,
-        index: usize,
-        header: Header,
-        outer: Option<usize>,
-        name: Name,
-        may_find: bool,
-    ) -> Result<Strong<Object>> {
-        let heap = self.heap;
+    fn object(&mut self, index: usize, header: Header, outer: Option<usize>, name: Name) -> Result<Obj<Object>> {
         let outer_is_old = outer.map_or(self.part.is_reload, |outer| self.part.is_reload && self.part.was_found[outer]);
         let is_top = outer.is_none();
-        let outer = outer.map_or(self.part.package.erase(), |outer| *self.part.objects[outer]);
+        let outer = outer.map_or(self.part.package.erase(), |outer| self.part.objects[outer]);
         let class = self.class(index, header, outer)?;
         let name = self.part.renames.instance(class, name).filter(|&new| !self.has_sibling(index, new)).unwrap_or(name);
         let mut request = Request::new(class, Some(outer), name, Location::caller());
@@ -108,41 +97,37 @@ impl<'a> Creator<'a> {
         request.flags.set(ObjectFlags::OWNED, request.class.creator().is_some());
         let is_counted = header.flags & flag::COUNTED != 0 && !request.flags.contains(ObjectFlags::OWNED);
         request.flags.set(ObjectFlags::COUNTED, is_counted);
-        self.part.has_counted |= is_counted;
+
         let is_guest =
             is_top && is_counted && header.flags & flag::GUEST != 0 && request.class != UnknownObject::static_class();
         if is_guest {
-            let is_generated = name.number().is_some() && name.stem() == request.class.name();
-            let is_taken = || heap.transient_package().map(|outer| heap.find_named(Some(outer), name).is_some());
-            (request.outer, request.name) = (None, if is_generated || is_taken()? { Name::NONE } else { name });
-        } else if may_find && let Some(found) = self.reuse(index, header, &request)? {
-            return found.try_retain();
+            let is_free = !name.looks_generated_for(request.class.name())
+                && find_object::<Object>(transient_package(), name).is_none();
+            (request.outer, request.name) = (None, if is_free { name } else { Name::NONE });
+        } else if let Some(found) = self.reuse(index, header, outer, &request)? {
+            Loader::adopt(found, header.flags & flag::INSTANCED != 0, self.hides);
+            return Ok(found);
         }
 
-        let slot = heap.create(&request, None)?;
-        let object = slot.handle();
-        if !is_counted {
-            heap.add_count(slot);
+        let object = create_object(&request)?;
+        self.part.counted.extend(is_counted.then_some(object));
+        if is_guest {
+            self.part.guests.push(object);
+            Loader::begin(object, true);
         }
-        // The load holds it, so it need not be a root of its own.
-        slot.set_flags(ObjectFlags::ASYNC, false);
-        slot.set_status(Status::INSTANCED, header.flags & flag::INSTANCED != 0);
-        slot.set_hint(Hints::CONSTRUCTING, self.hides);
+        Loader::adopt(object, header.flags & flag::INSTANCED != 0, self.hides);
         if outer_is_old && header.flags & flag::SUBOBJECT != 0 {
-            self.restore_subobject(index, slot);
+            self.restore_subobject(index, object);
         }
-        self.journal.created.extend((outer_is_old || is_guest).then_some(object));
-        self.part.guests.extend(is_guest.then_some(object));
-        Ok(Strong::adopt(object))
+        Ok(object)
     }
 
-    /// A reload runs no constructor of a live outer, so it must itself replace a subobject that has ended.
     #[cold]
-    fn restore_subobject(&mut self, index: usize, slot: Slot<'_>) {
-        let model = self.heap.outer_of(slot).and_then(|outer| self.heap.archetype(outer));
-        let namesake = model.and_then(|model| self.heap.find_named(Some(model), slot.name()));
+    fn restore_subobject(&mut self, index: usize, object: Obj<Object>) {
+        let model = object.outer().and_then(|outer| outer.archetype());
+        let namesake = model.and_then(|model| find_object::<Object>(model, object.name()));
         if namesake.is_some_and(|namesake| namesake.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)) {
-            slot.set_flags(ObjectFlags::DEFAULT_SUBOBJECT, true);
+            Loader::make_default_subobject(object);
             self.part.was_found[index] = true;
         }
     }
@@ -164,11 +149,16 @@ impl<'a> Creator<'a> {
     }
 
     /// Takes over the object that has the name, if it is of the right kind, and else moves it out of the way.
-    fn reuse(&mut self, index: usize, header: Header, request: &Request) -> Result<Option<Obj<Object>>> {
-        let heap = self.heap;
-        let outer = heap.resolve_outer(request.outer)?;
+    fn reuse(
+        &mut self,
+        index: usize,
+        header: Header,
+        outer: Obj<Object>,
+        request: &Request,
+    ) -> Result<Option<Obj<Object>>> {
+        let outer = self.objects.resolve(outer)?;
         let renamed = || (header.flags & flag::SUBOBJECT != 0).then(|| self.renamed(index, outer, request.name))?;
-        let Some(found) = heap.find_named(Some(outer), request.name).or_else(renamed) else { return Ok(None) };
+        let Some(found) = self.objects.find_named(Some(outer), request.name).or_else(renamed) else { return Ok(None) };
         let (object, class) = (found.handle(), found.class());
         // The outer's class decides the class of a default subobject.
         let is_subobject =
@@ -177,7 +167,7 @@ impl<'a> Creator<'a> {
             && (class != request.class
                 || !(found.flags() ^ request.flags).intersection(ObjectFlags::COUNTED).is_empty())
         {
-            self.journal.remove(heap, found);
+            Loader::remove(object);
             return Ok(None);
         }
         if !class.derives_from(request.class) {
@@ -188,26 +178,19 @@ impl<'a> Creator<'a> {
                 error!(WrongType, "it was {}, and is loaded into the {class} that its outer makes", a(stored)),
             );
         }
-        if self.part.is_reload {
-            self.journal.about_to_change(heap, self.state, object)?;
-            self.state.baggage.borrow_mut().remove(&object);
-        }
-        let found = heap.resolve(object)?;
-        found.set_flags(ObjectFlags::SETTABLE, false);
-        found.set_flags(request.flags & ObjectFlags::SETTABLE, true);
-        found.set_status(Status::INSTANCED, header.flags & flag::INSTANCED != 0);
-        found.set_hint(Hints::CONSTRUCTING, self.hides);
-        heap.link_archetype(found, None);
-        heap.set_recorded_overrides(found, Vec::new());
+        clear_standing(object)?;
+        object.detach::<UnknownData>();
+        let toggled = (object.flags() ^ request.flags) & (ObjectFlags::ARCHETYPE | ObjectFlags::TRANSIENT);
+        toggled.iter().try_for_each(|flag| object.set_flags(flag, request.flags.contains(flag)))?;
         self.part.was_found[index] = true;
         Ok(Some(object))
     }
 
     /// The subobject of a property that has been renamed, unless the file has that one too.
     #[cold]
-    fn renamed(&self, index: usize, outer: Slot<'a>, stored: Name) -> Option<Slot<'a>> {
+    fn renamed(&self, index: usize, outer: View<'a>, stored: Name) -> Option<View<'a>> {
         let name = Name::new(self.part.renames.subobject(outer.class(), &stored.to_string())?).ok()?;
-        let found = self.heap.find_named(Some(outer), name).filter(|_| !self.has_sibling(index, name))?;
+        let found = self.objects.find_named(Some(outer), name).filter(|_| !self.has_sibling(index, name))?;
         let outer = self.part.document.entries()[index].outer()?;
         (found.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) && !self.has_loaded(found, outer)).then_some(found)
     }
@@ -223,11 +206,11 @@ impl<'a> Creator<'a> {
         })
     }
 
-    /// Whether an object inside the one at `outer` has been loaded into `slot` already.
-    fn has_loaded(&self, slot: Slot<'_>, outer: usize) -> bool {
+    /// Whether an object inside the one at `outer` has been loaded into `view` already.
+    fn has_loaded(&self, view: View<'_>, outer: usize) -> bool {
         let entries = self.part.document.entries();
         let inside = entries[outer + 1..].iter().take_while(|entry| entry.header.depth > entries[outer].header.depth);
-        self.part.objects.iter().skip(outer + 1).zip(inside).any(|(object, _)| **object == slot.handle())
+        self.part.objects.iter().skip(outer + 1).zip(inside).any(|(object, _)| *object == view.handle())
     }
 
     /// Removes the objects of a reloaded package that were there before and that its file lacks.
@@ -235,16 +218,14 @@ impl<'a> Creator<'a> {
         if old.is_empty() {
             return;
         }
-        let loaded: AHashSet<Obj<Object>> = self.part.objects.iter().map(|object| **object).collect();
-        for object in old.into_iter().filter(|object| !loaded.contains(object)) {
-            self.heap.find(object).into_iter().for_each(|slot| self.journal.remove(self.heap, slot));
-        }
+        let loaded: AHashSet<Obj<Object>> = self.part.objects.iter().copied().collect();
+        old.into_iter().filter(|object| !loaded.contains(object)).for_each(Loader::remove);
     }
 }
 
 /// The objects that a reload must remove unless they are in the file: all that saving would store,
 /// but for default subobjects, which a new object would have too.
-pub(super) fn replaceable(heap: &Heap, package: Slot<'_>) -> Vec<Obj<Object>> {
-    let saved = heap.outer_first(package, |slot| heap.is_alive(slot) && !slot.flags().contains(ObjectFlags::TRANSIENT));
-    saved.skip(1).filter(|slot| !slot.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)).map(Slot::handle).collect()
+pub(super) fn replaceable(package: View<'_>) -> Vec<Obj<Object>> {
+    let saved = package.live_tree_where(|view| !view.flags().contains(ObjectFlags::TRANSIENT));
+    saved.skip(1).filter(|view| !view.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)).map(View::handle).collect()
 }

@@ -1,27 +1,27 @@
 //! Reading the stored values of one object into it, and keeping what has no place there.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use super::inherit::inherit;
 use super::resolve::Handles;
+use crate::change::Loader;
 use crate::class::{Class, FieldRoute};
 use crate::error::{Error, Result, a, error};
 use crate::handle::{Obj, Object};
-use crate::object::{ContentsCache, ObjectFlags, Writer};
 use crate::package::UnknownObject;
 use crate::package::document::index::Notes;
 use crate::package::document::schema::{Member, Shape, Ty};
 use crate::package::document::table::{Header, Link, flag};
 use crate::package::document::wire::{Input, Present};
-use crate::package::state::{Baggage, Kept, Original};
+use crate::package::unknown::{Kept, Original, UnknownData};
 use crate::package::value::Frozen;
 use crate::package::value::decode::{Decoder, Resolver};
 use crate::package::value::direct::{Direct, DirectDecoder};
-use crate::package::value::fingerprint::fingerprint;
+use crate::realm::{ObjectFlags, Writer, placeholder_for};
+use crate::template::{is_configured_by_name, link_loaded, pin_loaded, start_from_archetype};
+
 use crate::package::value::mismatch::no_such_field;
 use crate::package::value::positions::Positions;
-use crate::reflect::{Kind, Scalar, Value};
+use crate::reflect::{Edit, Kind, Value};
 
 /// A fault in an object, with the path of the kept value that it is about, if any.
 pub(super) type Fault = (Option<String>, Error);
@@ -53,12 +53,12 @@ impl Trail<'_> {
 pub(super) struct Filler<'a> {
     handles: Handles<'a>,
     decoder: Decoder<'a, Handles<'a>>,
-    pub cache: ContentsCache,
+
     /// The faults of the object that was filled last.
     pub faults: Vec<Fault>,
-    baggage: Option<Baggage>,
-    /// Whether the object's archetype is missing.
-    pins: bool,
+    unknown: Option<UnknownData>,
+    /// The routes of the members that the file has for that object, if it has a template or is a subobject.
+    pub stored: Option<Vec<Vec<usize>>>,
     /// For each stored class, how the last object of it was read.
     plans: Vec<Option<Rc<Plan>>>,
 }
@@ -75,8 +75,8 @@ struct Plan {
 impl<'a> Filler<'a> {
     pub fn new(handles: Handles<'a>) -> Self {
         let decoder = Decoder::new(&handles.part.document.schema, &handles.part.renames, handles);
-        let (cache, faults, baggage, plans) = Default::default();
-        Self { handles, decoder, cache, faults, baggage, pins: false, plans }
+        let (faults, unknown, stored, plans) = Default::default();
+        Self { handles, decoder, faults, unknown, stored, plans }
     }
 
     #[inline]
@@ -107,66 +107,78 @@ impl<'a> Filler<'a> {
         self.plans[index].insert(plan).clone()
     }
 
-    fn baggage(&mut self) -> &mut Baggage {
-        self.baggage.get_or_insert_with(|| Baggage { schema: self.handles.part.shared_schema(), ..Baggage::default() })
+    fn unknown(&mut self) -> &mut UnknownData {
+        self.unknown
+            .get_or_insert_with(|| UnknownData { schema: self.handles.part.shared_schema(), ..UnknownData::default() })
     }
 
     pub fn freeze(&self, ty: Ty, bytes: &[u8]) -> Result<Frozen> {
         Frozen::new(self.decoder.schema, ty, bytes, |link| self.handles.handle(link))
     }
 
-    /// Links an object to its stored archetype, if that is there and of its class.
+    /// Links an object to its stored archetype. One of another class counts as missing.
     pub fn link(&self, object: Obj<Object>, header: Header) -> Result<()> {
-        let (heap, archetype) = (self.handles.heap, self.handles.handle(header.archetype));
-        let slot = heap.resolve(object)?;
-        let fits = |class: &'static Class| class == slot.class() && !class.is_a::<UnknownObject>();
-        heap.link_archetype(slot, heap.find(archetype).filter(|archetype| fits(archetype.class())));
-        Ok(())
+        if header.archetype == Link::NONE || object.is_a::<UnknownObject>() {
+            return Ok(());
+        }
+        let archetype = self.handles.handle(header.archetype);
+        let is_refused = archetype.is_alive() && archetype.class() != object.try_class()?;
+        link_loaded(object, if is_refused { placeholder_for(archetype) } else { archetype })
     }
 
     /// Reads the data of the object at `index`. Its archetype must have been filled. Says whether it has hooks.
     #[inline]
     pub fn fill(&mut self, index: usize, header: Header, data: &mut Input<'a>) -> Result<bool> {
-        let Handles { heap, state, part, .. } = self.handles;
-        let object = *part.objects[index];
-        let mut writer = heap.write_quietly(object)?;
-        let (links, record) = (writer.slot().links(), part.document.class_of(header).properties);
-        let is_plain = !header.has_notes && header.archetype == Link::NONE && header.flags & flag::SUBOBJECT == 0;
-        self.pins = false;
+        let part = self.handles.part;
+        let (object, was_found) = (part.objects[index], part.was_found[index]);
+        let mut writer = Loader::write(object)?;
+        let links = writer.view().links();
+        self.stored = (header.archetype != Link::NONE || header.flags & flag::SUBOBJECT != 0).then(Vec::new);
         if links.class == <UnknownObject as crate::class::UClass>::static_class() {
             self.keep_whole(header, data)?;
+        } else if was_found && part.is_reload {
+            patching(&mut writer, |writer| self.values(object, header, data, writer, true))?;
         } else {
-            // Where neither user code nor a config section of its own has touched it, a new object already
-            // matches its class's defaults.
-            let may_differ = !links.hooks.is_empty() || heap.configure_named.get().is_some();
-            if may_differ || part.was_found[index] || header.archetype != Link::NONE {
-                inherit(heap, object, writer.value_mut(), &mut self.cache)?;
-            }
-            let plan = self.plan(header, links.class);
-            if is_plain && !plan.merges {
-                self.planned_members(record, &plan, data, &mut writer)?;
-            } else {
-                let (properties, notes) = part.document.read_object(header, data)?;
-                self.note_missing_archetype(object, header)?;
-                self.notes(object, links.class, notes, writer.value_mut())?;
-                self.members(
-                    record,
-                    &plan.positions,
-                    &mut Input(properties),
-                    writer.value_mut(),
-                    &Trail::Start("", &[]),
-                )?;
-            }
+            self.values(object, header, data, &mut writer, was_found)?;
         }
+        drop(writer);
         // Taking it copies its bytes, also when there is none.
-        if self.baggage.is_some()
-            && let Some(mut baggage) = self.baggage.take()
+        if self.unknown.is_some()
+            && let Some(mut unknown) = self.unknown.take()
         {
-            baggage.kept.sort_by(|a, b| a.path.cmp(&b.path));
-            baggage.kept.dedup_by(|a, b| a.path == b.path);
-            state.baggage.borrow_mut().insert(object, Arc::new(baggage));
+            unknown.kept.sort_by(|a, b| a.path.cmp(&b.path));
+            unknown.kept.dedup_by(|a, b| a.path == b.path);
+            if unknown.flags & flag::SUBOBJECT != 0 {
+                unknown.stored = self.stored.clone().unwrap_or_default();
+            }
+            object.attach(unknown)?;
         }
         Ok(!links.hooks.is_empty())
+    }
+
+    #[inline(always)]
+    fn values(
+        &mut self,
+        object: Obj<Object>,
+        header: Header,
+        data: &mut Input<'a>,
+        writer: &mut Writer,
+        was_found: bool,
+    ) -> Result<()> {
+        let (document, links) = (&self.handles.part.document, writer.view().links());
+        // Where neither user code nor a config section of its own has touched it, a new object already
+        // matches its class's defaults.
+        if was_found || header.archetype != Link::NONE || !links.hooks.is_empty() || is_configured_by_name(links) {
+            start_from_archetype(object, writer.value_mut())?;
+        }
+        let (plan, record) = (self.plan(header, links.class), document.class_of(header).properties);
+        if !header.has_notes && self.stored.is_none() && !plan.merges {
+            return self.planned_members(record, &plan, data, writer);
+        }
+        let (properties, notes) = document.read_object(header, data)?;
+        self.note_missing_archetype(object, header)?;
+        self.notes(object, links.class, notes, writer.value_mut())?;
+        self.members(record, &plan.positions, &mut Input(properties), writer.value_mut(), &Trail::Start("", &[]))
     }
 
     fn keep_whole(&mut self, header: Header, data: &mut Input<'a>) -> Result<()> {
@@ -176,42 +188,36 @@ impl<'a> Filler<'a> {
             class: class.clone(),
             properties: self.freeze(class.properties, properties)?,
             rank: header.rank,
+            archetype: self.handles.handle(header.archetype),
         };
-        let archetype = (header.archetype != Link::NONE).then(|| self.handles.handle(header.archetype));
-        let baggage = self.baggage();
-        (baggage.original, baggage.archetype, baggage.flags) =
-            (Some(original), archetype, header.flags & !flag::ARCHETYPE);
-        baggage.overrides = notes.overrides.into_iter().map(str::to_owned).collect();
+
+        let unknown = self.unknown();
+        (unknown.original, unknown.flags) = (Some(original), header.flags & !flag::ARCHETYPE);
+        unknown.overrides = notes.overrides.into_iter().map(str::to_owned).collect();
         notes.kept.iter().try_for_each(|kept| self.keep(kept.path.to_owned(), kept.ty, kept.bytes, None))
     }
 
-    /// Without its archetype, an object cannot tell which stored values only happen to be its class's defaults.
     fn note_missing_archetype(&mut self, object: Obj<Object>, header: Header) -> Result<()> {
-        let Handles { heap, state, .. } = self.handles;
-        let slot = heap.resolve(object)?;
-        if header.archetype != Link::NONE && heap.linked_archetype(slot).is_none() {
-            let archetype = self.handles.handle(header.archetype);
-            let other_class = || error!(WrongType, "{archetype} is not {}", a(slot.class()));
+        if object.linked_template().is_some_and(|template| !template.is_alive()) {
+            let (archetype, class) = (self.handles.handle(header.archetype), object.try_class()?);
+            let other_class = || error!(WrongType, "{archetype} is not {}", a(class));
             self.faults
                 .push((None, self.handles.missing(archetype).unwrap_or_else(other_class).context("its archetype")));
-            (self.pins, self.baggage().archetype) = (true, Some(archetype));
         }
-        let is_orphan = |outer: crate::object::Slot<'_>| {
-            state
-                .baggage_of(outer.handle())
+        let is_orphan = |outer: Obj<Object>| {
+            outer
+                .attachment::<UnknownData>()
                 .is_some_and(|outer| outer.original.is_some() || outer.flags & flag::SUBOBJECT != 0)
         };
-        if header.flags & flag::SUBOBJECT != 0
-            && let Some(outer) = heap.outer_of(slot)
-        {
+        if let Some(outer) = object.outer().filter(|_| header.flags & flag::SUBOBJECT != 0) {
             if !is_orphan(outer) {
-                if slot.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) {
+                if object.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) {
                     return Ok(());
                 }
-                let gone = error!(NotFound, "{} makes no subobject `{}`", outer.class(), slot.name());
+                let gone = error!(NotFound, "{} makes no subobject `{}`", outer.class(), object.name());
                 self.faults.push((None, gone.context("it is kept as an inner object")));
             }
-            (self.pins, self.baggage().flags) = (true, flag::SUBOBJECT);
+            self.unknown().flags = flag::SUBOBJECT;
         }
         Ok(())
     }
@@ -223,15 +229,16 @@ impl<'a> Filler<'a> {
         notes: Notes<'a>,
         value: &mut dyn Value,
     ) -> Result<()> {
-        let Handles { heap, part, .. } = self.handles;
-        let mut overrides = Vec::new();
+        let part = self.handles.part;
         for path in notes.overrides {
             match part.renames.place(class, path) {
-                Some(place) => overrides.push(place.path),
-                None => self.baggage().overrides.push(path.to_owned()),
+                Some(place) => {
+                    class.members_at(&place.positions).members().for_each(|member| pin_loaded(object, member))
+                }
+                None => self.unknown().overrides.push(path.to_owned()),
             }
         }
-        heap.set_recorded_overrides(heap.resolve(object)?, overrides);
+
         for kept in notes.kept {
             let place = part.renames.place(class, kept.path);
             let member = place
@@ -314,7 +321,7 @@ impl<'a> Filler<'a> {
         }
         let start = *input;
         self.decoder.value(ty, input, target)?;
-        if self.pins || !self.decoder.faults.is_empty() {
+        if self.stored.is_some() || !self.decoder.faults.is_empty() {
             self.after_member(ty, input.since(start), target, trail)?;
         }
         Ok(())
@@ -328,26 +335,41 @@ impl<'a> Filler<'a> {
 
     #[cold]
     fn after_member(&mut self, ty: Ty, bytes: &[u8], target: &mut dyn Value, trail: &Trail<'_>) -> Result<()> {
-        if self.pins {
-            self.baggage().pinned.push(trail.positions());
-        }
+        self.stored.iter_mut().for_each(|stored| stored.push(trail.positions()));
         if self.decoder.faults.is_empty() {
             return Ok(());
         }
-        // An option has a plainer way to hold nothing than a dead handle.
-        let content = target.child(0).filter(|_| matches!(target.kind(), Kind::Option(_))).map(<dyn Value>::scalar);
-        if matches!(content, Some(Ok(Scalar::Object(handle))) if !handle.is_alive()) {
-            target.clear()?;
-        }
-        self.keep(trail.path(), ty, bytes, Some((trail.positions(), fingerprint(target))))
+        self.keep(trail.path(), ty, bytes, Some((trail.positions(), target)))
     }
 
     /// Keeps a value, and files the decoder's faults under it.
     #[cold]
-    fn keep(&mut self, path: String, ty: Ty, bytes: &[u8], member: Option<(Vec<usize>, u64)>) -> Result<()> {
+    fn keep(&mut self, path: String, ty: Ty, bytes: &[u8], member: Option<(Vec<usize>, &dyn Value)>) -> Result<()> {
         self.faults.extend(self.decoder.faults.drain(..).map(|fault| (Some(path.clone()), fault.context(&path))));
-        let value = self.freeze(ty, bytes)?;
-        self.baggage().kept.push(Kept { path, ty, value, member });
+        let mut kept = Kept { path, ty, value: self.freeze(ty, bytes)?, member: None };
+        kept.member = member.map(|(positions, loaded)| (positions, kept.fingerprint(loaded)));
+        self.unknown().kept.push(kept);
         Ok(())
     }
+}
+
+/// Lets `fill` work on copies of a live object's containers, and then changes only what differs in the real ones.
+/// So the closures and `skip` fields in those stay.
+fn patching(writer: &mut Writer, fill: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
+    let mut real = Vec::new();
+    for member in writer.view().class().members().iter().filter(|member| !member.is_transient()) {
+        let value = member.of_mut(writer.value_mut());
+        if !value.kind().is_scalar() {
+            let mut other = value.to_boxed();
+            value.swap(&mut *other)?;
+            real.push((member, other));
+        }
+    }
+    let outcome = fill(writer);
+    for (member, mut real) in real {
+        let value = member.of_mut(writer.value_mut());
+        Edit::between(&*real, value).apply(&mut *real)?;
+        value.swap(&mut *real)?;
+    }
+    outcome
 }

@@ -8,14 +8,15 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use ahash::{AHashMap, AHashSet};
 
 use crate::error::{Error, ErrorKind, Result, error};
+use crate::file::{Stamp, Stamping};
 use crate::name::check_package_path;
-use crate::object::{Package, objects};
 use crate::package::Document;
 use crate::package::document::open_file;
 use crate::package::document::schema::{Schema, StoredClass};
 use crate::package::mount::Mounts;
 use crate::package::renames::Renames;
 use crate::package::value::complete::complete;
+use crate::realm::{Package, find_by_path, objects};
 
 /// What the thread that reads shares with the one that waits.
 #[derive(Default)]
@@ -30,13 +31,23 @@ pub(super) struct Context {
     pub mounts: Mounts,
     pub renames: Renames,
     pub signals: Arc<Signals>,
-    /// In lower case.
-    loaded: AHashSet<String>,
+    /// The packages that were loaded, in lower case, for a thread that cannot ask the realm.
+    loaded: Option<AHashSet<String>>,
 }
 
-/// Documents with the paths that they are loaded under, the one that was asked for first.
+/// A document, and the file that it came from, if any.
+type Opened = (Document, Option<Stamp>);
+
+pub(super) struct Source {
+    /// The path that it is loaded under.
+    pub path: String,
+    pub document: Document,
+    pub stamp: Option<Stamp>,
+}
+
 pub(super) struct Gathered {
-    pub documents: Vec<(String, Document)>,
+    /// The one that was asked for comes first.
+    pub sources: Vec<Source>,
     /// Why a package could not be found, by its path in lower case.
     pub missing: AHashMap<String, Error>,
     pub renames: Renames,
@@ -65,20 +76,31 @@ impl Read for Watched<'_> {
 
 impl Context {
     pub fn of_current_realm() -> Self {
-        let loaded = objects::<Package>().map(|package| package.path().to_ascii_lowercase()).collect();
         Self {
             mounts: Mounts::of_current_realm(),
             renames: Renames::of_current_realm(),
             signals: Arc::default(),
-            loaded,
+            loaded: None,
         }
     }
 
-    pub fn open(&self, path: &Path, needed_by: Option<&str>) -> Result<Document> {
+    pub fn for_another_thread(self) -> Self {
+        Self { loaded: Some(objects::<Package>().map(|package| package.path().to_ascii_lowercase()).collect()), ..self }
+    }
+
+    fn is_loaded(&self, lower_case_path: &str) -> bool {
+        self.loaded.as_ref().map_or_else(
+            || find_by_path::<Package>(lower_case_path).is_some(),
+            |loaded| loaded.contains(lower_case_path),
+        )
+    }
+
+    pub fn open(&self, path: &Path, needed_by: Option<&str>) -> Result<Opened> {
         let read = || {
             let file = open_file(path).map_err(|error| self.mistaken_for_a_file(path).unwrap_or(error))?;
             self.signals.bytes_to_read.fetch_add(file.metadata().map_or(0, |metadata| metadata.len()), Relaxed);
-            self.read(&mut Watched(file, &self.signals), Some(path))
+            let mut reader = Stamping::new(Watched(file, &self.signals));
+            self.read(&mut reader, Some(path)).map(|document| (document, Some(reader.finish(path))))
         };
         read().map_err(|error| {
             needed_by.into_iter().fold(error, |error, by| error.context(format_args!("needed by {by}")))
@@ -101,35 +123,35 @@ impl Context {
     }
 
     /// Adds every package that `first` needs, at any remove, and that is not loaded.
-    pub fn gather(&self, first: Document, path: Option<&str>) -> Result<Gathered> {
+    pub fn gather(&self, (first, stamp): Opened, path: Option<&str>) -> Result<Gathered> {
         let path =
             path.map_or_else(|| self.renames.object(&first.package).into_owned(), |path| spelled_by(&first, path));
         check_package_path(&path).map_err(|error| first.locate(error, None))?;
         let mut seen = AHashSet::from([path.to_ascii_lowercase()]);
-        let (mut documents, mut missing) = (vec![(path, first)], AHashMap::new());
+        let (mut sources, mut missing) = (vec![Source { path, document: first, stamp }], AHashMap::new());
         let mut next = 0;
-        while let Some((path, document)) = documents.get(next) {
+        while let Some(Source { path, document, .. }) = sources.get(next) {
             let mut needed = Vec::new();
             for package in document.dependencies().into_iter().map(|package| self.renames.object(package)) {
                 let key = package.to_ascii_lowercase();
-                if is_script(&package) || self.loaded.contains(&key) || !seen.insert(key.clone()) {
+                if is_script(&package) || self.is_loaded(&key) || !seen.insert(key.clone()) {
                     continue;
                 }
                 match self.mounts.file(&package) {
                     Ok(file) => {
-                        let document = self.open(&file, Some(path))?;
-                        needed.push((spelled_by(&document, &package), document));
+                        let (document, stamp) = self.open(&file, Some(path))?;
+                        needed.push(Source { path: spelled_by(&document, &package), document, stamp });
                     }
                     Err(miss) if miss.kind() == ErrorKind::NotFound => _ = missing.insert(key, miss),
                     Err(error) => return Err(error.context(format_args!("needed by {path}"))),
                 }
             }
-            documents.append(&mut needed);
+            sources.append(&mut needed);
             next += 1;
         }
         match self.signals.is_cancelled.load(Relaxed) {
             true => Err(error!(Cancelled, "the load was cancelled")),
-            false => Ok(Gathered { documents, missing, renames: self.renames.clone() }),
+            false => Ok(Gathered { sources, missing, renames: self.renames.clone() }),
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::package::document::schema::{Schema, Shape, Ty};
 use crate::package::document::table::Link;
 use crate::package::document::wire::{Input, Present};
 use crate::package::renames::Renames;
+use crate::package::unknown::UnknownData;
 use crate::package::value::Frozen;
 use crate::package::value::decode::{Decoder, Resolver};
 use crate::reflect::{Reflect, layout::default_of, names_match};
@@ -56,27 +57,26 @@ impl Saved {
 
 /// Runs the hooks of the outdated classes of one object, and forgets what they have taken.
 pub(super) fn migrate_one(handles: Handles<'_>, index: usize, faults: Option<&mut Vec<Fault>>) -> Result<()> {
-    let Handles { heap, state, part, .. } = handles;
+    let Handles { objects, part, .. } = handles;
     let outdated = &part.meanings[part.document.entries()[index].header.class as usize].outdated;
     if outdated.is_empty() {
         return Ok(());
     }
-    let object = *part.objects[index];
+    let object = part.objects[index];
     let mut migration = Migration { version: 0, saved: Box::new(Saved::of(part, index, &Filler::new(handles))?) };
     for &(class, version) in outdated {
         migration.version = version;
-        let migrated = heap.call_hook_of(class, object, &mut HookCall::Migrate(&mut migration));
+        let migrated = objects.call_hook_of(class, object, &mut HookCall::Migrate(&mut migration));
         migrated.map_err(|error| error.context(format_args!("migrating {class} from version {version}")))?;
     }
     let Some(saved) = migration.saved.downcast_ref::<Saved>() else { return Ok(()) };
     faults
         .into_iter()
         .for_each(|faults| faults.retain(|(path, _)| !path.as_ref().is_some_and(|path| saved.is_taken(path))));
-    if let Some(baggage) = state.baggage.borrow_mut().get_mut(&object).map(Arc::make_mut) {
-        baggage.kept.retain(|kept| !saved.is_taken(&kept.path));
-        baggage.overrides.retain(|path| !saved.is_taken(path));
-    }
-    Ok(())
+    let Some(mut unknown) = object.attachment::<UnknownData>().map(Arc::unwrap_or_clone) else { return Ok(()) };
+    unknown.kept.retain(|kept| !saved.is_taken(&kept.path));
+    unknown.overrides.retain(|path| !saved.is_taken(path));
+    object.attach(unknown)
 }
 
 impl Resolver for &Frozen {

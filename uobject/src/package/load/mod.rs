@@ -5,9 +5,7 @@ mod batch;
 mod create;
 mod fill;
 mod gather;
-mod inherit;
-mod journal;
-mod lineage;
+
 mod migration;
 mod part;
 mod resolve;
@@ -18,26 +16,24 @@ use std::fmt;
 use std::io::Read;
 use std::path::Path;
 
-#[cfg(feature = "edit")]
-pub(crate) use background::is_streaming_past_a_transaction;
 pub use background::{Loading, load_package_in_background};
 use batch::Batch;
 use gather::{Context, Gathered};
 
 use super::renames::Renames;
-use super::state::State;
+use super::state::check_not_loading;
 use crate::class::ObjectType;
 use crate::error::{Result, Warning, a, error};
 use crate::handle::{Obj, Object};
-use crate::object::{Package, Soft, Strong, find_by_path, with_heap};
+use crate::realm::{Package, Soft, Strong, find_by_path, with_objects};
 
-/// A package that has just been loaded. It keeps all that was loaded alive until it is dropped.
+/// A package that has just been loaded. It keeps that alive, and those that came with it, until it is dropped.
 ///
-/// After that, objects live only while they are reachable, as always.
+/// After that a package stays, whole, for as long as anything refers to it or into it, or it has an unsaved edit.
 #[must_use = "what was loaded may be collected once this is dropped"]
 pub struct Loaded {
     package: Strong<Package>,
-    objects: Vec<Strong<Object>>,
+    object_count: usize,
     _dependencies: Vec<Strong<Package>>,
     warnings: Vec<Warning>,
 }
@@ -59,7 +55,7 @@ impl fmt::Debug for Loaded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut f = f.debug_struct("Loaded");
         f.field("package", &*self.package)
-            .field("objects", &self.objects.len())
+            .field("objects", &self.object_count)
             .field("warnings", &self.warnings)
             .finish()
     }
@@ -71,16 +67,19 @@ impl fmt::Debug for Loaded {
 ///
 /// Packages that it refers to are loaded with it from the [mounted](super::mount) folders, unless
 /// they are loaded already. If the package itself is, it is reloaded in place: objects of the same
-/// path and class keep their handles, and those that the file lacks are destroyed.
+/// path and class keep their handles, and those that the file lacks are removed.
+///
+/// If that package is open from another file, this one is a copy. It is loaded under the path that its place in a
+/// mounted folder gives it.
 ///
 /// # Errors
 /// If a file cannot be read, is damaged, is past a limit, or has a newer version of the format or of
-/// a class; if an object that would be replaced is borrowed; or if a constructor or a migration
-/// fails. Nothing in the realm has changed then.
+/// a class; if it is a copy that no mounted folder has another path for; if an object that would be replaced is
+/// borrowed; or if a constructor or a migration fails. Nothing in the realm has changed then.
 #[doc(alias = "LoadPackage", alias = "ReloadPackage")]
 pub fn load_package(path: impl AsRef<Path>) -> Result<Loaded> {
     let context = Context::of_current_realm();
-    build(context.gather(context.open(path.as_ref(), None)?, None)?, false)
+    build(context.gather(context.open(path.as_ref(), None)?, None)?)
 }
 
 /// Like [`load_package`], from any reader, which is read to its end.
@@ -89,22 +88,21 @@ pub fn load_package(path: impl AsRef<Path>) -> Result<Loaded> {
 /// As for [`load_package`].
 pub fn read_package(mut reader: impl Read) -> Result<Loaded> {
     let context = Context::of_current_realm();
-    build(context.gather(context.read(&mut reader, None)?, None)?, false)
+    build(context.gather((context.read(&mut reader, None)?, None), None)?)
 }
 
-fn build(gathered: Gathered, is_on_demand: bool) -> Result<Loaded> {
-    with_heap(|heap| {
-        let mut batch = Batch::open(heap, gathered, is_on_demand, false)?;
-        batch.advance(heap, &mut || false)?;
-        Ok(batch.finish(heap))
+fn build(gathered: Gathered) -> Result<Loaded> {
+    with_objects(|_| {
+        let mut batch = Batch::open(gathered, false)?;
+        batch.advance(&mut || false)?;
+        Ok(batch.finish())
     })
 }
 
 impl<T: ObjectType + ?Sized> Soft<T> {
     /// The object, whose package is loaded from the [mounted](super::mount) folders unless it is loaded already.
     ///
-    /// A package that is loaded this way keeps all its objects for as long as one of them is
-    /// reachable. Its warnings go to `tracing`.
+    /// The warnings of that load go to `tracing`.
     ///
     /// # Errors
     /// If the reference is empty, there is no such package or object, the object is not a `T`, or
@@ -117,13 +115,13 @@ impl<T: ObjectType + ?Sized> Soft<T> {
         let path =
             if self.get().is_some() { self.path().into() } else { Renames::of_current_realm().object(self.path()) };
         let package = path.split(['.', ':']).next().unwrap_or_default();
-        if let Some(live) = find_by_path::<Object>(package) {
-            with_heap(|heap| State::with(heap, |state| state.check_not_loading(heap, heap.resolve(live)?)))?;
+        if let Some(live) = find_by_path(package) {
+            check_not_loading(live)?;
         } else {
             let context = Context::of_current_realm();
             let file =
                 context.mounts.file(package).map_err(|error| error.context(format_args!("cannot load {path}")))?;
-            let loaded = build(context.gather(context.open(&file, None)?, Some(package))?, true)?;
+            let loaded = build(context.gather(context.open(&file, None)?, Some(package))?)?;
             loaded.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         }
         let object = find_by_path::<Object>(&path)

@@ -3,18 +3,21 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use super::gather::is_script;
-use super::journal::Journal;
+use super::gather::{Source, is_script};
 use super::targets::Rows;
+use crate::change::{Attempt, Loader};
 use crate::class::{Class, UClass};
 use crate::error::{Error, Result, Warning, error};
+use crate::file::Stamp;
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::object::{Heap, ObjectFlags, Package, Slot, Status, Strong, create_package};
 use crate::package::document::schema::{Schema, StoredClass};
+use crate::package::mount::Mounts;
 use crate::package::renames::Renames;
-use crate::package::state::State;
+use crate::package::state::{check_not_loading, with_state};
 use crate::package::{Document, UnknownObject};
+use crate::realm::{ObjectFlags, Package, Status, Strong, View, find_by_path, with_objects};
+use crate::template::create_package;
 
 /// How many warnings a load gives before it only counts them.
 const MAX_WARNINGS: usize = 10_000;
@@ -33,16 +36,19 @@ pub(super) struct Part {
     pub renames: Renames,
     pub package: Strong<Package>,
     pub is_reload: bool,
-    pub is_on_demand: bool,
+    pub stamp: Option<Stamp>,
+    /// Set until the load is complete: whether the package had nothing to save.
+    pub was_clean: Option<bool>,
     pub meanings: Vec<Meaning>,
     /// By their positions in the document.
-    pub objects: Vec<Strong<Object>>,
+    pub objects: Vec<Obj<Object>>,
     /// Set once all of those are there.
     pub rows: Rows,
     /// Whether each object was there before it was asked for, and so may hold anything.
     pub was_found: Vec<bool>,
     pub guests: Vec<Obj<Object>>,
-    pub has_counted: bool,
+    /// The load holds the first count of each of these.
+    pub counted: Vec<Obj<Object>>,
     /// Held, since a collection may run while the load pauses.
     pub imports: Vec<OnceCell<Strong<Object>>>,
     schema: OnceCell<Arc<Schema>>,
@@ -85,56 +91,75 @@ impl Meaning {
     }
 }
 
-fn check_reloadable(heap: &Heap, state: &State, package: Slot<'_>) -> Result<()> {
-    state.check_not_loading(heap, package)?;
-    if package.is(Status::PERMANENT) || package.flags().contains(ObjectFlags::TRANSIENT) {
-        return Err(error!(NotAllowed, "that package is transient, or belongs to the realm"));
+fn check_reloadable(package: Obj<Package>) -> Result<()> {
+    check_not_loading(package)?;
+    with_objects(|objects| {
+        let root = objects.resolve(package.erase())?;
+        if root.is_built_in() || root.has_flag(ObjectFlags::TRANSIENT) {
+            return Err(error!(NotAllowed, "that package is transient, or belongs to the realm"));
+        }
+        if Attempt::is_in_transaction() && root.has_inner_objects() {
+            return Err(error!(NotAllowed, "it is loaded already, and cannot be reloaded inside a transaction"));
+        }
+        root.live_tree().try_for_each(View::check_unborrowed)
+    })
+}
+
+/// The path to load a file under, so that it replaces no package that is open from another.
+fn free_path(stored: &str, stamp: &Stamp) -> Result<String> {
+    let is_from_here = |path: &str| {
+        let is_own =
+            |package| with_state(package, |state| state.own.is_some().then(|| state.is_own_file(stamp.path())));
+        find_by_path(path).and_then(is_own)
+    };
+    let mounted = || Mounts::of_current_realm().package_at(stamp.path());
+    match is_from_here(stored) {
+        Some(true) => Ok(stored.to_owned()),
+        None => Ok(mounted().filter(|path| is_from_here(path) == Some(true)).unwrap_or_else(|| stored.to_owned())),
+        Some(false) => mounted()
+            .filter(|path| find_by_path::<Package>(path).is_none() || is_from_here(path) == Some(true))
+            .ok_or_else(|| {
+                let open = find_by_path(stored).and_then(|package: Obj<Package>| package.file()).unwrap_or_default();
+                let remedy = "rename or unload that package first, or give it this content with `read_package`";
+                error!(Conflict, "it is open from another file, {}; {remedy}", open.display())
+            }),
     }
-    if heap.has_keeper() && package.has_inner_objects() {
-        return Err(error!(NotAllowed, "it is loaded already, and cannot be reloaded inside a transaction"));
-    }
-    heap.live_tree(package).find(|slot| slot.is_borrowed()).map_or(Ok(()), |slot| Err(heap.borrow_conflict(slot)))
 }
 
 impl Part {
     /// Checks all that can be checked without building anything, then finds or creates the package.
-    pub fn open(
-        heap: &Heap,
-        state: &State,
-        (path, document): (String, Document),
-        renames: &Renames,
-        journal: &mut Journal,
-    ) -> Result<Part> {
-        let renames = renames.with_move(&document.package, &path);
-        let mut prepare = || {
-            if is_script(&path) || Name::new(&path)? == "/Engine/Transient" {
+    pub fn open(Source { path, document, stamp }: Source, renames: &Renames) -> Result<Part> {
+        let blame = |error: Error| document.locate(error.context(format_args!("cannot load {path}")), None);
+        let own_path =
+            stamp.as_ref().map_or_else(|| Ok(path.clone()), |stamp| free_path(&path, stamp)).map_err(blame)?;
+        let (renames, live) = (renames.with_move(&document.package, &own_path), find_by_path::<Package>(&own_path));
+        let prepare = || {
+            if is_script(&own_path) || Name::new(&own_path)? == "/Engine/Transient" {
                 return Err(error!(NotAllowed, "that package belongs to the realm"));
             }
             let meanings = document.classes.iter().map(|class| Meaning::of(class, &renames)).collect::<Result<_>>()?;
-            let live = heap.find_path(&path);
-            live.map_or(Ok(()), |package| check_reloadable(heap, state, package))?;
-            journal.clean.extend(live.filter(|&package| heap.is_clean(package)).map(Slot::handle));
-            let package = create_package(&path)?;
-            journal.created.extend(live.is_none().then(|| package.erase()));
-            Ok((meanings, package.try_retain()?, live.is_some()))
+            live.map_or(Ok(()), check_reloadable)?;
+            Ok((meanings, create_package(&own_path)?.try_retain()?))
         };
-        let (meanings, package, is_reload) =
-            prepare().map_err(|error| document.locate(error.context(format_args!("cannot load {path}")), None))?;
+        let (meanings, package) = prepare().map_err(blame)?;
+        let was_clean = with_objects(|objects| objects.find(package.erase()).map(|root| root.is(Status::CLEAN)));
+        Loader::begin(package.erase(), live.is_none());
         Ok(Part {
             objects: Vec::with_capacity(document.count),
             rows: Rows::default(),
             was_found: vec![false; document.count],
             guests: Vec::new(),
-            has_counted: false,
+            counted: Vec::new(),
             imports: vec![OnceCell::new(); document.imports.len()],
             schema: OnceCell::new(),
-            is_on_demand: false,
+            is_reload: live.is_some(),
+            path: own_path,
             document,
-            path,
             renames,
             package,
-            is_reload,
             meanings,
+            stamp,
+            was_clean,
         })
     }
 
@@ -147,6 +172,12 @@ impl Part {
     #[cold]
     pub fn blame(&self, error: Error, index: usize) -> Error {
         self.document.locate(error.context(format_args!("{}.{}", self.path, self.document.key(index))), Some(index))
+    }
+}
+
+impl Drop for Part {
+    fn drop(&mut self) {
+        self.was_clean.inspect(|&was_clean| Loader::abandon(self.package.erase(), was_clean));
     }
 }
 

@@ -8,10 +8,10 @@ use super::gather::is_script;
 use super::part::Part;
 use crate::error::{Error, error};
 use crate::handle::{Obj, Object};
-use crate::object::{Heap, Strong, find_object};
 use crate::package::document::table::{Link, Linked};
 use crate::package::document::{OWN_PACKAGE, split_import};
-use crate::package::state::{Ghost, State, is_ghost};
+use crate::realm::{Objects, Strong, find_object, is_placeholder, placeholder_for, placeholder_for_path};
+
 use crate::package::value::decode::Resolver;
 
 /// Why things are missing.
@@ -24,8 +24,7 @@ pub(super) struct Absences {
 
 #[derive(Clone, Copy)]
 pub(super) struct Handles<'a> {
-    pub heap: &'a Heap,
-    pub state: &'a State,
+    pub objects: Objects<'a>,
     pub part: &'a Part,
     pub absences: &'a Absences,
 }
@@ -36,7 +35,7 @@ impl Handles<'_> {
     fn import(&self, index: usize) -> Obj<Object> {
         **self.part.imports[index].get_or_init(|| {
             let handle = self.find(&self.part.document.imports[index]);
-            if is_ghost(handle) { Strong::adopt(handle) } else { handle.try_retain().unwrap_or_default() }
+            if is_placeholder(handle) { Strong::adopt(handle) } else { handle.try_retain().unwrap_or_default() }
         })
     }
 
@@ -47,25 +46,25 @@ impl Handles<'_> {
             _ if stored.starts_with('/') => self.part.renames.object(stored).into_owned(),
             _ => format!("{}.{stored}", self.part.path),
         };
-        if let Some(slot) = self.heap.find_path(&path) {
-            return slot.handle();
+        if let Some(found) = self.objects.find_path(&path) {
+            return found.handle();
         }
         if let Some(object) = self.through_renamed_subobjects(&path) {
             return object;
         }
         let cause = split_import(&path).0.and_then(|package| self.absences.packages.get(&package.to_ascii_lowercase()));
         let cause = cause.map_or_else(String::new, |cause| format!(" ({})", cause.message()));
-        let ghost = self.state.haunt(Ghost::Missing(path.as_str().into()));
+        let placeholder = placeholder_for_path(&path);
         self.absences
             .objects
             .borrow_mut()
-            .insert(ghost, error!(NotFound, "it refers to {path}, which is missing{cause}"));
-        ghost
+            .insert(placeholder, error!(NotFound, "it refers to {path}, which is missing{cause}"));
+        placeholder
     }
 
     fn through_renamed_subobjects(&self, path: &str) -> Option<Obj<Object>> {
         let (package, mut names) = split_import(path);
-        names.try_fold(self.heap.find_path(package?)?.handle(), |outer, name| {
+        names.try_fold(self.objects.find_path(package?)?.handle(), |outer, name| {
             find_object(outer, name)
                 .or_else(|| find_object(outer, self.part.renames.subobject(outer.class(), name)?))
                 .or_else(|| self.part.renames.renamed_instance(outer, name))
@@ -86,18 +85,18 @@ impl Resolver for Handles<'_> {
     fn handle(&self, link: Link) -> Obj<Object> {
         match link.target() {
             Linked::Nothing => Obj::default(),
-            Linked::Object(index) => self.part.rows.get(index).unwrap_or_else(|| *self.part.objects[index]),
+            Linked::Object(index) => self.part.rows.get(index).unwrap_or_else(|| self.part.objects[index]),
             Linked::Import(index) => self.import(index),
         }
     }
 
     #[inline]
     fn missing(&self, handle: Obj<Object>) -> Option<Error> {
-        if is_ghost(handle) { self.absences.objects.borrow().get(&handle).cloned() } else { None }
+        if is_placeholder(handle) { self.absences.objects.borrow().get(&handle).cloned() } else { None }
     }
 
     fn ghost_of(&self, handle: Obj<Object>) -> Obj<Object> {
-        self.state.haunt(Ghost::Refused(handle))
+        placeholder_for(handle)
     }
 
     fn by_path(&self, import: &str) -> Option<Obj<Object>> {

@@ -4,7 +4,6 @@
 //! Objects that were created in a row have consecutive slots, and one handle then stands for a block of them.
 
 use crate::handle::{Obj, Object};
-use crate::object::Strong;
 
 const BLOCK: usize = 64;
 
@@ -18,9 +17,9 @@ fn along_row(first: Obj<Object>, steps: usize) -> Obj<Object> {
 }
 
 impl Rows {
-    pub fn of(objects: &[Strong<Object>]) -> Rows {
-        let first_of_row = |block: &[Strong<Object>]| {
-            block.iter().enumerate().all(|(steps, object)| **object == along_row(*block[0], steps)).then(|| *block[0])
+    pub fn of(objects: &[Obj<Object>]) -> Rows {
+        let first_of_row = |block: &[Obj<Object>]| {
+            block.iter().enumerate().all(|(steps, object)| *object == along_row(block[0], steps)).then(|| block[0])
         };
         Rows(objects.chunks_exact(BLOCK).map(first_of_row).collect())
     }

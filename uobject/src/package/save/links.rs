@@ -4,99 +4,99 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use ahash::{AHashMap, RandomState};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::roster::Roster;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::object::{ContentsCache, Heap, ObjectFlags, Slot};
 use crate::package::document::limits::MAX_IMPORT_DEPTH;
 use crate::package::document::table::Link;
 use crate::package::document::{OWN_PACKAGE, check_import};
-use crate::package::state::{Ghost, State};
+use crate::package::state::{Imports, path_to_store};
 use crate::package::value::delta::DeltaLinker;
 use crate::package::value::encode::Linker;
+use crate::realm::{ObjectFlags, Objects, View, absent_path};
+use crate::template::inherited_handle;
 
 pub(super) struct Links<'a> {
-    heap: &'a Heap,
-    state: &'a State,
+    objects: Objects<'a>,
     roster: &'a Roster,
     pub package_path: String,
     pub imports: IndexSet<String, RandomState>,
-    /// The object that is being saved and its archetype, or the wholes that they are parts of.
+    /// The object that is being saved, and its archetype.
     pub current: [Obj<Object>; 2],
-    /// Whether a slot outside the roster is transient or inside one that is.
-    transient: RefCell<AHashMap<u32, bool>>,
-    paths: AHashMap<Obj<Object>, Rc<str>>,
-    cache: RefCell<ContentsCache>,
+    homes: RefCell<AHashMap<Obj<Object>, Home>>,
+    paths: IndexMap<Obj<Object>, Rc<str>, RandomState>,
 }
 
-/// What a handle outside the roster stands for.
-enum Outside<'h> {
-    Nothing,
-    Live(Slot<'h>),
-    Missing(std::sync::Arc<str>),
+/// Where a live object outside the roster is saved.
+#[derive(Clone, Copy, PartialEq)]
+enum Home {
+    Elsewhere,
+    /// Nowhere, on purpose: it is transient, a part that nothing holds, or inside one of those.
+    Unsaved,
+    /// Nowhere, since it was never given an outer.
+    Homeless,
 }
 
 impl<'a> Links<'a> {
-    pub fn new(heap: &'a Heap, state: &'a State, roster: &'a Roster) -> Self {
-        let (imports, current, transient, paths, cache) = Default::default();
-        Self { heap, state, roster, package_path: roster.package.path(), imports, current, transient, paths, cache }
+    pub fn new(objects: Objects<'a>, roster: &'a Roster) -> Self {
+        let (imports, current, homes, paths) = Default::default();
+        Self { objects, roster, package_path: roster.package.path(), imports, current, homes, paths }
     }
 
-    /// Whether a handle is saved as anything but `None`.
+    /// Whether a handle can be saved as anything but `None`.
     pub fn is_saved(&self, handle: Obj<Object>) -> bool {
-        self.roster.position(handle).is_some() || !matches!(self.look_up(handle), Outside::Nothing)
+        self.roster.position(handle).is_some()
+            || self
+                .objects
+                .find(handle)
+                .map_or_else(|| absent_path(handle).is_some(), |view| self.home(view) == Home::Elsewhere)
     }
 
-    fn look_up(&self, handle: Obj<Object>) -> Outside<'a> {
-        let heap = self.heap;
-        let slot = match (heap.find(handle), self.state.ghosts.borrow().get(&handle)) {
-            (Some(slot), _) => slot,
-            (None, None) => return Outside::Nothing,
-            (None, Some(Ghost::Refused(object))) => return self.look_up(*object),
-            (None, Some(Ghost::Missing(path))) => match heap.find_path(path) {
-                Some(slot) if !self.is_transient(slot) => slot,
-                _ => return Outside::Missing(path.clone()),
-            },
-        };
-        if self.roster.position(slot.handle()).is_none() && self.is_transient(slot) {
-            Outside::Nothing
-        } else {
-            Outside::Live(slot)
-        }
+    /// The handles that the document has imports for, with their paths.
+    pub fn imported(&self) -> Imports {
+        let kept = self.paths.iter().filter(|(_, path)| self.imports.contains(&***path));
+        kept.filter_map(|(&handle, _)| Some((handle, path_to_store(handle)?))).collect()
     }
 
     /// Remembers the answer for each outer on the way, so that a deep chain is walked once.
-    fn is_transient(&self, slot: Slot<'_>) -> bool {
-        let mut known = self.transient.borrow_mut();
-        let (mut walked, mut is_transient) = (Vec::new(), false);
-        for slot in self.heap.ancestry(slot) {
-            if let Some(answer) =
-                known.get(&slot.index()).copied().or(slot.flags().contains(ObjectFlags::TRANSIENT).then_some(true))
-            {
-                is_transient = answer;
-                break;
+    fn home(&self, object: View<'_>) -> Home {
+        let (mut known, mut walked) = (self.homes.borrow_mut(), Vec::new());
+        let decide = |view: View<'_>| {
+            walked.push(view.handle());
+            match (known.get(&view.handle()), view.has_flag(ObjectFlags::TRANSIENT)) {
+                (Some(&home), _) => Some(home),
+                (None, true) if view.is_built_in() && view.outer().is_none() && view != object => Some(Home::Homeless),
+                (None, is_transient) => {
+                    (is_transient || view.handle() == self.roster.package && view != object).then_some(Home::Unsaved)
+                }
             }
-            walked.push(slot.index());
-        }
-        known.extend(walked.into_iter().skip(1).map(|index| (index, is_transient)));
-        is_transient
+        };
+        let home = object.ancestry().find_map(decide).unwrap_or(Home::Elsewhere);
+        // A package is not as the objects in it are.
+        walked.pop();
+        known.extend(walked.into_iter().skip(1).map(|outer| (outer, home)));
+        home
     }
 
     #[inline(never)]
     fn link_outside(&mut self, handle: Obj<Object>) -> Result<Link> {
-        let path: Rc<str> = match self.paths.get(&handle) {
-            Some(path) => path.clone(),
-            None => match self.look_up(handle) {
-                Outside::Nothing => return Ok(Link::NONE),
-                Outside::Missing(path) => self.relative(&path)?,
-                Outside::Live(slot) => match self.roster.position(slot.handle()) {
-                    Some(position) => return Ok(Link::object(position)),
-                    None if self.heap.ancestry(slot).nth(MAX_IMPORT_DEPTH + 1).is_some() => return Err(too_deep(slot)),
-                    None => self.relative(&self.heap.path_of(slot))?,
-                },
+        let path: Rc<str> = match (self.paths.get(&handle), self.objects.find(handle)) {
+            (Some(path), _) => path.clone(),
+            (None, Some(view)) => match self.home(view) {
+                Home::Unsaved => return Ok(Link::NONE),
+                Home::Homeless => return Err(homeless(view)),
+                Home::Elsewhere if view.ancestry().nth(MAX_IMPORT_DEPTH + 1).is_some() => return Err(too_deep(view)),
+                Home::Elsewhere => self.relative(&view.path())?,
             },
+            (None, None) => {
+                let Some(path) = absent_path(handle) else { return Ok(Link::NONE) };
+                match self.objects.find_path(&path).and_then(|view| self.roster.position(view.handle())) {
+                    Some(position) => return Ok(Link::object(position)),
+                    None => self.relative(&path)?,
+                }
+            }
         };
         let index = self.imports.get_index_of(&*path).unwrap_or_else(|| self.imports.insert_full((*path).to_owned()).0);
         self.paths.insert(handle, path);
@@ -112,7 +112,13 @@ impl<'a> Links<'a> {
 }
 
 #[cold]
-fn too_deep(target: Slot<'_>) -> crate::Error {
+fn homeless(target: View<'_>) -> crate::Error {
+    let remedy = "give that an outer in a package, or flag it `TRANSIENT` to have `None` saved";
+    error!(NotAllowed, "it refers to {}, which no file will have; {remedy}", target.path())
+}
+
+#[cold]
+fn too_deep(target: View<'_>) -> crate::Error {
     error!(
         Limit,
         "it refers to {}, which lies deeper in another package than the limit of {MAX_IMPORT_DEPTH} outers",
@@ -121,6 +127,10 @@ fn too_deep(target: Slot<'_>) -> crate::Error {
 }
 
 impl Linker for Links<'_> {
+    fn is_lost(&self, handle: Obj<Object>) -> bool {
+        !self.is_saved(handle) && self.objects.find(handle).is_none_or(|view| self.home(view) == Home::Unsaved)
+    }
+
     #[inline(always)]
     fn link(&mut self, handle: Obj<Object>) -> Result<Link> {
         match self.roster.position(handle) {
@@ -133,8 +143,7 @@ impl Linker for Links<'_> {
 
 impl DeltaLinker for Links<'_> {
     fn inherited(&self, handle: Obj<Object>) -> Obj<Object> {
-        let ([object, archetype], mut own) = (self.current, handle);
-        self.heap.translate(&mut own, archetype, object, &mut self.cache.borrow_mut()).map_or(handle, |()| own)
+        inherited_handle(self.current[0], self.current[1], handle)
     }
 
     fn import_count(&self) -> usize {

@@ -1,27 +1,29 @@
 //! Encoding the objects of a roster, one after another.
 
-use std::panic::Location;
 use std::rc::Rc;
 
 use ahash::AHashMap;
 
 use super::links::Links;
 use super::roster::Roster;
+use crate::change::Pin;
 use crate::class::Class;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::{Name, Stem};
-use crate::object::{Heap, Hints, ObjectFlags, Reader, Slot, Status};
 use crate::package::document::adopt::{Adoption, alike};
 use crate::package::document::builder::Builder;
 use crate::package::document::schema::{StoredClass, Ty};
 use crate::package::document::table::{Header, Link, flag};
-use crate::package::renames::Renames;
-use crate::package::state::{Baggage, Kept, Original, State};
+use crate::package::state::Imports;
+use crate::realm::{ObjectFlags, Objects, Status, View};
+use crate::template::own_members_of_stranded;
+
+use crate::package::unknown::{Kept, Original, UnknownData};
 use crate::package::value::delta::{Archetype, Rule};
 use crate::package::value::describe::Describer;
 use crate::package::value::encode::{Encoder, Linker};
-use crate::package::value::fingerprint::fingerprint;
+
 use crate::package::{Document, Format};
 use crate::reflect::Value;
 
@@ -31,14 +33,6 @@ struct KnownClass {
     index: u32,
     record: Ty,
     default: Obj<Object>,
-}
-
-/// What an object is stored against.
-#[derive(Clone, Copy, Default)]
-struct Pairing {
-    archetype: Obj<Object>,
-    /// The outermost object and archetype of which these two are the same part.
-    wholes: [Obj<Object>; 2],
 }
 
 /// An object that is stored against its class's defaults and has no notes. Most are followed by one that differs only
@@ -52,35 +46,33 @@ struct Ordinary {
 }
 
 struct Saver<'a> {
-    heap: &'a Heap,
-    state: &'a State,
+    objects: Objects<'a>,
     roster: &'a Roster,
     builder: Builder,
     describer: Describer,
     links: Links<'a>,
-    renames: Renames,
+
     /// By the id of the class.
     classes: Vec<Option<KnownClass>>,
     /// By the address of the schema that they were read with, and their record there.
     unknown_classes: AHashMap<(usize, Ty), u32>,
     baselines: AHashMap<Obj<Object>, Rc<Archetype>>,
     last_stem: (Option<Stem>, u32),
-    /// That of the last object at each depth.
-    archetypes: Vec<Pairing>,
+    /// What the last object at each depth is stored against, and the object and archetype that its handles are matched by.
+    archetypes: Vec<(Obj<Object>, [Obj<Object>; 2])>,
     last_if_ordinary: Option<Ordinary>,
 }
 
-pub(super) fn encode(heap: &Heap, state: &State, roster: &Roster) -> Result<Document> {
+/// Also gives the objects outside the roster that the document refers to, with their paths.
+pub(super) fn encode(objects: Objects<'_>, roster: &Roster) -> Result<(Document, Imports)> {
     let (builder, describer, classes, unknown_classes, baselines, last_stem, archetypes) = Default::default();
-    let (links, renames) = (Links::new(heap, state, roster), Renames::of_current_realm());
+    let links = Links::new(objects, roster);
     let mut saver = Saver {
-        heap,
-        state,
+        objects,
         roster,
         builder,
         describer,
         links,
-        renames,
         classes,
         unknown_classes,
         baselines,
@@ -92,17 +84,18 @@ pub(super) fn encode(heap: &Heap, state: &State, roster: &Roster) -> Result<Docu
         let saved = saver.object_like_last(object, depth).unwrap_or_else(|| saver.object(object, depth));
         saved.map_err(|error| error.context(object))?;
     }
+    let imported = saver.links.imported();
     saver.builder.imports = saver.links.imports;
-    Ok(saver.builder.finish(saver.links.package_path, Format::Binary))
+    Ok((saver.builder.finish(saver.links.package_path, Format::Binary), imported))
 }
 
 #[inline]
-fn stored_flags(slot: Slot<'_>) -> u32 {
-    let flags = slot.flags();
+fn stored_flags(view: View<'_>) -> u32 {
+    let flags = view.flags();
     let bit = |is_set: bool, bit: u32| if is_set { bit } else { 0 };
     bit(flags.contains(ObjectFlags::ARCHETYPE), flag::ARCHETYPE)
         | bit(flags.contains(ObjectFlags::DEFAULT_SUBOBJECT), flag::SUBOBJECT)
-        | bit(slot.is(Status::INSTANCED), flag::INSTANCED)
+        | bit(view.is(Status::INSTANCED), flag::INSTANCED)
         | bit(flags.contains(ObjectFlags::COUNTED), flag::COUNTED)
 }
 
@@ -111,14 +104,14 @@ impl Saver<'_> {
     #[inline(never)]
     fn object_like_last(&mut self, object: Obj<Object>, depth: u32) -> Option<Result<()>> {
         let last = self.last_if_ordinary.as_mut()?;
-        let reader = Reader::quickly(self.heap, object, Location::caller())?;
-        let (slot, links) = (reader.slot(), reader.slot().links());
-        let is_alike = (links.class, depth, stored_flags(slot)) == (last.class, last.depth, last.flags)
-            && slot.name().comes_after(last.name);
-        if !is_alike || slot.hints(Hints::EXTRAS) || slot.has_inner_objects() {
+        let reader = self.objects.read(object).ok()?;
+        let (view, links) = (reader.view(), reader.view().links());
+        let is_alike = (links.class, depth, stored_flags(view)) == (last.class, last.depth, last.flags)
+            && view.name().comes_after(last.name);
+        if !is_alike || view.has_extras() || view.has_inner_objects() {
             return None;
         }
-        last.name = slot.name();
+        last.name = view.name();
         self.links.current[0] = object;
         let Builder { schema, data, .. } = &mut self.builder;
         let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
@@ -128,10 +121,10 @@ impl Saver<'_> {
 
     #[inline(never)]
     fn object(&mut self, object: Obj<Object>, depth: u32) -> Result<()> {
-        let slot = self.heap.resolve(object)?;
-        let links = slot.links();
+        let view = self.objects.resolve(object)?;
+        let links = view.links();
         let guest_name = if self.roster.guests.is_empty() { None } else { self.roster.guests.get(&object).copied() };
-        let name = guest_name.unwrap_or(slot.name());
+        let name = guest_name.unwrap_or(view.name());
         if self.last_stem.0 != Some(name.spelled_stem()) {
             self.last_stem = (Some(name.spelled_stem()), self.builder.string(name.stem()));
         }
@@ -139,19 +132,22 @@ impl Saver<'_> {
             depth,
             stem: self.last_stem.1,
             suffix: name.number().map_or(0, |number| number + 1),
-            flags: stored_flags(slot) | if guest_name.is_some() { flag::GUEST } else { 0 },
-            rank: if slot.is_owned_or_owner() { self.roster.ranks.get(&object).copied().unwrap_or(0) } else { 0 },
+            flags: stored_flags(view) | if guest_name.is_some() { flag::GUEST } else { 0 },
+            rank: if view.has_flag(ObjectFlags::OWNED) {
+                self.roster.ranks.get(&object).copied().unwrap_or(0)
+            } else {
+                0
+            },
             ..Header::default()
         };
-        let baggage = self.state.baggage_of(object);
+
         self.last_if_ordinary = None;
-        if baggage.is_some() || slot.hints(Hints::EXTRAS) {
-            self.object_with_notes(object, &mut header, baggage.as_deref())?;
+        if view.has_extras() {
+            self.object_with_notes(object, &mut header, object.attachment::<UnknownData>().as_deref())?;
         } else {
             self.properties(object, &mut header, None, &[])?;
-            // These belong to single objects, and would have to be looked up for each.
-            let has_exceptions = !(self.roster.guests.is_empty() && self.state.baggage.borrow().is_empty());
-            if !has_exceptions && header.flags & flag::SUBOBJECT == 0 && links.creator.is_none() {
+            // A guest's name would have to be looked up for each.
+            if self.roster.guests.is_empty() && header.flags & flag::SUBOBJECT == 0 && links.creator.is_none() {
                 let (class, KnownClass { record, default, .. }) = (links.class, self.class(links.class, links.id)?);
                 let defaults = self.baseline(default, record)?;
                 self.last_if_ordinary = Some(Ordinary { defaults, class, depth, name, flags: header.flags });
@@ -187,19 +183,17 @@ impl Saver<'_> {
         linked: Option<Obj<Object>>,
         rules: &[(&[usize], Rule<'_>)],
     ) -> Result<()> {
-        let reader = self.heap.read(object)?;
-        let (slot, links) = (reader.slot(), reader.slot().links());
+        let reader = self.objects.read(object)?;
+        let (view, links) = (reader.view(), reader.view().links());
         let class = self.class(links.class, links.id)?;
         header.class = class.index;
         self.archetypes.truncate(header.depth as usize);
-        let own = linked.or_else(|| self.namesake(slot));
-        let archetype = own.unwrap_or(class.default);
-        let is_same_part =
-            |outer: &&Pairing| own.is_some_and(|own| own.outer() == Some(outer.archetype) && own.name() == slot.name());
-        let wholes = self.archetypes.last().filter(is_same_part).map_or([object, archetype], |outer| outer.wholes);
-        self.archetypes.push(Pairing { archetype, wholes });
+        let namesake = linked.is_none().then(|| self.namesake(view)).flatten();
+        let archetype = linked.or(namesake).unwrap_or(class.default);
+        self.links.current = namesake.and(self.archetypes.last()).map_or([object, archetype], |outer| outer.1);
+        self.archetypes.push((archetype, self.links.current));
         let baseline = self.baseline(archetype, class.record)?;
-        self.links.current = wholes;
+
         let Builder { schema, data, .. } = &mut self.builder;
         let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
         encoder.delta(&reader, &baseline, rules)
@@ -207,10 +201,10 @@ impl Saver<'_> {
 
     /// The part of the outer's archetype that a default subobject follows.
     #[inline]
-    fn namesake(&self, slot: Slot<'_>) -> Option<Obj<Object>> {
-        let outer = self.archetypes.last().filter(|_| slot.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT))?;
-        let namesake = self.heap.find_named(Some(self.heap.find(outer.archetype)?), slot.name())?;
-        (namesake.class() == slot.class()).then(|| namesake.handle())
+    fn namesake(&self, view: View<'_>) -> Option<Obj<Object>> {
+        let outer = self.archetypes.last().filter(|_| view.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT))?;
+        let namesake = self.objects.find_named(Some(self.objects.find(outer.0)?), view.name())?;
+        (namesake.class() == view.class()).then(|| namesake.handle())
     }
 
     fn baseline(&mut self, archetype: Obj<Object>, record: Ty) -> Result<Rc<Archetype>> {
@@ -218,39 +212,51 @@ impl Saver<'_> {
             return Ok(known.clone());
         }
         // The archetype's reference to a transient part of its own stands for the instance's part.
-        let is_saved = |handle| self.heap.find(handle).is_some() || self.links.is_saved(handle);
-        let (reader, schema, describer) = (self.heap.read(archetype)?, &self.builder.schema, &self.describer);
+        let is_saved = |handle| self.objects.find(handle).is_some() || self.links.is_saved(handle);
+        let (reader, schema, describer) = (self.objects.read(archetype)?, &self.builder.schema, &self.describer);
         let prepared = Rc::new(Archetype::new((schema, describer), record, &reader, &is_saved));
         self.baselines.insert(archetype, prepared.clone());
         Ok(prepared)
     }
 
-    fn object_with_notes(&mut self, object: Obj<Object>, header: &mut Header, baggage: Option<&Baggage>) -> Result<()> {
-        let (heap, slot) = (self.heap, self.heap.resolve(object)?);
-        let is_saved = |&archetype: &Obj<Object>| heap.find(archetype).is_some() && self.links.is_saved(archetype);
-        let linked = heap.linked_archetype(slot).filter(is_saved);
-        let archetype = linked.or(baggage.and_then(|baggage| baggage.archetype));
-        header.archetype = archetype.map_or(Ok(Link::NONE), |archetype| self.links.link(archetype))?;
-        header.flags |= baggage.map_or(0, |baggage| baggage.flags);
-        let mut overrides = heap.recorded_overrides(slot);
+    fn object_with_notes(
+        &mut self,
+        object: Obj<Object>,
+        header: &mut Header,
+        unknown: Option<&UnknownData>,
+    ) -> Result<()> {
+        // What follows a transient template, or a part of a class default object, is stored against its class's defaults.
+        let is_built_in = |&template: &Obj<Object>| self.objects.find(template).is_some_and(View::is_built_in);
+        let template =
+            object.linked_template().filter(|template| self.links.is_saved(*template) && !is_built_in(template));
+        let stored = unknown.and_then(|unknown| Some(unknown.original.as_ref()?.archetype)).or(template);
+        header.archetype = stored
+            .filter(|&stored| self.links.is_saved(stored))
+            .map_or(Ok(Link::NONE), |stored| self.links.link(stored))?;
+        header.flags |= unknown.map_or(0, |unknown| unknown.flags);
+        let members = object.try_class()?.members();
+        let pins = object.pinned_members();
+        let pinned: Vec<_> = pins.keys().map(|&member| &members[member]).collect();
 
-        let beside = match baggage {
-            Some(baggage @ Baggage { original: Some(original), .. }) => {
-                self.unknown_object(header, baggage, original)?;
-                baggage.kept.iter().collect()
+        let beside = match unknown {
+            Some(unknown @ UnknownData { original: Some(original), .. }) => {
+                self.unknown_object(header, unknown, original)?;
+                unknown.kept.iter().collect()
             }
-            _ => self.known_object(object, header, linked, &overrides, baggage)?,
+            _ => self.known_object(object, header, template, &pinned, unknown)?,
         };
-        overrides.extend(baggage.iter().flat_map(|baggage| baggage.overrides.iter().cloned()));
+        let recorded = pins.iter().filter(|&(_, &pin)| pin == Pin::Recorded);
+        let mut overrides: Vec<_> = recorded.map(|(&member, _)| members[member].path.clone()).collect();
+        overrides.extend(unknown.iter().flat_map(|unknown| unknown.overrides.iter().cloned()));
         overrides.sort();
         header.has_notes = !overrides.is_empty() || !beside.is_empty();
         if header.has_notes {
             self.builder.start_notes(&overrides, beside.len());
         }
-        for (kept, baggage) in beside.into_iter().filter_map(|kept| Some((kept, baggage?))) {
-            let ty = Adoption::new(&baggage.schema).adopt(kept.ty, &mut self.builder.schema)?;
+        for (kept, unknown) in beside.into_iter().filter_map(|kept| Some((kept, unknown?))) {
+            let ty = Adoption::new(&unknown.schema).adopt(kept.ty, &mut self.builder.schema)?;
             self.builder.start_kept(&kept.path, ty);
-            kept.value.thaw(&baggage.schema, kept.ty, &mut self.builder.data, |handle| self.links.link(handle))?;
+            kept.value.thaw(&unknown.schema, kept.ty, &mut self.builder.data, |handle| self.links.link(handle))?;
         }
         Ok(())
     }
@@ -260,15 +266,15 @@ impl Saver<'_> {
         &mut self,
         object: Obj<Object>,
         header: &mut Header,
-        linked: Option<Obj<Object>>,
-        overrides: &[String],
-        baggage: Option<&'b Baggage>,
+        template: Option<Obj<Object>>,
+        pinned: &[&'static crate::class::Member],
+        unknown: Option<&'b UnknownData>,
     ) -> Result<Vec<&'b Kept>> {
-        let reader = self.heap.read(object)?;
-        let links = reader.slot().links();
+        let reader = self.objects.read(object)?;
+        let links = reader.view().links();
         let record = self.class(links.class, links.id)?.record;
         let (mut rules, mut beside): (Vec<(&[usize], Rule<'_>)>, _) = Default::default();
-        for (kept, baggage) in baggage.iter().flat_map(|&baggage| baggage.kept.iter().map(move |kept| (kept, baggage)))
+        for (kept, unknown) in unknown.iter().flat_map(|&unknown| unknown.kept.iter().map(move |kept| (kept, unknown)))
         {
             let Some((positions, as_loaded)) = &kept.member else {
                 Vec::push(&mut beside, kept);
@@ -276,9 +282,9 @@ impl Saver<'_> {
             };
             match self
                 .member_at(record, reader.value(), positions)
-                .filter(|(_, value)| fingerprint(*value) == *as_loaded)
+                .filter(|(_, value)| kept.fingerprint(*value) == *as_loaded)
             {
-                Some((ty, _)) if alike(&baggage.schema, kept.ty, &self.builder.schema, ty) => {
+                Some((ty, _)) if alike(&unknown.schema, kept.ty, &self.builder.schema, ty) => {
                     rules.push((positions, Rule::Restore(&kept.value)));
                 }
                 Some(_) => {
@@ -288,11 +294,20 @@ impl Saver<'_> {
                 None => {}
             }
         }
-        let overridden: Vec<_> = overrides.iter().filter_map(|path| self.renames.place(links.class, path)).collect();
         let stored =
-            overridden.iter().map(|place| &place.positions).chain(baggage.iter().flat_map(|baggage| &baggage.pinned));
+            pinned.iter().map(|member| &member.route).chain(unknown.iter().flat_map(|unknown| &unknown.stored));
         rules.extend(stored.map(|positions| (&positions[..], Rule::Store)));
-        self.properties(object, header, linked, &rules).map(|()| beside)
+        // Without its template, only the engine can tell which values are its own.
+        let own = template.and_then(|_| own_members_of_stranded(object)).into_iter().flatten();
+        rules.extend(
+            links
+                .class
+                .members()
+                .iter()
+                .zip(own)
+                .map(|(member, is_own)| (&member.route[..], if is_own { Rule::Store } else { Rule::Omit })),
+        );
+        self.properties(object, header, template.filter(Obj::is_alive), &rules).map(|()| beside)
     }
 
     /// The stored type and the value of the member at `positions`.
@@ -303,8 +318,8 @@ impl Saver<'_> {
         })
     }
 
-    fn unknown_object(&mut self, header: &mut Header, baggage: &Baggage, original: &Original) -> Result<()> {
-        let (schema, class) = (&*baggage.schema, &original.class);
+    fn unknown_object(&mut self, header: &mut Header, unknown: &UnknownData, original: &Original) -> Result<()> {
+        let (schema, class) = (&*unknown.schema, &original.class);
         let key = (std::ptr::from_ref(schema).addr(), class.properties);
         if !self.unknown_classes.contains_key(&key) {
             let properties = Adoption::new(schema).adopt(class.properties, &mut self.builder.schema)?;
@@ -312,7 +327,7 @@ impl Saver<'_> {
         }
         (header.class, header.rank) = (self.unknown_classes[&key], original.rank);
         self.archetypes.truncate(header.depth as usize);
-        self.archetypes.push(Pairing::default());
+        self.archetypes.push(Default::default());
         original.properties.thaw(schema, class.properties, &mut self.builder.data, |handle| self.links.link(handle))
     }
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use crate::handle::{Obj, Object};
-use crate::object::CHUNK_SLOTS;
+use crate::realm::CHUNK_SLOTS;
 
 /// An object's generation, which is never 0, and its position.
 type Entry = (u32, u32);

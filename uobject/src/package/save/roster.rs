@@ -6,15 +6,17 @@ use ahash::{AHashMap, AHashSet, RandomState};
 use indexmap::{IndexMap, IndexSet};
 
 use super::positions::Positions;
+use crate::change::Attachment;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::{Name, Stem};
-use crate::object::{ContentsCache, Heap, ObjectFlags, Slot, Status};
 use crate::package::document::limits::descend;
-use crate::package::state::{Ghost, State};
+use crate::package::unknown::UnknownData;
 use crate::property::sorted_entries;
-use crate::reflect::{Contents, FieldFlags, Kind, Scalar, Value};
+use crate::realm::{ObjectFlags, Objects, Status, View, is_placeholder, returned};
+use crate::reflect::{Contents, ContentsCache, FieldFlags, Kind, Scalar, Value};
 
+#[derive(Default)]
 pub(super) struct Roster {
     pub package: Obj<Object>,
     /// The slots of the objects, in runs of one depth.
@@ -27,92 +29,107 @@ pub(super) struct Roster {
     pub ranks: AHashMap<Obj<Object>, u32>,
     pub has_hooks: bool,
     may_have_guests: bool,
+    has_parts: bool,
+    /// The parts that nothing holds, which are left out.
+    unheld: AHashSet<Obj<Object>>,
 }
 
-fn is_saved(slot: &Slot<'_>) -> bool {
-    !slot.flags().contains(ObjectFlags::TRANSIENT)
-}
+/// Objects with their depths, the next on top.
+type Pending<'r> = Vec<(View<'r>, u32)>;
 
 impl Roster {
-    pub fn of(heap: &Heap, state: &State, package: Obj<Object>) -> Result<Roster> {
-        let roster = Self::list(heap, package, IndexMap::default())?;
-        if !roster.may_have_guests && state.baggage.borrow().is_empty() {
-            return Ok(roster);
+    pub fn of(objects: Objects<'_>, package: Obj<Object>) -> Result<Roster> {
+        let mut roster = Self::list(objects, package, IndexMap::default(), AHashSet::new())?;
+        if let Some(unheld) =
+            roster.has_parts.then(|| objects.unheld_parts(package)).filter(|unheld| !unheld.is_empty())
+        {
+            roster = Self::list(objects, package, IndexMap::default(), unheld)?;
         }
-        let guests = roster.find_guests(heap, state)?;
+        let guests = if roster.may_have_guests { roster.find_guests(objects)? } else { IndexSet::default() };
         if guests.is_empty() {
             return Ok(roster);
         }
-        drop(roster);
-        Self::list(heap, package, name_guests(heap, heap.resolve(package)?, guests)?)
+        let mut unheld = roster.unheld;
+        unheld.extend(guests.iter().flat_map(|&guest| objects.unheld_parts(guest)));
+        Self::list(objects, package, name_guests(objects, objects.resolve(package)?, guests)?, unheld)
     }
 
-    fn list(heap: &Heap, package: Obj<Object>, guests: IndexMap<Obj<Object>, Name, RandomState>) -> Result<Roster> {
-        let (order, positions, ranks) = Default::default();
-        let mut roster =
-            Roster { package, order, count: 0, positions, guests, ranks, has_hooks: false, may_have_guests: false };
-        let (package, mut pending) = (heap.resolve(package)?, Vec::new());
+    #[inline]
+    fn is_saved(&self, object: View<'_>) -> bool {
+        !(object.has_flag(ObjectFlags::TRANSIENT) || object.is(Status::PART) && self.unheld.contains(&object.handle()))
+    }
+
+    fn list(
+        objects: Objects<'_>,
+        package: Obj<Object>,
+        guests: IndexMap<Obj<Object>, Name, RandomState>,
+        unheld: AHashSet<Obj<Object>>,
+    ) -> Result<Roster> {
+        let mut roster = Roster { package, guests, unheld, ..Roster::default() };
+        let (package, mut pending) = (objects.resolve(package)?, Vec::new());
         // Only `queue_inner` sorts guests in and ranks a creator's objects.
-        if roster.guests.is_empty() && !package.is(Status::OWNS) && roster.add_in_order(heap, package, &mut pending) {
+        if roster.guests.is_empty() && !package.is(Status::OWNS) && roster.add_in_order(package, &mut pending) {
             return Ok(roster);
         }
         (roster.order, roster.count, roster.positions) = Default::default();
-        pending.extend(roster.guests.keys().map(|guest| (guest.index(), 0)));
-        roster.queue_inner(heap, package, 0, &mut pending, 0);
-        roster.add_pending(heap, &mut pending);
+        pending.extend(roster.guests.keys().filter_map(|&guest| Some((objects.find(guest)?, 0))));
+        roster.queue_inner(package, 0, &mut pending, 0);
+        roster.add_pending(&mut pending);
         Ok(roster)
     }
 
     /// Objects that were loaded, or given generated names, are in order already. Says whether these were.
-    fn add_in_order(&mut self, heap: &Heap, package: Slot<'_>, pending: &mut Vec<(u32, u32)>) -> bool {
+    fn add_in_order<'r>(&mut self, package: View<'r>, pending: &mut Pending<'r>) -> bool {
         let mut previous = None;
-        for slot in heap.inner_slots(package).filter(is_saved) {
-            if previous.replace(slot.name()) >= Some(slot.name()) {
+        for object in package.inner() {
+            if !self.is_saved(object) {
+                continue;
+            }
+            if previous.replace(object.name()) >= Some(object.name()) {
                 return false;
             }
-            self.add(slot, 0);
-            if slot.has_inner_objects() {
-                self.queue_inner(heap, slot, 1, pending, 0);
-                self.add_pending(heap, pending);
+            self.add(object, 0);
+            if object.has_inner_objects() {
+                self.queue_inner(object, 1, pending, 0);
+                self.add_pending(pending);
             }
         }
         true
     }
 
-    fn add_pending(&mut self, heap: &Heap, pending: &mut Vec<(u32, u32)>) {
-        while let Some((index, depth)) = pending.pop() {
-            let slot = heap.slot(index);
-            self.add(slot, depth);
-            if slot.has_inner_objects() {
+    fn add_pending(&mut self, pending: &mut Pending<'_>) {
+        while let Some((object, depth)) = pending.pop() {
+            self.add(object, depth);
+            if object.has_inner_objects() {
                 let start = pending.len();
-                self.queue_inner(heap, slot, depth + 1, pending, start);
+                self.queue_inner(object, depth + 1, pending, start);
             }
         }
     }
 
     /// Puts the objects in `outer` on the stack, and sorts it from `start` on so that the first name is on top.
-    fn queue_inner(&mut self, heap: &Heap, outer: Slot<'_>, depth: u32, pending: &mut Vec<(u32, u32)>, start: usize) {
-        pending.extend(heap.inner_slots(outer).filter(is_saved).map(|slot| (slot.index(), depth)));
-        let name = |slot: Slot<'_>| self.guests.get(&slot.handle()).copied().unwrap_or(slot.name());
-        pending[start..].sort_by_cached_key(|&(index, _)| std::cmp::Reverse(name(heap.slot(index))));
+    fn queue_inner<'r>(&mut self, outer: View<'r>, depth: u32, pending: &mut Pending<'r>, start: usize) {
+        pending.extend(outer.inner().filter(|&inner| self.is_saved(inner)).map(|inner| (inner, depth)));
+        let name = |object: View<'_>| self.guests.get(&object.handle()).copied().unwrap_or(object.name());
+        pending[start..].sort_by_cached_key(|&(object, _)| std::cmp::Reverse(name(object)));
         if outer.is(Status::OWNS) {
-            let owned =
-                heap.inner_slots(outer).filter(|slot| is_saved(slot) && slot.flags().contains(ObjectFlags::OWNED));
-            self.ranks.extend(owned.map(Slot::handle).zip(1..));
+            let owned = outer.inner().filter(|&inner| self.is_saved(inner) && inner.has_flag(ObjectFlags::OWNED));
+            self.ranks.extend(Vec::from_iter(owned.map(View::handle).zip(1..)));
         }
     }
 
     #[inline(always)]
-    fn add(&mut self, slot: Slot<'_>, depth: u32) {
-        let links = slot.links();
-        self.positions.insert(slot.handle(), self.count);
+    fn add(&mut self, object: View<'_>, depth: u32) {
+        let (links, index) = (object.links(), object.handle().index());
+        self.positions.insert(object.handle(), self.count);
         self.count += 1;
         match self.order.last_mut() {
-            Some((run, of_run)) if (run.end, *of_run) == (slot.index(), depth) => run.end += 1,
-            _ => self.order.push((slot.index()..slot.index() + 1, depth)),
+            Some((run, of_run)) if (run.end, *of_run) == (index, depth) => run.end += 1,
+            _ => self.order.push((index..index + 1, depth)),
         }
         self.has_hooks |= !links.hooks.is_empty();
-        self.may_have_guests |= links.contents.contains(Contents::STRONG);
+        self.has_parts |= object.is(Status::PART);
+        self.may_have_guests |= links.contents.contains(Contents::STRONG) || object.has_extras();
     }
 
     #[inline]
@@ -127,31 +144,31 @@ impl Roster {
     }
 
     /// In an order that depends only on who holds them.
-    fn find_guests(&self, heap: &Heap, state: &State) -> Result<IndexSet<Obj<Object>, RandomState>> {
-        let Some(transient) = heap.find_path("/Engine/Transient") else { return Ok(IndexSet::default()) };
-        let is_guest = |slot: &Slot<'_>| {
-            slot.flags().contains(ObjectFlags::COUNTED)
-                && is_saved(slot)
-                && slot.record().outer.get() == transient.index()
+    fn find_guests(&self, objects: Objects<'_>) -> Result<IndexSet<Obj<Object>, RandomState>> {
+        let Some(transient) = objects.find_path("/Engine/Transient").map(View::handle) else {
+            return Ok(IndexSet::default());
+        };
+        let is_guest = |&object: &View<'_>| {
+            object.has_flag(ObjectFlags::COUNTED)
+                && self.is_saved(object)
+                && object.outer().map(View::handle) == Some(transient)
         };
         let (mut guests, mut cache, mut held) = (IndexSet::default(), ContentsCache::default(), Vec::new());
         let (mut members, mut of_guests) =
             (self.objects().map(|(object, _)| object), std::collections::VecDeque::new());
         while let Some(holder) = members.next().or_else(|| of_guests.pop_front()) {
-            if heap.resolve(holder)?.links().contents.contains(Contents::STRONG) {
-                let found = held_by(heap.read(holder)?.value(), &mut cache, &mut held, 0);
+            if objects.resolve(holder)?.links().contents.contains(Contents::STRONG) {
+                let found = held_by(objects.read(holder)?.value(), &mut cache, &mut held, 0);
                 found.map_err(|error| error.context(holder))?;
             }
-            held.extend(state.baggage_of(holder).iter().flat_map(|baggage| baggage.handles()));
+            holder.attachment::<UnknownData>().inspect(|unknown| unknown.handles(&mut |handle| held.push(handle)));
             for object in held.drain(..) {
-                let refused =
-                    |ghost: &Ghost| if let Ghost::Refused(object) = ghost { heap.find(*object) } else { None };
-                let slot = heap.find(object).or_else(|| refused(state.ghosts.borrow().get(&object)?));
-                if let Some(guest) = slot.filter(is_guest).filter(|guest| guests.insert(guest.handle())) {
-                    let mut tree: Vec<_> =
-                        heap.outer_first(guest, |slot| heap.is_alive(slot) && is_saved(&slot)).collect();
-                    tree[1..].sort_by_key(|slot| slot.name());
-                    of_guests.extend(tree.into_iter().map(Slot::handle));
+                let object = if is_placeholder(object) { returned(object).unwrap_or(object) } else { object };
+                if let Some(guest) = objects.find(object).filter(is_guest).filter(|guest| guests.insert(guest.handle()))
+                {
+                    let mut tree: Vec<_> = guest.live_tree_where(|inner| self.is_saved(inner)).collect();
+                    tree[1..].sort_by_key(|inner| inner.name());
+                    of_guests.extend(tree.into_iter().map(View::handle));
                 }
             }
         }
@@ -186,18 +203,18 @@ fn held_by(value: &dyn Value, cache: &mut ContentsCache, held: &mut Vec<Obj<Obje
 
 /// Their own numbers come from a counter of the realm, so they are numbered anew.
 fn name_guests(
-    heap: &Heap,
-    package: Slot<'_>,
+    objects: Objects<'_>,
+    package: View<'_>,
     guests: IndexSet<Obj<Object>, RandomState>,
 ) -> Result<IndexMap<Obj<Object>, Name, RandomState>> {
     let (mut next_numbers, mut given) = (AHashMap::<Stem, u32>::new(), AHashSet::new());
     let name = |guest| {
-        let own = heap.resolve(guest)?.name();
+        let own = objects.resolve(guest)?.name();
         let (stem, next) = (Stem::intern(own.stem())?, next_numbers.entry(own.stem_key()).or_default());
         let numbered = std::iter::repeat_with(|| Name::numbered(stem, std::mem::replace(next, *next + 1)));
-        let is_generated = own.number().is_some() && own.stem() == heap.resolve(guest)?.class().name();
+        let is_generated = own.number().is_some() && own.stem() == objects.resolve(guest)?.class().name();
         let mut names = (!is_generated).then_some(own).into_iter().chain(numbered);
-        let free = names.find(|&name| heap.find_named(Some(package), name).is_none() && given.insert(name));
+        let free = names.find(|&name| objects.find_named(Some(package), name).is_none() && given.insert(name));
         Ok((guest, free.unwrap_or(own)))
     };
     guests.into_iter().map(name).collect()

@@ -9,13 +9,13 @@ use super::encode::{Encoder, Linker, child_of};
 use crate::class::FieldRoute;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::object::{Fields, Reader};
 use crate::package::document::leaf::Leaf;
 use crate::package::document::limits::descend;
 use crate::package::document::number::{Number, with_number};
 use crate::package::document::schema::{self, Schema, Shape, Ty};
 use crate::package::document::table::Link;
 use crate::package::document::wire::{Output, write_record};
+use crate::realm::{Fields, Reader};
 use crate::reflect::{Kind, Value};
 
 /// An archetype, made ready once for comparing all its instances with it.
@@ -71,6 +71,10 @@ fn own<N: Number>((route, bits): &Inherited, object: &Fields<'_>) -> (N, bool) {
 struct Collector<F>(Vec<Obj<Object>>, F);
 
 impl<F: Fn(Obj<Object>) -> bool> Linker for Collector<F> {
+    fn is_lost(&self, handle: Obj<Object>) -> bool {
+        !(self.1)(handle)
+    }
+
     fn link(&mut self, handle: Obj<Object>) -> Result<Link> {
         if !(self.1)(handle) {
             return Ok(Link::NONE);
@@ -95,7 +99,7 @@ impl Archetype {
         archetype: &Reader,
         is_saved: &dyn Fn(Obj<Object>) -> bool,
     ) -> Archetype {
-        let route = |position| FieldRoute::to_property(archetype.slot().class(), position);
+        let route = |position| FieldRoute::to_property(archetype.view().class(), position);
         Archetype(Preparer { schema, describer, archetype, is_saved }.members(record, &[], &route))
     }
 }

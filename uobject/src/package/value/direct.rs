@@ -8,12 +8,12 @@ use std::any::TypeId;
 use super::decode::{Decoder, Resolver};
 use super::describe::short_name;
 use crate::class::FieldRoute;
-use crate::object::Writer;
 use crate::package::document::leaf::Leaf;
 use crate::package::document::number::{Number, with_number};
 use crate::package::document::schema::{Shape, Ty};
 use crate::package::document::table::{Link, Linked};
 use crate::package::document::wire::{Input, Present};
+use crate::realm::Writer;
 use crate::reflect::{Kind, Scalar};
 
 /// A plan has a part for each element, so a longer array takes the general way.

@@ -12,11 +12,14 @@ use crate::package::document::schema::{Member, Schema, Shape, Ty};
 use crate::package::document::table::Link;
 use crate::package::document::wire::{Output, write_record};
 use crate::property::sorted_entries;
-use crate::reflect::{Entry, Kind, Scalar, Value};
+use crate::reflect::{Contents, Entry, Kind, Scalar, Tracer, Value};
 
 /// Turns handles into the references of a document.
 pub(crate) trait Linker {
     fn link(&mut self, handle: Obj<Object>) -> Result<Link>;
+
+    /// Whether it is saved as `None`.
+    fn is_lost(&self, handle: Obj<Object>) -> bool;
 }
 
 /// Writes values whose types `describer` has added to `schema`.
@@ -127,7 +130,13 @@ impl<L: Linker> Encoder<'_, L> {
     }
 
     fn entries(&mut self, key: Ty, item: Option<Ty>, container: &dyn Value, depth: usize) -> Result<()> {
-        let entries: Vec<Entry<'_>> = sorted_entries(container);
+        let mut entries: Vec<Entry<'_>> = sorted_entries(container);
+        // Keys that have lost their objects would all read as one.
+        let mut tracer = Tracer::new(Contents::HANDLES);
+        entries.retain(|(key, _)| {
+            key.raw_trace(&mut tracer);
+            tracer.found.drain(..).all(|handle| handle == Obj::default() || !self.linker.is_lost(handle))
+        });
         self.out.put_count(entries.len());
         entries.into_iter().try_for_each(|entry| {
             self.value(key, entry.0, depth)?;

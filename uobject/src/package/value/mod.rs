@@ -6,7 +6,7 @@ pub(super) mod delta;
 pub(super) mod describe;
 pub(super) mod direct;
 pub(super) mod encode;
-pub(super) mod fingerprint;
+
 pub(super) mod mismatch;
 pub(super) mod positions;
 mod untyped;

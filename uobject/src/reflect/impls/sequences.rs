@@ -1,7 +1,9 @@
 //! Arrays, `Vec`, `VecDeque` and boxed slices.
 #![forbid(unsafe_code)]
 
+use std::any::Any;
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::unbox;
 use crate::reflect::layout::{Typed, default_of};
@@ -37,6 +39,20 @@ impl<T: Reflect, const N: usize> Value for [T; N] {
         }
     });
     element_methods!();
+}
+
+/// Compiled for each type of element, since a list of a million numbers is compared at each brush stroke.
+pub(super) fn count_same<'a, T: Reflect>(
+    own: impl Iterator<Item = &'a T>,
+    other: impl Iterator<Item = &'a T>,
+) -> usize {
+    match Type::of::<T>().kind().is_scalar() {
+        true => own
+            .zip(other)
+            .take_while(|(a, b)| matches!((a.raw_scalar(), b.raw_scalar()), (Ok(a), Ok(b)) if a == b))
+            .count(),
+        false => own.zip(other).take_while(|&(a, b)| <dyn Value>::same(a, b)).count(),
+    }
 }
 
 macro_rules! list {
@@ -81,6 +97,31 @@ macro_rules! growable_list {
                 self.get(index)?;
                 Some(Box::new(self.drain(index..=index).next()?))
             }
+
+            fn copy_range(&self, range: Range<usize>) -> Box<dyn Value> {
+                Box::new(range.map(|index| self[index].clone()).collect::<Vec<T>>())
+            }
+
+            fn exchange_range(&mut self, range: Range<usize>, run: &mut dyn Value) -> bool {
+                let Some(run) = run.downcast_mut::<Vec<T>>() else { return false };
+                if range.len() == run.len() {
+                    range.zip(run).for_each(|(index, item)| std::mem::swap(&mut self[index], item));
+                } else {
+                    let mut all = Vec::from(std::mem::take(self));
+                    *run = all.splice(range, std::mem::take(run)).collect();
+                    *self = all.into();
+                }
+                true
+            }
+
+            fn count_same(&self, start: usize, other: &dyn Sequence, other_start: usize) -> usize {
+                let Some(other) = other.as_any().downcast_ref::<Self>() else { return 0 };
+                count_same(self.iter().skip(start), other.iter().skip(other_start))
+            }
+
+            fn as_any(&self) -> &dyn Any {
+                self
+            }
         }
     };
 }
@@ -120,5 +161,22 @@ impl<T: Reflect> Sequence for Box<[T]> {
 
     fn remove_at(&mut self, index: usize) -> Option<Box<dyn Value>> {
         as_vec(self, |list| list.remove_at(index))
+    }
+
+    fn copy_range(&self, range: Range<usize>) -> Box<dyn Value> {
+        Box::new(self[range].to_vec())
+    }
+
+    fn exchange_range(&mut self, range: Range<usize>, run: &mut dyn Value) -> bool {
+        as_vec(self, |list| list.exchange_range(range, run))
+    }
+
+    fn count_same(&self, start: usize, other: &dyn Sequence, other_start: usize) -> usize {
+        let Some(other) = other.as_any().downcast_ref::<Self>() else { return 0 };
+        count_same(self.iter().skip(start), other.iter().skip(other_start))
+    }
+
+    fn as_any(&self) -> &dyn Any {
+        self
     }
 }

@@ -1,0 +1,98 @@
+//! What the door and the journal ask of the template engine, which lies above them.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use ahash::AHashSet;
+
+use crate::error::Result;
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+use crate::realm::{Heap, Slot, Tie};
+
+/// The template that an object follows.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Link {
+    pub template: Obj<Object>,
+    /// The instance for which the object was copied as a part, or else the object itself.
+    pub whole: Obj<Object>,
+}
+
+/// How one member of an object stands to its template's.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Standing {
+    /// The archetype whose value it has, if it is no override.
+    pub follows: Option<Obj<Object>>,
+    pub pin: Option<Pin>,
+}
+
+/// Why a member is an override though it may have its template's value.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pin {
+    /// An edit has put it on record.
+    Recorded,
+    /// It differed until the template came to have the same value. This lasts until the template changes again.
+    Implied,
+}
+
+/// What has just happened to an object, or for `Dying` is about to.
+#[derive(Clone, Copy)]
+pub(crate) enum Fate {
+    Moved {
+        outer: Option<Obj<Object>>,
+        name: Name,
+    },
+    /// Another object has been moved into it.
+    Gained,
+    Dying,
+    Revived,
+}
+
+/// Objects and members that are being given values of their own, and must not follow a template meanwhile.
+pub(crate) type Exempt = AHashSet<(Obj<Object>, usize)>;
+
+pub(crate) trait Inheritance: Sync {
+    /// Notes the values that these members have, if others follow them. Says whether the object is to stay `ARMED`.
+    fn will_change(&self, heap: &Heap, slot: Slot<'_>, members: Range<usize>) -> Result<bool>;
+    fn note_fate(&self, heap: &Heap, slot: Slot<'_>, fate: Fate);
+    fn borrow_ended(&self, heap: &Heap, slot: Slot<'_>);
+    /// Runs `f`, and only then lets instances follow what it has done.
+    fn hold(&self, heap: &Heap, exempt: Exempt, f: &mut dyn FnMut());
+    /// Lets instances follow what has been done so far. Unless `now`, that waits for the end of a `hold`.
+    fn settle(&self, heap: &Heap, now: bool);
+    /// Lets the instances of a template that is about to be buried follow it for the last time, also during a `hold`.
+    fn settle_before_burial(&self, heap: &Heap, root: Slot<'_>);
+    /// Rises whenever a template passes a change on.
+    fn revision(&self, heap: &Heap) -> u64;
+
+    fn standing(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Standing;
+    fn set_pinned(&self, heap: &Heap, slot: Slot<'_>, member: usize, pin: Option<Pin>);
+    /// Gives a member its template's value. Says whether it had another.
+    fn follow(&self, heap: &Heap, object: Obj<Object>, member: usize) -> bool;
+    /// Notes that objects which an undo has changed hold parts again that they had removed.
+    fn reinstate_parts(&self, heap: &Heap, objects: &[Obj<Object>]);
+    /// Takes the parts that their templates no longer have out of objects that an undo has changed.
+    fn drop_stale_parts(&self, heap: &Heap, objects: &[Obj<Object>]);
+    /// An error if an object that would follow these members is borrowed.
+    fn check_followers(&self, heap: &Heap, slot: Slot<'_>, members: &[usize]) -> Result<()>;
+    /// Whether an object is buried only because its template has lost the part that it stands for.
+    fn is_withheld(&self, heap: &Heap, slot: Slot<'_>) -> bool;
+
+    fn link(&self, heap: &Heap, slot: Slot<'_>) -> Option<Link>;
+    fn set_link(&self, heap: &Heap, slot: Slot<'_>, link: Option<Link>);
+    /// The object is about to leave memory, though nobody has deleted it.
+    fn leaving(&self, heap: &Heap, slot: Slot<'_>);
+    /// Links the object again to a template that has returned.
+    fn reconnect(&self, heap: &Heap, slot: Slot<'_>);
+    fn ties(&self, heap: &Heap, slot: Slot<'_>, found: &mut dyn FnMut(Tie, Obj<Object>));
+    fn freed(&self, heap: &Heap, slot: Slot<'_>);
+    /// Makes it on first use.
+    fn transient_package(&self, heap: &Heap) -> Obj<Object>;
+}
+
+pub(super) static ENGINE: OnceLock<&'static dyn Inheritance> = OnceLock::new();
+
+/// Only where an object is at hand, since the engine makes them all.
+pub(super) fn engine() -> &'static dyn Inheritance {
+    *ENGINE.get().expect("the engine is installed before the first object is made")
+}

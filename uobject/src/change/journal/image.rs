@@ -1,0 +1,219 @@
+//! What an object's members were before the first write of a transaction. It covers only what was written to.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use super::with_log;
+use crate::change::inheritance::engine;
+use crate::change::{Extent, Standing};
+use crate::class::Named;
+use crate::error::Result;
+use crate::handle::{Obj, Object};
+use crate::realm::{Heap, OnExit, ignoring_panic};
+use crate::reflect::{Edit, Value};
+
+#[derive(Default)]
+pub(super) struct Image {
+    pub members: BTreeMap<usize, MemberImage>,
+    /// It has all values, so no write adds anything.
+    pub is_whole: bool,
+    /// The revision of the template engine at which the first standing was read.
+    pub revision: u64,
+}
+
+pub(super) struct MemberImage {
+    pub standing: Standing,
+    pub before: Before,
+}
+
+pub(super) enum Before {
+    /// Old values by their routes inside the member. No route begins with another.
+    Values(BTreeMap<Vec<usize>, Box<dyn Value>>),
+    /// The inverses of the patches that were applied, oldest first.
+    Inverses(Vec<Edit>),
+}
+
+impl Default for Before {
+    fn default() -> Self {
+        Before::Values(BTreeMap::new())
+    }
+}
+
+impl Before {
+    pub fn covers(&self, route: &[usize]) -> bool {
+        matches!(self, Before::Values(values) if (0..=route.len()).any(|length| values.contains_key(&route[..length])))
+    }
+
+    fn has_values(&self) -> bool {
+        matches!(self, Before::Values(values) if !values.is_empty())
+    }
+
+    /// Adds the value that was at `route` at a later time. If this has inverses, the route must be empty.
+    fn add(&mut self, route: Vec<usize>, mut value: Box<dyn Value>) {
+        if self.covers(&route) {
+            return;
+        }
+        let mut values = match std::mem::take(self) {
+            Before::Values(values) => values,
+            Before::Inverses(inverses) => {
+                inverses.into_iter().rev().for_each(|inverse| drop(inverse.apply_what_fits(&mut *value)));
+                BTreeMap::new()
+            }
+        };
+        let below: Vec<_> = values
+            .range(route.clone()..)
+            .map(|(own, _)| own)
+            .take_while(|own| own.starts_with(&route))
+            .cloned()
+            .collect();
+        for (own, mut older) in below.into_iter().filter_map(|own| values.remove_entry(&own)) {
+            value.descend_mut(&own[route.len()..]).map(|inner| inner.swap(&mut *older));
+        }
+        values.insert(route, value);
+        *self = Before::Values(values);
+    }
+
+    /// Adds what a nested transaction has recorded since.
+    fn absorb(&mut self, later: Before) {
+        match (&mut *self, later) {
+            (_, Before::Values(values)) => values.into_iter().for_each(|(route, value)| self.add(route, value)),
+            (Before::Inverses(own), Before::Inverses(inverses)) => own.extend(inverses),
+            (own, inverses) if !own.has_values() => *own = inverses,
+            _ => {}
+        }
+    }
+
+    /// The edit that takes the member from its value `now` back to this.
+    pub fn into_edit(self, now: &dyn Value) -> Edit {
+        match self {
+            Before::Inverses(inverses) => Edit::all(inverses.into_iter().rev()),
+            Before::Values(values) => Edit::all(values.into_iter().filter_map(|(route, old)| {
+                let mut edit = Edit::between(now.descend(&route)?, &*old).at(now, &route);
+                edit.mark(now);
+                // A panic in the `Drop` of a copy must not cost the step.
+                ignoring_panic(|| drop(old));
+                Some(edit)
+            })),
+        }
+    }
+
+    /// The same for a value that cannot be read, and whether it may differ.
+    pub fn into_blind_edit(self) -> (Edit, bool) {
+        let edit = match self {
+            Before::Inverses(inverses) => Edit::all(inverses.into_iter().rev()),
+            // A guard has passed the door, so the whole value is here.
+            Before::Values(mut values) => values.remove(&[][..]).map_or(Edit::Nothing, Edit::Replace),
+        };
+        let may_differ = !edit.is_nothing();
+        (edit, may_differ)
+    }
+
+    pub fn for_each_value(&self, found: &mut dyn FnMut(&dyn Value)) {
+        match self {
+            Before::Values(values) => values.values().for_each(|value| found(&**value)),
+            Before::Inverses(inverses) => inverses.iter().for_each(|inverse| _ = inverse.for_each_value(found)),
+        }
+    }
+}
+
+impl Image {
+    pub fn absorb(&mut self, later: Image) {
+        if self.members.is_empty() {
+            self.revision = later.revision;
+        }
+        self.is_whole |= later.is_whole;
+        for (member, MemberImage { standing, before }) in later.members {
+            self.members
+                .entry(member)
+                .or_insert(MemberImage { standing, before: Before::default() })
+                .before
+                .absorb(before);
+        }
+    }
+}
+
+/// Adds to the innermost level of the log what a change of this extent may replace.
+pub(super) fn take(heap: &Heap, object: Obj<Object>, extent: Extent<'_>) -> Result<()> {
+    if with_log(heap, |log| log.covers(object)) != Some(false) {
+        return Ok(());
+    }
+    let (slot, mut taken) = (heap.resolve(object)?, Image { revision: engine().revision(heap), ..Image::default() });
+    let (class, reader) = (slot.class(), heap.read(object)?);
+    for member in extent.members(slot) {
+        let wanted = match extent {
+            Extent::At(route) if matches!(class.members_at(route), Named::PartOf(_)) => {
+                Some(&route[class.members()[member].route.len()..])
+            }
+            Extent::Whole | Extent::At(_) => Some(&[][..]),
+            _ => None,
+        };
+        let Some((standing, route)) = with_log(heap, |log| {
+            let (own, levels) = (log.member_image(object, member), || log.member_images(object, member));
+            // Narrow values and inverses cannot be told in which order they came, so a mix takes the whole member.
+            let route = match wanted {
+                Some(_) if levels().any(|image| matches!(image.before, Before::Inverses(_))) => Some(&[][..]),
+                None if matches!(extent, Extent::Patched(_))
+                    && levels().any(|image| image.before.has_values() && !image.before.covers(&[])) =>
+                {
+                    Some(&[][..])
+                }
+                wanted => wanted,
+            };
+            (own.map(|own| own.standing), route.filter(|route| !own.is_some_and(|own| own.before.covers(route))))
+        }) else {
+            return Ok(());
+        };
+        if standing.is_none() || route.is_some() {
+            let value = class.members()[member].of(reader.value());
+            let old = route.and_then(|route| Some((route.to_vec(), value.descend(route)?.to_boxed())));
+            let standing = standing.unwrap_or_else(|| engine().standing(heap, reader.slot(), member));
+            taken.members.insert(member, MemberImage { standing, before: Before::Values(old.into_iter().collect()) });
+        }
+    }
+    taken.is_whole = matches!(extent, Extent::Whole);
+    merge(heap, object, taken);
+    Ok(())
+}
+
+/// Runs `f` on the innermost level's image of an object, unless it needs none. That may run users' code, so the image
+/// leaves the log meanwhile.
+fn with_image(heap: &Heap, object: Obj<Object>, f: impl FnOnce(&mut Image)) {
+    let Some(image) = with_log(heap, |log| log.lend_image(object)).flatten().map(RefCell::new) else { return };
+    let _put_back = OnExit(|| {
+        let mut image = image.take();
+        with_log(heap, |log| log.return_image(object, &mut image));
+    });
+    f(&mut image.borrow_mut());
+}
+
+/// Adds an image to the one that the innermost level has of the object.
+pub(super) fn merge(heap: &Heap, object: Obj<Object>, later: Image) {
+    let needs_it = with_log(heap, |log| {
+        log.holder.hold(|held, value| {
+            held(object);
+            later.members.values().for_each(|member| member.before.for_each_value(value));
+        });
+        !log.covers(object)
+    });
+    if needs_it == Some(true) {
+        with_image(heap, object, |image| image.absorb(later));
+    }
+}
+
+/// The members that differ from the innermost level's image.
+pub(super) fn changed_members(heap: &Heap, object: Obj<Object>) -> Vec<usize> {
+    let (Ok(reader), mut changed) = (heap.read(object), Vec::new()) else { return Vec::new() };
+    with_image(heap, object, |image| {
+        for (&position, image) in &image.members {
+            let member = &reader.slot().class().members()[position];
+            let differs = match &image.before {
+                Before::Values(values) => values
+                    .iter()
+                    .any(|(route, old)| !member.of(reader.value()).descend(route).is_some_and(|now| now.same(&**old))),
+                Before::Inverses(_) => true,
+            };
+            changed.extend(differs.then_some(position));
+        }
+    });
+    changed
+}

@@ -1,0 +1,247 @@
+//! What one transaction did, cut down to what changed.
+
+use std::fmt;
+
+use ahash::AHashMap;
+
+use super::check::check_playable;
+use super::entry::{Direction, Entry};
+use super::log::Holder;
+use super::values::Values;
+use super::{Scope, scoped};
+use crate::change::inheritance::engine;
+use crate::change::news::{self, News};
+use crate::change::reconnect::reconnect_object;
+use crate::change::stored::note_edits;
+use crate::class::ChangeCause;
+use crate::error::{ErrorKind, Result};
+use crate::handle::{Obj, Object};
+use crate::realm::{Heap, ObjectFlags, defer, ignoring_panic, with_heap};
+use crate::reflect::Value;
+
+/// One transaction in a [`History`](crate::edit::History).
+#[doc(alias = "FTransaction")]
+pub struct Step {
+    label: String,
+    entries: Vec<Entry>,
+    holder: Holder,
+    bytes: usize,
+}
+
+impl Step {
+    /// The label that its transaction was given.
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// An estimate of the memory that it holds: patches and destroyed objects.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// `None` if the entries come to nothing.
+    pub(super) fn new(heap: &Heap, label: String, entries: Vec<Entry>, holder: Holder) -> Option<Step> {
+        let mut toggled = AHashMap::<_, ObjectFlags>::new();
+        for entry in &entries {
+            if let Entry::Flags { object, flags, .. } = *entry {
+                *toggled.entry(object).or_default() ^= flags;
+            }
+        }
+        // Writes that came before a recycling are judged by the value that was replaced.
+        let mut replaced = AHashMap::new();
+        let close = |entry: Entry| {
+            if entry.object().is_some_and(|object| heap.find_even_buried(object).is_none()) {
+                return None;
+            }
+            match entry {
+                Entry::Image(object, image) => {
+                    return Values::since(heap, object, image, replaced.get(&object).copied().unwrap_or(object))
+                        .map(Entry::Values);
+                }
+                Entry::Recycle { object, ref value } => _ = replaced.insert(object, value.object()),
+                Entry::Flags { object, .. } if toggled[&object].is_empty() => return None,
+                Entry::Other(ref other) if other.is_moot() => return None,
+                _ => {}
+            }
+            Some(entry)
+        };
+        let mut entries: Vec<_> = entries.into_iter().rev().filter_map(close).collect();
+        entries.reverse();
+        entries.shrink_to_fit();
+        let mut step = (!entries.is_empty()).then_some(Step { label, entries, holder, bytes: 0 })?;
+        step.measure(heap);
+        Some(step)
+    }
+
+    fn measure(&mut self, heap: &Heap) {
+        let entries: usize = self.entries.iter().map(|entry| entry.bytes(heap)).sum();
+        self.bytes = size_of::<Step>() + self.label.len() + self.holder.hold_only(&self.entries) + entries;
+    }
+
+    fn values(&mut self) -> impl Iterator<Item = &mut Values> {
+        self.entries.iter_mut().filter_map(|entry| if let Entry::Values(values) = entry { Some(values) } else { None })
+    }
+
+    /// The objects and members whose values differ between the two sides.
+    pub(super) fn changed_members(&self, heap: &Heap) -> Vec<(Obj<Object>, usize)> {
+        let mut changed = Vec::new();
+        for entry in &self.entries {
+            match entry {
+                Entry::Values(Values { object, members, .. }) => {
+                    changed.extend(
+                        members.iter().filter(|change| change.has_new_value).map(|change| (*object, change.member)),
+                    );
+                }
+                // Comparing runs users' `Hash` and `Eq`, and the step has taken effect whatever they do.
+                Entry::Recycle { object, value } => ignoring_panic(|| {
+                    changed.extend(
+                        differences(heap, *object, value.object())
+                            .into_iter()
+                            .flatten()
+                            .map(|member| (*object, member)),
+                    );
+                }),
+                _ => {}
+            }
+        }
+        changed
+    }
+
+    /// The properties in which the two sides differ, followed by `derived`.
+    pub(super) fn news(&self, heap: &Heap, derived: News) -> News {
+        let property =
+            |(object, member): (_, usize)| Some((object, heap.find(object)?.class().members()[member].property()));
+        self.changed_members(heap).into_iter().filter_map(property).chain(derived).collect()
+    }
+
+    /// Makes the packages that it has changed keep that.
+    pub(super) fn mark_edited(&self, heap: &Heap) {
+        let mut objects = Vec::new();
+        for entry in &self.entries {
+            match entry {
+                Entry::Other(other) => other.handles(&mut |object| objects.push(object)),
+                Entry::Move { place, .. } => objects.extend(place.outer),
+                _ => objects.extend(entry.buried(heap).take(1).filter_map(|root| heap.burials.outer(root))),
+            }
+            objects.extend(entry.object());
+        }
+        note_edits(heap, objects.into_iter());
+    }
+
+    /// Plays all entries, or none, and tells hooks and listeners. `done` is set if it was played, even if a
+    /// listener then panics.
+    pub(crate) fn replay(&mut self, direction: Direction, done: &mut bool) -> Result<()> {
+        let cause = if direction == Direction::Back { ChangeCause::Undo } else { ChangeCause::Redo };
+        with_heap(|heap| {
+            check_playable(heap, &self.entries, direction)?;
+            let mut news = News::default();
+            let play = std::panic::AssertUnwindSafe(|| {
+                replaying(heap, cause, &mut news, || {
+                    let outcome = self.play_all(heap, direction);
+                    *done = outcome.is_ok();
+                    self.measure(heap);
+                    outcome
+                })
+            });
+            let outcome = std::panic::catch_unwind(play);
+            if *done {
+                self.mark_edited(heap);
+                news::deliver(heap, self.news(heap, news), cause, true);
+            }
+            outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn play_all(&mut self, heap: &Heap, direction: Direction) -> Result<()> {
+        self.with_engine_held(heap, |entries, label| {
+            let length = entries.len();
+            direction.order(length).enumerate().try_for_each(|(played, position)| {
+                // After the check, only a listener can have got in the way.
+                entries[position].play(heap, direction, label).inspect_err(|_| {
+                    for position in direction.order(length).take(played).rev() {
+                        warn_of(entries[position].play(heap, direction.reversed(), label));
+                    }
+                })
+            })
+        })
+    }
+
+    /// The step has what the user did. Once `play` has put that into effect, the engine derives the rest.
+    fn with_engine_held<R>(&mut self, heap: &Heap, play: impl FnOnce(&mut [Entry], &std::sync::Arc<str>) -> R) -> R {
+        let revision = engine().revision(heap);
+        self.values().for_each(|values| heap.catch(|| values.prepare(heap)));
+        let exempt = self
+            .values()
+            .flat_map(|values| values.members.iter().map(|change| (values.object, change.member)))
+            .collect();
+        let (mut play, mut result) = (Some(play), None);
+        engine().hold(heap, exempt, &mut || {
+            result = play.take().map(|play| play(&mut self.entries, &self.holder.label));
+            heap.catch(|| {
+                let objects: Vec<_> = self.entries.iter().filter_map(Entry::object).collect();
+                engine().reinstate_parts(heap, &objects);
+                // Each round settles one more level of templates. A value that equals nothing must not go on for ever.
+                for _ in 0..=self.entries.len().min(64) {
+                    engine().settle(heap, true);
+                    if self.values().filter(|values| values.catch_up(heap)).count() == 0 {
+                        break;
+                    }
+                }
+
+                engine().drop_stale_parts(heap, &objects);
+                objects.iter().for_each(|&object| reconnect_object(heap, object));
+            });
+        });
+        self.values().for_each(|values| heap.catch(|| values.finish(heap, revision)));
+        result.expect("the engine runs what it holds for")
+    }
+
+    /// Takes back all that it can at once, and the rest when no guard is in the way. What it created is dropped.
+    pub(super) fn roll_back(mut self, heap: &Heap, cause: ChangeCause) {
+        let mut news = News::default();
+        let waiting = replaying(heap, cause, &mut news, || {
+            self.with_engine_held(heap, |entries, label| {
+                let order = Direction::Back.order(entries.len());
+                let is_borrowed = |position: &usize| match entries[*position].play(heap, Direction::Back, label) {
+                    Err(error) if error.kind() == ErrorKind::Borrowed => true,
+                    outcome => (warn_of(outcome), false).1,
+                };
+                Vec::from_iter(order.filter(is_borrowed))
+            })
+        });
+        if !waiting.is_empty() {
+            let mut entries: Vec<_> = std::mem::take(&mut self.entries).into_iter().map(Some).collect();
+            self.entries = waiting.into_iter().rev().filter_map(|position| entries[position].take()).collect();
+            defer(move || {
+                with_heap(|heap| self.roll_back(heap, cause));
+                drop(entries);
+            });
+        }
+    }
+}
+
+/// Runs `f` without recording. No collection runs meanwhile, and a listener's panic waits for its end.
+fn replaying<R>(heap: &Heap, cause: ChangeCause, news: &mut News, f: impl FnOnce() -> R) -> R {
+    heap.while_ending(|| scoped(heap, Scope::new(cause, false, None), f, |scope| *news = scope.news))
+}
+
+fn warn_of(outcome: Result<()>) {
+    if let Err(error) = outcome {
+        tracing::warn!("a change could not be rolled back: {error}");
+    }
+}
+
+fn differences(heap: &Heap, object: Obj<Object>, former: Obj<Object>) -> Option<Vec<usize>> {
+    let (slot, former) = (heap.find(object)?, heap.buried(former).ok()?);
+    let compare = |one: &dyn Value, other: &dyn Value| {
+        let members = slot.class().members().iter().enumerate();
+        members.filter(|(_, member)| !member.of(one).same(member.of(other))).map(|(position, _)| position).collect()
+    };
+    slot.peek(|now| former.peek(|before| compare(now, before)))?
+}
+
+impl fmt::Debug for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Step").field("label", &self.label).field("bytes", &self.bytes).finish_non_exhaustive()
+    }
+}

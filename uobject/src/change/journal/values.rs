@@ -1,0 +1,150 @@
+//! The changes to one object's members, as patches that can be played in both directions.
+
+use super::image::Image;
+use super::moments;
+use crate::change::inheritance::engine;
+use crate::change::{Extent, Pin, Standing, will_change};
+use crate::error::Result;
+use crate::handle::{Obj, Object};
+use crate::realm::{Heap, Slot};
+use crate::reflect::{Edit, Value};
+
+pub(super) struct Values {
+    pub object: Obj<Object>,
+    pub members: Vec<MemberChange>,
+    recorded_at: u64,
+    /// The revision of the template engine when the other side was last in effect.
+    revision: u64,
+}
+
+pub(super) struct MemberChange {
+    pub member: usize,
+    /// From the side that is in effect to the other. While the member follows its template, and so may change
+    /// off the record, it is the other side's whole value.
+    pub edit: Edit,
+    other: Standing,
+    own: Standing,
+    /// False if only its standing differs.
+    pub has_new_value: bool,
+}
+
+impl Values {
+    /// What differs between `image` and the values that `holder` has, which is the object unless that has been
+    /// recycled since. `None` if nothing does.
+    pub fn since(heap: &Heap, object: Obj<Object>, image: Image, holder: Obj<Object>) -> Option<Values> {
+        let (slot, holder) = (heap.find_even_buried(object)?, heap.find_even_buried(holder)?);
+        let mut members = Vec::new();
+        for (member, image) in image.members {
+            let (described, other, own) =
+                (&slot.class().members()[member], image.standing, engine().standing(heap, slot, member));
+            let mut before = Some(image.before);
+            let compare = |value: &dyn Value| {
+                let now = described.of(value);
+                let edit = before.take().unwrap_or_default().into_edit(now);
+                match (!edit.is_nothing(), own.follows.is_some()) {
+                    // The template has changed, and its own entry has that.
+                    (_, true) if other.follows == own.follows && holder == slot && !described.holds_parts() => {
+                        (Edit::Nothing, false)
+                    }
+                    (has_new_value, true) => (whole_after(edit, now), has_new_value),
+                    (has_new_value, false) => (edit, has_new_value),
+                }
+            };
+            // While it is mutably borrowed, any value may yet change.
+            let (edit, has_new_value) =
+                holder.peek(compare).unwrap_or_else(|| before.take().unwrap_or_default().into_blind_edit());
+            if has_new_value || own != other || (holder != slot && other.follows.is_some()) {
+                members.push(MemberChange { member, edit, other, own, has_new_value });
+            }
+        }
+        members.shrink_to_fit();
+        (!members.is_empty()).then(|| Values {
+            object,
+            members,
+            recorded_at: super::tick(heap),
+            revision: image.revision,
+        })
+    }
+
+    /// Reads the standing of the side that is in effect. Call before any entry of the step is played.
+    pub fn prepare(&mut self, heap: &Heap) {
+        self.members.retain_mut(|change| {
+            let [is_superseded, is_handed_up] =
+                moments(heap, self.object, change.member).map(|at| at > Some(self.recorded_at));
+            change.other.follows.take_if(|_| is_handed_up);
+            !is_superseded
+        });
+        if let Some(slot) = heap.find_even_buried(self.object) {
+            self.members.iter_mut().for_each(|change| change.own = engine().standing(heap, slot, change.member));
+        }
+    }
+
+    /// The slot is alive and not borrowed, or the template engine withholds it.
+    pub fn exchange(&mut self, heap: &Heap, slot: Slot<'_>) -> Result<()> {
+        let (object, class, is_buried) = (self.object, slot.class(), slot.is_buried());
+        if is_buried {
+            heap.barrier.touch(slot);
+        }
+        for change in &mut self.members {
+            if !is_buried {
+                // A listener that panics must not keep the step from being played whole.
+                heap.catch(|| {
+                    drop(heap.resolve(object).and_then(|slot| will_change(heap, slot, Extent::Patched(change.member))))
+                });
+                heap.resolve(object)?.mark_dirty_unless_loading();
+            }
+            let mut play =
+                |value: &mut dyn Value| heap.catch(|| change.exchange(class.members()[change.member].of_mut(value)));
+            match is_buried {
+                true => _ = slot.poke(play),
+                false => play(heap.write_unwatched(object)?.value_mut()),
+            }
+            std::mem::swap(&mut change.own, &mut change.other);
+            heap.find_even_buried(object)
+                .inspect(|&slot| engine().set_pinned(heap, slot, change.member, change.own.pin));
+        }
+        Ok(())
+    }
+
+    /// Gives the members that followed their template when they last had these values its present ones. Says whether
+    /// any had another.
+    pub fn catch_up(&self, heap: &Heap) -> bool {
+        let followers = self
+            .members
+            .iter()
+            .filter(|change| change.own.follows.is_some() && self.revision != engine().revision(heap));
+        followers.filter(|change| engine().follow(heap, self.object, change.member)).count() > 0
+    }
+
+    /// Call once the step has been played, with the engine's revision from before that.
+    pub fn finish(&mut self, heap: &Heap, revision: u64) {
+        self.revision = revision;
+        for change in self.members.iter().filter(|change| change.own == Standing::default()) {
+            // It did not follow its template, which has come to have the same value.
+            if let Some(slot) = heap.find(self.object).filter(|&slot| {
+                !slot.class().members()[change.member].holds_parts()
+                    && engine().standing(heap, slot, change.member).follows.is_some()
+            }) {
+                engine().set_pinned(heap, slot, change.member, Some(Pin::Implied));
+            }
+        }
+    }
+}
+
+fn whole_after(edit: Edit, now: &dyn Value) -> Edit {
+    let mut value = now.to_boxed();
+    edit.apply_what_fits(&mut *value);
+    Edit::Replace(value)
+}
+
+impl MemberChange {
+    fn exchange(&mut self, value: &mut dyn Value) {
+        let edit = match std::mem::take(&mut self.edit) {
+            // Only what differs is replaced, so that closures and `skip` fields beside it stay.
+            Edit::Replace(whole) if !whole.kind().is_scalar() => Edit::between(value, &*whole),
+            edit => edit,
+        };
+        let inverse = edit.apply_what_fits(value);
+        self.edit = if self.other.follows.is_some() { whole_after(inverse, value) } else { inverse };
+    }
+}

@@ -1,0 +1,170 @@
+//! Destroying, burying and reviving an object, and setting its flags.
+
+use std::sync::Arc;
+
+use super::door::{check_nesting, dirty_around};
+use super::inheritance::engine;
+use super::observers::Observers;
+use super::{Event, Extent, Fate, attachments, journal, will_change};
+use crate::class::HookCall;
+use crate::error::{Result, error};
+use crate::handle::Obj;
+use crate::realm::{Gate, Heap, Hints, ObjectFlags, Slot, Status, Tombstone, with_heap};
+
+impl<T: ?Sized> Obj<T> {
+    /// Turns any of `ARCHETYPE`, `TRANSIENT` and `STANDALONE` on or off.
+    ///
+    /// # Errors
+    /// For any other flag, a dead handle, a mutably borrowed object or one that belongs to the realm.
+    #[doc(alias = "SetFlags", alias = "ClearFlags")]
+    pub fn set_flags(&self, flags: ObjectFlags, on: bool) -> Result<()> {
+        flags.check_settable()?;
+        with_heap(|heap| {
+            let slot = heap.resolve(self.erase())?;
+            if slot.is(Status::PERMANENT) {
+                return Err(error!(NotAllowed, "the flags of {} belong to the realm", slot.path()));
+            }
+            if slot.is_borrowed_mutably() {
+                return Err(slot.borrow_conflict());
+            }
+            let slot = will_change(heap, slot, Extent::Beside)?;
+            toggle_flags(heap, slot, if on { flags - slot.flags() } else { flags & slot.flags() });
+            Ok(())
+        })
+    }
+
+    /// Destroys the object and all inside it. Their handles die and their names are free at once.
+    ///
+    /// A value that is borrowed is dropped when its last guard ends, so an object may destroy itself.
+    ///
+    /// # Errors
+    /// If the handle is dead, or the object belongs to a creator or to the realm.
+    #[doc(alias = "MarkAsGarbage")]
+    #[inline]
+    pub fn destroy(&self) -> Result<()> {
+        with_heap(|heap| {
+            let slot = heap.resolve(self.erase())?;
+            heap.check_destructible(slot)?;
+            check_nesting(heap)?;
+            destroy(heap, slot);
+            Ok(())
+        })
+    }
+
+    /// Makes the object and all inside it read as dead and frees its name, in a way that can be
+    /// undone. [`why_alive`](crate::gc::why_alive) gives `label` for what it keeps alive.
+    ///
+    /// # Errors
+    /// As for [`destroy`](Self::destroy), and if the object is still being built.
+    pub fn bury(&self, label: &str) -> Result<Tombstone> {
+        with_heap(|heap| {
+            let slot = heap.resolve(self.erase())?;
+            heap.check_destructible(slot)?;
+            slot.check_announced()?;
+            let mut buried = None;
+            bury(heap, slot, label.into(), |tombstone| buried = Some(tombstone));
+            Ok(buried.expect("it has just been buried"))
+        })
+    }
+}
+
+impl Tombstone {
+    /// Brings the object back, with the same handle, name, outer and inner objects. The tombstone
+    /// then holds nothing.
+    ///
+    /// # Errors
+    /// If the name has been taken or the outer is dead. Nothing changes, and you can try again.
+    pub fn revive(&mut self) -> Result<()> {
+        with_heap(|heap| revive(heap, self))
+    }
+}
+
+pub(crate) fn toggle_flags(heap: &Heap, slot: Slot<'_>, flags: ObjectFlags) {
+    if flags.is_empty() {
+        return;
+    }
+    let before = slot.flags();
+    slot.set_flags(flags & before, false);
+    slot.set_flags(flags - before, true);
+    heap.set_standalone(slot, slot.has_flag(ObjectFlags::STANDALONE));
+    slot.outer().inspect(|outer| outer.mark_dirty_unless_loading());
+    journal::note_flags(heap, slot, flags);
+}
+
+pub(super) fn destroyed(slot: Slot<'_>) -> Event {
+    Event::Destroyed { object: slot.handle(), class: slot.class(), name: slot.name() }
+}
+
+/// Destroys a counted object that has lost its last count, once its class has had the chance to save inner objects.
+pub(super) fn release(heap: &Heap, slot: Slot<'_>) {
+    let object = slot.handle();
+    if slot.has_inner_objects() {
+        let _ = heap.call_hooks(object, &mut HookCall::LastRelease);
+    }
+    heap.find(object).filter(|slot| slot.record().count.get() == 0).into_iter().for_each(|slot| destroy(heap, slot));
+}
+
+/// Destroys a live object with all inside it, or buries it if a journal may want it back.
+#[inline]
+pub(crate) fn destroy(heap: &Heap, slot: Slot<'_>) {
+    #[inline(never)]
+    fn in_general(heap: &Heap, slot: Slot<'_>) {
+        if let Some(label) = journal::recording_label(heap).filter(|_| !slot.is(Status::UNANNOUNCED)) {
+            return bury(heap, slot, label, |tombstone| journal::note_burial(heap, tombstone));
+        }
+        note_dying(heap, slot);
+        heap.discard(slot);
+        engine().settle(heap, false);
+    }
+    if heap.gate_has(Gate::RECORDING) || slot.hints(Hints::EXTRAS | Hints::HIDDEN) || slot.has_inner_objects() {
+        return in_general(heap, slot);
+    }
+    slot.outer().inspect(|&outer| dirty_around(outer, slot));
+    heap.discard(slot);
+}
+
+fn note_dying(heap: &Heap, root: Slot<'_>) {
+    root.outer().inspect(|&outer| dirty_around(outer, root));
+    let may_be_followed = root.live_tree().filter(|slot| slot.hints(Hints::EXTRAS));
+    may_be_followed.for_each(|slot| engine().note_fate(heap, slot, Fate::Dying));
+}
+
+/// Buries a live object, whoever owns it. `keep` gets the tombstone before any users' code runs.
+pub(crate) fn bury(heap: &Heap, root: Slot<'_>, label: Arc<str>, keep: impl FnOnce(Tombstone)) {
+    note_dying(heap, root);
+    let (tombstone, members) = heap.put_away(root, label);
+    let announced = members.into_iter().rev().filter(|slot| !slot.is(Status::UNANNOUNCED));
+    let events: Vec<_> = announced.map(|slot| (slot.class(), destroyed(slot))).collect();
+    keep(tombstone);
+    tell(heap, events, false);
+}
+
+pub(crate) fn revive(heap: &Heap, tombstone: &mut Tombstone) -> Result<()> {
+    let root = heap.buried(tombstone.object())?;
+    if let Some(outer) = heap.burials.outer(root).and_then(|outer| heap.find(outer)) {
+        super::free_name(heap, outer, root.name())?;
+    }
+    let members = heap.bring_back(tombstone)?;
+    let root = members[0];
+    if let Some(outer) = root.outer() {
+        dirty_around(outer, root);
+        super::stored::settle_in(heap, root, outer, true);
+    }
+    for &slot in &members {
+        slot.set_hint(Hints::ARMED, true);
+        if slot.hints(Hints::EXTRAS) {
+            engine().note_fate(heap, slot, Fate::Revived);
+        }
+    }
+    let created = |slot: Slot<'_>| (slot.class(), Event::Created { object: slot.handle(), source: None });
+    tell(heap, members.into_iter().map(created).collect(), true);
+    Ok(())
+}
+
+fn tell(heap: &Heap, events: Vec<(&'static crate::class::Class, Event)>, is_alive: bool) {
+    for (class, event) in events {
+        heap.catch_if_ending(|| attachments::tell(heap, event.object(), is_alive));
+        heap.catch_if_ending(|| Observers::notify(heap, class, &event));
+    }
+    engine().settle(heap, false);
+}

@@ -1,0 +1,37 @@
+//! The one door through which every change goes, and what stands behind it.
+//!
+//! A change has an object and a [cause](crate::ChangeCause). The door tells the collector, the package's dirty flag,
+//! the journal, observers and the template engine. An object that none of them has `ARMED` passes it for one bit.
+#![forbid(unsafe_code)]
+
+mod attachments;
+mod cursor;
+mod door;
+mod inheritance;
+mod journal;
+mod life;
+mod news;
+mod observers;
+mod reconnect;
+mod rename;
+mod softs;
+mod stored;
+
+pub use attachments::Attachment;
+pub(crate) use attachments::{clear_attachments, copy_attachments};
+pub use cursor::{ChangeCursor, Touched};
+pub(crate) use door::{
+    Extent, assign, assign_member, created, install, is_creation_watched, nest, will_change, will_create, write_at,
+};
+pub(crate) use inheritance::{Exempt, Fate, Inheritance, Link, Pin, Standing};
+pub(crate) use journal::{
+    Attempt, Direction, Owner, cause, defer_revocably, derived, note_handed_up, note_link, note_recycling, record_for,
+    recording_label, supersede, transaction, unrecorded, with_cause,
+};
+pub use journal::{Reversible, Step, record};
+pub(crate) use life::{bury, destroy, revive, toggle_flags};
+
+pub use observers::{Event, Events, ListenerId, add_class_listener, add_listener, remove_listener};
+pub(crate) use reconnect::{forget_needless_absentees, reconnect};
+pub(crate) use rename::{check_move, check_rename, free_name, rename};
+pub(crate) use stored::{Loader, mark_stored, note_edits, unload};

@@ -1,0 +1,187 @@
+//! The editing calls on a handle.
+
+use std::ops::Range;
+
+use super::atomically;
+use crate::change::transaction::changed_members;
+use crate::class::{Named, ObjectType};
+use crate::error::{ErrorKind, Result, error};
+use crate::handle::{Obj, Object};
+use crate::property::{Finder, IntoValue, object_at};
+use crate::realm::with_objects;
+use crate::reflect::{Kind, Scalar, Value};
+use crate::template;
+
+/// Each of these changes the object and all that follow it together, or nothing. It is part of the
+/// open transaction, if there is one. A path may lead through a handle, as in `mesh.scale`; the
+/// change is then one of that other object.
+impl<T: ?Sized> Obj<T> {
+    /// Like [`set`](Self::set), as an edit: the value is recorded as an override of this object, and
+    /// each object that follows this one takes it over, unless it overrides it.
+    ///
+    /// Of a whole struct, only the members that change become overrides.
+    ///
+    /// # Errors
+    /// As for [`set`](Self::set), or if an object that follows this one is borrowed.
+    #[doc(alias = "PropagateDefaultValueChange")]
+    pub fn edit<V: IntoValue>(&self, path: &str, value: V) -> Result<()> {
+        edit_at(self.erase(), path, || self.set(path, value))
+    }
+
+    /// Like [`edit`](Self::edit), with a value whose type you do not know, as a property panel has it.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Chest { loot: Vec<String> }
+    /// # let chest = new_object::<Chest>(None, "Chest", None)?.erase();
+    /// let mut list = chest.reflect()?.at("loot")?.to_boxed();
+    /// list.resize(2)?;
+    /// chest.edit_value("loot", &*list)?;
+    /// assert_eq!(chest.overrides()?, ["loot"]);
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`edit`](Self::edit).
+    pub fn edit_value(&self, path: &str, value: &dyn Value) -> Result<()> {
+        edit_at(self.erase(), path, || self.set_value(path, value))
+    }
+
+    /// Like [`set_text`](Self::set_text), as an [`edit`](Self::edit).
+    ///
+    /// # Errors
+    /// As for [`set_text`](Self::set_text), or if an object that follows this one is borrowed.
+    pub fn edit_text(&self, path: &str, text: &str) -> Result<()> {
+        self.edit_text_finding(path, text, object_at)
+    }
+
+    pub(crate) fn edit_text_finding(&self, path: &str, text: &str, find: Finder) -> Result<()> {
+        edit_at(self.erase(), path, || self.set_text_finding(path, text, find))
+    }
+
+    /// Lends the value to `f`, and treats each property and struct member that it changes as an
+    /// [`edit`](Self::edit).
+    ///
+    /// # Errors
+    /// If the object is dead or borrowed, or one that follows it is borrowed.
+    pub fn edit_with<R>(&self, f: impl FnOnce(&mut T) -> R) -> Result<R>
+    where
+        T: ObjectType,
+    {
+        edit(self.erase(), None, || Ok(f(&mut *self.try_borrow_mut()?)))
+    }
+
+    /// The paths of the properties and struct members in which this object does not follow its
+    /// [`archetype`](Self::archetype), in declared order: those that an edit has recorded, and those
+    /// whose values differ. Transient ones are left out, and a subobject lists its own.
+    ///
+    /// # Errors
+    /// If the object is dead, or it or its archetype is mutably borrowed.
+    pub fn overrides(&self) -> Result<Vec<String>> {
+        let members = self.try_class()?.members();
+        Ok(template::overridden(self.erase(), 0..members.len())?
+            .into_iter()
+            .map(|member| members[member].path.clone())
+            .collect())
+    }
+
+    /// Whether one of the [`overrides`](Self::overrides) is at or below `path`, or in a part that it leads to, so that
+    /// [`revert`](Self::revert) has something to give up. The empty path stands for all.
+    ///
+    /// # Errors
+    /// If the path leads nowhere or into a container, or the object or its archetype is mutably borrowed.
+    #[doc(alias = "DiffersFromDefault")]
+    pub fn is_overridden(&self, path: &str) -> Result<bool> {
+        with_objects(|_| {
+            members_at(self.erase(), path).and_then(|(object, members)| template::has_overrides(object, members))
+        })
+    }
+
+    /// Gives up the overrides at or below `path`, so that the object has its archetype's values
+    /// there and follows it again. The empty path stands for all. The parts that it leads to are reverted too:
+    /// those that were added are destroyed, and those that were removed come back.
+    ///
+    /// # Errors
+    /// If the path leads nowhere or into a container, or an object that would change is borrowed.
+    #[doc(alias = "ResetToDefault")]
+    pub fn revert(&self, path: &str) -> Result<()> {
+        atomically(|| {
+            let (object, members) = members_at(self.erase(), path)?;
+            let (reverted, followed) = template::hold(Default::default(), || template::revert(object, members));
+            reverted.and(followed)
+        })
+    }
+
+    /// Makes the overrides at or below `path` an [`edit`](Self::edit) of the object's archetype, which
+    /// may be a class default object. They are then overrides no more. The empty path stands for all.
+    ///
+    /// A template never comes to refer into the package of its instance, so such a reference stays an override.
+    ///
+    /// # Errors
+    /// As for [`revert`](Self::revert), and if `path` names just such a reference.
+    #[doc(alias = "ApplyInstanceChangesToBlueprint", alias = "apply_to_template")]
+    pub fn apply_to_archetype(&self, path: &str) -> Result<()> {
+        atomically(|| {
+            let (object, members) = members_at(self.erase(), path)?;
+            template::apply(object, members.clone(), !path.is_empty() && members.len() == 1)
+        })
+    }
+}
+
+fn edit_at(start: Obj<Object>, path: &str, write: impl FnOnce() -> Result<()>) -> Result<()> {
+    with_objects(|_| {
+        let (object, rest) = last_object_on(start, path)?;
+        let named = object.try_class()?.members_named(rest).map(Named::members).filter(|members| members.len() == 1);
+        edit(object, named.map(|members| members.start), write)
+    })
+}
+
+/// The member that was `named` becomes an override even if its value stays the same.
+fn edit<R>(object: Obj<Object>, named: Option<usize>, write: impl FnOnce() -> Result<R>) -> Result<R> {
+    atomically(|| {
+        let (result, followed) = template::hold(Default::default(), || {
+            let result = write()?;
+            if object.is_alive() {
+                template::record_overrides(object, &Vec::from_iter(changed_members(object).into_iter().chain(named)))?;
+            }
+            Result::Ok(result)
+        });
+        result.and_then(|result| followed.map(|()| result))
+    })
+}
+
+/// The last object that a path passes through, and the members that the rest of it names.
+fn members_at(start: Obj<Object>, path: &str) -> Result<(Obj<Object>, Range<usize>)> {
+    let (object, path) = last_object_on(start, path)?;
+    object.reflect()?.at(path).map_err(|error| error.context(object))?;
+    match object.try_class()?.members_named(path) {
+        Some(Named::Whole(range)) => Ok((object, range)),
+        Some(Named::PartOf(member)) => {
+            let whole = &object.try_class()?.members()[member].path;
+            Err(error!(NotAllowed, "{object}: `{whole}` is overridden as a whole; name it, not `{path:.200}`"))
+        }
+        None => Err(error!(NotFound, "{object}: `{path:.200}` is no property or struct member")),
+    }
+}
+
+/// The last object that a path passes through, and the rest of the path from there.
+fn last_object_on(mut object: Obj<Object>, path: &str) -> Result<(Obj<Object>, &str)> {
+    let (mut reader, mut start) = (object.reflect()?, 0);
+    for (dot, _) in path.match_indices('.') {
+        let mut value = match reader.at(&path[start..dot]) {
+            Ok(value) => value,
+            // The dot may be inside a key.
+            Err(error) if error.kind() == ErrorKind::Syntax && path[start..dot].contains('[') => continue,
+            Err(_) => break,
+        };
+        while let (Kind::Option(_), Some(content)) = (value.kind(), value.child(0)) {
+            value = content;
+        }
+        if let (Kind::Reference(..), Ok(Scalar::Object(target))) = (value.kind(), value.scalar()) {
+            let blame = |error: crate::Error| error.context(format_args!("{object}: `{:.200}`", &path[start..dot]));
+            reader = target.reflect().map_err(blame)?;
+            (object, start) = (target, dot + 1);
+        }
+    }
+    Ok((object, &path[start..]))
+}

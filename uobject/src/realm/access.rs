@@ -1,0 +1,148 @@
+//! Borrowing an object, and the errors that say why it cannot be done.
+#![forbid(unsafe_code)]
+
+use std::panic::Location;
+
+use super::{Gate, Heap, Hints, Reader, Site, Slot, Status, Writer};
+use crate::error::{Error, Result, error};
+use crate::handle::{Obj, Object};
+use crate::store::{Whereabouts, whereabouts};
+
+/// The panicking twin of a `try_` call.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn or_panic<T>(result: Result<T>) -> T {
+    #[cold]
+    #[track_caller]
+    fn fail(error: Error) -> ! {
+        panic!("{error}")
+    }
+    match result {
+        Ok(value) => value,
+        Err(error) => fail(error),
+    }
+}
+
+impl Heap {
+    /// The slot of a live object, or why there is none.
+    #[inline]
+    pub fn resolve(&self, object: Obj<Object>) -> Result<Slot<'_>> {
+        self.find(object).ok_or_else(|| self.why_unusable(object))
+    }
+
+    #[cold]
+    pub fn why_unusable(&self, object: Obj<Object>) -> Error {
+        if object == Obj::NEVER_ALIVE {
+            return error!(Dead, "the handle is empty: it was never set to an object");
+        }
+        if self.chunk(object.index()).is_none() && whereabouts(object.index()) != Whereabouts::Nowhere {
+            return error!(
+                WrongRealm,
+                "the handle belongs to another realm, or to a dropped one; use it inside its own `Realm::enter`"
+            );
+        }
+        if let Some(path) = self.absent.path(self, object) {
+            return error!(Dead, "the handle's object, {path}, is not loaded");
+        }
+        error!(
+            Dead,
+            "the handle's object is dead: it was destroyed, released or collected; check `is_alive` first, or \
+             keep it with `retain` or `add_to_root` (a handle in a local variable is no root)"
+        )
+    }
+
+    /// An error that names a mutably borrowed object of this realm, if there is one.
+    pub fn check_no_writers(&self) -> Result<()> {
+        let mut borrowed = self.borrows.list().into_iter().map(|(index, _)| self.slot(index));
+        borrowed.find(|slot| slot.is_borrowed_mutably()).map_or(Ok(()), |slot| Err(slot.borrow_conflict()))
+    }
+
+    #[inline]
+    #[track_caller]
+    pub fn read(&self, object: Obj<Object>) -> Result<Reader> {
+        Reader::within(self, object, Location::caller())
+    }
+
+    /// Borrows mutably, as a change of the whole object.
+    #[inline]
+    #[track_caller]
+    pub fn write(&self, object: Obj<Object>) -> Result<Writer> {
+        Writer::within(self, object, Location::caller())
+    }
+
+    pub(super) fn prepare_write(&self, object: Obj<Object>) -> Result<()> {
+        let slot = self.resolve(object)?;
+        slot.check_unclaimed()?;
+        self.announce_write(slot)
+    }
+
+    pub(super) fn announce_write<'h>(&'h self, mut slot: Slot<'h>) -> Result<()> {
+        let object = slot.handle();
+        match self.watcher.get() {
+            Some(watcher) if slot.hints(Hints::ARMED) || self.gate_has(Gate::RECORDING) => {
+                watcher.will_write(self, slot)?;
+                slot = self.resolve(object)?;
+            }
+            _ => {}
+        }
+        self.barrier.touch(slot);
+        Ok(())
+    }
+
+    /// Borrows mutably what is still being built, or has just passed the door. Only the collector hears of it.
+    #[inline]
+    #[track_caller]
+    pub fn write_unwatched(&self, object: Obj<Object>) -> Result<Writer> {
+        let slot = self.resolve(object)?;
+        self.barrier.touch(slot);
+        Writer::new(self, object, Location::caller()).ok_or_else(|| slot.borrow_conflict())
+    }
+}
+
+impl Slot<'_> {
+    #[cold]
+    pub fn borrow_conflict(self) -> Error {
+        let (path, class) = (self.path(), self.class());
+        if self.hints(Hints::CONSTRUCTING) {
+            return error!(
+                Borrowed,
+                "{path} ({class}) is still being constructed; use `self` in `construct`, or wait for `post_init`"
+            );
+        }
+        let how = if self.is_borrowed_mutably() { "mutably borrowed" } else { "borrowed" };
+        let first = self.store().borrows.list().into_iter().find(|&(index, _)| index == self.index());
+        if first.is_some_and(|(_, at)| is_in_library(at)) {
+            return error!(
+                Borrowed,
+                "{path} ({class}) is already {how} by the library, which is running a callback on it or working with it; \
+                 in a callback, use `self` for its fields, or put this off with `defer`"
+            );
+        }
+        let at = first.map(|(_, at)| format!(" at {at}")).unwrap_or_default();
+        error!(Borrowed, "{path} ({class}) is already {how}{at}; end that borrow first, or put this off with `defer`")
+    }
+
+    pub fn check_unborrowed(self) -> Result<()> {
+        if self.is_borrowed() { Err(self.borrow_conflict()) } else { Ok(()) }
+    }
+
+    /// Like `check_unborrowed`, but an object that a method has lent passes.
+    pub fn check_unclaimed(self) -> Result<()> {
+        if self.is_claimed() { Err(self.borrow_conflict()) } else { Ok(()) }
+    }
+
+    pub fn check_announced(self) -> Result<()> {
+        match self.is(Status::UNANNOUNCED) {
+            true => Err(error!(Borrowed, "{} is still being constructed; wait for `post_init`", self.path())),
+            false => Ok(()),
+        }
+    }
+}
+
+/// Whether a place is in this crate's source, where it would tell a user nothing.
+fn is_in_library(at: Site) -> bool {
+    std::path::Path::new(file!())
+        .ancestors()
+        .nth(2)
+        .is_some_and(|source| std::path::Path::new(at.file()).starts_with(source))
+}

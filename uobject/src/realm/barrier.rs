@@ -1,0 +1,91 @@
+//! What the collector must hear of between its steps, and the roots that last for a while.
+#![forbid(unsafe_code)]
+
+use std::cell::RefCell;
+
+use ahash::AHashMap;
+
+use super::{Gate, Hints, ObjectFlags, OnExit, Slot};
+use crate::handle::{Obj, Object};
+use crate::store::thread_id;
+
+#[derive(Default)]
+pub(crate) struct Barrier {
+    /// Marked slots that the collector must scan again.
+    pub touched: RefCell<Vec<u32>>,
+    /// Objects whose inner objects have changed their order while the collector may be walking them.
+    pub reordered: RefCell<Vec<Obj<Object>>>,
+    pinned: RefCell<Vec<Obj<Object>>>,
+    /// The thread that made the `ASYNC` object in each slot.
+    makers: RefCell<AHashMap<u32, (Obj<Object>, u64)>>,
+}
+
+impl Barrier {
+    /// For a change to what an object refers to.
+    #[inline]
+    pub fn touch(&self, slot: Slot<'_>) {
+        if slot.store().gate_has(Gate::MARKING) && slot.is_marked() {
+            self.scan_again(slot);
+        }
+    }
+
+    /// For an object that is new or has become a root: it survives this collection.
+    #[inline]
+    pub fn spare(&self, slot: Slot<'_>) {
+        let store = slot.store();
+        if store.gate_has(Gate::MARKING | Gate::CONDEMNING) && store.awaits_verdict(slot) && !slot.is_marked() {
+            slot.mark();
+            self.touch(slot);
+        }
+    }
+
+    #[inline(never)]
+    fn scan_again(&self, slot: Slot<'_>) {
+        if !slot.hints(Hints::TOUCHED) {
+            slot.set_hint(Hints::TOUCHED, true);
+            self.touched.borrow_mut().push(slot.index());
+        }
+    }
+
+    #[inline]
+    pub fn note_root(&self, slot: Slot<'_>) {
+        slot.chunk().roots.set(slot.index());
+        if slot.store().gate_has(Gate::MARKING) {
+            self.spare(slot);
+        }
+    }
+
+    /// For an object that has come to an outer, or to another place in it.
+    pub fn note_move(&self, slot: Slot<'_>) {
+        self.touch(slot);
+        if slot.store().gate_has(Gate::MARKING) {
+            self.reordered.borrow_mut().extend(slot.outer().map(Slot::handle));
+        }
+    }
+
+    /// Makes an object that this thread has made off the game thread a root.
+    #[cold]
+    pub fn note_async(&self, slot: Slot<'_>) {
+        slot.set_flags(ObjectFlags::ASYNC, true);
+        self.makers.borrow_mut().insert(slot.index(), (slot.handle(), thread_id()));
+        self.note_root(slot);
+    }
+
+    pub(super) fn take_made_by_this_thread(&self) -> Vec<Obj<Object>> {
+        let mut makers = self.makers.borrow_mut();
+        makers.extract_if(|_, (_, maker)| *maker == thread_id()).map(|(_, (object, _))| object).collect()
+    }
+
+    /// Keeps objects from being collected while `f` runs.
+    #[inline]
+    pub fn pin<R>(&self, objects: &[Obj<Object>], f: impl FnOnce() -> R) -> R {
+        let before = self.pinned.borrow().len();
+        self.pinned.borrow_mut().extend(objects);
+        let _unpin = OnExit(|| self.pinned.borrow_mut().truncate(before));
+        f()
+    }
+
+    pub fn pinned(&self) -> Vec<Obj<Object>> {
+        self.pinned.borrow().clone()
+    }
+}

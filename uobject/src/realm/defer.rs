@@ -1,0 +1,50 @@
+//! Work that waits until no object is borrowed.
+#![forbid(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+
+use super::{Gate, Heap, OnExit, with_heap};
+
+#[derive(Default)]
+pub(super) struct Deferred {
+    jobs: RefCell<VecDeque<Box<dyn FnOnce() + Send>>>,
+    is_running: Cell<bool>,
+}
+
+/// Runs `job` as soon as no object of the current realm is borrowed: now, or when the last guard ends.
+///
+/// This is how code inside a `&mut self` method reaches something that may borrow `self` in turn.
+/// Jobs run in the order in which they were deferred, so one that is deferred by another runs after it.
+pub fn defer(job: impl FnOnce() + Send + 'static) {
+    with_heap(|heap| {
+        heap.deferred.jobs.borrow_mut().push_back(Box::new(job));
+        heap.set_gate(Gate::DEFERRED, true);
+        heap.deferred.run(heap);
+    });
+}
+
+impl Deferred {
+    /// Jobs that a panic has cut off stay queued until the next borrow ends.
+    pub fn run(&self, heap: &Heap) {
+        if !heap.gate_has(Gate::DEFERRED)
+            || heap.borrows.any()
+            || std::thread::panicking()
+            || self.is_running.replace(true)
+        {
+            return;
+        }
+        let _done = OnExit(|| self.is_running.set(false));
+        while !heap.borrows.any() {
+            let Some(job) = self.jobs.borrow_mut().pop_front() else {
+                return heap.set_gate(Gate::DEFERRED, false);
+            };
+            job();
+        }
+    }
+
+    pub fn clear(&self, heap: &Heap) {
+        heap.set_gate(Gate::DEFERRED, false);
+        self.jobs.take();
+    }
+}

@@ -1,0 +1,235 @@
+//! How an object ends: its handle dies at once, then come `begin_destroy`, `Drop` and a free slot.
+//!
+//! The later steps go through queues, so a long chain of counts takes no stack, and a panic in one
+//! object's code does not keep the others from ending.
+#![forbid(unsafe_code)]
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use ahash::AHashMap;
+
+use super::{Heap, Hints, ObjectFlags, OnExit, Siblings, Slot, Status};
+use crate::error::{Result, error};
+use crate::handle::{Obj, Object};
+
+pub(crate) type Panic = Box<dyn Any + Send>;
+
+/// Killed objects, by the step that they wait for. An entry whose object has gone is passed over.
+#[derive(Default)]
+pub(crate) struct Condemned {
+    pub to_begin: VecDeque<Obj<Object>>,
+    pub to_finish: VecDeque<Obj<Object>>,
+}
+
+#[derive(Default)]
+pub(super) struct Endings {
+    queue: RefCell<Condemned>,
+    is_active: Cell<bool>,
+    /// Not ready when last asked.
+    waiting: RefCell<Vec<Obj<Object>>>,
+    /// Among creators and their objects: the one to finish once the one at this index is gone.
+    pub(super) followers: RefCell<AHashMap<u32, Obj<Object>>>,
+    pub(super) is_impatient: Cell<bool>,
+    first_panic: Cell<Option<Panic>>,
+}
+
+impl Heap {
+    pub fn check_destructible(&self, slot: Slot<'_>) -> Result<()> {
+        if slot.is(Status::PERMANENT) {
+            return Err(error!(NotAllowed, "{} belongs to the realm, and ends only with it", slot.path()));
+        }
+        if slot.flags().contains(ObjectFlags::OWNED) {
+            return Err(error!(NotAllowed, "only its creator can destroy {}", slot.path()));
+        }
+        Ok(())
+    }
+
+    /// Destroys a live or buried object with all inside it, for good.
+    #[inline]
+    pub fn discard(&self, slot: Slot<'_>) {
+        if self.ends_silently(slot) && !slot.has_inner_objects() {
+            self.kill(slot);
+            return self.free(slot);
+        }
+        self.kill_tree(slot, &mut self.endings.queue.borrow_mut());
+        self.while_ending(|| {});
+    }
+
+    /// Whether no code has to run, and no order matters, when this object ends.
+    #[inline]
+    pub fn ends_silently(&self, slot: Slot<'_>) -> bool {
+        self.classes.of(slot).ends_silently()
+            && !slot.is_borrowed()
+            && !slot.is_owned_or_owner()
+            && !slot.hints(Hints::EXTRAS)
+    }
+
+    /// Kills one object's handle and frees its name. Its inner objects must all be killed before
+    /// its slot is freed.
+    #[inline(always)]
+    pub fn kill(&self, slot: Slot<'_>) {
+        if !slot.is_dead() {
+            self.classes.of(slot).count(slot, -1);
+        }
+        slot.kill();
+        slot.set_status(Status::KILLED, true);
+        self.names.forget(slot);
+        slot.detach();
+    }
+
+    /// Kills an object and all inside it, and queues them: inner before outer, newest first.
+    pub fn kill_tree(&self, root: Slot<'_>, queue: &mut Condemned) {
+        let mut leader = None;
+        // The walk finds each successor before it yields a slot, so that slot can be detached.
+        for slot in root.inner_first(Siblings::NewestFirst) {
+            self.kill(slot);
+            self.queue_beginning(slot, queue);
+            match slot.is_owned_or_owner().then(|| leader.replace(slot.index())).flatten() {
+                Some(leader) => _ = self.endings.followers.borrow_mut().insert(leader, slot.handle()),
+                None => queue.to_finish.push_back(slot.handle()),
+            }
+        }
+    }
+
+    fn queue_beginning(&self, slot: Slot<'_>, queue: &mut Condemned) {
+        if !slot.links().hooks.is_empty() || self.classes.of(slot).is_observed.get() {
+            queue.to_begin.push_back(slot.handle());
+        }
+    }
+
+    /// Kills one of many objects that all end, outers and inner objects alike, before any is freed.
+    pub fn condemn(&self, slot: Slot<'_>, queue: &mut Condemned) {
+        if slot.is_owned_or_owner() {
+            let is_owned = |slot: &Slot<'_>| slot.flags().contains(ObjectFlags::OWNED);
+            return self.kill_tree(slot.ancestry().find(|slot| !is_owned(slot)).unwrap_or(slot), queue);
+        }
+        self.kill(slot);
+        self.queue_beginning(slot, queue);
+        queue.to_finish.push_back(slot.handle());
+    }
+
+    fn killed(&self, object: Obj<Object>) -> Option<Slot<'_>> {
+        self.slot_at(object.index()).filter(|slot| slot.matches(object) && slot.is_used() && slot.is(Status::KILLED))
+    }
+
+    /// Tells listeners, and runs `begin_destroy` unless a borrow puts that off. Call inside `while_ending`.
+    pub fn begin_ending(&self, object: Obj<Object>) {
+        let Some(slot) = self.killed(object) else { return };
+        if self.classes.of(slot).is_observed.get() && !slot.is(Status::UNANNOUNCED | Status::BURIED) {
+            self.catch(|| self.watch(|watcher| watcher.died(self, slot)));
+        }
+        self.begin_destroy(slot);
+    }
+
+    /// Runs the `begin_destroy` hooks, once. Call inside `while_ending`.
+    pub fn begin_destroy(&self, slot: Slot<'_>) {
+        if !slot.is(Status::BEGUN | Status::UNANNOUNCED) && !slot.is_borrowed() {
+            slot.set_status(Status::BEGUN, true);
+            (0..slot.links().hooks.len()).for_each(|position| self.catch(|| slot.begin_destroy(position)));
+        }
+    }
+
+    /// Drops the value and frees the slot, or leaves that for later. Call inside `while_ending`.
+    pub fn finish_ending(&self, object: Obj<Object>) {
+        let Some(slot) = self.killed(object) else { return };
+        if slot.is_borrowed() {
+            return slot.set_hint(Hints::AWAITED, true);
+        }
+        if !slot.links().hooks.is_empty() && !slot.is(Status::UNANNOUNCED) {
+            self.begin_destroy(slot);
+            let mut is_ready = true;
+            if !self.endings.is_impatient.get() {
+                self.catch(|| is_ready = slot.is_ready_for_finish_destroy());
+            }
+            if !is_ready {
+                return self.endings.waiting.borrow_mut().push(object);
+            }
+        }
+        self.catch(|| slot.drop_value());
+        if slot.hints(Hints::EXTRAS) {
+            self.burials.forget(slot);
+            self.catch(|| self.watch(|watcher| watcher.freed(self, slot)));
+        }
+        if slot.is_owned_or_owner()
+            && let Some(follower) = self.endings.followers.borrow_mut().remove(&slot.index())
+        {
+            self.endings.queue.borrow_mut().to_finish.push_front(follower);
+        }
+        self.free(slot);
+    }
+
+    /// Runs users' code, and keeps the first panic for the end of `while_ending`.
+    #[inline]
+    pub fn catch(&self, f: impl FnOnce()) {
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(f)) {
+            self.endings.first_panic.set(self.endings.first_panic.take().or(Some(panic)));
+        }
+    }
+
+    /// Runs users' code. Inside `while_ending`, its panic waits for the end of that.
+    pub fn catch_if_ending(&self, f: impl FnOnce()) {
+        if self.is_ending() { self.catch(f) } else { f() }
+    }
+
+    #[inline]
+    pub fn is_ending(&self) -> bool {
+        self.endings.is_active.get()
+    }
+
+    /// Runs `f`, ends all that is queued, and then passes on the first panic in any of it. Inside
+    /// another `while_ending` it only runs `f`, and leaves the rest to that one.
+    pub fn while_ending<R>(&self, f: impl FnOnce() -> R) -> R {
+        if self.endings.is_active.replace(true) {
+            return f();
+        }
+        let result = {
+            let _done = OnExit(|| self.endings.is_active.set(false));
+            let result = f();
+            self.end_queued();
+            result
+        };
+        match self.endings.first_panic.take() {
+            Some(panic) if !std::thread::panicking() => resume_unwind(panic),
+            _ => result,
+        }
+    }
+
+    /// Ends what users' code has destroyed meanwhile. Call inside `while_ending`.
+    #[inline]
+    pub fn end_queued(&self) {
+        loop {
+            let mut queue = self.endings.queue.borrow_mut();
+            if let Some(object) = queue.to_begin.pop_front() {
+                drop(queue);
+                self.begin_ending(object);
+            } else if let Some(object) = queue.to_finish.pop_front() {
+                drop(queue);
+                self.finish_ending(object);
+            } else {
+                return;
+            }
+        }
+    }
+
+    /// Ends an object that was destroyed while it was borrowed, and no longer is.
+    pub(super) fn finish_after_borrow(&self, slot: Slot<'_>) {
+        self.while_ending(|| self.endings.queue.borrow_mut().to_finish.push_back(slot.handle()));
+    }
+
+    /// Asks again each object that was not ready, and ends those that now are.
+    pub fn poll_waiting(&self) {
+        if !self.endings.waiting.borrow().is_empty() {
+            self.while_ending(|| {
+                self.endings.queue.borrow_mut().to_finish.extend(self.endings.waiting.borrow_mut().drain(..))
+            });
+        }
+    }
+
+    /// How many destroyed objects are not ready to be dropped.
+    pub fn waiting_count(&self) -> usize {
+        self.endings.waiting.borrow().len()
+    }
+}

@@ -1,0 +1,64 @@
+//! Identity and lifetime: realms, names, outers, roots, counts, and the ways in which an object ends.
+
+mod absent;
+mod access;
+mod anchor;
+mod arguments;
+mod array;
+mod autorelease;
+mod barrier;
+mod burial;
+mod counts;
+mod current;
+mod defer;
+mod ending;
+mod heap;
+mod iterate;
+#[cfg(test)]
+mod limit_tests;
+mod locals;
+mod marks;
+mod methods;
+mod name_hash;
+mod naming;
+mod package;
+mod parts;
+mod paths;
+mod soft;
+mod storage;
+mod teardown;
+mod verify;
+mod view;
+mod weak;
+
+pub(crate) use absent::{absent_at, absent_path, is_placeholder, placeholder_for, placeholder_for_path, returned};
+pub(crate) use access::or_panic;
+pub use anchor::Anchor;
+pub(crate) use anchor::Anchors;
+pub(crate) use arguments::NameArgument;
+pub use arguments::{IntoName, IntoOuter};
+pub use array::{FUObjectArray, FUObjectItem, ObjectArray, ObjectItem};
+pub use autorelease::{autorelease_pool, drain_autorelease_pool};
+pub use burial::Tombstone;
+pub use counts::Strong;
+pub use current::Realm;
+pub use defer::defer;
+pub(crate) use ending::Condemned;
+pub(crate) use heap::{Heap, OnExit, Tie, Watcher, ignoring_panic, with_heap};
+pub use iterate::{Outcome, Visitor, VisitorMut, for_each, for_each_mut, objects, try_for_each, try_for_each_mut};
+pub(crate) use locals::with_local;
+pub(crate) use naming::Naming;
+pub use package::Package;
+pub(crate) use parts::{is_held, leaf_target, parts_held_by, parts_in, redirect, unheld_parts};
+pub use paths::{find_by_path, find_object};
+pub use soft::Soft;
+pub(crate) use storage::ClassStorage;
+pub(crate) use view::{Objects, View, with_objects};
+pub use weak::Weak;
+
+#[cfg(feature = "package")]
+pub(crate) use crate::store::Fields;
+pub(crate) use crate::store::{
+    CHUNK_SLOTS, Chunk, Gate, Hints, Lease, NO_INDEX, Reader, Siblings, Site, Slot, Status, Writer, path_separator,
+};
+pub use crate::store::{ObjectFlags, Ref, RefMut};

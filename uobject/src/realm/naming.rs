@@ -1,0 +1,242 @@
+//! The name hash, and generated names, which enter it only when a look-up needs them.
+#![forbid(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+
+use ahash::{AHashMap, RandomState};
+use indexmap::IndexSet;
+
+use super::name_hash::{Key, NameHash};
+use super::{ClassStorage, Heap, Hints, NO_INDEX, ObjectFlags, Siblings, Slot, Status};
+use crate::error::Result;
+use crate::name::{MAX_NUMBER, Name, Stem};
+use crate::store::Store;
+
+#[derive(Default)]
+pub(crate) struct Names {
+    hash: RefCell<NameHash>,
+    counters: elsa::FrozenVec<Box<Counter>>,
+    counter_of_stem: RefCell<AHashMap<Stem, usize>>,
+    /// The last answer of that map. Objects that are named in a row mostly share a stem.
+    latest_counter: Cell<Option<(Stem, usize)>>,
+}
+
+/// The numbers in use with one stem, in any outer.
+#[derive(Default)]
+struct Counter {
+    /// The next number to generate. All unhashed names lie below it.
+    next: Cell<u32>,
+    /// All hashed names lie below this.
+    hashed_below: Cell<u32>,
+    /// The chunks that may have unhashed names.
+    unhashed_chunks: RefCell<IndexSet<u32, RandomState>>,
+}
+
+impl Counter {
+    /// For a number that is at least `next`.
+    #[inline]
+    fn is_unused(&self, number: u32) -> bool {
+        number >= self.hashed_below.get() && number <= MAX_NUMBER
+    }
+}
+
+/// How a new object gets its name.
+#[derive(Clone, Copy)]
+pub(crate) enum Naming {
+    Generated,
+    /// A name that the caller has found free.
+    Given(Name),
+    /// The same, from a file. If it looks generated it may move the counter on and stay unhashed.
+    Saved(Name),
+}
+
+impl Names {
+    #[inline]
+    pub(super) fn counter_for(&self, stem: Stem) -> usize {
+        self.existing_counter(stem).unwrap_or_else(|| self.add_counter(stem))
+    }
+
+    #[inline]
+    fn existing_counter(&self, stem: Stem) -> Option<usize> {
+        match self.latest_counter.get() {
+            Some((latest, position)) if latest == stem => Some(position),
+            _ => self.look_up_counter(stem),
+        }
+    }
+
+    fn look_up_counter(&self, stem: Stem) -> Option<usize> {
+        let position = *self.counter_of_stem.borrow().get(&stem)?;
+        self.latest_counter.set(Some((stem, position)));
+        Some(position)
+    }
+
+    #[cold]
+    fn add_counter(&self, stem: Stem) -> usize {
+        let position = self.counters.len();
+        self.counters.push(Box::default());
+        self.counter_of_stem.borrow_mut().insert(stem, position);
+        position
+    }
+}
+
+#[inline]
+fn index_of(outer: Option<Slot<'_>>) -> u32 {
+    outer.map_or(NO_INDEX, Slot::index)
+}
+
+impl Names {
+    /// The live object with this name in `outer`, or the package with it.
+    #[inline]
+    fn find<'h>(&self, store: &'h Store, outer: Option<Slot<'_>>, name: Name) -> Option<Slot<'h>> {
+        let key = Key::new(index_of(outer), name);
+        self.find_hashed(store, key).or_else(|| {
+            let number = name.number()?;
+            let counter = &self.counters[self.existing_counter(key.stem)?];
+            if number >= counter.next.get() || counter.unhashed_chunks.borrow().is_empty() {
+                return None;
+            }
+            self.hash_generated_names(store, counter);
+            self.find_hashed(store, key)
+        })
+    }
+
+    #[inline]
+    fn find_hashed<'h>(&self, store: &'h Store, key: Key) -> Option<Slot<'h>> {
+        let index = self.hash.borrow().get(key)?;
+        store.slot_at(index).filter(|&slot| slot.is_alive())
+    }
+
+    #[cold]
+    fn hash_generated_names(&self, store: &Store, counter: &Counter) {
+        for chunk in counter.unhashed_chunks.take().into_iter().map(|first_index| store.slot(first_index).chunk()) {
+            chunk.slots_in(chunk.unhashed.words()).for_each(|slot| self.hash(slot));
+            chunk.unhashed.clear();
+            chunk.unhashed_in.set(0);
+        }
+    }
+
+    /// A condemned namesake may still be in the hash, and gives up its place.
+    #[inline]
+    pub fn hash(&self, slot: Slot<'_>) {
+        let (names, key) = (self, Key::new(slot.record().outer.get(), slot.name()));
+        if key.suffix != 0 {
+            names.counters[names.counter_for(key.stem)].hashed_below.update(|below| below.max(key.suffix));
+        }
+        names.hash.borrow_mut().insert(key, slot.index());
+        slot.set_status(Status::HASHED, true);
+    }
+
+    #[inline]
+    pub fn forget(&self, slot: Slot<'_>) {
+        if !slot.is(Status::HASHED) {
+            return slot.chunk().unhashed.unset(slot.index());
+        }
+        slot.set_status(Status::HASHED, false);
+        self.hash.borrow_mut().remove(Key::new(slot.record().outer.get(), slot.name()), slot.index());
+    }
+
+    /// Names an object that has just been put into `outer`.
+    #[inline(always)]
+    pub fn give(&self, storage: &ClassStorage, slot: Slot<'_>, outer: Option<Slot<'_>>, naming: Naming) {
+        let counter = &self.counters[storage.counter];
+        let name = match naming {
+            Naming::Generated if counter.is_unused(counter.next.get()) => {
+                Name::numbered(storage.stem, counter.next.get())
+            }
+            Naming::Generated => {
+                return self.give_hashed_name(slot, self.search_free_name(slot.store(), storage, outer));
+            }
+            Naming::Saved(name)
+                if name.stem_key() == storage.stem.key()
+                    && name
+                        .number()
+                        .is_some_and(|number| number >= counter.next.get() && counter.is_unused(number)) =>
+            {
+                name
+            }
+            Naming::Given(name) | Naming::Saved(name) => return self.give_hashed_name(slot, name),
+        };
+        counter.next.set(name.number().map_or(0, |number| number + 1));
+        slot.record().name.set(name);
+        let chunk = slot.chunk();
+        chunk.unhashed.set(slot.index());
+        let tag = storage.counter as u32 + 1;
+        if chunk.unhashed_in.replace(tag) != tag {
+            counter.unhashed_chunks.borrow_mut().insert(chunk.first_index());
+        }
+    }
+
+    #[inline]
+    fn give_hashed_name(&self, slot: Slot<'_>, name: Name) {
+        slot.record().name.set(name);
+        self.hash(slot);
+    }
+
+    #[cold]
+    fn search_free_name(&self, store: &Store, storage: &ClassStorage, outer: Option<Slot<'_>>) -> Name {
+        let counter = &self.counters[storage.counter];
+        loop {
+            if counter.next.get() > MAX_NUMBER {
+                self.hash_generated_names(store, counter);
+                counter.next.set(0);
+            }
+            let name = Name::numbered(storage.stem, counter.next.get());
+            let is_free = self.find(store, outer, name).is_none();
+            counter.next.update(|next| next + 1);
+            if is_free {
+                return name;
+            }
+        }
+    }
+
+    /// Takes back the latest generated name, after the object that had it has failed to be built.
+    pub fn take_back(&self, storage: &ClassStorage, name: Name) {
+        let counter = &self.counters[storage.counter];
+        if let Some(number) = name.number().filter(|number| number + 1 == counter.next.get()) {
+            counter.next.set(number);
+        }
+    }
+}
+
+impl Heap {
+    /// The live object with this name in `outer`, or the package with it.
+    #[inline]
+    pub fn find_named(&self, outer: Option<Slot<'_>>, name: Name) -> Option<Slot<'_>> {
+        self.names.find(self, outer, name)
+    }
+
+    /// The same, also among the objects that lie buried with `outer`.
+    pub fn find_named_even_buried<'h>(&'h self, outer: Slot<'h>, name: Name) -> Option<Slot<'h>> {
+        let mut inner = std::iter::successors(outer.first_inner(Siblings::OldestFirst), |slot| {
+            slot.next_sibling(Siblings::OldestFirst)
+        });
+        if outer.is_buried() { inner.find(|slot| slot.name() == name) } else { self.find_named(Some(outer), name) }
+    }
+
+    /// Takes a slot for a new object and enters it in its outer, so far without a value.
+    #[inline(always)]
+    pub fn register(
+        &self,
+        storage: &ClassStorage,
+        outer: Option<Slot<'_>>,
+        naming: Naming,
+        flags: ObjectFlags,
+    ) -> Result<Slot<'_>> {
+        let slot = self.allocate(storage, flags, Status::UNANNOUNCED)?;
+        if flags.contains(ObjectFlags::CLASS_DEFAULT_OBJECT) || outer.is_some_and(|outer| outer.hints(Hints::HIDDEN)) {
+            slot.set_hint(Hints::HIDDEN, true);
+            self.barrier.note_root(slot);
+        }
+        slot.attach(outer);
+        self.names.give(storage, slot, outer, naming);
+        storage.count(slot, 1);
+        Ok(slot)
+    }
+}
+
+#[cfg(test)]
+impl Names {
+    pub fn skip_to_number(&self, storage: &ClassStorage, number: u32) {
+        self.counters[storage.counter].next.set(number);
+    }
+}

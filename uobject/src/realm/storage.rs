@@ -1,0 +1,254 @@
+//! The chunks and counts that a realm keeps for each class, and the taking and freeing of slots.
+#![forbid(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+
+use super::{CHUNK_SLOTS, Chunk, Gate, Heap, Hints, NO_INDEX, ObjectFlags, Slot, Status};
+use crate::class::{Class, Links};
+use crate::error::{Result, error};
+use crate::handle::{Obj, Object};
+use crate::name::Stem;
+
+/// One class in one realm.
+pub(crate) struct ClassStorage {
+    pub links: &'static Links,
+    position: u32,
+    /// The first index of each of its chunks.
+    pub chunks: RefCell<Vec<u32>>,
+    /// The chunk that new objects go to, and the others that have room.
+    pub(super) current: Cell<u32>,
+    open: RefCell<Vec<u32>>,
+    /// Live objects, with the class default object and those inside such objects.
+    pub live: Cell<usize>,
+    pub hidden: Cell<usize>,
+    pub default_object: Cell<Obj<Object>>,
+    pub is_building_default: Cell<bool>,
+    /// Someone listens for what happens to its objects, so they are born `ARMED`.
+    pub is_observed: Cell<bool>,
+    /// Not just anyone may create the class: it is abstract, a package, or has a creator.
+    pub is_restricted: bool,
+    /// The stem of its generated names, and the position of their counter.
+    pub(super) stem: Stem,
+    pub(super) counter: usize,
+}
+
+impl ClassStorage {
+    /// Counts an object in, as it comes to life, or out.
+    #[inline(always)]
+    pub(super) fn count(&self, slot: Slot<'_>, change: isize) {
+        self.live.update(|live| live.wrapping_add_signed(change));
+        if slot.hints(Hints::HIDDEN) {
+            self.hidden.update(|hidden| hidden.wrapping_add_signed(change));
+        }
+    }
+
+    /// Whether no code has to run when one of its objects ends.
+    #[inline]
+    pub fn ends_silently(&self) -> bool {
+        self.links.is_inert && !self.is_observed.get()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Classes {
+    /// In order of first use in this realm, which is the order in which loops visit classes.
+    all: elsa::FrozenVec<Box<ClassStorage>>,
+    by_class_id: RefCell<Vec<u32>>,
+    /// Chunks that have no slab.
+    spare: RefCell<Vec<u32>>,
+}
+
+impl Classes {
+    pub fn iter(&self) -> impl Iterator<Item = &ClassStorage> {
+        (0..self.all.len()).map(|position| &self.all[position])
+    }
+
+    #[inline]
+    pub fn of(&self, slot: Slot<'_>) -> &ClassStorage {
+        &self.all[slot.chunk().storage.get() as usize]
+    }
+
+    /// The storage of a class that this realm has used.
+    #[inline(always)]
+    pub fn get(&self, class: &'static Class) -> Option<&ClassStorage> {
+        let position = *self.by_class_id.borrow().get(class.links().id)?;
+        self.all.get(position as usize)
+    }
+}
+
+impl Heap {
+    #[inline]
+    pub fn storage(&self, class: &'static Class) -> Result<&ClassStorage> {
+        self.classes.get(class).map_or_else(|| self.add_storage(class), Ok)
+    }
+
+    #[cold]
+    fn add_storage(&self, class: &'static Class) -> Result<&ClassStorage> {
+        let (links, stem) = (class.links(), Stem::intern(class.name())?);
+        let position = self.classes.all.len();
+        self.classes.all.push(Box::new(ClassStorage {
+            links,
+            position: position as u32,
+            chunks: RefCell::default(),
+            current: Cell::new(NO_INDEX),
+            open: RefCell::default(),
+            live: Cell::new(0),
+            hidden: Cell::new(0),
+            default_object: Cell::default(),
+            is_building_default: Cell::new(false),
+            is_observed: Cell::new(false),
+            is_restricted: class.is_abstract() || class.is_a::<super::Package>() || links.creator.is_some(),
+            stem,
+            counter: self.names.counter_for(stem.key()),
+        }));
+        let mut by_class_id = self.classes.by_class_id.borrow_mut();
+        let length = by_class_id.len().max(links.id + 1);
+        by_class_id.resize(length, NO_INDEX);
+        by_class_id[links.id] = position as u32;
+        drop(by_class_id);
+        self.watch(|watcher| watcher.class_added(self, &self.classes.all[position]));
+        Ok(&self.classes.all[position])
+    }
+
+    /// Takes a slot for an object that has no name, outer or value yet.
+    #[inline(always)]
+    pub(super) fn allocate(&self, storage: &ClassStorage, flags: ObjectFlags, status: Status) -> Result<Slot<'_>> {
+        let slot = match self.chunk(storage.current.get()).and_then(Chunk::allocate) {
+            Some(slot) if !self.gate_has(Gate::CLOSED) => slot,
+            taken => self.allocate_elsewhere(storage, taken)?,
+        };
+        slot.record().reset(flags, status);
+        if self.gate_has(Gate::MARKING | Gate::CONDEMNING | Gate::VISITING) {
+            self.barrier.spare(slot);
+            self.visits.note_birth(slot);
+        }
+        Ok(slot)
+    }
+
+    #[cold]
+    fn allocate_elsewhere(&self, storage: &ClassStorage, taken: Option<Slot<'_>>) -> Result<Slot<'_>> {
+        if self.gate_has(Gate::CLOSED) {
+            taken.into_iter().for_each(Slot::free);
+            return Err(error!(NotAllowed, "the realm is being dropped, and its destructors keep creating objects"));
+        }
+        loop {
+            if let Some(full) = self.chunk(storage.current.replace(NO_INDEX)) {
+                full.is_open.set(false);
+            }
+            let open = storage.open.borrow_mut().pop().map(|first_index| self.slot(first_index).chunk());
+            let chunk = match open {
+                Some(chunk) if chunk.is_open.get() && chunk.storage.get() == storage.position => chunk,
+                // It has lost its slab since it was listed.
+                Some(_) => continue,
+                None => self.add_chunk(storage)?,
+            };
+            storage.current.set(chunk.first_index());
+            if let Some(slot) = chunk.allocate() {
+                return Ok(slot);
+            }
+        }
+    }
+
+    fn add_chunk(&self, storage: &ClassStorage) -> Result<&Chunk> {
+        let spare = self.classes.spare.borrow_mut().pop().and_then(|first_index| self.chunk(first_index));
+        let chunk = spare.map_or_else(|| self.take_chunk(), Ok)?;
+        self.dedicate(chunk, storage.links);
+        chunk.storage.set(storage.position);
+        chunk.position.set(storage.chunks.borrow().len() as u32);
+        chunk.is_open.set(true);
+        // While a collection marks, its marks count; afterwards there is nothing here to condemn.
+        chunk.swept_in.set(self.cycle.get().wrapping_sub(self.gate_has(Gate::MARKING).into()));
+        storage.chunks.borrow_mut().push(chunk.first_index());
+        Ok(chunk)
+    }
+
+    /// Makes the slot of a destroyed object available again.
+    #[inline(always)]
+    pub fn free(&self, slot: Slot<'_>) {
+        slot.free();
+        slot.chunk().marks.unset(slot.index());
+        self.note_room(slot.chunk());
+    }
+
+    #[inline]
+    fn note_room(&self, chunk: &Chunk) {
+        if !chunk.is_open.replace(true) {
+            self.classes.of(chunk.slot(0)).open.borrow_mut().push(chunk.first_index());
+        }
+    }
+
+    /// Ends, in one pass, those of a chunk's unmarked `garbage` whose end runs no code and touches no
+    /// object but their siblings. Gives the rest. Meanwhile it fetches the slots of the `upcoming` chunk.
+    pub fn free_simple_garbage(
+        &self,
+        chunk: &Chunk,
+        garbage: [u64; CHUNK_SLOTS / 64],
+        upcoming: &Chunk,
+    ) -> [u64; CHUNK_SLOTS / 64] {
+        if garbage == [0; _] || chunk.links().is_none() || !self.classes.of(chunk.slot(0)).ends_silently() {
+            return garbage;
+        }
+        // Neighbours in the chunk are mostly neighbours in their outer too, and leave it together.
+        let mut stretch: Option<(Slot<'_>, Slot<'_>)> = None;
+        let mut freed = garbage;
+        for (word, base) in freed.iter_mut().zip([0, 64, 128, 192]) {
+            let mut pending = *word;
+            while pending != 0 {
+                let (bit, slot) = (pending.trailing_zeros(), chunk.slot(base + pending.trailing_zeros()));
+                pending &= pending - 1;
+                upcoming.prefetch_slot(slot.index());
+                let is_unusual = slot.is_dead() || slot.is_borrowed() || slot.hints(Hints::EXTRAS | Hints::HIDDEN);
+                if is_unusual
+                    || slot.has_inner_objects()
+                    || slot.is_owned_or_owner()
+                    || slot.is(Status::SAVED)
+                    || slot.record().outer.get() == NO_INDEX
+                {
+                    *word ^= 1 << bit;
+                    continue;
+                }
+                if slot.is(Status::HASHED) {
+                    self.names.forget(slot);
+                }
+                stretch = match stretch {
+                    Some((first, last)) if last.is_followed_by(slot) => Some((first, slot)),
+                    ended => {
+                        ended.inspect(|&(first, last)| first.detach_through(last));
+                        Some((slot, slot))
+                    }
+                };
+            }
+        }
+        stretch.inspect(|&(first, last)| first.detach_through(last));
+        if freed != [0; _] {
+            chunk.free_all(freed);
+            let count = freed.iter().map(|word| word.count_ones() as usize).sum::<usize>();
+            self.classes.of(chunk.slot(0)).live.update(|live| live - count);
+            self.note_room(chunk);
+        }
+        std::array::from_fn(|word| garbage[word] & !freed[word])
+    }
+
+    /// Gives the slab of an empty chunk back to the allocator, and says how large it was.
+    pub fn release_if_empty(&self, chunk: &Chunk) -> usize {
+        // A running loop knows its place by the order of the storage's chunks.
+        if !chunk.is_empty() || chunk.links().is_none() || self.gate_has(Gate::VISITING) {
+            return 0;
+        }
+        let storage = self.classes.of(chunk.slot(0));
+        let mut chunks = storage.chunks.borrow_mut();
+        let position = chunk.position.get();
+        chunks.swap_remove(position as usize);
+        if let Some(&moved) = chunks.get(position as usize) {
+            self.slot(moved).chunk().position.set(position);
+        }
+        if storage.current.get() == chunk.first_index() {
+            storage.current.set(NO_INDEX);
+        }
+        let bytes = chunk.slab_bytes();
+        chunk.is_open.set(false);
+        self.release_slab(chunk);
+        self.classes.spare.borrow_mut().push(chunk.first_index());
+        bytes
+    }
+}

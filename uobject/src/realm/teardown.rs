@@ -1,0 +1,53 @@
+//! What a realm does when its last handle and guard are gone.
+#![forbid(unsafe_code)]
+
+use super::{Condemned, Gate, Heap, Status};
+
+/// Destructors may create objects, which the next round destroys. After this many, they may not.
+const OPEN_ROUNDS: usize = 8;
+
+pub(super) fn tear_down(heap: &Heap) {
+    heap.endings.is_impatient.set(true);
+    heap.while_ending(|| {
+        for round in 0..=OPEN_ROUNDS {
+            heap.set_gate(Gate::CLOSED, round == OPEN_ROUNDS);
+            abandon_collection(heap);
+            heap.watch(|watcher| watcher.close(heap));
+            heap.catch(|| heap.deferred.clear(heap));
+            let was_empty = !end_all_objects(heap);
+            heap.drop_locals();
+            if was_empty && heap.used_slots().next().is_none() {
+                break;
+            }
+        }
+    });
+    heap.set_gate(Gate::CLOSED, false);
+    heap.endings.is_impatient.set(false);
+}
+
+/// The collector's own state goes with the locals. No collection can start inside `while_ending`.
+fn abandon_collection(heap: &Heap) {
+    heap.set_gate(Gate::MARKING | Gate::CONDEMNING, false);
+    heap.barrier.touched.take();
+}
+
+/// Says whether there were any.
+fn end_all_objects(heap: &Heap) -> bool {
+    let mut condemned = Condemned::default();
+    let followers: ahash::AHashSet<_> = heap.endings.followers.borrow().values().copied().collect();
+    let unfinished = heap.used_slots().filter(|slot| slot.is(Status::KILLED)).map(|slot| slot.handle());
+    condemned.to_finish.extend(unfinished.filter(|object| !followers.contains(object)));
+    condemned.to_begin.clone_from(&condemned.to_finish);
+    for slot in heap.used_slots() {
+        if !slot.is(Status::KILLED) {
+            heap.condemn(slot, &mut condemned);
+        }
+    }
+    let were_any = !condemned.to_finish.is_empty();
+    condemned.to_begin.into_iter().for_each(|object| heap.begin_ending(object));
+    for object in condemned.to_finish {
+        heap.finish_ending(object);
+        heap.end_queued();
+    }
+    were_any
+}

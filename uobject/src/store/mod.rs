@@ -1,0 +1,43 @@
+//! The unsafe heart of the library: slots, the memory of values, borrows and the realm's lock.
+//!
+//! Everything here is safe to call in any order. It rests on four rules:
+//! 1. A `&Store` exists only on the thread that holds its realm's lock.
+//! 2. The cells of a chunk are touched only through the store that owns it, and a store gives its
+//!    chunks back only when it is dropped.
+//! 3. A slot's generation grows whenever it gets a new object, and never wraps. No handle is
+//!    ahead of its slot. So one that matches leads to the object that it was made for, whose class
+//!    never changes, and one that does not match never will.
+//! 4. A value is reached only under its slot's borrow state, and memory is freed or reused only
+//!    when that shows no borrow and no value.
+#![allow(unsafe_code, reason = "see the rules above")]
+
+mod bitmap;
+mod borrow;
+mod chunk;
+mod guards;
+mod host;
+mod lease;
+mod lock;
+mod mailbox;
+mod memory;
+mod open_borrows;
+mod record;
+mod slot;
+mod tree;
+mod typed;
+mod visit;
+
+#[cfg(feature = "package")]
+pub(crate) use borrow::Fields;
+pub(crate) use borrow::{Borrow, Reader, Site, Writer};
+pub(crate) use chunk::{CHUNK_SLOTS, Chunk, NO_INDEX, prefetch_header};
+pub use guards::{Ref, RefMut};
+pub(crate) use host::{Gate, Host, Store};
+pub(crate) use lease::Lease;
+pub(crate) use lock::{Owner, Whereabouts, thread_id, whereabouts, with_entered_slot, with_host, with_host_if_at_hand};
+pub(crate) use mailbox::{Mail, Mailbox};
+pub use record::ObjectFlags;
+pub(crate) use record::Status;
+pub(crate) use slot::{Hints, Slot};
+pub(crate) use tree::{Siblings, path_separator};
+pub(crate) use visit::Visit;

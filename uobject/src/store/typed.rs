@@ -1,0 +1,74 @@
+//! Every place where a handle gets a type, or is trusted to have one.
+
+use std::ops::Deref;
+
+use super::Store;
+use super::{Host, Reader, Ref, RefMut, Site, Slot, Writer};
+use crate::class::{BaseOf, Class, HookCall, ObjectType};
+use crate::error::Result;
+use crate::handle::{Obj, Object};
+
+impl Slot<'_> {
+    /// The handle of a slot in use, if its object is a `T`.
+    #[inline]
+    pub fn typed<T: ObjectType + ?Sized>(self) -> Option<Obj<T>> {
+        // SAFETY: the class was just checked, and this generation names no other object.
+        (self.is_used() && T::includes(self.class())).then(|| unsafe { self.handle().assume() })
+    }
+}
+
+impl<T: ?Sized> Obj<T> {
+    /// The same handle, as one to a parent class, or to an interface that the class or a parent implements.
+    #[inline]
+    pub fn upcast<Base: BaseOf<T> + ?Sized>(&self) -> Obj<Base> {
+        // SAFETY: `BaseOf` promises that every `T` is a `Base`.
+        unsafe { self.erase().assume() }
+    }
+}
+
+impl<T: ObjectType + ?Sized> Ref<T> {
+    #[inline(always)]
+    pub(crate) fn of<H: Host + Deref<Target = Store>>(object: Obj<T>, at: Site) -> Result<Self> {
+        // SAFETY: the handle matched, so the object is the `T` that it was made for.
+        Reader::of::<H>(object.erase(), at).map(|reader| unsafe { Ref::new(reader) })
+    }
+}
+
+impl<T: ObjectType + ?Sized> RefMut<T> {
+    #[inline(always)]
+    pub(crate) fn of<H: Host + Deref<Target = Store>>(object: Obj<T>, at: Site) -> Result<Self> {
+        // SAFETY: the handle matched, so the object is the `T` that it was made for.
+        Writer::of::<H>(object.erase(), at).map(|writer| unsafe { RefMut::new(writer) })
+    }
+}
+
+impl Store {
+    /// `object` with a type, if its chunk holds `T`s or its object is gone for good. The first spares a
+    /// look at its slot, which is seldom in the cache.
+    #[inline]
+    pub(crate) fn retype<T: ObjectType + ?Sized>(&self, object: Obj<Object>) -> Option<Obj<T>> {
+        let slot = self.slot_at(object.index())?;
+        let fits = slot.chunk().links().is_some_and(|links| T::includes(links.class));
+        // SAFETY: an object that is alive or buried has its chunk's class, and by rule 3 any other handle stays dead.
+        (fits || !slot.is_used() || !slot.matches(object)).then(|| unsafe { object.assume() })
+    }
+
+    /// Runs one hook of each class in the object's chain, base first, while the object is alive.
+    /// Only `migrate` can fail.
+    #[inline]
+    pub(crate) fn call_hooks(&self, object: Obj<Object>, call: &mut HookCall<'_>) -> Result<()> {
+        let Some(links) = self.find(object).map(Slot::links).filter(|links| !links.hooks.is_empty()) else {
+            return Ok(());
+        };
+        links.lineage.iter().try_for_each(|&class| self.call_hook_of(class, object, call))
+    }
+
+    /// Runs one hook of the class `of`, if it has hooks and the object is alive and one of it.
+    pub(crate) fn call_hook_of(&self, of: &'static Class, object: Obj<Object>, call: &mut HookCall<'_>) -> Result<()> {
+        match (of.declared.hooks, self.find(object)) {
+            // SAFETY: the object was just seen to be of the class whose hooks these are.
+            (Some(hooks), Some(slot)) if slot.class().derives_from(of) => unsafe { (hooks.call)(object, call) },
+            _ => Ok(()),
+        }
+    }
+}

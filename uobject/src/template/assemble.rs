@@ -1,0 +1,267 @@
+//! Building one registered object, finishing a tree of them, and undoing it all after a failure.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use super::defaults::{configure_named, matches_constructor};
+use super::initializer::make_subobject_fields;
+use super::instancing::Copier;
+use super::recycle::bury_as_it_was;
+use super::{InstancingGraph, Request, lineage};
+use crate::change::{self, Link, nest};
+use crate::class::{HookCall, ObjectInitializer};
+use crate::error::{ErrorKind, Result, error};
+use crate::handle::{Obj, Object};
+use crate::realm::{Heap, Hints, ObjectFlags, Reader, Siblings, Slot, Status, Tombstone, Writer, ignoring_panic};
+use crate::reflect::{Contents, Tracer};
+
+/// What a new object is a copy of.
+#[derive(Clone, Copy)]
+pub(super) struct Source {
+    pub template: Option<Obj<Object>>,
+    pub default: Obj<Object>,
+}
+
+impl Source {
+    #[inline]
+    pub fn object(self) -> Obj<Object> {
+        self.template.unwrap_or(self.default)
+    }
+}
+
+/// Destroys an object with all inside it, unless its build completes.
+pub(super) struct Rollback<'h> {
+    heap: &'h Heap,
+    object: Obj<Object>,
+    has_generated_name: bool,
+    pub is_recycled: bool,
+    /// What it held before it was recycled, if a journal wants that.
+    pub old_value: Option<Box<Tombstone>>,
+}
+
+impl<'h> Rollback<'h> {
+    #[inline]
+    pub fn new(heap: &'h Heap, object: Obj<Object>, has_generated_name: bool) -> Self {
+        Self { heap, object, has_generated_name, is_recycled: false, old_value: None }
+    }
+
+    pub fn object(&self) -> Obj<Object> {
+        self.object
+    }
+
+    /// Keeps the object, unless code that ran while it was built has destroyed it.
+    #[inline]
+    pub fn complete(mut self) -> Result<Slot<'h>> {
+        let (heap, object) = (self.heap, self.object);
+        let slot =
+            heap.find(object).ok_or_else(|| error!(Dead, "the object was destroyed while it was being created"))?;
+        let old_value = self.old_value.take();
+        std::mem::forget(self);
+        if let Some(value) = old_value {
+            change::note_recycling(heap, object, *value);
+        }
+        Ok(slot)
+    }
+}
+
+impl Drop for Rollback<'_> {
+    #[cold]
+    fn drop(&mut self) {
+        let heap = self.heap;
+        let unfinished = || heap.buried(self.object).ok().filter(|slot| slot.is(Status::UNANNOUNCED));
+        let Some(slot) = heap.find(self.object).or_else(unfinished) else { return };
+        slot.set_hint(Hints::CONSTRUCTING, false);
+        if self.is_recycled {
+            // Listeners know it from before, but its new value may never have been complete.
+            slot.set_status(Status::BEGUN, slot.is(Status::UNANNOUNCED));
+            slot.set_status(Status::UNANNOUNCED, false);
+        }
+        if self.old_value.take().is_some_and(|value| value.swap_value(heap, self.object).is_ok()) {
+            return ignoring_panic(|| bury_as_it_was(heap, self.object));
+        }
+        let (storage, name) = (heap.classes.of(slot), slot.name());
+        heap.discard(slot);
+        if self.has_generated_name {
+            heap.names.take_back(storage, name);
+        }
+    }
+}
+
+/// Writes the field defaults, makes the `subobject` fields and runs the constructors.
+#[inline]
+pub(super) fn construct_value(
+    heap: &Heap,
+    object: Obj<Object>,
+    template: Option<Obj<Object>>,
+    request: &Request,
+) -> Result<Writer> {
+    nest(heap, || {
+        let slot = heap.resolve(object)?;
+        slot.set_hint(Hints::CONSTRUCTING, true);
+        let mut writer = Writer::construct(heap, slot, request.at);
+        make_subobject_fields(heap, &mut writer, request.at)?;
+        let mut init = ObjectInitializer { object, template, failure: None, has_failed_part: false };
+        let outcome = catch_unwind(AssertUnwindSafe(|| writer.run_constructors(&mut init)));
+        match (init.failure, outcome) {
+            // A constructor that went on with the dead handle of a failed subobject may have
+            // panicked. The failure is the cause.
+            (Some(failure), _) if init.has_failed_part || failure.kind() == ErrorKind::Limit => Err(failure),
+            (Some(failure), _) => Err(failure.context(format_args!("constructing {}", slot.path()))),
+            (None, Err(panic)) => resume_unwind(panic),
+            (None, Ok(())) => Ok(writer),
+        }
+    })
+}
+
+/// Whether a copy of this object must refer to the copy instead. In doubt, it says yes.
+#[inline(always)]
+fn may_refer_to_itself(slot: Slot<'_>) -> bool {
+    #[inline(never)]
+    fn search(slot: Slot<'_>) -> bool {
+        let mut tracer = Tracer::new(Contents::HANDLES);
+        // A hand-written `Value` may do anything while it is traced.
+        let is_found = slot.links().contents.contains(Contents::SOFT)
+            || slot.peek(|value| value.raw_trace(&mut tracer)).is_none()
+            || !slot.is_alive()
+            || tracer.found.contains(&slot.handle());
+        slot.set_hint(Hints::SELFLESS, !is_found);
+        is_found
+    }
+    !slot.hints(Hints::SELFLESS) && search(slot)
+}
+
+/// Whether a copy of the bytes of `from` is all that [`assemble`] would come to.
+#[inline(always)]
+pub(super) fn is_copied_as_bytes(heap: &Heap, request: &Request, from: Slot<'_>) -> bool {
+    let links = from.links();
+    links.is_plain
+        && !request.transients_from_defaults
+        && (request.name.is_none() || configure_named(heap, links).is_none())
+        && !may_refer_to_itself(from)
+        && from.is_readable()
+}
+
+/// Constructs a registered object and its parts, and copies their properties from `source`. Gives which copy stands
+/// for which original, if there are parts or `given` asks.
+pub(super) fn assemble(
+    heap: &Heap,
+    object: Obj<Object>,
+    request: &Request,
+    source: Source,
+    given: Option<&InstancingGraph>,
+) -> Result<Option<InstancingGraph>> {
+    let mut writer = construct_value(heap, object, source.template, request)?;
+    let (links, mut copies) = (writer.slot().links(), None);
+    let from = heap.resolve(source.object()).map_err(|error| error.context("the template"))?;
+    let is_archetype = from.has_flag(ObjectFlags::ARCHETYPE);
+    let has_parts = links.contents.contains(Contents::INSTANCED) || writer.slot().has_inner_objects();
+    if source.template.is_none() && matches_constructor(heap, from) {
+        if !links.copy_config.steps().is_empty() {
+            writer.copy_from(&Reader::within(heap, source.default, request.at)?, &links.copy_config);
+        }
+    } else if has_parts || given.is_some() || request.transients_from_defaults || may_refer_to_itself(from) {
+        let copies = copies.insert(InstancingGraph::new());
+        let mut copier = Copier::new(heap, request, copies);
+        copier.add_root(source.object(), writer);
+        writer = copier.run(given)?.pop().expect("a root keeps its writer");
+        // What a class default object's constructor makes is found by its name.
+        let is_followed = |&(original, _): &(Obj<Object>, _)| {
+            is_archetype
+                || (source.template.is_none()
+                    && !original.flags().intersects(ObjectFlags::CLASS_DEFAULT_OBJECT | ObjectFlags::DEFAULT_SUBOBJECT))
+        };
+        for pair @ (original, copy) in copies.pairs() {
+            let default_part = || {
+                lineage::link_of(heap, heap.find(original)?)
+                    .map(|link| link.template)
+                    .filter(|&part| heap.find(part).is_some_and(Slot::is_built_in))
+            };
+            is_followed(&pair)
+                .then_some(original)
+                .or_else(default_part)
+                .inspect(|&template| link(heap, copy, template, object));
+        }
+    } else {
+        writer.copy_from(&Reader::within(heap, source.object(), request.at)?, &links.copy_all);
+        if is_archetype {
+            link(heap, object, source.object(), object);
+        }
+    }
+    if let Some(configure) = (!request.name.is_none()).then(|| configure_named(heap, links)).flatten() {
+        configure(object, links.class, writer.value_mut());
+    }
+    writer.slot().set_hint(Hints::CONSTRUCTING, false);
+    heap.barrier.touch(writer.slot());
+    Ok(copies)
+}
+
+fn link(heap: &Heap, copy: Obj<Object>, template: Obj<Object>, whole: Obj<Object>) {
+    // While an object was being recycled, users' code may have made its template follow it.
+    if let (Some(copy), Some(original)) = (heap.find(copy), heap.find(template))
+        && (!copy.hints(Hints::EXTRAS) || lineage::check_cycle(heap, copy, original).is_ok())
+    {
+        change::note_link(heap, copy, lineage::link_of(heap, copy));
+        lineage::set_link(heap, copy, Some(Link { template, whole }));
+    }
+}
+
+/// Announces an object that was built from `template`, with all that was built inside it, and runs their `post_init`.
+#[inline]
+pub(super) fn finish(
+    heap: &Heap,
+    root: Obj<Object>,
+    template: Option<Obj<Object>>,
+    copies: Option<&InstancingGraph>,
+    is_recycled: bool,
+) -> Result<()> {
+    let Some(slot) = heap.find(root) else { return Ok(()) };
+    if slot.has_inner_objects() {
+        return finish_trees(heap, &[root], copies, is_recycled).map(drop);
+    }
+    slot.set_status(Status::UNANNOUNCED, false);
+    let is_watched = change::is_creation_watched(heap, slot, heap.classes.of(slot));
+    match is_watched || !slot.links().hooks.is_empty() {
+        true => tell(heap, is_watched.then_some((root, template)).as_slice(), &[root], is_recycled.then_some(root)),
+        false => Ok(()),
+    }
+}
+
+/// The same for several. Gives all that was built, parts first.
+pub(super) fn finish_trees(
+    heap: &Heap,
+    roots: &[Obj<Object>],
+    copies: Option<&InstancingGraph>,
+    is_recycled: bool,
+) -> Result<Vec<Obj<Object>>> {
+    let is_new = |slot: &Slot<'_>| slot.is(Status::UNANNOUNCED) && !slot.hints(Hints::CONSTRUCTING) && slot.is_alive();
+    let root_slots = || roots.iter().filter_map(|&root| heap.find(root));
+    let watched = root_slots()
+        .flat_map(Slot::live_tree)
+        .filter(|slot| is_new(slot) && change::is_creation_watched(heap, *slot, heap.classes.of(*slot)));
+    let mut watched: Vec<_> = watched.map(|slot| (slot.handle(), None)).collect();
+    if let Some(copies) = copies.filter(|_| !watched.is_empty()) {
+        let is_template = |original| heap.find(original).is_some_and(|slot| !slot.hints(Hints::HIDDEN));
+        let sources: ahash::AHashMap<_, _> = copies.pairs().map(|(original, copy)| (copy, original)).collect();
+        watched.iter_mut().for_each(|(object, source)| {
+            *source = sources.get(object).copied().filter(|&original| is_template(original))
+        });
+    }
+    let made = root_slots().flat_map(|root| root.inner_first(Siblings::OldestFirst)).filter(is_new);
+    let made: Vec<_> = made.inspect(|slot| slot.set_status(Status::UNANNOUNCED, false)).map(Slot::handle).collect();
+    tell(heap, &watched, &made, roots.first().copied().filter(|_| is_recycled))?;
+    Ok(made)
+}
+
+#[inline]
+fn tell(
+    heap: &Heap,
+    watched: &[(Obj<Object>, Option<Obj<Object>>)],
+    made: &[Obj<Object>],
+    recycled: Option<Obj<Object>>,
+) -> Result<()> {
+    heap.barrier.pin(made, || {
+        if !watched.is_empty() {
+            change::created(heap, watched, recycled)?;
+        }
+        nest(heap, || made.iter().try_for_each(|&object| heap.call_hooks(object, &mut HookCall::PostInit)))
+    })
+}

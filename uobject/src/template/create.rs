@@ -1,0 +1,251 @@
+//! The steps of `new_object`.
+
+use std::panic::Location;
+
+use super::assemble::{Rollback, Source, assemble, finish, is_copied_as_bytes};
+use super::defaults::default_of;
+use super::recycle::clear_for_recycling;
+use super::{InstancingGraph, lineage, resolve_outer};
+use crate::change::{self, Link};
+use crate::class::{Class, Creatable, ObjectType};
+use crate::error::{Result, a, error};
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+use crate::realm::{
+    ClassStorage, Heap, Hints, IntoName, IntoOuter, Naming, ObjectFlags, Package, Site, Slot, Status, with_heap,
+};
+
+/// Creates an object named `name` inside `outer`, as a copy of `template` or of its class's defaults.
+///
+/// - `Name::NONE` gives a generated name such as `Enemy_0`; a bare `None` outer is the transient package.
+/// - If an object of exactly this class has the name, it is built anew in place, under the same handle.
+/// - A template of a subclass creates that subclass.
+///
+/// The object lives while it is reachable from a root. [`ObjectBuilder`] has the other options.
+///
+/// # Errors
+/// If the name is invalid or belongs to an object that cannot be recycled, the outer or template
+/// is dead or mutably borrowed, the class is abstract, or a constructor fails.
+#[doc(alias = "NewObject")]
+#[inline]
+#[track_caller]
+pub fn new_object<T: Creatable>(
+    outer: impl IntoOuter,
+    name: impl IntoName,
+    template: Option<Obj<T>>,
+) -> Result<Obj<T>> {
+    /// `build`, with the options that this call lacks compiled out.
+    #[inline(never)]
+    fn without_options<'h>(
+        heap: &'h Heap,
+        class: &'static Class,
+        outer: Option<Obj<Object>>,
+        name: Name,
+        template: Option<Obj<Object>>,
+        at: Site,
+    ) -> Result<Slot<'h>> {
+        steps(heap, &Request { template, ..Request::new(class, outer, name, at) }, None)
+    }
+    let (outer, name) = (outer.into_outer(), name.as_argument().for_object()?);
+    let (template, at) = (template.map(|template| template.erase()), Location::caller());
+    with_heap(|heap| without_options(heap, T::static_class(), outer, name, template, at).map(typed))
+}
+
+/// All that `new_object` can be told.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Request {
+    pub class: &'static Class,
+    /// None stands for the transient package.
+    pub outer: Option<Obj<Object>>,
+    /// Valid for an object, or `Name::NONE`.
+    pub name: Name,
+    pub template: Option<Obj<Object>>,
+    /// With `COUNTED`, the object starts with a count that the caller must adopt. With `OWNED`, the
+    /// caller acts for the outer, which must be the class's creator.
+    pub flags: ObjectFlags,
+    pub fail_if_exists: bool,
+    pub transients_from_defaults: bool,
+    /// The name comes from a file: see [`Naming::Saved`].
+    pub is_saved_name: bool,
+    pub at: Site,
+}
+
+impl Request {
+    #[inline]
+    pub fn new(class: &'static Class, outer: Option<Obj<Object>>, name: Name, at: Site) -> Self {
+        Self {
+            class,
+            outer,
+            name,
+            template: None,
+            flags: ObjectFlags::empty(),
+            fail_if_exists: false,
+            transients_from_defaults: false,
+            is_saved_name: false,
+            at,
+        }
+    }
+
+    #[inline]
+    fn naming(&self) -> Naming {
+        match self.name {
+            name if name.is_none() => Naming::Generated,
+            name if self.is_saved_name => Naming::Saved(name),
+            name => Naming::Given(name),
+        }
+    }
+}
+
+#[inline]
+fn class_of_template(heap: &Heap, wanted: &'static Class, template: Obj<Object>) -> Result<&'static Class> {
+    let slot = heap.resolve(template).map_err(|error| error.context("the template"))?;
+    if !slot.class().derives_from(wanted) {
+        return Err(error!(WrongType, "the template {} is {}, not {}", slot.path(), a(slot.class()), a(wanted)));
+    }
+    Ok(slot.class())
+}
+
+pub(super) fn check_creatable(
+    heap: &Heap,
+    class: &'static Class,
+    outer: Option<Obj<Object>>,
+    flags: ObjectFlags,
+) -> Result<()> {
+    if class.is_abstract() {
+        return Err(error!(NotAllowed, "the class {class} is abstract; create one of its subclasses"));
+    }
+    if class.is_a::<Package>() {
+        return Err(error!(NotAllowed, "a {class} has no outer; make it with `create_package`"));
+    }
+    let acting = outer.filter(|_| flags.contains(ObjectFlags::OWNED)).map(|outer| heap.resolve(outer)).transpose()?;
+    match (class.creator(), acting) {
+        (Some(creator), Some(acting)) if acting.class().derives_from(creator) => Ok(()),
+        (Some(creator), _) => Err(error!(NotAllowed, "only {} can create {}", a(creator), a(class))),
+        (None, Some(_)) => Err(error!(NotAllowed, "the class {class} has no creator")),
+        (None, None) => Ok(()),
+    }
+}
+
+/// For a slot that is a `T`.
+#[inline]
+pub(super) fn typed<T: ObjectType + ?Sized>(slot: Slot<'_>) -> Obj<T> {
+    slot.typed().expect("an object is of the requested class or a subclass")
+}
+
+/// Creates or recycles an object, and runs its `post_init`.
+#[inline]
+pub(crate) fn create_object(request: &Request) -> Result<Obj<Object>> {
+    with_heap(|heap| build(heap, request, None).map(Slot::handle))
+}
+
+/// The same, with its slot.
+#[inline(never)]
+pub(super) fn build<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGraph>) -> Result<Slot<'h>> {
+    steps(heap, request, graph)
+}
+
+#[inline(always)]
+fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGraph>) -> Result<Slot<'h>> {
+    let class =
+        request.template.map_or(Ok(request.class), |template| class_of_template(heap, request.class, template))?;
+    let storage = heap.storage(class)?;
+    if storage.is_restricted || request.flags.contains(ObjectFlags::OWNED) {
+        check_creatable(heap, class, request.outer, request.flags)?;
+    }
+    // These may run users' code, so the other handles are resolved after them.
+    let default = default_of(heap, storage)?;
+    let mut outer = resolve_outer(heap, request.outer)?;
+    let mut existing = if request.name.is_none() { None } else { heap.find_named(Some(outer), request.name) };
+    if existing.is_some_and(|part| part.is(Status::PART)) {
+        change::free_name(heap, outer, request.name)?;
+        outer = resolve_outer(heap, request.outer)?;
+        existing = heap.find_named(Some(outer), request.name);
+    }
+    let source = Source {
+        template: request.template.filter(|&template| template != default.handle()),
+        default: default.handle(),
+    };
+    let from = source.template.map_or(Ok(default), |template| heap.resolve(template))?;
+    if from.is_borrowed_mutably() {
+        return Err(from.borrow_conflict());
+    }
+    if existing.is_none() && graph.is_none() && is_copied_as_bytes(heap, request, from) {
+        // No code of users' runs, so nothing can fail halfway.
+        let slot = register(heap, request, storage, outer)?;
+        slot.copy_plain_value(from);
+        if from.has_flag(ObjectFlags::ARCHETYPE) {
+            lineage::set_link(heap, slot, Some(Link { template: from.handle(), whole: slot.handle() }));
+        }
+        if !change::is_creation_watched(heap, slot, storage) {
+            slot.set_status(Status::UNANNOUNCED, false);
+            return Ok(slot);
+        }
+        return announce(heap, Rollback::new(heap, slot.handle(), request.name.is_none()), source, None);
+    }
+    let Some(existing) = existing else {
+        let rollback = Rollback::new(heap, register(heap, request, storage, outer)?.handle(), request.name.is_none());
+        return fill(heap, rollback, request, source, graph);
+    };
+    let recycle = || fill(heap, clear_for_recycling(heap, existing, class, request, source)?, request, source, graph);
+    // Those that follow the old value must not see the object until it has the new one.
+    if existing.hints(Hints::EXTRAS) {
+        super::hold(Default::default(), || recycle().map(Slot::handle)).0.and_then(|object| heap.resolve(object))
+    } else {
+        recycle()
+    }
+}
+
+#[inline(always)]
+fn fill<'h>(
+    heap: &'h Heap,
+    rollback: Rollback<'h>,
+    request: &Request,
+    source: Source,
+    graph: Option<&mut InstancingGraph>,
+) -> Result<Slot<'h>> {
+    let copies = assemble(heap, rollback.object(), request, source, graph.as_deref())?;
+    let slot = announce(heap, rollback, source, copies.as_ref())?;
+    // The caller's graph learns only of a build that succeeds.
+    graph.zip(copies).into_iter().for_each(|(graph, copies)| graph.absorb(copies));
+    Ok(slot)
+}
+
+/// Takes the slot and the name.
+#[inline(always)]
+fn register<'h>(heap: &'h Heap, request: &Request, storage: &ClassStorage, outer: Slot<'_>) -> Result<Slot<'h>> {
+    let slot = heap.register(storage, Some(outer), request.naming(), request.flags)?;
+    settle_in(heap, slot, outer, request);
+    if request.flags.contains(ObjectFlags::COUNTED) {
+        heap.add_count(slot);
+    }
+    if request.flags.contains(ObjectFlags::OWNED) {
+        outer.set_status(Status::OWNS, true);
+        // The collector looks no further at a slot without this hint.
+        outer.set_hint(Hints::EXTRAS, true);
+    }
+    Ok(slot)
+}
+
+/// What a new object gets for its place, its thread and its flags.
+#[inline(always)]
+pub(super) fn settle_in(heap: &Heap, slot: Slot<'_>, outer: Slot<'_>, request: &Request) {
+    slot.note_site(request.at);
+    change::will_create(heap, slot, outer, !request.name.is_none());
+    if heap.is_off_game_thread() {
+        heap.barrier.note_async(slot);
+    }
+    if request.flags.contains(ObjectFlags::STANDALONE) {
+        heap.note_kept(slot);
+    }
+}
+
+#[inline]
+fn announce<'h>(
+    heap: &'h Heap,
+    rollback: Rollback<'h>,
+    source: Source,
+    copies: Option<&InstancingGraph>,
+) -> Result<Slot<'h>> {
+    finish(heap, rollback.object(), source.template, copies, rollback.is_recycled)?;
+    rollback.complete()
+}

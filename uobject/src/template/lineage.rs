@@ -1,0 +1,313 @@
+//! Who follows whom, and in which members.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use ahash::{AHashMap, RandomState};
+use indexmap::{IndexMap, IndexSet};
+
+use crate::change::{self, Extent, Link, Pin, Reversible};
+use crate::class::Class;
+use crate::error::{Result, error};
+use crate::handle::{Obj, Object};
+use crate::realm::{Heap, Hints, ObjectFlags, Package, Slot, Status, Tombstone, with_heap};
+
+/// The counterpart of a part that the instance has removed. It is never alive, and unlike an empty handle it stands for something.
+fn removed() -> Obj<Object> {
+    Obj::from_parts(u32::MAX, std::num::NonZeroU32::MIN)
+}
+
+type Counterparts = IndexMap<Obj<Object>, Obj<Object>, RandomState>;
+type ByObject<T> = AHashMap<Obj<Object>, T>;
+
+#[derive(Default)]
+pub(super) struct Lineage {
+    links: ByObject<Link>,
+    instances: ByObject<IndexSet<Obj<Object>, RandomState>>,
+    /// For each whole, its own part for each of its template's. One that is dead says that the instance has removed it.
+    counterparts: ByObject<Counterparts>,
+    pins: ByObject<BTreeMap<usize, Pin>>,
+    /// The parts whose counterpart the template has lost. They wait for an undo, for as long as that exists.
+    pub withheld: ByObject<Tombstone>,
+}
+
+/// `f` must run no users' code.
+pub(super) fn with_lineage<R>(heap: &Heap, f: impl FnOnce(&mut Lineage) -> R) -> R {
+    heap.local(|lineage: &RefCell<Lineage>| f(&mut lineage.borrow_mut()))
+}
+
+#[inline]
+fn read<R>(slot: Slot<'_>, heap: &Heap, f: impl FnOnce(&Lineage, Obj<Object>) -> Option<R>) -> Option<R> {
+    slot.hints(Hints::EXTRAS).then(|| with_lineage(heap, |lineage| f(lineage, slot.handle())))?
+}
+
+/// The template may be dead.
+#[inline]
+pub(super) fn link_of(heap: &Heap, slot: Slot<'_>) -> Option<Link> {
+    read(slot, heap, |lineage, object| lineage.links.get(&object).copied())
+}
+
+/// The objects that are linked to this one directly, buried ones too.
+pub(super) fn instances_of(heap: &Heap, slot: Slot<'_>) -> Vec<Obj<Object>> {
+    read(slot, heap, |lineage, object| Some(lineage.instances.get(&object)?.iter().copied().collect()))
+        .unwrap_or_default()
+}
+
+pub(super) fn has_instances(heap: &Heap, slot: Slot<'_>) -> bool {
+    read(slot, heap, |lineage, object| Some(!lineage.instances.get(&object)?.is_empty())) == Some(true)
+}
+
+pub(super) fn counterpart_in(heap: &Heap, whole: Obj<Object>, part: Obj<Object>) -> Option<Obj<Object>> {
+    with_lineage(heap, |lineage| lineage.counterparts.get(&whole)?.get(&part).copied())
+}
+
+/// The parts that were copied for a whole, dead ones too.
+pub(super) fn copied_parts(heap: &Heap, whole: Slot<'_>) -> Vec<Obj<Object>> {
+    read(whole, heap, |lineage, whole| Some(lineage.counterparts.get(&whole)?.values().copied().collect()))
+        .unwrap_or_default()
+}
+
+/// Notes that an instance does without one of its template's parts.
+pub(super) fn note_removed(heap: &Heap, whole: Obj<Object>, part: Obj<Object>) {
+    with_lineage(heap, |lineage| {
+        _ = lineage.counterparts.entry(whole).or_default().entry(part).or_insert_with(removed)
+    });
+}
+
+/// The same for a part that it has only taken out of its list, as the template's list loses it too. Nothing else would
+/// show that removal any more.
+pub(super) fn decline(heap: &Heap, whole: Obj<Object>, part: Obj<Object>) {
+    with_lineage(heap, |lineage| lineage.counterparts.entry(whole).or_default().insert(part, removed()));
+}
+
+/// Makes a part that has returned to its instance the counterpart of its template again, unless another is by now.
+pub(super) fn reinstate(heap: &Heap, slot: Slot<'_>) {
+    let is_vacant = |link: &Link| {
+        link.whole != slot.handle()
+            && !counterpart_in(heap, link.whole, link.template).is_some_and(|other| other.is_alive())
+    };
+    link_of(heap, slot).filter(is_vacant).inspect(|&link| set_link(heap, slot, Some(link)));
+}
+
+/// Which of a whole's parts stand for which of its template's, at another time.
+struct OtherCounterparts(Obj<Object>, Option<Counterparts>);
+
+impl Reversible for OtherCounterparts {
+    fn exchange(&mut self) {
+        with_heap(|heap| {
+            with_lineage(heap, |lineage| {
+                let present = lineage.counterparts.remove(&self.0);
+                lineage.counterparts.extend(std::mem::replace(&mut self.1, present).map(|other| (self.0, other)));
+            })
+        });
+    }
+
+    fn is_moot(&self) -> bool {
+        self.1.is_none() && with_heap(|heap| with_lineage(heap, |lineage| !lineage.counterparts.contains_key(&self.0)))
+    }
+}
+
+/// For an object that starts anew.
+pub(super) fn clear_counterparts(heap: &Heap, slot: Slot<'_>) {
+    let mut former = OtherCounterparts(slot.handle(), None);
+    former.exchange();
+    change::record_for(heap, slot, || former);
+}
+
+/// Makes the duplicate of an instance do without the parts that its original has removed.
+pub(super) fn copy_removals(
+    heap: &Heap,
+    original: Slot<'_>,
+    copy: Slot<'_>,
+    copy_of: &dyn Fn(Obj<Object>) -> Obj<Object>,
+) {
+    let parts = read(original, heap, |lineage, whole| lineage.counterparts.get(&whole).cloned()).unwrap_or_default();
+    let is_removed =
+        |own: Obj<Object>| copy_of(own) == own && !heap.buried(own).is_ok_and(|slot| is_withheld(heap, slot));
+    parts
+        .into_iter()
+        .filter(|&(_, own)| is_removed(own))
+        .for_each(|(part, _)| note_removed(heap, copy.handle(), copy_of(part)));
+}
+
+/// Sets or cuts the link, off the record. The caller has seen that the classes are equal and no cycle results.
+pub(super) fn set_link(heap: &Heap, slot: Slot<'_>, link: Option<Link>) {
+    let object = slot.handle();
+    if link.is_none() && !slot.hints(Hints::EXTRAS) {
+        return;
+    }
+    with_lineage(heap, |lineage| {
+        if let Some(old) = lineage.links.remove(&object) {
+            lineage.instances.get_mut(&old.template).map(|instances| instances.swap_remove(&object));
+            let parts =
+                lineage.counterparts.get_mut(&old.whole).filter(|parts| parts.get(&old.template) == Some(&object));
+            parts.map(|parts| parts.swap_remove(&old.template));
+        }
+        let Some(link) = link else { return };
+        lineage.links.insert(object, link);
+        if let Some(template) = heap.find_even_buried(link.template) {
+            template.set_hint(Hints::EXTRAS | Hints::ARMED, true);
+            lineage.instances.entry(link.template).or_default().insert(object);
+        }
+        if let Some(whole) = heap.find_even_buried(link.whole).filter(|&whole| whole != slot) {
+            whole.set_hint(Hints::EXTRAS, true);
+            lineage.counterparts.entry(link.whole).or_default().insert(link.template, object);
+        }
+    });
+    slot.set_hint(Hints::EXTRAS, true);
+    heap.barrier.touch(slot);
+}
+
+/// The same, as a change.
+pub(super) fn relink(heap: &Heap, object: Obj<Object>, link: Option<Link>) -> Result<()> {
+    let slot = heap.resolve(object)?;
+    if link_of(heap, slot) != link {
+        let slot = change::will_change(heap, slot, Extent::Beside)?;
+        change::note_link(heap, slot, link_of(heap, slot));
+        set_link(heap, slot, link);
+    }
+    Ok(())
+}
+
+pub(super) fn pins_of(heap: &Heap, slot: Slot<'_>) -> BTreeMap<usize, Pin> {
+    read(slot, heap, |lineage, object| lineage.pins.get(&object).cloned()).unwrap_or_default()
+}
+
+pub(super) fn pin_of(heap: &Heap, slot: Slot<'_>, member: usize) -> Option<Pin> {
+    read(slot, heap, |lineage, object| lineage.pins.get(&object)?.get(&member).copied())
+}
+
+pub(super) fn is_pinned(heap: &Heap, slot: Slot<'_>, member: usize) -> bool {
+    pin_of(heap, slot, member).is_some()
+}
+
+/// Off the record.
+pub(super) fn set_pinned(heap: &Heap, slot: Slot<'_>, member: usize, pin: Option<Pin>) {
+    if pin_of(heap, slot, member) != pin {
+        slot.set_hint(Hints::EXTRAS, true);
+        with_lineage(heap, |lineage| {
+            let pins = lineage.pins.entry(slot.handle()).or_default();
+            match pin {
+                Some(pin) => pins.insert(member, pin),
+                None => pins.remove(&member),
+            }
+        });
+    }
+}
+
+/// The same, as a change.
+pub(super) fn pin(heap: &Heap, object: Obj<Object>, member: usize, pin: Option<Pin>) -> Result<()> {
+    let slot = heap.resolve(object)?;
+    if pin_of(heap, slot, member) != pin {
+        set_pinned(heap, change::will_change(heap, slot, Extent::Standing(member))?, member, pin);
+    }
+    Ok(())
+}
+
+/// Forgets an object whose slot is being freed, and ends the parts that waited for it or inside it.
+pub(super) fn forget(heap: &Heap, slot: Slot<'_>) {
+    let object = slot.handle();
+    let ended = with_lineage(heap, |lineage| {
+        if let Some(link) = lineage.links.remove(&object) {
+            lineage.instances.get_mut(&link.template).map(|instances| instances.swap_remove(&object));
+        }
+        lineage.pins.remove(&object);
+        let instances = lineage.instances.remove(&object).into_iter().flatten();
+        let parts = lineage.counterparts.remove(&object).into_iter().flat_map(IndexMap::into_values);
+        Vec::from_iter(instances.chain(parts).chain([object]).filter_map(|part| lineage.withheld.remove(&part)))
+    });
+    drop(ended);
+}
+
+pub(super) fn is_withheld(heap: &Heap, slot: Slot<'_>) -> bool {
+    slot.is_buried() && with_lineage(heap, |lineage| lineage.withheld.contains_key(&slot.outermost().handle()))
+}
+
+/// Refuses a template that is `slot`, or follows it at any remove.
+pub(super) fn check_cycle(heap: &Heap, slot: Slot<'_>, template: Slot<'_>) -> Result<()> {
+    // A buried link counts, since it may come back.
+    let next = |&link: &Slot<'_>| heap.find_even_buried(link_of(heap, link)?.template);
+    if std::iter::successors(Some(heap.slot(template.index())), next).any(|link| link == slot) {
+        return Err(error!(
+            Cycle,
+            "{} cannot be made from {}, which is itself or follows it",
+            slot.path(),
+            template.path()
+        ));
+    }
+    Ok(())
+}
+
+pub(super) fn existing_default<'h>(heap: &'h Heap, class: &'static Class) -> Option<Slot<'h>> {
+    heap.find(heap.classes.get(class)?.default_object.get())
+}
+
+/// See [`Obj::archetype`]. A package has none.
+pub(super) fn archetype<'h>(heap: &'h Heap, slot: Slot<'h>) -> Option<Slot<'h>> {
+    let linked = |slot: Slot<'_>| heap.find(link_of(heap, slot)?.template);
+    let is_found_by_name = |slot: Slot<'_>| slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) && linked(slot).is_none();
+    let (mut top, mut parts) = (slot, Vec::new());
+    while let Some(outer) = top.outer().filter(|_| is_found_by_name(top)) {
+        parts.push(std::mem::replace(&mut top, outer));
+    }
+    let of_top = match top.has_flag(ObjectFlags::CLASS_DEFAULT_OBJECT) {
+        true => top.class().parent().and_then(|parent| existing_default(heap, parent)),
+        false => linked(top).or_else(|| existing_default(heap, top.class()).filter(|_| !top.class().is_a::<Package>())),
+    };
+    parts.into_iter().rev().fold(of_top, |of_outer, part| {
+        let namesake = of_outer.and_then(|outer| heap.find_named(Some(outer), part.name()));
+        namesake.filter(|namesake| namesake.class() == part.class()).or_else(|| existing_default(heap, part.class()))
+    })
+}
+
+/// The complete objects that follow `template` directly, buried ones too.
+pub(super) fn followers(heap: &Heap, template: Slot<'_>) -> Vec<Obj<Object>> {
+    let whole_of =
+        |&part: &Slot<'_>| heap.slot(part.index()).outer().filter(|_| part.has_flag(ObjectFlags::DEFAULT_SUBOBJECT));
+    let chain: Vec<_> = std::iter::successors(Some(heap.slot(template.index())), whole_of).collect();
+    // A default subobject without a link follows its namesake in its outer's archetype.
+    let mut found: Vec<Slot<'_>> = Vec::new();
+    for link in chain.into_iter().rev() {
+        let mut unlinked: Vec<_> =
+            found.into_iter().filter_map(|outer| heap.find_named_even_buried(outer, link.name())).collect();
+        if link.has_flag(ObjectFlags::CLASS_DEFAULT_OBJECT) {
+            unlinked.extend(heap.slots_even_buried(heap.classes.of(link)));
+            let children = heap.classes.iter().filter(|storage| storage.links.class.parent() == Some(link.class()));
+            unlinked.extend(children.filter_map(|storage| heap.find(storage.default_object.get())));
+        }
+        unlinked.retain(|&other| {
+            link_of(heap, other).is_none_or(|own| own.template != link.handle()) && archetype(heap, other) == Some(link)
+        });
+        found = unlinked;
+        found.extend(instances_of(heap, link).into_iter().filter_map(|instance| heap.find_even_buried(instance)));
+    }
+    found.into_iter().filter(|slot| !slot.is(Status::UNANNOUNCED)).map(Slot::handle).collect()
+}
+
+impl<T: ?Sized> Obj<T> {
+    /// The object that this one's values follow and are saved against: the `ARCHETYPE` template it
+    /// was made from; for a default subobject, its namesake in the outer's archetype; for a class
+    /// default object, the parent class's; and else its class's default object.
+    #[doc(alias = "GetArchetype")]
+    pub fn archetype(&self) -> Option<Obj<Object>> {
+        with_heap(|heap| archetype(heap, heap.find(self.erase())?).map(Slot::handle))
+    }
+
+    /// The template that it is linked to, which may be dead or absent.
+    pub(crate) fn linked_template(&self) -> Option<Obj<Object>> {
+        with_heap(|heap| Some(link_of(heap, heap.find(self.erase())?)?.template))
+    }
+
+    /// The live objects that are linked to this one directly.
+    pub(crate) fn linked_instances(&self) -> impl Iterator<Item = Obj<Object>> + use<T> {
+        with_heap(|heap| heap.find(self.erase()).map(|slot| instances_of(heap, slot)))
+            .into_iter()
+            .flatten()
+            .filter(Obj::is_alive)
+    }
+
+    /// By the positions of the members.
+    pub(crate) fn pinned_members(&self) -> BTreeMap<usize, Pin> {
+        with_heap(|heap| heap.find(self.erase()).map(|slot| pins_of(heap, slot))).unwrap_or_default()
+    }
+}

@@ -1,0 +1,43 @@
+//! Creating objects from class defaults and templates, and keeping instances true to those.
+//!
+//! `new_object` leads to `create::build`, which takes a slot, and to `assemble`, which builds the value and copies the
+//! template into it. The module `follow` holds the rule by which an instance then follows its template.
+#![forbid(unsafe_code)]
+
+mod assemble;
+mod builder;
+mod catch_up;
+mod counted;
+mod create;
+mod creator;
+mod defaults;
+mod duplicate;
+mod follow;
+mod initializer;
+mod instancing;
+mod lineage;
+mod merge;
+mod overrides;
+mod package;
+mod pair;
+mod recycle;
+mod stored;
+
+pub use builder::ObjectBuilder;
+pub(crate) use catch_up::follow_values;
+pub use counted::{create, create_with};
+pub use create::new_object;
+pub(crate) use create::{Request, create_object};
+pub use creator::Creator;
+pub(crate) use defaults::{Configure, is_configured_by_name, set_configure, take_unconfigured};
+pub use defaults::{default_object, try_default_object};
+pub use duplicate::{duplicate_object, duplicate_objects};
+pub(crate) use follow::{also_follow, check_followers, hold};
+pub use instancing::InstancingGraph;
+pub(crate) use overrides::{apply, has_overrides, overridden, record_overrides, revert};
+use package::resolve_outer;
+pub use package::{create_package, transient_package};
+pub(crate) use stored::{
+    Differences, clear_standing, complete_loaded, inherited_handle, link_loaded, own_members_of_stranded, pin_loaded,
+    start_from_archetype, template_depth,
+};

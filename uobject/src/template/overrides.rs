@@ -1,0 +1,275 @@
+//! What an instance overrides, and the two ways to settle that: by reverting it, or by making it the template's.
+
+use std::ops::Range;
+
+use super::catch_up::{CatchUp, has_inherited_value, inherit};
+use super::follow::hold;
+use super::lineage::{archetype, is_pinned, link_of, pin, pins_of, relink};
+use super::pair::{Pair, Removed, held_within};
+use crate::change::{self, Extent, Link, Pin, Reversible};
+use crate::error::{Result, error};
+use crate::handle::{Obj, Object};
+use crate::realm::{Heap, ObjectFlags, Slot, Status, leaf_target, redirect, with_heap};
+use crate::reflect::{Contents, ContentsCache, Scalar, Value, for_each_leaf, for_each_leaf_mut};
+
+/// Those of `members` that can be overridden: the archetype has them too, and they are saved.
+fn overridable(heap: &Heap, object: Obj<Object>, members: impl IntoIterator<Item = usize>) -> Result<Vec<usize>> {
+    let shared = archetype(heap, heap.resolve(object)?).map_or(&[][..], |template| template.class().members());
+    Ok(members.into_iter().filter(|&member| shared.get(member).is_some_and(|member| !member.is_transient())).collect())
+}
+
+/// Those of `members` that are on record as overrides, or differ from the template's.
+pub(crate) fn overridden(object: Obj<Object>, members: Range<usize>) -> Result<Vec<usize>> {
+    with_heap(|heap| {
+        let mut found = Vec::new();
+        for member in overridable(heap, object, members)? {
+            if !has_inherited_value(heap, object, member)? || is_pinned(heap, heap.resolve(object)?, member) {
+                found.push(member);
+            }
+        }
+        Ok(found)
+    })
+}
+
+/// Puts members on record as overrides, and notes the objects that they hold as parts.
+pub(crate) fn record_overrides(object: Obj<Object>, members: &[usize]) -> Result<()> {
+    with_heap(|heap| {
+        let slot = heap.resolve(object)?;
+        if members.iter().any(|&member| slot.class().members()[member].holds_parts()) {
+            heap.adopt_parts(slot, crate::realm::parts_held_by(slot, &mut ContentsCache::default()));
+        }
+        overridable(heap, object, members.iter().copied())?
+            .into_iter()
+            .try_for_each(|member| pin(heap, object, member, Some(Pin::Recorded)))
+    })
+}
+
+fn all_members(object: Obj<Object>) -> Result<Range<usize>> {
+    Ok(0..object.try_class()?.members().len())
+}
+
+/// The parts in `members` that stand for parts of the template. For all members, the default subobjects too.
+fn inherited_parts(heap: &Heap, object: Obj<Object>, members: Range<usize>) -> Result<Vec<Obj<Object>>> {
+    let slot = heap.resolve(object)?;
+    let Some(template) = archetype(heap, slot) else { return Ok(Vec::new()) };
+    let made = slot.inner().filter(|inner| {
+        inner.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) && members.len() == slot.class().members().len()
+    });
+    let (mut parts, mut pair, reader): (Vec<_>, _, _) =
+        (made.map(Slot::handle).collect(), Pair::of(heap, slot, template), heap.read(object)?);
+    slot.class().members()[members]
+        .iter()
+        .for_each(|member| parts.extend(pair.parts_in(member, member.of(reader.value()))));
+    parts.retain(|&part| part != object && origin(&pair, part).is_some_and(|origin| origin != pair.template));
+    Ok(parts)
+}
+
+/// The template's object for one of the instance's.
+fn origin(pair: &Pair<'_>, own: Obj<Object>) -> Option<Obj<Object>> {
+    let heap = pair.heap;
+    let slot = heap.find(own).filter(|_| own == pair.instance || pair.way_to(pair.instance, own).is_some())?;
+    let by_name = || {
+        let find = |outer, own: Obj<Object>| heap.find_named(Some(outer), own.name());
+        pair.way_to(pair.instance, own)?.into_iter().try_fold(heap.find(pair.template)?, find)
+    };
+    let mut candidates = archetype(heap, slot).into_iter().chain(by_name()).map(Slot::handle);
+    candidates.find(|&candidate| pair.counterpart(candidate) == Some(own))
+}
+
+/// Calls `visit` for `members` of `root`, and then for all members of each part that it has from its template there.
+fn for_each_with_parts(
+    heap: &Heap,
+    root: Obj<Object>,
+    members: Range<usize>,
+    mut visit: impl FnMut(Obj<Object>, Range<usize>) -> Result<()>,
+) -> Result<()> {
+    let (mut pending, mut seen) = (vec![(root, members)], ahash::AHashSet::from([root]));
+    while let Some((object, members)) = pending.pop() {
+        visit(object, members.clone())?;
+        for part in inherited_parts(heap, object, members)?.into_iter().filter(|&part| seen.insert(part)) {
+            pending.push((part, all_members(part)?));
+        }
+    }
+    Ok(())
+}
+
+/// The part's counterpart, if that has another name or lies elsewhere.
+fn displaced_from(heap: &Heap, part: Obj<Object>) -> Option<Slot<'_>> {
+    let slot = heap.find(part)?;
+    let template = heap.find(link_of(heap, slot).filter(|link| link.whole != part)?.template)?;
+    let outer = Pair::of(heap, slot, template).counterpart(template.outer()?.handle())?;
+    (slot.name() != template.name() || Some(outer) != part.outer()).then_some(template)
+}
+
+/// Whether `members`, or the parts that they hold, have any override.
+pub(crate) fn has_overrides(root: Obj<Object>, members: Range<usize>) -> Result<bool> {
+    with_heap(|heap| {
+        let mut has_any = false;
+        for_each_with_parts(heap, root, members, |object, members| {
+            has_any |=
+                !overridden(object, members)?.is_empty() || (object != root && displaced_from(heap, object).is_some());
+            Ok(())
+        })?;
+        Ok(has_any)
+    })
+}
+
+/// Runs `change`, and then destroys the parts that `whole` held before and holds no more.
+fn ending_lost_parts(heap: &Heap, whole: Obj<Object>, change: impl FnOnce() -> Result<()>) -> Result<()> {
+    let mut cache = ContentsCache::default();
+    let before = held_within(heap, whole, &mut cache);
+    change()?;
+    let after = held_within(heap, whole, &mut cache);
+    let inside = heap.find(whole).into_iter().flat_map(Slot::live_tree).map(Slot::handle);
+    for lost in Vec::from_iter(inside.filter(|part| before.contains(part) && !after.contains(part))) {
+        let is_needed = |slot: &Slot<'_>| {
+            slot.live_tree().any(|inner| after.contains(&inner.handle())) || heap.check_destructible(*slot).is_err()
+        };
+        heap.find(lost).filter(|slot| !is_needed(slot)).into_iter().for_each(|slot| change::destroy(heap, slot));
+    }
+    Ok(())
+}
+
+fn wholes(heap: &Heap, object: Obj<Object>) -> Result<Option<Pair<'_>>> {
+    let slot = heap.resolve(object)?;
+    Ok(archetype(heap, slot).map(|template| Pair::of(heap, slot, template)))
+}
+
+/// Gives up the overrides in `members` and in the parts that they hold. Call inside a transaction.
+pub(crate) fn revert(root: Obj<Object>, members: Range<usize>) -> Result<()> {
+    with_heap(|heap| {
+        let Some(Pair { instance, .. }) = wholes(heap, root)? else { return Ok(()) };
+        let mut displaced = Vec::new();
+        let revert_one = |object, members| {
+            displaced.extend((object != root).then_some(object));
+            overridden(object, members)?.into_iter().try_for_each(|member| {
+                inherit(heap, object, member, Removed::Returns).and_then(|_| pin(heap, object, member, None))
+            })
+        };
+        ending_lost_parts(heap, instance, || for_each_with_parts(heap, root, members, revert_one))?;
+        // Only now are the names free that added parts had.
+        displaced.retain(|&part| displaced_from(heap, part).is_some());
+        displaced.into_iter().try_for_each(|part| {
+            let outer = wholes(heap, part)?.zip(part.outer()).and_then(|(pair, outer)| origin(&pair, outer));
+            CatchUp::new(heap).follow_place(part, outer, part.name())
+        })
+    })
+}
+
+/// Makes the overrides in `members`, and in the parts that they hold, the template's. Call inside a transaction.
+///
+/// One that refers to another object of the instance's package stays an override, which is an error if it is `is_named`.
+pub(crate) fn apply(root: Obj<Object>, members: Range<usize>, is_named: bool) -> Result<()> {
+    with_heap(|heap| {
+        let Some(mut pair) = wholes(heap, root)? else { return Ok(()) };
+        let mut work = Vec::new();
+        for_each_with_parts(heap, root, members, |object, members| {
+            overridden(object, members).map(|members| work.extend(members.into_iter().map(|member| (object, member))))
+        })?;
+        let (outcome, followed) = hold(work.iter().copied().collect(), || {
+            ending_lost_parts(heap, pair.template, || {
+                work.iter()
+                    .try_for_each(|&(object, member)| pair.apply_member(object, member, is_named && object == root))
+            })
+        });
+        outcome.and(followed)
+    })
+}
+
+/// Whether an object counts as copied from its template's part, at another time.
+struct CopiedMark(Obj<Object>, bool);
+
+impl Reversible for CopiedMark {
+    fn exchange(&mut self) {
+        with_heap(|heap| {
+            if let Some(slot) = heap.find_even_buried(self.0) {
+                slot.set_status(Status::INSTANCED, std::mem::replace(&mut self.1, slot.is(Status::INSTANCED)));
+            }
+        });
+    }
+}
+
+impl Pair<'_> {
+    /// Whether a reference from the template would lead into the instance's level, or to an object that has no file.
+    fn leads_into_level(&self, leaf: &dyn Value) -> bool {
+        let Some(target) = leaf_target(self.heap, leaf).filter(|&target| self.way_to(self.template, target).is_none())
+        else {
+            return false;
+        };
+        let home = target.package();
+        home != self.template.package()
+            && (home == self.instance.package()
+                || home.is_some_and(|home| home.flags().contains(ObjectFlags::TRANSIENT)))
+    }
+
+    fn apply_member(&mut self, object: Obj<Object>, position: usize, is_named: bool) -> Result<()> {
+        let (heap, member) = (self.heap, &object.try_class()?.members()[position]);
+        let (Some(template), own) = (object.archetype(), member.of(heap.read(object)?.value()).to_boxed()) else {
+            return Ok(());
+        };
+        let (parts, mut stray) = (self.parts_in(member, &*own), None);
+        for_each_leaf(&*own, Contents::REFERENCES, &mut ContentsCache::default(), &mut Vec::new(), &mut |_, leaf| {
+            let comes_along = |target| {
+                origin(self, target).is_some()
+                    || parts.iter().any(|&part| part == target || self.way_to(part, target).is_some())
+            };
+            let is_stray = |&target: &Obj<Object>| {
+                !(comes_along(target) && self.way_to(self.instance, target).is_some() || target == self.instance)
+            };
+            stray = stray.or(leaf_target(heap, leaf).filter(|target| is_stray(target) && self.leads_into_level(leaf)));
+        });
+        match stray {
+            Some(target) if is_named => {
+                return Err(error!(
+                    NotAllowed,
+                    "{object}: `{}` refers to {target}, which {template} must not depend on", member.path
+                ));
+            }
+            Some(_) => return Ok(()),
+            None => {}
+        }
+        // The journal must see that it did not follow its template before.
+        change::will_change(heap, heap.resolve(object)?, Extent::Standing(position))?;
+        parts.into_iter().try_for_each(|part| self.give_to_template(part))?;
+        change::assign_member(template, position, &*self.mapped(&*own, origin)?)?;
+        record_overrides(template, &[position])?;
+        pin(heap, object, position, None)
+    }
+
+    /// Gives the template a copy of a part that the instance has added, and of each such outer, which those then follow.
+    fn give_to_template(&mut self, part: Obj<Object>) -> Result<()> {
+        let (heap, mut outer) = (self.heap, self.template);
+        for own in self.way_to(self.instance, part).into_iter().flatten() {
+            if let Some(theirs) = origin(self, own) {
+                outer = theirs;
+                continue;
+            }
+            let copies = self.copy_part(own, outer)?;
+            for (own, copy) in copies.pairs() {
+                // The copy takes the place of the part below whatever that followed.
+                let above = link_of(heap, heap.resolve(own)?)
+                    .map(|link| Link { whole: copies.get(link.whole).unwrap_or(copy), ..link });
+                relink(heap, copy, above)?;
+                for (member, kind) in pins_of(heap, heap.resolve(own)?) {
+                    pin(heap, copy, member, Some(kind)).and_then(|()| pin(heap, own, member, None))?;
+                }
+                relink(heap, own, Some(Link { template: copy, whole: self.instance }))?;
+                let mut mark = CopiedMark(own, true);
+                mark.exchange();
+                change::record(|| mark);
+            }
+            for (_, copy) in copies.pairs() {
+                let (mut writer, mut cache) = (heap.write(copy)?, ContentsCache::default());
+                redirect(heap, writer.value_mut(), &mut cache, |target| origin(self, target))?;
+                for_each_leaf_mut(writer.value_mut(), Contents::REFERENCES, &mut cache, &mut |leaf| match self
+                    .leads_into_level(leaf)
+                {
+                    true => leaf.set_scalar(Scalar::Object(Obj::default())),
+                    false => Ok(()),
+                })?;
+            }
+            outer = copies.get(own).unwrap_or_default();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,260 @@
+//! An instance beside its template: which of its objects stands for which, and so what a value means on the other side.
+
+use std::panic::Location;
+
+use ahash::AHashSet;
+
+use super::create::build;
+use super::lineage::{archetype, counterpart_in, is_withheld, link_of, relink, with_lineage};
+use super::{InstancingGraph, Request};
+use crate::change::{self, Link};
+use crate::class::Member;
+use crate::error::{Result, error};
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, is_held, parts_held_by, parts_in, redirect};
+use crate::reflect::{Contents, ContentsCache, Value};
+
+/// The outermost template and instance of which two objects are the same part.
+pub(super) struct Pair<'h> {
+    pub heap: &'h Heap,
+    pub template: Obj<Object>,
+    pub instance: Obj<Object>,
+    pub cache: ContentsCache,
+}
+
+/// What becomes of a part of the template that the instance has removed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Removed {
+    StaysAway,
+    Returns,
+}
+
+impl<'h> Pair<'h> {
+    /// For an object, which may be buried, and the one that it follows.
+    pub fn of(heap: &'h Heap, mut instance: Slot<'h>, mut template: Slot<'h>) -> Pair<'h> {
+        let outers = std::iter::successors(Some(instance), |&slot| heap.find_even_buried(heap.burials.outer(slot)?));
+        let link = link_of(heap, instance)
+            .filter(|link| link.template == template.handle() && link.whole != instance.handle());
+        let whole = link.and_then(|link| outers.clone().find(|outer| outer.handle() == link.whole));
+        if let Some((whole, of_whole)) = whole.and_then(|whole| Some((whole, archetype(heap, whole)?))) {
+            (instance, template) = (whole, of_whole);
+        }
+        while let (Some(own), Some(theirs)) = (instance.outer(), template.outer())
+            && archetype(heap, own) == Some(theirs)
+            && instance.name() == template.name()
+        {
+            (instance, template) = (own, theirs);
+        }
+        Pair { heap, template: template.handle(), instance: instance.handle(), cache: ContentsCache::default() }
+    }
+
+    /// `part` and its outers, outermost first, if it is alive and lies inside `whole`.
+    pub fn way_to(&self, whole: Obj<Object>, part: Obj<Object>) -> Option<Vec<Obj<Object>>> {
+        let part = self.heap.find(part).filter(|_| self.heap.find(whole).is_some_and(Slot::has_inner_objects))?;
+        let mut way: Vec<_> = part.ancestry().map(Slot::handle).collect();
+        way.truncate(way.iter().position(|&outer| outer == whole)?);
+        way.reverse();
+        Some(way)
+    }
+
+    /// The instance's object for one of the template's. It is dead if the instance has lost it.
+    pub fn counterpart(&self, target: Obj<Object>) -> Option<Obj<Object>> {
+        if target == self.template {
+            return Some(self.instance);
+        }
+        let known = |part| counterpart_in(self.heap, self.instance, part);
+        let by_name = || {
+            let way = self.way_to(self.template, target)?;
+            way.into_iter().try_fold(self.instance, |outer, part| known(part).or_else(|| self.namesake(outer, part)))
+        };
+        (target != Obj::default()).then(|| known(target).or_else(by_name))?
+    }
+
+    /// What constructors make has no link. A part that was added to the instance is no counterpart, whatever its name.
+    fn namesake(&self, outer: Obj<Object>, part: Obj<Object>) -> Option<Obj<Object>> {
+        let (heap, part) = (self.heap, self.heap.find(part)?);
+        let found = heap.find_named_even_buried(heap.find_even_buried(outer)?, part.name())?;
+        let is_made =
+            found.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) || part.hints(Hints::HIDDEN) || !part.is(Status::PART);
+        (is_made && found.class().derives_from(part.class())).then(|| found.handle())
+    }
+
+    /// Whether the instance has one of its objects, or would but for the template's doing or its own burial.
+    fn has(&self, own: Obj<Object>) -> bool {
+        let heap = self.heap;
+        let is_buried_along =
+            |slot: Slot<'_>| heap.buried(self.instance).is_ok_and(|whole| whole.outermost() == slot.outermost());
+        heap.find_even_buried(own)
+            .is_some_and(|slot| slot.is_alive() || is_withheld(heap, slot) || is_buried_along(slot))
+    }
+
+    /// The handle that the instance has if it follows one of the template's in all. So a part that it has destroyed
+    /// is an override.
+    pub fn expected(&self, target: Obj<Object>) -> Option<Obj<Object>> {
+        self.counterpart(target).filter(|&own| self.has(own) || !target.is_alive())
+    }
+
+    /// A copy of a value, with its references replaced.
+    pub fn mapped(
+        &mut self,
+        value: &dyn Value,
+        map: impl Fn(&Self, Obj<Object>) -> Option<Obj<Object>>,
+    ) -> Result<Box<dyn Value>> {
+        let (mut copy, mut cache) = (value.to_boxed(), std::mem::take(&mut self.cache));
+        let outcome = redirect(self.heap, &mut *copy, &mut cache, |target| map(self, target));
+        self.cache = cache;
+        outcome.map(|()| copy)
+    }
+
+    /// Whether `own` is what the instance has if it follows the template's `inherited`.
+    pub fn agree(&mut self, member: &Member, inherited: &dyn Value, own: &dyn Value) -> Result<bool> {
+        if !member.contents.intersects(Contents::REFERENCES)
+            || inherited.len() != own.len()
+            || (own.is_empty() && !own.kind().is_scalar())
+        {
+            return Ok(inherited.same(own));
+        }
+        let expected = self.mapped(inherited, Self::expected)?;
+        // One handle that is gone for good is as good as another.
+        let forgotten = |pair: &Self, handle| {
+            (pair.heap.find_even_buried(handle).is_none() && !pair.heap.absent.contains(handle)).then(Obj::default)
+        };
+        Ok(expected.same(own) || self.mapped(&*expected, forgotten)?.same(&*self.mapped(own, forgotten)?))
+    }
+
+    pub fn parts_in(&mut self, member: &Member, value: &dyn Value) -> Vec<Obj<Object>> {
+        let mut parts = Vec::new();
+        if member.holds_parts() {
+            parts_in(value, member.flags, &mut self.cache, &mut parts);
+        }
+        parts
+    }
+
+    /// A copy of the template's value for the instance, which gains the parts that it lacks.
+    pub fn carry(&mut self, member: &Member, value: &dyn Value, removed: Removed) -> Result<Box<dyn Value>> {
+        let parts = self.parts_in(member, value);
+        self.provide(parts, removed)?;
+        self.mapped(value, Self::counterpart)
+    }
+
+    /// Sees to it that the instance has a counterpart of each of these parts of the template, and of the outers between.
+    pub fn provide(&mut self, parts: Vec<Obj<Object>>, removed: Removed) -> Result<()> {
+        let (heap, mut made) = (self.heap, Vec::new());
+        for part in parts {
+            let mut outer = self.instance;
+            for part in self.way_to(self.template, part).into_iter().flatten() {
+                let own = counterpart_in(heap, self.instance, part).or_else(|| {
+                    self.namesake(outer, part).filter(|&own| heap.find(own).is_none_or(|slot| is_held(heap, slot)))
+                });
+                let is_there = own.is_some_and(|own| self.way_to(self.instance, own).is_some());
+                outer = match own {
+                    Some(own) if is_there || show(heap, own, outer)? => own,
+                    Some(own)
+                        if removed == Removed::StaysAway
+                            && !heap.buried(own).is_ok_and(|slot| is_withheld(heap, slot)) =>
+                    {
+                        break;
+                    }
+                    _ => {
+                        own.filter(Obj::is_alive).map_or(Ok(()), |moved_out| relink(heap, moved_out, None))?;
+                        self.copy_for_instance(part, outer, &mut made)?
+                    }
+                };
+            }
+        }
+        // Only now are all the objects there that the new ones may refer to.
+        let mut cache = std::mem::take(&mut self.cache);
+        made.into_iter().try_for_each(|copy| {
+            redirect(heap, heap.write(copy)?.value_mut(), &mut cache, |target| self.counterpart(target))
+        })
+    }
+
+    fn copy_for_instance(
+        &self,
+        part: Obj<Object>,
+        outer: Obj<Object>,
+        made: &mut Vec<Obj<Object>>,
+    ) -> Result<Obj<Object>> {
+        let copies = self.copy_part(part, outer)?;
+        for (template, copy) in copies.pairs() {
+            relink(self.heap, copy, Some(Link { template, whole: self.instance }))?;
+            made.push(copy);
+        }
+        let copy = self.heap.resolve(copies.get(part).unwrap_or_default())?;
+        copy.set_status(Status::INSTANCED, true);
+        Ok(copy.handle())
+    }
+
+    /// Copies a part with its own parts, under its name if that is free.
+    pub fn copy_part(&self, part: Obj<Object>, outer: Obj<Object>) -> Result<InstancingGraph> {
+        let (heap, mut copies) = (self.heap, InstancingGraph::new());
+        // A copy that follows the very change that made it would need copies without end.
+        let lineage = |slot| std::iter::successors(archetype(heap, slot), |&slot| archetype(heap, slot));
+        if heap.resolve(part)?.live_tree().flat_map(lineage).any(|followed| followed.handle() == self.template) {
+            return Err(error!(Cycle, "{} cannot have an instance of itself as a part", self.template));
+        }
+        // No undo would give a part that nothing holds its name back after a change that only follows from another.
+        if !change::cause(heap).1 {
+            change::free_name(heap, heap.resolve(outer)?, part.name())?;
+        }
+        let (slot, outer) = (heap.resolve(part)?, heap.resolve(outer)?);
+        let name = if heap.find_named(Some(outer), slot.name()).is_none() { slot.name() } else { Name::NONE };
+        let request = Request {
+            template: Some(part),
+            flags: slot.flags() & ObjectFlags::TRANSIENT,
+            ..Request::new(slot.class(), Some(outer.handle()), name, Location::caller())
+        };
+        build(heap, &request, Some(&mut copies))?.set_status(Status::PART, true);
+        Ok(copies)
+    }
+
+    /// All that the `instanced` properties in the template hold, and those of what they hold.
+    pub fn held_by_template(&mut self) -> AHashSet<Obj<Object>> {
+        held_within(self.heap, self.template, &mut self.cache)
+    }
+}
+
+/// All parts that `whole` holds, at any remove.
+pub(super) fn held_within(heap: &Heap, whole: Obj<Object>, cache: &mut ContentsCache) -> AHashSet<Obj<Object>> {
+    let (mut held, mut pending) = (AHashSet::new(), vec![whole]);
+    while let Some(holder) = pending.pop() {
+        let Some(slot) = heap.find(holder) else { continue };
+        let made: Vec<_> =
+            slot.inner().filter(|inner| inner.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)).map(Slot::handle).collect();
+        let is_inside = |part: &Obj<Object>| {
+            heap.find(*part).zip(heap.find(whole)).is_some_and(|(part, whole)| part.is_within(whole))
+        };
+        pending.extend(
+            parts_held_by(slot, cache).into_iter().filter(is_inside).chain(made).filter(|&part| held.insert(part)),
+        );
+    }
+    held
+}
+
+/// Takes a part away from its instance, since the template has lost the counterpart.
+pub(super) fn withhold(heap: &Heap, part: Slot<'_>) {
+    let object = part.handle();
+    if link_of(heap, part).and_then(|link| heap.find_even_buried(link.template)).is_none() {
+        return change::destroy(heap, part);
+    }
+    change::bury(heap, part, "its template, which has lost that part".into(), |tombstone| {
+        heap.burials.release_outer(object);
+        with_lineage(heap, |lineage| lineage.withheld.insert(object, tombstone));
+    });
+}
+
+/// Gives a withheld part back to its instance, inside `outer` if its own is gone. Says whether it was withheld.
+pub(super) fn show(heap: &Heap, part: Obj<Object>, outer: Obj<Object>) -> Result<bool> {
+    let Some(mut tombstone) = with_lineage(heap, |lineage| lineage.withheld.remove(&part)) else { return Ok(false) };
+    let slot = heap.buried(part)?;
+    let outer = heap.resolve(heap.burials.outer(slot).filter(Obj::is_alive).unwrap_or(outer))?;
+    let is_free = |name| heap.find_named(Some(outer), name).is_none();
+    let numbered = (0..).map(|number| slot.name().with_number(number));
+    heap.burials.relocate(
+        slot,
+        outer.handle(),
+        std::iter::once(slot.name()).chain(numbered).find(|&name| is_free(name)).unwrap_or_default(),
+    );
+    change::revive(heap, &mut tombstone).map(|()| true)
+}

@@ -1,0 +1,120 @@
+//! Making room for a new object under the name, slot and handle of an old one.
+
+use super::assemble::{Rollback, Source};
+use super::create::settle_in;
+use super::{Request, lineage, stored};
+use crate::change::{self, Extent};
+use crate::class::Class;
+use crate::error::{Result, a, error};
+use crate::handle::{Obj, Object};
+use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, ignoring_panic};
+
+/// The inner objects that go with a value: its subobjects, and what it made as their creator.
+fn parts_of(slot: Slot<'_>) -> impl Iterator<Item = Slot<'_>> {
+    let flags = ObjectFlags::DEFAULT_SUBOBJECT | ObjectFlags::OWNED;
+    slot.inner().filter(move |inner| inner.flags().intersects(flags) || inner.is(Status::INSTANCED))
+}
+
+fn check_recyclable(
+    heap: &Heap,
+    old: Slot<'_>,
+    class: &'static Class,
+    request: &Request,
+    source: Source,
+) -> Result<()> {
+    let path = || old.path();
+    if request.fail_if_exists {
+        return Err(error!(NameTaken, "{} exists", path()));
+    }
+    if old.class() != class {
+        return Err(error!(
+            NameTaken,
+            "{} exists and is {}, not {}; destroy or rename it first",
+            path(),
+            a(old.class()),
+            a(class)
+        ));
+    }
+    if old.is(Status::PERMANENT) {
+        return Err(error!(NotAllowed, "{} is a class default object, which cannot be replaced", path()));
+    }
+    old.check_announced()?;
+    let mut going = [old].into_iter().chain(parts_of(old).flat_map(|part| part.live_tree()));
+    going.try_for_each(|slot| match slot {
+        _ if slot.is_borrowed() => Err(slot.borrow_conflict()),
+        _ if source.template == Some(slot.handle()) => {
+            Err(error!(Cycle, "{} cannot be its own template, nor can one of its parts", path()))
+        }
+        _ => Ok(()),
+    })?;
+    // The copy would fail on these too, but only once the old value is gone.
+    let mut copied = parts_of(heap.resolve(source.object())?).flat_map(|part| part.live_tree());
+    if let Some(part) = copied.find(|part| part.is_borrowed_mutably()) {
+        return Err(part.borrow_conflict());
+    }
+    match source.template {
+        Some(template) => lineage::check_cycle(heap, old, heap.resolve(template)?),
+        None => Ok(()),
+    }
+}
+
+/// Ends the value and the parts of `old`, and leaves it registered like a new object.
+pub(super) fn clear_for_recycling<'h>(
+    heap: &'h Heap,
+    old: Slot<'_>,
+    class: &'static Class,
+    request: &Request,
+    source: Source,
+) -> Result<Rollback<'h>> {
+    check_recyclable(heap, old, class, request, source)?;
+    let object = old.handle();
+    let parts: Vec<_> = parts_of(change::will_change(heap, old, Extent::Whole)?).map(Slot::handle).collect();
+    heap.barrier.pin(&[object, source.object()], || {
+        parts.into_iter().rev().filter_map(|part| heap.find(part)).for_each(|part| change::destroy(heap, part));
+        stored::clear_standing(object)?;
+        // The link that it is about to get is made while it is unannounced, and so off the record.
+        change::note_link(heap, heap.resolve(object)?, None);
+        change::clear_attachments(heap, heap.resolve(object)?)?;
+        let old = heap.resolve(object)?;
+        change::toggle_flags(
+            heap,
+            old,
+            (old.flags() ^ request.flags) & (ObjectFlags::ARCHETYPE | ObjectFlags::TRANSIENT),
+        );
+        Result::<()>::Ok(())
+    })?;
+    let label = change::recording_label(heap);
+    // Listeners and destructors have run, and may have done anything.
+    let old = heap.resolve(object)?;
+    old.check_unborrowed()?;
+    let is_wanted = label.is_some();
+    let old_value = (is_wanted || !old.links().is_inert)
+        .then(|| heap.put_value_away(old, label.unwrap_or_default()))
+        .transpose()?;
+    old.drop_value();
+    let mut rollback = Rollback::new(heap, object, false);
+    rollback.is_recycled = true;
+    old.set_status(Status::UNANNOUNCED, true);
+    old.set_hint(Hints::CONSTRUCTING, true);
+    old.set_flags(request.flags & ObjectFlags::STANDALONE, true);
+    old.outer().inspect(|&outer| settle_in(heap, old, outer, request));
+    // This only spells the name anew. Users' code may have renamed the object, and that stands.
+    old.record().name.update(|name| if name == request.name { request.name } else { name });
+    match old_value {
+        Some(value) if is_wanted => rollback.old_value = Some(Box::new(value)),
+        Some(value) => value.discard(heap),
+        None => {}
+    }
+    Ok(rollback)
+}
+
+/// After a failed recycling, hands the journal the object with its old value and no new parts.
+pub(super) fn bury_as_it_was(heap: &Heap, object: Obj<Object>) {
+    let inner: Vec<_> = heap.find(object).into_iter().flat_map(|slot| slot.inner()).collect();
+    let unfinished: Vec<_> = inner.into_iter().filter(|slot| slot.is(Status::UNANNOUNCED)).map(Slot::handle).collect();
+    unfinished.into_iter().filter_map(|part| heap.find(part)).for_each(|part| ignoring_panic(|| heap.discard(part)));
+    if let Some(slot) = heap.find(object) {
+        slot.set_status(Status::BEGUN, false);
+        change::destroy(heap, slot);
+    }
+}
