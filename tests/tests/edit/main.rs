@@ -1,11 +1,14 @@
 //! Undo, redo and prefabs.
 #![forbid(unsafe_code)]
 
+mod beside;
 mod classes;
 mod defaults;
+mod following;
 mod lifetimes;
 mod model;
 mod notifications;
+mod patches;
 mod prefab_files;
 mod prefabs;
 mod refusals;

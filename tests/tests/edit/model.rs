@@ -142,18 +142,11 @@ fn run(seed: u64) -> Result<usize> {
                 (position, checked) = ((position + 1).min(states.len() - 1), checked + 1);
             }
         }
-        animals().iter().for_each(|animal| {
-            println!(
-                "    = {animal} of {}: {}",
-                animal.archetype().unwrap_or_default(),
-                animal.get_text("extras").unwrap()
-            )
-        });
         assert_eq!(state(), states[position], "seed {seed}, turn {turn}");
     }
     while history.redo()? {}
-    for expected in states.iter().rev() {
-        assert_eq!(state(), *expected, "seed {seed}, unwinding");
+    for (position, expected) in states.iter().enumerate().rev() {
+        assert_eq!(state(), *expected, "seed {seed}, unwinding to {position}");
         checked += usize::from(history.undo()?);
         collect(&mut rng);
     }
@@ -168,9 +161,8 @@ fn run(seed: u64) -> Result<usize> {
 fn each_undo_restores_the_saved_bytes_of_the_step_before() -> Result<()> {
     let seeds = std::env::var("UOBJECT_EDIT_SEEDS").map_or(24, |seeds| seeds.parse().unwrap());
     for seed in 0..seeds {
-        println!("SEED {seed}");
-        let Ok(checked) = std::panic::catch_unwind(|| Realm::new().enter(|| run(seed)).unwrap()) else { continue };
+        let checked = Realm::new().enter(|| run(seed)).inspect_err(|_| eprintln!("seed {seed}"))?;
         assert!(checked > 20, "seed {seed}");
     }
-    failure()
+    Ok(())
 }

@@ -82,3 +82,35 @@ pub fn as_if_changed(package: Obj<Package>, [old, new]: [&str; 2], check: impl F
         in_new_realm(|| check(load(source)));
     }
 }
+
+/// A folder that is mounted as `/Game`.
+pub struct Project(pub tempfile::TempDir);
+
+impl Project {
+    pub fn new() -> Project {
+        let project = Project(tempfile::tempdir().unwrap());
+        project.mount();
+        project
+    }
+
+    pub fn mount(&self) {
+        uobject::package::mount("/Game", self.0.path()).unwrap();
+    }
+
+    pub fn file(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(format!("{name}.json"))
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        std::fs::read_to_string(self.file(name)).unwrap()
+    }
+
+    pub fn save(&self, name: &str) -> uobject::Result<()> {
+        save_package(create_package(&format!("/Game/{name}"))?, self.file(name))
+    }
+
+    /// Loads the package unless it is there, and keeps nothing alive.
+    pub fn open(&self, name: &str) -> Obj<Package> {
+        find_by_path(&format!("/Game/{name}")).unwrap_or_else(|| load_package(self.file(name)).unwrap().package())
+    }
+}

@@ -133,20 +133,33 @@ impl<'h> CatchUp<'h> {
         CatchUp { heap, held: AHashMap::new() }
     }
 
-    pub fn run(&mut self, object: Obj<Object>, former: &Former) -> Result<()> {
+    /// `changed` is the template that `former` is about, unless the object has been left behind.
+    pub fn run(&mut self, object: Obj<Object>, former: &Former, changed: Option<Obj<Object>>) -> Result<()> {
         let heap = self.heap;
         if former.has_new_life {
             self.follow_life(object)?;
         }
         let Some(slot) = heap.find_even_buried(object) else { return Ok(()) };
+        let is_own_template =
+            |changed| link_of(heap, slot).is_none_or(|link| link.template == changed || !link.template.is_alive());
+        if !changed.is_none_or(is_own_template) {
+            // It was listed as a follower while its own template was away.
+            return Ok(());
+        }
+        let lost = link_of(heap, slot)
+            .map(|link| link.template)
+            .filter(|template| !template.is_alive() && !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT));
+        let is_from_defaults = lost.is_some() && changed.is_some() && changed != lost;
         if slot.is_buried() || with_pending(heap, |pending| pending.behind.contains_key(&object)) {
-            leave_behind(heap, slot, former.clone());
+            // Its template may return, and the class's defaults are no part of that one's past.
+            if !is_from_defaults {
+                leave_behind(heap, slot, former.clone());
+            }
             return Ok(());
         }
         // Its template has gone since it changed, so the class's defaults are no sequel to those values.
-        if link_of(heap, slot).is_some_and(|link| !link.template.is_alive())
-            && !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)
-        {
+        // Nor does it follow those while an undo may bring its template back.
+        if lost.is_some_and(|lost| !is_from_defaults || heap.buried(lost).is_ok()) {
             return Ok(());
         }
         if let Some(template) =
@@ -204,7 +217,9 @@ impl<'h> CatchUp<'h> {
         let mut lost = pair.parts_in(member, &*old[0]);
         let parts = pair.parts_in(member, new);
         let kept: AHashSet<_> = parts.iter().copied().collect();
+        let had = lost.len();
         lost.retain(|part| !kept.contains(part));
+        let has_gained = kept.len() > had - lost.len();
         if has_elements(member, own) {
             note_removals(&mut pair, member, &*old[0], own, &kept);
         }
@@ -220,8 +235,17 @@ impl<'h> CatchUp<'h> {
         } else if has_elements(member, own) {
             let (own, new) = (own.to_boxed(), new.to_boxed());
             drop((own_reader, their_reader));
-            if change::assign_member(object, position, &*pair.merge(member, &*old[0], &*new, &*own)?)? {
+            let has_changed = change::assign_member(object, position, &*pair.merge(member, &*old[0], &*new, &*own)?)?;
+            if has_changed {
                 heap.resolve(object)?.mark_dirty_unless_loading();
+            }
+            if may_imply {
+                let is_hidden = !has_changed
+                    && has_gained
+                    && !follows
+                    && !may_be_foreign
+                    && has_inherited_value(heap, object, position)?;
+                set_pinned(heap, heap.resolve(object)?, position, is_hidden.then_some(Pin::Implied));
             }
         } else {
             if may_imply {

@@ -21,7 +21,7 @@ use crate::realm::{
 /// - If an object of exactly this class has the name, it is built anew in place, under the same handle.
 /// - A template of a subclass creates that subclass.
 ///
-/// The object lives while it is reachable from a root. [`ObjectBuilder`] has the other options.
+/// The object lives while it is reachable from a root. [`ObjectBuilder`](crate::ObjectBuilder) has the other options.
 ///
 /// # Errors
 /// If the name is invalid or belongs to an object that cannot be recycled, the outer or template

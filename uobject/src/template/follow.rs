@@ -171,8 +171,8 @@ fn settle(heap: &Heap, now: bool) {
 
 fn pass_on(heap: &Heap, object: Obj<Object>) {
     let mut catch_up = CatchUp::new(heap);
-    let mut run = |instance, former: &Former| {
-        if let Err(error) = catch_up.run(instance, former) {
+    let mut run = |instance, former: &Former, changed| {
+        if let Err(error) = catch_up.run(instance, former, changed) {
             tracing::warn!("{instance} could not follow its template: {error}");
             note_failure(heap, error);
         }
@@ -196,14 +196,14 @@ fn pass_on(heap: &Heap, object: Obj<Object>) {
         }
         if !former.is_empty() {
             with_pending(heap, |pending| pending.revision += 1);
-            followers.into_iter().for_each(|instance| run(instance, &former));
+            followers.into_iter().for_each(|instance| run(instance, &former, Some(changed)));
         }
     }
     let is_ready = |slot: &Slot<'_>| !slot.is_borrowed() && !catch_up::is_stranded(heap, *slot);
     if let Some(former) =
         heap.find(object).filter(is_ready).and_then(|_| with_pending(heap, |pending| pending.behind.remove(&object)))
     {
-        run(object, &former);
+        run(object, &former, None);
     }
 }
 
@@ -342,7 +342,11 @@ impl Inheritance for Engine {
     fn reinstate_parts(&self, heap: &Heap, objects: &[Obj<Object>]) {
         let instances = objects.iter().filter_map(|&object| heap.find(object)).filter(|slot| slot.hints(Hints::EXTRAS));
         let parts = instances.flat_map(|slot| crate::realm::parts_held_by(slot, &mut Default::default()));
-        parts.filter_map(|part| heap.find(part)).for_each(|part| lineage::reinstate(heap, part));
+        let may_return = |slot: &Slot<'_>| slot.is_alive() || lineage::is_withheld(heap, *slot);
+        parts
+            .filter_map(|part| heap.find_even_buried(part))
+            .filter(may_return)
+            .for_each(|part| lineage::reinstate(heap, part));
     }
 
     fn drop_stale_parts(&self, heap: &Heap, objects: &[Obj<Object>]) {

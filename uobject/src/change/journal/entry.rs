@@ -208,9 +208,22 @@ impl Entry {
 fn bring_back(heap: &Heap, tombstone: &mut Option<Tombstone>) -> Result<()> {
     let Some(buried) = tombstone else { return Ok(()) };
     let has_outer = |root: &Slot<'_>| heap.burials.outer(*root).is_none_or(|outer| heap.find(outer).is_some());
-    if heap.buried(buried.object()).ok().filter(has_outer).is_some() {
+    if let Some(root) = heap.buried(buried.object()).ok().filter(has_outer) {
+        let (outer, name) = (heap.burials.outer(root), root.name());
+        let occupant = || {
+            heap.find_named(outer.and_then(|outer| heap.find(outer)), name).filter(|&slot| is_copied_part(heap, slot))
+        };
+        // What has been played so far may take it away.
+        occupant().inspect(|_| engine().settle(heap, true));
+        occupant().map_or(Ok(()), |part| crate::change::rename(heap, part, part.outer(), crate::name::Name::NONE))?;
         revive(heap, buried)?;
         *tombstone = None;
     }
     Ok(())
+}
+
+/// Whether an instance has an object only because its template has. No step has made it, so it gives way to one.
+pub(super) fn is_copied_part(heap: &Heap, slot: Slot<'_>) -> bool {
+    !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)
+        && engine().link(heap, slot).is_some_and(|link| link.whole != slot.handle())
 }

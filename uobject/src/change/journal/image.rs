@@ -144,7 +144,8 @@ pub(super) fn take(heap: &Heap, object: Obj<Object>, extent: Extent<'_>) -> Resu
             Extent::At(route) if matches!(class.members_at(route), Named::PartOf(_)) => {
                 Some(&route[class.members()[member].route.len()..])
             }
-            Extent::Whole | Extent::At(_) => Some(&[][..]),
+            // Once it is no override, its template may change it off the record.
+            Extent::Whole | Extent::At(_) | Extent::Standing(_) => Some(&[][..]),
             _ => None,
         };
         let Some((standing, route)) = with_log(heap, |log| {

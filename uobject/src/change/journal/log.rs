@@ -14,8 +14,10 @@ use crate::reflect::{Contents, Edit, Tracer, Value};
 pub(super) struct Holder {
     pub label: Arc<str>,
     /// The weak ones are there so that those to absent objects keep their paths.
-    handles: Anchor<(Vec<Obj<Object>>, Vec<crate::realm::Weak<Object>>)>,
+    handles: Anchor<Held>,
 }
+
+type Held = (Vec<Obj<Object>>, Vec<crate::realm::Weak<Object>>);
 
 impl Holder {
     pub fn new(label: Arc<str>) -> Holder {

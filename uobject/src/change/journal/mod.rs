@@ -157,9 +157,8 @@ fn add(heap: &Heap, entry: Entry) {
 
 /// Whether a change to this object is to be recorded. A load that fails ends the objects that it has made anyway.
 fn wants(heap: &Heap, slot: Slot<'_>) -> bool {
-    !slot.is(Status::UNANNOUNCED)
-        && !(slot.is(Status::FRESH) && cause(heap).0 == ChangeCause::Load)
-        && is_recording(heap)
+    let is_new = slot.is(Status::UNANNOUNCED) || (slot.is(Status::FRESH) && cause(heap).0 == ChangeCause::Load);
+    !is_new && is_recording(heap)
 }
 
 /// Lets state that the library does not hold take part in undo and rollback.
