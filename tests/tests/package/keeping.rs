@@ -155,3 +155,24 @@ fn deleting_a_template_leaves_its_instances_whole_and_their_package_dirty() -> R
     });
     Ok(())
 }
+
+#[uobject::test]
+fn a_weak_reference_to_a_creators_object_outlasts_the_collection_of_its_package() -> Result<()> {
+    #[uclass]
+    struct Mill {}
+    #[uclass(creator = Mill)]
+    struct Wheel {}
+    #[uclass]
+    struct Miller {
+        wheel: Weak<Wheel>,
+    }
+    let project = Project::new();
+    let wheel = Mill::as_creator(make(level(), "Mill", |_| {})).create::<Wheel>("Wheel")?;
+    project.save("Level")?;
+    let miller = make::<Miller>(None, "Miller", |miller| miller.wheel = wheel.downgrade()).retain();
+    collect_garbage()?;
+    assert!(!wheel.is_alive());
+    project.open("Level");
+    assert_eq!(miller.borrow().wheel.upgrade(), Some(at("/Game/Level.Mill:Wheel")));
+    Ok(())
+}

@@ -233,7 +233,7 @@ impl State {
         });
     }
 
-    /// A node that comes back from its grave is still in its parent's property, which counts it.
+    /// A node that is revived is still in its parent's property, which counts it.
     pub fn readmit_if_revived(&self, object: Obj<Object>) {
         let Some(node) = object.cast::<Node>().filter(|node| node.ref_count() > 0) else { return };
         let parent = node.outer().and_then(|outer| outer.cast::<Node>());

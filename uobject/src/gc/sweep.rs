@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::GcStats;
 use super::budget::Budget;
-use crate::realm::{CHUNK_SLOTS, Chunk, Condemned, Gate, Heap, Status};
+use crate::realm::{CHUNK_SLOTS, Chunk, Condemned, Gate, Heap, ObjectFlags, Slot, Status};
 
 pub(super) struct Sweeper {
     /// Positions of chunks.
@@ -76,10 +76,7 @@ impl Sweeper {
                 if slot.is(Status::KILLED) {
                     continue;
                 }
-                // It goes with its package, and may be loaded again.
-                if slot.is(Status::SAVED) && slot.outer().is_none_or(|outer| !outer.is_alive()) {
-                    heap.absent.note_leaving(slot, slot.outer().map(|outer| outer.handle()));
-                }
+                note_absent(heap, slot);
                 if heap.ends_silently(slot) {
                     heap.kill(slot);
                     let offset = slot.index() as usize % CHUNK_SLOTS;
@@ -93,5 +90,20 @@ impl Sweeper {
         }
         self.silent.push(silent);
         units
+    }
+}
+
+/// Keeps the path of an object that goes with its package, and so may be loaded again.
+#[inline]
+fn note_absent(heap: &Heap, slot: Slot<'_>) {
+    let note = |slot: Slot<'_>| {
+        if slot.is(Status::SAVED) && slot.outer().is_none_or(|outer| !outer.is_alive()) {
+            heap.absent.note_leaving(slot, slot.outer().map(Slot::handle));
+        }
+    };
+    // A creator is killed together with all inside it.
+    match slot.is_owned_or_owner().then(|| slot.ancestry().find(|slot| !slot.has_flag(ObjectFlags::OWNED))).flatten() {
+        Some(creator) => creator.outer_first(|_| true).for_each(note),
+        None => note(slot),
     }
 }

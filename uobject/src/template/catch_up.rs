@@ -146,9 +146,17 @@ impl<'h> CatchUp<'h> {
             // It was listed as a follower while its own template was away.
             return Ok(());
         }
+        // A recycled template has new subobjects in place of the dead ones.
+        let is_whole_lost = |link: &Link| {
+            heap.find_even_buried(link.whole)
+                .and_then(|whole| link_of(heap, whole))
+                .is_none_or(|link| !link.template.is_alive())
+        };
         let lost = link_of(heap, slot)
-            .map(|link| link.template)
-            .filter(|template| !template.is_alive() && !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT));
+            .filter(|link| {
+                !link.template.is_alive() && (!slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) || is_whole_lost(link))
+            })
+            .map(|link| link.template);
         let is_from_defaults = lost.is_some() && changed.is_some() && changed != lost;
         if slot.is_buried() || with_pending(heap, |pending| pending.behind.contains_key(&object)) {
             // Its template may return, and the class's defaults are no part of that one's past.

@@ -11,7 +11,7 @@ use ahash::{AHashMap, AHashSet};
 
 use super::catch_up::{self, CatchUp};
 use super::lineage::{self, archetype, copied_parts, followers, has_instances, link_of, set_link};
-use super::pair::Removed;
+use super::pair::{Removed, show};
 use crate::change::{self, Exempt, Fate, Inheritance, Link, Pin, Standing};
 use crate::class::ChangeCause;
 use crate::error::{Error, Result};
@@ -343,10 +343,13 @@ impl Inheritance for Engine {
         let instances = objects.iter().filter_map(|&object| heap.find(object)).filter(|slot| slot.hints(Hints::EXTRAS));
         let parts = instances.flat_map(|slot| crate::realm::parts_held_by(slot, &mut Default::default()));
         let may_return = |slot: &Slot<'_>| slot.is_alive() || lineage::is_withheld(heap, *slot);
-        parts
-            .filter_map(|part| heap.find_even_buried(part))
-            .filter(may_return)
-            .for_each(|part| lineage::reinstate(heap, part));
+        for part in Vec::from_iter(parts) {
+            let Some(slot) = heap.find_even_buried(part).filter(may_return) else { continue };
+            lineage::reinstate(heap, slot);
+            if let Some(link) = link_of(heap, slot).filter(|link| slot.is_buried() && link.template.is_alive()) {
+                change::derived(heap, || drop(show(heap, part, link.whole)));
+            }
+        }
     }
 
     fn drop_stale_parts(&self, heap: &Heap, objects: &[Obj<Object>]) {
