@@ -66,6 +66,7 @@ pub(crate) trait Inheritance: Sync {
     fn revision(&self, heap: &Heap) -> u64;
 
     fn standing(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Standing;
+    fn pin(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Option<Pin>;
     fn set_pinned(&self, heap: &Heap, slot: Slot<'_>, member: usize, pin: Option<Pin>);
     /// Gives a member its template's value. Says whether it had another.
     fn follow(&self, heap: &Heap, object: Obj<Object>, member: usize) -> bool;

@@ -203,6 +203,7 @@ impl History {
     /// Runs `f` with the realm locked. With `settles`, a history that has no realm yet takes the current one.
     fn in_realm<R>(&mut self, settles: bool, f: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         with_objects(|objects| {
+            crate::template::install();
             self.realm = self.realm.or(settles.then(|| objects.realm_id()));
             match self.realm.is_none_or(|realm| realm == objects.realm_id()) {
                 true => f(self),

@@ -38,6 +38,7 @@ use crate::error::Result;
 /// What `f` returns.
 pub fn atomically<R>(f: impl FnOnce() -> Result<R>) -> Result<R> {
     crate::realm::with_objects(|_| {
+        crate::template::install();
         let (result, ended) = transaction::run(None, "", f)?;
         ended.announce();
         Ok(result)

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::realm::{Heap, Hints, ObjectFlags, Slot, with_heap};
-use crate::reflect::{Kind, Value};
+use crate::reflect::{Contents, Kind, Value};
 
 pub(super) struct CatchUp<'h> {
     heap: &'h Heap,
@@ -29,18 +29,25 @@ fn beside_template(heap: &Heap, object: Obj<Object>, member: usize) -> Option<(S
 /// Whether a member has the value of its template, or the one that this had when the object was left behind.
 pub(super) fn has_inherited_value(heap: &Heap, object: Obj<Object>, position: usize) -> Result<bool> {
     let Some((slot, template)) = beside_template(heap, object, position) else { return Ok(false) };
-    let (member, mut pair) = (&slot.class().members()[position], Pair::of(heap, slot, template));
-    let is_behind = with_pending(heap, |pending| {
-        pending.behind.get(&object).is_some_and(|former| former.values.contains_key(&position))
-    });
+    let member = &slot.class().members()[position];
+    let agree = |inherited: &dyn Value, own: &dyn Value| match member.contents.intersects(Contents::REFERENCES) {
+        true => Pair::of(heap, slot, template).agree(member, inherited, own),
+        false => Ok(inherited.same(own)),
+    };
+    let is_behind = slot.hints(Hints::EXTRAS)
+        && with_pending(heap, |pending| {
+            pending.behind.get(&object).is_some_and(|former| former.values.contains_key(&position))
+        });
     let former = is_behind.then(|| with_pending(heap, |pending| pending.behind.remove(&object))).flatten();
     let agrees = slot.peek(|own| match &former {
-        Some(former) => pair.agree(member, &*former.values[&position][0], member.of(own)),
+        Some(former) => agree(&*former.values[&position][0], member.of(own)),
         None => template
-            .peek(|theirs| pair.agree(member, member.of(theirs), member.of(own)))
+            .peek(|theirs| agree(member.of(theirs), member.of(own)))
             .unwrap_or_else(|| Err(template.borrow_conflict())),
     });
-    with_pending(heap, |pending| pending.behind.extend(former.map(|former| (object, former))));
+    if let Some(former) = former {
+        with_pending(heap, |pending| pending.behind.insert(object, former));
+    }
     agrees.unwrap_or_else(|| Err(slot.borrow_conflict()))
 }
 

@@ -67,8 +67,9 @@ pub(super) fn with_pending<R>(heap: &Heap, f: impl FnOnce(&mut Pending) -> R) ->
     heap.local(|pending: &RefCell<Pending>| f(&mut pending.borrow_mut()))
 }
 
-pub(super) fn install(heap: &Heap) {
-    change::install(heap, &Engine);
+/// Call before the first object is made, or the first transaction opened.
+pub(crate) fn install() {
+    with_heap(|heap| change::install(heap, &Engine));
 }
 
 /// Runs `f`, and only then lets instances follow what it has done. The members in `exempt` follow nothing meanwhile.
@@ -319,6 +320,10 @@ impl Inheritance for Engine {
                 .flatten(),
             pin,
         }
+    }
+
+    fn pin(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Option<Pin> {
+        lineage::pin_of(heap, slot, member)
     }
 
     fn set_pinned(&self, heap: &Heap, slot: Slot<'_>, member: usize, pin: Option<Pin>) {

@@ -32,7 +32,7 @@ pub use creator::Creator;
 pub(crate) use defaults::{Configure, is_configured_by_name, set_configure, take_unconfigured};
 pub use defaults::{default_object, try_default_object};
 pub use duplicate::{duplicate_object, duplicate_objects};
-pub(crate) use follow::{also_follow, check_followers, hold};
+pub(crate) use follow::{also_follow, check_followers, hold, install};
 pub use instancing::InstancingGraph;
 pub(crate) use overrides::{apply, has_overrides, overridden, record_overrides, revert};
 use package::resolve_outer;

@@ -40,7 +40,7 @@ fn package(heap: &Heap, name: Name, at: Site, tells: bool) -> Result<Slot<'_>> {
     if let Some(existing) = heap.find_named(None, name) {
         return Ok(existing);
     }
-    super::follow::install(heap);
+    super::install();
     let slot =
         heap.register(heap.storage(Package::static_class())?, None, Naming::Given(name), ObjectFlags::empty())?;
     let object = slot.handle();

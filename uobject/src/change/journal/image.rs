@@ -44,6 +44,15 @@ impl Before {
         matches!(self, Before::Values(values) if (0..=route.len()).any(|length| values.contains_key(&route[..length])))
     }
 
+    pub fn differs_from(&self, now: &dyn Value) -> bool {
+        match self {
+            Before::Values(values) => {
+                values.iter().any(|(route, old)| !now.descend(route).is_some_and(|now| now.same(&**old)))
+            }
+            Before::Inverses(_) => true,
+        }
+    }
+
     fn has_values(&self) -> bool {
         matches!(self, Before::Values(values) if !values.is_empty())
     }
@@ -119,7 +128,7 @@ impl Before {
 impl Image {
     pub fn absorb(&mut self, later: Image) {
         if self.members.is_empty() {
-            self.revision = later.revision;
+            return *self = later;
         }
         self.is_whole |= later.is_whole;
         for (member, MemberImage { standing, before }) in later.members {
@@ -207,13 +216,7 @@ pub(super) fn changed_members(heap: &Heap, object: Obj<Object>) -> Vec<usize> {
     with_image(heap, object, |image| {
         for (&position, image) in &image.members {
             let member = &reader.slot().class().members()[position];
-            let differs = match &image.before {
-                Before::Values(values) => values
-                    .iter()
-                    .any(|(route, old)| !member.of(reader.value()).descend(route).is_some_and(|now| now.same(&**old))),
-                Before::Inverses(_) => true,
-            };
-            changed.extend(differs.then_some(position));
+            changed.extend(image.before.differs_from(member.of(reader.value())).then_some(position));
         }
     });
     changed

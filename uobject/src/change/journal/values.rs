@@ -6,7 +6,7 @@ use crate::change::inheritance::engine;
 use crate::change::{Extent, Pin, Standing, will_change};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Slot};
+use crate::realm::{Heap, Slot, ignoring_panic};
 use crate::reflect::{Edit, Value};
 
 pub(super) struct Values {
@@ -33,8 +33,18 @@ impl Values {
     /// recycled since. `None` if nothing does.
     pub fn since(heap: &Heap, object: Obj<Object>, image: Image, holder: Obj<Object>) -> Option<Values> {
         let (slot, holder) = (heap.find_even_buried(object)?, heap.find_even_buried(holder)?);
-        let mut members = Vec::new();
+        let (mut members, are_templates_unchanged) =
+            (Vec::new(), holder == slot && image.revision == engine().revision(heap));
         for (member, image) in image.members {
+            // A mutable borrow copies all members, and changes few.
+            let is_same = |value: &dyn Value| !image.before.differs_from(slot.class().members()[member].of(value));
+            if are_templates_unchanged
+                && image.standing.pin == engine().pin(heap, slot, member)
+                && holder.peek(is_same) == Some(true)
+            {
+                ignoring_panic(|| drop(image));
+                continue;
+            }
             let (described, other, own) =
                 (&slot.class().members()[member], image.standing, engine().standing(heap, slot, member));
             let mut before = Some(image.before);
