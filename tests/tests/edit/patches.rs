@@ -1,14 +1,100 @@
 //! Patches, cursors, and what undo gains by them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::mpsc::channel;
 
 use fastrand::Rng;
 use uobject::prelude::*;
-use uobject::reflect::Patch;
+use uobject::reflect::{Patch, Type};
 use uobject::{ChangeCause, ChangeCursor, ErrorKind, Event, Events, Result, add_class_listener};
 
 use crate::classes::*;
+
+fn from_json(ty: &'static Type, json: &str) -> Result<Patch> {
+    Patch::read_from(ty, &mut serde_json::Deserializer::from_str(json))
+}
+
+/// By way of a format that describes itself, and of one that does not.
+fn through_serde(patch: Patch) -> Result<Patch> {
+    let bytes = postcard::to_stdvec(&from_json(patch.ty(), &serde_json::to_string(&patch).unwrap())?).unwrap();
+    Patch::read_from(patch.ty(), &mut postcard::Deserializer::from_bytes(&bytes))
+}
+
+#[uobject::test]
+fn a_patch_of_an_object_prints_its_changes_and_travels_with_its_references() -> Result<()> {
+    #[uenum]
+    #[derive(Clone, Default)]
+    enum Mood {
+        #[default]
+        Calm,
+        Angry {
+            level: u8,
+        },
+    }
+    #[uclass]
+    struct Guard {
+        mood: Mood,
+        friend: Option<Obj<Guard>>,
+        lines: Vec<String>,
+        purse: HashMap<String, [u8; 2]>,
+    }
+    let [old, new] = ["Old", "New"].map(|name| new_object::<Guard>(level(), name, None).unwrap());
+    for (guard, level, purse) in [(old, 1, "((gold,(1,2)),(tin,(0,0)))"), (new, 2, "((gold,(1,3)),(gems,(4,5)))")] {
+        guard.borrow_mut().mood = Mood::Angry { level };
+        guard.set_text("purse", purse)?;
+    }
+    new.borrow_mut().friend = Some(old);
+    new.borrow_mut().lines.push("Halt!\n\x1b[2J".into());
+
+    let patch = Patch::between(&*old.reflect()?, &*new.reflect()?)?;
+    let printed = patch.to_string();
+    let mut lines: Vec<_> = printed.lines().collect();
+    lines.sort_unstable();
+    assert_eq!(lines.len(), 6, "{printed}");
+    assert_eq!(lines[0], format!("friend = {}", old.path()));
+    assert!(lines[1].starts_with(r#"lines[0..0] = ("Halt!\n"#) && !printed.contains('\x1b'), "{printed}");
+    let rest =
+        ["mood.level = 2", r#"purse["gems"] added: (4,5)"#, r#"purse["gold"][1] = 3"#, r#"purse["tin"] removed"#];
+    assert_eq!(lines[2..], rest);
+
+    old.apply(through_serde(patch)?, ChangeCause::Network)?;
+    assert!(old.reflect()?.same(&*new.reflect()?));
+    Ok(())
+}
+
+#[test]
+fn equal_changes_to_hash_maps_give_equal_patches() -> Result<()> {
+    let patch =
+        || Patch::between(&HashMap::<u8, u8>::new(), &(0..50_u8).map(|key| (key, key)).collect::<HashMap<_, _>>());
+    assert_eq!(patch()?.to_string(), patch()?.to_string());
+    Ok(())
+}
+
+#[test]
+fn a_damaged_encoding_is_refused_or_does_not_fit() -> Result<()> {
+    type Pair = (u8, Vec<String>, BTreeMap<u8, bool>);
+    let kind = |json: &str| from_json(Type::of::<Pair>(), json).unwrap_err().kind();
+    assert_eq!(kind("[2,0,1,7,1,0]"), ErrorKind::Corrupt); // There is no eighth member.
+    assert_eq!(kind("[2,0,1,0,1,256]"), ErrorKind::OutOfRange);
+    assert_eq!(kind("[2,0,18446744073709551615]"), ErrorKind::Corrupt);
+    assert_eq!(kind("[0,0]"), ErrorKind::Corrupt);
+    assert_eq!(kind(&format!("[{}0]", "5,1,".repeat(100_000))), ErrorKind::Limit);
+
+    let from: Pair = (1, vec!["a".into(), "b".into()], [(1, true), (2, true)].into());
+    let to: Pair = (2, vec!["c".into()], [(1, false), (3, true)].into());
+    let (bytes, mut rng) = (postcard::to_stdvec(&Patch::between(&from, &to)?).unwrap(), Rng::with_seed(2));
+    for _ in 0..3000 {
+        let (mut bytes, mut value) = (bytes.clone(), from.clone());
+        let place = rng.usize(..bytes.len());
+        bytes[place] = if rng.bool() { rng.u8(..7) } else { rng.u8(..) };
+        let read = Patch::read_from(Type::of::<Pair>(), &mut postcard::Deserializer::from_bytes(&bytes));
+        if let Ok(inverse) = read.and_then(|patch| patch.apply(&mut value)) {
+            inverse.apply(&mut value)?;
+        }
+        assert_eq!(value, from);
+    }
+    Ok(())
+}
 
 #[test]
 fn a_patch_and_its_inverse_lead_there_and_back() -> Result<()> {
@@ -23,9 +109,9 @@ fn a_patch_and_its_inverse_lead_there_and_back() -> Result<()> {
     for _ in 0..500 {
         let (from, to) = (random(), random());
         let mut value = from.clone();
-        let inverse = Patch::between(&from, &to)?.apply(&mut value)?;
+        let inverse = through_serde(Patch::between(&from, &to)?)?.apply(&mut value)?;
         assert!(value == to && value.2.iter().eq(&to.2), "{from:?} to {to:?}");
-        inverse.apply(&mut value)?;
+        through_serde(inverse)?.apply(&mut value)?;
         assert!(value == from && value.2.iter().eq(&from.2), "{from:?} from {to:?}");
     }
     Ok(())

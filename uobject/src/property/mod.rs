@@ -5,6 +5,7 @@ mod access;
 mod convert;
 mod diff;
 mod order;
+mod patch_text;
 mod path;
 mod references;
 mod resolved;

@@ -94,6 +94,28 @@ impl Kind {
         use Kind::*;
         !matches!(self, Option(_) | Array(..) | List(_) | Set(_) | Map(..) | Tuple(_) | Struct(_) | Enum(_))
     }
+
+    /// The type of the child at `index` in a value of this variant, and the field if the child is one.
+    pub(crate) fn child(self, variant: usize, index: usize) -> Option<(&'static Type, Option<&'static Field>)> {
+        let field = match self {
+            Kind::Option(item) => return ((variant, index) == (1, 0)).then_some((item, None)),
+            Kind::Array(item, length) => return (index < length).then_some((item, None)),
+            Kind::List(item) => return Some((item, None)),
+            Kind::Struct(fields) | Kind::Tuple(fields) => fields.get(index)?,
+            Kind::Enum(variants) => variants.get(variant)?.fields().get(index)?,
+            _ => return None,
+        };
+        Some((field.ty(), Some(field)))
+    }
+
+    /// The types of the keys and values of a map or set.
+    pub(crate) fn entry(self) -> Option<(&'static Type, &'static Type)> {
+        match self {
+            Kind::Map(key, value) => Some((key, value)),
+            Kind::Set(key) => Some((key, Type::of::<()>())),
+            _ => None,
+        }
+    }
 }
 
 bitflags::bitflags! {

@@ -459,11 +459,7 @@ impl dyn Value {
     /// # Errors
     /// If this is no map or set, or the key or value is of another type.
     pub fn insert_entry(&mut self, key: Box<dyn Value>, value: Box<dyn Value>) -> Result<()> {
-        let (key_type, value_type) = match self.kind() {
-            Kind::Map(key, value) => (key, value),
-            Kind::Set(key) => (key, Type::of::<()>()),
-            _ => return Err(not_a(self.ty(), "map or set")),
-        };
+        let (key_type, value_type) = self.kind().entry().ok_or_else(|| not_a(self.ty(), "map or set"))?;
         expect_type(key_type, &*key)?;
         expect_type(value_type, &*value)?;
         self.collection()?.put(key, value);

@@ -3,6 +3,7 @@
 //! A value looks as `#[derive(Serialize)]` would make it, so formats that do not describe
 //! themselves work too. Where that would fail or lose data, it is written as its property text.
 
+mod patch;
 mod read;
 mod read_leaf;
 mod write;

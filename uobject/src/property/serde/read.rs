@@ -21,14 +21,7 @@ impl dyn Value {
     pub fn update_from<'de>(&mut self, deserializer: impl Deserializer<'de>) -> Result<()> {
         let mut progress = Progress::default();
         all_or_nothing(self, |value| {
-            Update { value, progress: &mut progress }.deserialize(deserializer).map_err(|cause| {
-                let cause = match progress.fault.take() {
-                    // The format's own error may add a line and a column.
-                    Some(own) => Error::new(own.kind(), format!("{} ({cause})", own.message())),
-                    None => error!(Syntax, "{cause}"),
-                };
-                if progress.trail.depth() == 0 { cause } else { cause.context(format!("in `{}`", progress.trail)) }
-            })
+            Update { value, progress: &mut progress }.deserialize(deserializer).map_err(|cause| progress.explain(cause))
         })
     }
 }
@@ -36,7 +29,7 @@ impl dyn Value {
 /// What a format's own error type cannot carry.
 #[derive(Default)]
 pub(super) struct Progress {
-    trail: Trail,
+    pub trail: Trail,
     fault: Option<Error>,
 }
 
@@ -46,6 +39,16 @@ impl Progress {
             self.fault = Some(cause);
             E::custom("refused")
         })
+    }
+
+    /// The library's error for a format's, with the place.
+    pub fn explain(&mut self, cause: impl fmt::Display) -> Error {
+        let cause = match self.fault.take() {
+            // The format's own error may add a line and a column.
+            Some(own) => Error::new(own.kind(), format!("{} ({cause})", own.message())),
+            None => error!(Syntax, "{cause}"),
+        };
+        if self.trail.depth() == 0 { cause } else { cause.context(format!("in `{}`", self.trail)) }
     }
 
     /// Reads `value`, which lies one turn further in.
@@ -62,9 +65,9 @@ impl Progress {
     }
 }
 
-struct Update<'a> {
-    value: &'a mut dyn Value,
-    progress: &'a mut Progress,
+pub(super) struct Update<'a> {
+    pub value: &'a mut dyn Value,
+    pub progress: &'a mut Progress,
 }
 
 impl<'de> DeserializeSeed<'de> for Update<'_> {

@@ -2,7 +2,7 @@
 
 use super::align::differences;
 use super::{Edit, EntryEdit, ListAction, ListEdit};
-use crate::reflect::{Kind, Value};
+use crate::reflect::{Kind, Value, fingerprint};
 
 /// What lies deeper is replaced as a whole, so that comparing takes little stack.
 const MAX_DEPTH: usize = 32;
@@ -79,6 +79,10 @@ fn entries(from: &dyn Value, to: &dyn Value, depth: usize) -> Edit {
                 edits.push((key.to_boxed(), EntryEdit::Insert(new.to_boxed())));
             }
         }
+    }
+    if !from.keeps_order() {
+        // The order of a hash container differs from run to run, and that of a patch must not.
+        edits.sort_by_cached_key(|(key, edit)| (!matches!(edit, EntryEdit::Remove), fingerprint(&**key)));
     }
     if edits.is_empty() { Edit::Nothing } else { Edit::Entries(edits) }
 }

@@ -5,6 +5,8 @@ mod align;
 mod apply;
 mod compare;
 
+use std::collections::BTreeSet;
+
 use super::{Type, Value, bytes_of};
 use crate::error::{Result, error};
 
@@ -177,7 +179,9 @@ impl Edit {
         match self {
             Edit::Nothing => Vec::new(),
             Edit::Children { children, .. } => children.iter().map(|&(position, _)| position).collect(),
-            Edit::Sequence(edits) => edits.iter().flat_map(|edit| edit.children(count)).collect(),
+            Edit::Sequence(edits) => {
+                Vec::from_iter(edits.iter().flat_map(|edit| edit.children(count)).collect::<BTreeSet<_>>())
+            }
             _ => (0..count).collect(),
         }
     }
