@@ -64,6 +64,7 @@
 //! | `package` | yes | the module `package`: saving and loading |
 //! | `edit` | yes | the module `edit`: undo and prefabs |
 //! | `inspect` | yes | the module `inspect`: an HTML view of a realm, snapshots and a console |
+//! | `table` | yes | the module `table`: objects from the rows of a CSV sheet, and back; needs `edit` |
 //! | `glam` | no | its types as properties |
 //! | `watch` | no | reloading ini files when they change |
 //! | `cli` | no | the `uobject` command |
@@ -71,7 +72,7 @@
 //! The repository's `docs` folder has a tutorial and a page for each topic.
 #![warn(missing_docs, missing_debug_implementations)]
 #![cfg_attr(
-    not(all(feature = "frame", feature = "package", feature = "edit", feature = "inspect")),
+    not(all(feature = "frame", feature = "package", feature = "edit", feature = "inspect", feature = "table")),
     allow(dead_code, unused_imports, reason = "the core does not know which feature uses which of its services")
 )]
 
@@ -102,6 +103,8 @@ mod property;
 mod realm;
 pub mod reflect;
 mod store;
+#[cfg(feature = "table")]
+pub mod table;
 mod template;
 
 #[doc(hidden)]

@@ -15,5 +15,6 @@ mod refusals;
 mod steps;
 #[path = "../support/mod.rs"]
 mod support;
+mod tables;
 mod transactions;
 mod undoing;

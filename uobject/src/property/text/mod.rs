@@ -81,4 +81,9 @@ impl dyn Value {
     pub fn set_text(&mut self, text: &str) -> Result<()> {
         all_or_nothing(self, |staged| read_text(staged, text))
     }
+
+    /// Reads in place. A reference may be just the name of an object in the package at this path.
+    pub(crate) fn read_text_within(&mut self, text: &str, package: &str) -> Result<()> {
+        Reader::new(text, 0).within(package).read_all(self, Position::Alone)
+    }
 }

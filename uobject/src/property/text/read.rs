@@ -24,6 +24,8 @@ pub(super) struct Reader<'t> {
     warnings: Option<Vec<Error>>,
     skipped_elements: usize,
     find: Finder,
+    /// The path of the package in which a reference may name an object without a path.
+    package: Option<&'t str>,
 }
 
 /// The source string, if all of `text` is one piece of localised text.
@@ -35,11 +37,15 @@ pub(super) fn as_localised(text: &str) -> Option<Cow<'_, str>> {
 impl<'t> Reader<'t> {
     pub fn new(text: &'t str, start: usize) -> Self {
         let cursor = Cursor::new(text, start);
-        Self { cursor, trail: Trail::default(), warnings: None, skipped_elements: 0, find: object_at }
+        Self { cursor, trail: Trail::default(), warnings: None, skipped_elements: 0, find: object_at, package: None }
     }
 
     pub fn finding(self, find: Finder) -> Self {
         Self { find, ..self }
+    }
+
+    pub fn within(self, package: &'t str) -> Self {
+        Self { package: Some(package), ..self }
     }
 
     pub fn lenient(text: &'t str) -> Self {
@@ -61,6 +67,9 @@ impl<'t> Reader<'t> {
     #[cold]
     fn placed(&self, cause: Error) -> Error {
         match self.trail.depth() {
+            // A sheet has columns of its own, and its cells are short.
+            0 if self.package.is_some() => cause,
+            _ if self.package.is_some() => cause.context(format!("in `{}`", self.trail)),
             0 => cause.context(self.cursor.place()),
             _ => cause.context(format!("{}, in `{}`", self.cursor.place(), self.trail)),
         }
@@ -105,7 +114,14 @@ impl<'t> Reader<'t> {
         } else {
             self.cursor.leaf()?
         };
-        leaf::read(value, &text, self.find)
+        let is_name = || !(text.is_empty() || text.contains('/') || text.eq_ignore_ascii_case("None"));
+        match (self.package, value.kind()) {
+            (Some(package), Kind::Reference(..) | Kind::Soft(_)) if is_name() => {
+                let path = format!("{package}.{text}");
+                (self.find)(&path).and_then(|_| leaf::read(value, &path, self.find))
+            }
+            _ => leaf::read(value, &text, self.find),
+        }
     }
 
     fn option(&mut self, option: &mut dyn Value, position: Position) -> Result<()> {
