@@ -1,14 +1,13 @@
 //! The enemies' classes, and the prefabs that are made from them.
 
 use uobject::Result;
-use uobject::frame::{Enter, Node, Scheduler, Timer};
 use uobject::prelude::*;
 
 use crate::actors::{Actor, ActorMethodsMut, Tint};
 use crate::arena::Arena;
 
 /// Walks straight at its prey, and is spent when it gets there.
-#[uclass(path = "/Script/Swarm.Enemy", implements(Enter))]
+#[uclass(path = "/Script/Swarm.Enemy")]
 pub struct Enemy {
     #[base(glyph = 'g', tint = Tint::Red, health = 2)]
     actor: Actor,
@@ -27,7 +26,8 @@ pub struct Enemy {
 
 #[ufunctions]
 impl Enemy {
-    fn chase(this: &mut This<Self>, delta: f32) -> Result<()> {
+    #[uoverride]
+    fn update_frame(this: &mut This<Self>, delta: f32) -> Result<()> {
         let swerve = this.swerve(delta);
         let Some(prey) = this.prey.upgrade() else { return Ok(()) };
         let goal = prey.try_borrow()?.position;
@@ -43,13 +43,6 @@ impl Enemy {
     #[uvirtual]
     fn swerve(_: &mut This<Self>, _delta: f32) -> f32 {
         0.0
-    }
-}
-
-impl Enter for Enemy {
-    /// A timer is given the handle, which a virtual call needs. `Update` would be given only `&mut self`.
-    fn enter(&mut self, this: Obj<Node>) -> Result<()> {
-        Scheduler::schedule(this.try_cast::<Enemy>()?, "chase", Timer::every(0.0), |this, delta| this.chase(delta))
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod borrowing;
 mod classes;
+mod collected;
 mod constructors;
 mod creating;
 mod duplication;

@@ -3,6 +3,8 @@
 
 mod chaos;
 mod director;
+mod listeners;
+mod overrides;
 mod persistence;
 mod probe;
 mod reentrancy;

@@ -4,6 +4,7 @@ mod arguments;
 mod command;
 mod delegate;
 mod dynamic;
+mod failures;
 mod function;
 mod overrides;
 #[doc(hidden)]
@@ -14,5 +15,6 @@ mod this;
 
 pub use arguments::Arguments;
 pub use delegate::{Delegate, Subscription};
+pub(crate) use failures::{keep_failure, take_failure};
 pub use function::Function;
 pub use this::{Inherited, This};

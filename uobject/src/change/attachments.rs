@@ -63,7 +63,7 @@ fn type_of(attachment: &Shared) -> TypeId {
     <dyn Any>::type_id(&**attachment)
 }
 
-fn all_of(heap: &Heap, slot: Slot<'_>) -> Vec<Shared> {
+pub(crate) fn all_of(heap: &Heap, slot: Slot<'_>) -> Vec<Shared> {
     let of = |Attachments(all): &Attachments| all.borrow().get(&slot.handle()).cloned();
     slot.hints(Hints::EXTRAS).then(|| heap.local(of)).flatten().unwrap_or_default()
 }
@@ -164,8 +164,17 @@ pub(crate) fn copy_attachments(
     original: Slot<'_>,
     copy_of: &dyn Fn(Obj<Object>) -> Obj<Object>,
 ) -> Result<()> {
-    let object = copy_of(original.handle());
-    let mut copies = all_of(heap, original).into_iter().filter_map(|attachment| attachment.duplicate(copy_of));
+    attach_copies(heap, copy_of(original.handle()), &all_of(heap, original), copy_of)
+}
+
+/// Gives `object` what a duplicate gets of `originals`.
+pub(crate) fn attach_copies(
+    heap: &Heap,
+    object: Obj<Object>,
+    originals: &[Shared],
+    copy_of: &dyn Fn(Obj<Object>) -> Obj<Object>,
+) -> Result<()> {
+    let mut copies = originals.iter().filter_map(|attachment| attachment.duplicate(copy_of));
     copies.try_for_each(|copy| replace(heap, object, type_of(&copy), Some(copy)).map(drop))
 }
 

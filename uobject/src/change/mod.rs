@@ -18,7 +18,7 @@ mod softs;
 mod stored;
 
 pub use attachments::Attachment;
-pub(crate) use attachments::{clear_attachments, copy_attachments};
+pub(crate) use attachments::{all_of as attachments_of, attach_copies, clear_attachments, copy_attachments};
 pub use cursor::{ChangeCursor, Touched};
 pub(crate) use door::{
     Extent, assign, assign_member, created, install, is_creation_watched, nest, will_change, will_create, write_at,

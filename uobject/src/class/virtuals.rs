@@ -169,6 +169,7 @@ struct Entry {
     method: &'static Virtual,
     code: Code,
     dynamic: Option<&'static DynamicOverride>,
+    is_overridden: bool,
 }
 
 impl VirtualTable {
@@ -186,21 +187,27 @@ impl VirtualTable {
         table
     }
 
+    /// Whether the first method of this name has another body than the one that it was declared with.
+    pub(crate) fn is_overridden(&self, name: &str) -> bool {
+        self.0.iter().find(|entry| entry.method.name() == name).is_some_and(|entry| entry.is_overridden)
+    }
+
     fn declare(&mut self, method: &'static Virtual) {
         method.position.store(self.0.len(), Ordering::Relaxed);
-        self.0.push(Entry { method, code: method.body.code, dynamic: None });
+        self.0.push(Entry { method, code: method.body.code, dynamic: None, is_overridden: false });
     }
 
     fn put_compiled(&mut self, body: &Body) {
         let entry = self.0.iter_mut().find(|entry| body.overrides(&entry.method.body));
-        entry.expect("the compiler has found the method in a parent").code = body.code;
+        let entry = entry.expect("the compiler has found the method in a parent");
+        (entry.code, entry.is_overridden) = (body.code, true);
     }
 
     fn put_dynamic(&mut self, dynamic: &'static DynamicOverride) {
         let method = dynamic.method;
         let entry = self.0.iter_mut().find(|entry| std::ptr::eq(entry.method, method));
         let code = method.to_dynamic.expect("the method is a `#[ufunction]`");
-        *entry.expect("a parent has the method") = Entry { method, code, dynamic: Some(dynamic) };
+        *entry.expect("a parent has the method") = Entry { method, code, dynamic: Some(dynamic), is_overridden: true };
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::state::{State, with_state};
 use super::{Backend, FrameEvent, Headless};
+use crate::call::take_failure;
 use crate::error::{Result, error};
 use crate::gc::collect_paced;
 use crate::realm::{OnExit, Realm, drain_autorelease_pool, with_objects};
@@ -107,7 +108,7 @@ impl Director {
     /// A negative or NaN delta counts as 0, and one that is scaled to more than a day as a day.
     ///
     /// # Errors
-    /// - The first error that a callback has returned since the last step, once this one is complete.
+    /// - The first error that a callback or a delegate's listener has returned since the last step, once this one is complete.
     /// - What the back end returns, at once.
     /// - With nothing done, if this is called inside a frame, off the game thread or while an object is borrowed.
     #[doc(alias = "mainLoop", alias = "drawScene")]
@@ -214,7 +215,7 @@ impl State {
         // What a panic has cut off.
         self.settle();
         let goes_on = self.frame_or_request(backend, delta)?;
-        self.failure.take().map_or(Ok(goes_on), Err)
+        take_failure().map_or(Ok(goes_on), Err)
     }
 
     fn frame_or_request(&self, backend: &mut (impl Backend + ?Sized), delta: f32) -> Result<bool> {

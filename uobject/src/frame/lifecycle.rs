@@ -8,12 +8,13 @@ use std::collections::VecDeque;
 
 use ahash::AHashMap;
 
+use super::overrides::overrides;
 use super::schedules::Former;
 use super::state::{State, with_state};
 use super::tree::{handles, take_one};
-use super::{Enter, Exit, Node};
+use super::{Enter, Exit, Node, NodeMethodsMut};
 use crate::handle::{Obj, Object};
-use crate::realm::{OnExit, Strong, defer, with_objects};
+use crate::realm::{OnExit, RefMut, Strong, defer, with_objects};
 
 /// A write to a node's own properties.
 pub(super) enum Edit {
@@ -201,6 +202,9 @@ impl State {
                 if let Ok(Some(mut callback)) = node.try_borrow_as_mut::<dyn Exit>() {
                     self.check(callback.exit(node), || format!("as {node} exits"));
                 }
+                if let Some(mut value) = borrow_if_overridden(node, "exit_tree") {
+                    self.check(value.exit_tree(), || format!("as {node} exits"));
+                }
             }
             Departure::Release(root) => _ = set_leaving(*root, None),
         }
@@ -251,5 +255,13 @@ impl State {
         if let Ok(Some(mut callback)) = node.try_borrow_as_mut::<dyn Enter>() {
             self.check(callback.enter(node), || format!("as {node} enters"));
         }
+        if let Some(mut value) = borrow_if_overridden(node, "enter_tree") {
+            self.check(value.enter_tree(), || format!("as {node} enters"));
+        }
     }
+}
+
+/// A mutable borrow counts as a change, so it is not taken for a method that does nothing.
+fn borrow_if_overridden(node: Obj<Node>, method: &str) -> Option<RefMut<Node>> {
+    overrides(node.try_class().ok()?, method).then(|| node.try_borrow_mut().ok())?
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::overrides::has_updates;
 use super::schedules::{Schedule, Scope, read_target, replace};
 use super::state::with_state;
 use super::timers::Entry;
-use super::{Node, Poster, Timer, Update};
+use super::{Node, Poster, Timer};
 use crate::class::IsA;
 use crate::error::{Result, error};
 use crate::handle::Obj;
@@ -25,17 +26,20 @@ use crate::realm::Outcome;
 pub struct Scheduler;
 
 impl Scheduler {
-    /// Gives a node's [`Update`] this priority. The lowest runs first, and equals in the order of scheduling.
+    /// Gives a node's [`Update`](super::Update) this priority. The lowest runs first, and equals in the order of scheduling.
     ///
     /// A node that enters without one is scheduled with priority 0.
     ///
     /// # Errors
-    /// If the node is dead, or its class does not implement `Update`.
+    /// If the node is dead, or its class neither implements `Update` nor overrides `update_frame`.
     #[doc(alias = "scheduleUpdate", alias = "scheduleUpdateWithPriority")]
     pub fn schedule_update<T: IsA<Node>>(node: Obj<T>, priority: i32) -> Result<()> {
         let class = node.try_class()?;
-        if !class.is_a::<dyn Update>() {
-            return Err(error!(WrongType, "cannot schedule {node}: {class} does not implement `Update`"));
+        if !has_updates(class) {
+            return Err(error!(
+                WrongType,
+                "cannot schedule {node}: {class} does not implement `Update` or override `update_frame`"
+            ));
         }
         replace(node.erase(), Scope::Update, Schedule { priority: Some(priority), ..Schedule::default() })
     }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use ahash::AHashMap;
 use parking_lot::Mutex;
 
+use super::Node;
+use super::overrides::has_updates;
 use super::state::{State, with_state};
 use super::timers::{Entry, Firing, TimerId, Timers};
 use super::updates::{Rank, Updates};
-use super::{Node, Update};
 use crate::change::{Attachment, Reversible, record, with_cause};
 use crate::class::ChangeCause;
 use crate::error::Result;
@@ -143,7 +144,9 @@ impl Schedules {
 
     /// For a node that is running.
     pub fn add_default_update(&mut self, node: Obj<Node>) {
-        if node.is_a::<dyn Update>() && self.targets.get(&node.erase()).is_none_or(|entry| entry.update.is_none()) {
+        if node.try_class().is_ok_and(has_updates)
+            && self.targets.get(&node.erase()).is_none_or(|entry| entry.update.is_none())
+        {
             self.exchange(node.erase(), false, &Scope::Update, Schedule { priority: Some(0), ..Schedule::default() });
         }
     }

@@ -13,6 +13,7 @@ use super::posted::Inbox;
 use super::scenes::Scenes;
 use super::schedules::Schedules;
 use super::tree::Tree;
+use crate::call::keep_failure;
 use crate::change::{Event, Events, add_class_listener};
 use crate::class::UClass;
 use crate::error::{Error, Result};
@@ -29,8 +30,6 @@ pub(super) struct State {
     pub playback: Playback,
     /// Kept between frames for its capacity.
     pub draw_steps: Cell<Vec<DrawStep>>,
-    /// The first error from a callback since the last step ended.
-    pub failure: Cell<Option<Error>>,
     is_listening: Cell<bool>,
 }
 
@@ -52,14 +51,8 @@ impl State {
     #[inline(always)]
     pub fn check(&self, outcome: Result<()>, source: impl FnOnce() -> String) {
         if let Err(error) = outcome {
-            self.keep_failure(error.context(source()));
+            fail(error.context(source()));
         }
-    }
-
-    #[cold]
-    fn keep_failure(&self, error: Error) {
-        let first = self.failure.take().inspect(|_| tracing::warn!("{error}"));
-        self.failure.set(first.or(Some(error)));
     }
 
     fn hear(&self, event: &Event) {
@@ -72,4 +65,9 @@ impl State {
             _ => {}
         }
     }
+}
+
+#[cold]
+fn fail(error: Error) {
+    keep_failure(error).inspect(|later| tracing::warn!("{later}"));
 }

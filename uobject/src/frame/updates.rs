@@ -1,7 +1,10 @@
 //! The list of per-frame updates, in the order in which they run.
 
+use std::ops::Range;
+
+use super::overrides::overrides;
 use super::state::State;
-use super::{Node, Update};
+use super::{Node, NodeMethodsMut, Update};
 use crate::handle::Obj;
 use crate::realm::with_objects;
 
@@ -10,13 +13,21 @@ use crate::realm::with_objects;
 pub(super) struct Rank {
     pub priority: i32,
     serial: u64,
+    /// The node's class overrides `update_frame`.
+    is_virtual: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Entry {
-    /// None while it is paused, and once it is removed.
+    /// None while it is paused, and once it is removed. The empty handle if it has only `update_frame`.
     callback: Option<Obj<dyn Update>>,
     node: Obj<Node>,
+}
+
+impl Entry {
+    fn new(node: Obj<Node>, is_active: bool) -> Entry {
+        Entry { callback: is_active.then(|| node.cast().unwrap_or_default()), node }
+    }
 }
 
 /// Ranks lie apart from entries, since a tick reads only those.
@@ -28,13 +39,16 @@ pub(super) struct Updates {
     ordered: usize,
     removed: usize,
     added: u64,
+    has_had_virtual: bool,
 }
 
 impl Updates {
     pub fn add(&mut self, node: Obj<Node>, priority: i32, is_active: bool) -> Rank {
         self.added += 1;
-        let rank = Rank { priority, serial: self.added };
-        self.entries.push(Entry { callback: node.cast().filter(|_| is_active), node });
+        let is_virtual = node.try_class().is_ok_and(|class| overrides(class, "update_frame"));
+        let rank = Rank { priority, serial: self.added, is_virtual };
+        self.has_had_virtual |= is_virtual;
+        self.entries.push(Entry::new(node, is_active));
         self.ranks.push(rank);
         rank
     }
@@ -47,13 +61,17 @@ impl Updates {
 
     pub fn set_active(&mut self, rank: Rank, is_active: bool) {
         let entry = self.entry(rank);
-        entry.callback = entry.node.cast().filter(|_| is_active);
+        *entry = Entry::new(entry.node, is_active);
     }
 
     /// Leaves a gap, so that a tick in progress keeps its position.
     pub fn remove(&mut self, rank: Rank) {
         *self.entry(rank) = Entry { callback: None, node: Obj::default() };
         self.removed += 1;
+    }
+
+    fn first_virtual(&self, mut positions: Range<usize>) -> Option<usize> {
+        self.has_had_virtual.then(|| positions.find(|&position| self.ranks[position].is_virtual))?
     }
 
     /// Closes the gaps and sorts the newcomers in. Gives the number of entries.
@@ -84,7 +102,19 @@ impl State {
         let update = |target: &mut (dyn Update + 'static), node| {
             self.check(target.update(node, delta), || format!("updating {node}"))
         };
-        // A target can be dead before the collector has told its listeners, and is passed over then.
-        with_objects(|objects| objects.visit_list(count, entry, update));
+        let mut start = 0;
+        while start < count {
+            let next_virtual = self.schedules.borrow().updates.first_virtual(start..count);
+            let has_both = |at: usize| self.schedules.borrow().updates.entries[at].callback != Some(Obj::default());
+            let end = next_virtual.map_or(count, |at| at + usize::from(has_both(at)));
+            // A target can be dead before the collector has told its listeners, and is passed over then.
+            with_objects(|objects| objects.visit_list(end - start, |offset| entry(start + offset), update));
+            if let Some((_, node)) = next_virtual.and_then(entry)
+                && let Ok(mut value) = node.try_borrow_mut()
+            {
+                self.check(value.update_frame(delta), || format!("updating {node}"));
+            }
+            start = next_virtual.map_or(count, |at| at + 1);
+        }
     }
 }

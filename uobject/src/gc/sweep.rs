@@ -72,11 +72,12 @@ impl Sweeper {
             let (used, marks) = (chunk.used(), chunk.marks.words());
             let garbage = std::array::from_fn(|word| used[word] & !marks[word]);
             units += garbage.iter().map(|word: &u64| word.count_ones() as usize).sum::<usize>();
+            heap.note_garbage(chunk, garbage);
             for slot in chunk.slots_in(heap.free_simple_garbage(chunk, garbage, upcoming)) {
                 if slot.is(Status::KILLED) {
                     continue;
                 }
-                note_absent(heap, slot);
+                note_collected(heap, slot);
                 if heap.ends_silently(slot) {
                     heap.kill(slot);
                     let offset = slot.index() as usize % CHUNK_SLOTS;
@@ -93,10 +94,11 @@ impl Sweeper {
     }
 }
 
-/// Keeps the path of an object that goes with its package, and so may be loaded again.
+/// Also keeps the path of an object that goes with its package, and so may be loaded again.
 #[inline]
-fn note_absent(heap: &Heap, slot: Slot<'_>) {
+fn note_collected(heap: &Heap, slot: Slot<'_>) {
     let note = |slot: Slot<'_>| {
+        slot.set_status(Status::COLLECTED, true);
         if slot.is(Status::SAVED) && slot.outer().is_none_or(|outer| !outer.is_alive()) {
             heap.absent.note_leaving(slot, slot.outer().map(Slot::handle));
         }

@@ -41,8 +41,17 @@ impl Heap {
                 "the handle belongs to another realm, or to a dropped one; use it inside its own `Realm::enter`"
             );
         }
+        let collected = self.collected(object);
         if let Some(path) = self.absent.path(self, object) {
-            return error!(Dead, "the handle's object, {path}, is not loaded");
+            let cause = collected.map(|(_, class)| format!(": this {class} was collected with its package"));
+            return error!(Dead, "the handle's object, {path}, is not loaded{}", cause.unwrap_or_default());
+        }
+        if let Some((name, class)) = collected {
+            return error!(
+                Dead,
+                "the handle's object, {name} ({class}), is dead: it was collected, since no root led to it; keep it \
+                 with `retain` or `add_to_root` (a handle in a local variable is no root)"
+            );
         }
         error!(
             Dead,

@@ -3,10 +3,11 @@
 use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering, fence};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
 
 use parking_lot::RawMutex;
-use parking_lot::lock_api::RawMutex as RawLock;
+use parking_lot::lock_api::{RawMutex as RawLock, RawMutexTimed};
 
 use super::chunk::{chunk_owned_by, owner_of};
 use super::open_borrows::BorrowId;
@@ -138,6 +139,16 @@ impl Held {
         }
         let _restore = Restore(CURRENT.replace(Some(self.0)));
         f(self.store())
+    }
+
+    #[inline]
+    fn run<R>(&self, f: impl FnOnce() -> R) -> R {
+        self.enter(|store| {
+            if store.lock.calls.get() == 1 {
+                store.host().entered();
+            }
+            f()
+        })
     }
 }
 
@@ -321,12 +332,33 @@ impl Owner {
     }
 
     pub fn enter<R>(&self, f: impl FnOnce() -> R) -> R {
-        Held::wait_for(&self.0).enter(|store| {
-            if store.lock.calls.get() == 1 {
-                store.host().entered();
+        Held::wait_for(&self.0).run(f)
+    }
+
+    /// Like `enter`, but the thread counts as the game thread meanwhile, and does not become it by being the first.
+    /// Gives up if the lock stays taken for `patience`.
+    pub fn enter_as_guest<R>(&self, patience: Duration, f: impl FnOnce() -> R) -> Option<R> {
+        struct Leave<'s>(&'s Lock, bool);
+        impl Drop for Leave<'_> {
+            fn drop(&mut self) {
+                self.0.is_off_game_thread.set(self.1 && self.0.game_thread.get() != thread_id());
             }
-            f()
-        })
+        }
+        let (lock, mut game_thread) = (&self.0.store().lock, None);
+        let held = Held::take(&self.0, |mutex| {
+            mutex.try_lock_for(patience).inspect(|_| game_thread = Some(lock.game_thread.get()))
+        })?;
+        game_thread.inspect(|&before| lock.game_thread.set(before));
+        let _leave = Leave(lock, lock.is_off_game_thread.replace(false));
+        Some(held.run(f))
+    }
+
+    pub fn is_held_by_this_thread(&self) -> bool {
+        self.0.store().lock.holder.load(Ordering::Relaxed) == thread_id()
+    }
+
+    pub fn downgrade(&self) -> WeakOwner {
+        WeakOwner(Arc::downgrade(&self.0.0))
     }
 
     /// Makes the calling thread the game thread.
@@ -334,6 +366,23 @@ impl Owner {
         let held = Held::wait_for(&self.0);
         held.store().lock.game_thread.set(thread_id());
         held.store().lock.is_off_game_thread.set(false);
+    }
+}
+
+/// A handle that does not keep a realm from being torn down.
+#[derive(Clone)]
+pub(crate) struct WeakOwner(Weak<dyn Host>);
+
+// SAFETY: it gives nothing but a `Shared`.
+unsafe impl Sync for WeakOwner {}
+// SAFETY: as above.
+unsafe impl Send for WeakOwner {}
+
+impl WeakOwner {
+    pub fn upgrade(&self) -> Option<Owner> {
+        let (shared, one_more) = (Shared(self.0.upgrade()?), |owners: usize| (owners > 0).then(|| owners + 1));
+        shared.store().lock.owners.fetch_update(Ordering::SeqCst, Ordering::SeqCst, one_more).ok()?;
+        Some(Owner(shared))
     }
 }
 

@@ -34,7 +34,9 @@ pub(crate) use chunk::{CHUNK_SLOTS, Chunk, NO_INDEX, prefetch_header};
 pub use guards::{Ref, RefMut};
 pub(crate) use host::{Gate, Host, Store};
 pub(crate) use lease::Lease;
-pub(crate) use lock::{Owner, Whereabouts, thread_id, whereabouts, with_entered_slot, with_host, with_host_if_at_hand};
+pub(crate) use lock::{
+    Owner, WeakOwner, Whereabouts, thread_id, whereabouts, with_entered_slot, with_host, with_host_if_at_hand,
+};
 pub(crate) use mailbox::{Mail, Mailbox};
 pub use record::ObjectFlags;
 pub(crate) use record::Status;

@@ -79,6 +79,8 @@ bitflags::bitflags! {
         const EDITED = 1 << 14;
         /// The load that is running has made it, so that load's journal needs none of its values.
         const FRESH = 1 << 15;
+        /// The collector has killed it.
+        const COLLECTED = 1 << 19;
     }
 }
 

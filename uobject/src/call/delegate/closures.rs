@@ -28,7 +28,7 @@ pub(super) struct Closure<A> {
 
 impl<A> Closure<A> {
     pub fn is_orphaned(&self) -> bool {
-        self.owner.is_some_and(|owner| !owner.is_alive())
+        self.removal.is_announced() || self.owner.is_some_and(|owner| !owner.is_alive())
     }
 }
 
@@ -47,6 +47,10 @@ impl<A> Closures<A> {
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Closure<A>>> {
         self.0.iter().flat_map(|all| all.by_number.values())
+    }
+
+    pub fn get(&self, Subscription(number): Subscription) -> &Closure<A> {
+        self.0.as_ref().and_then(|all| all.by_number.get(&number)).expect("it has just been added")
     }
 
     pub fn is_empty(&self) -> bool {

@@ -16,6 +16,7 @@ use crate::class::UClass;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
+use crate::realm::OnExit;
 use crate::reflect::layout::{Typed, boxed_clone};
 use crate::reflect::{Field, Kind, Reflect, Sequence, Tracer, Type, Value};
 use bindings::{Binding, Bindings};
@@ -106,6 +107,13 @@ impl<A: Reflect> Delegate<A> {
         self.closures.add(Some(owner.erase()), Box::new(listener))
     }
 
+    /// Makes a closure a listener until the result is dropped, which needs neither the delegate nor its realm.
+    pub(crate) fn subscribe_while(&mut self, listener: impl Fn(&A) + Send + Sync + 'static) -> Box<dyn Send> {
+        let subscription = self.subscribe(listener);
+        let removal = Removal(self.closures.get(subscription).removal.0.clone());
+        Box::new(OnExit(move || removal.announce()))
+    }
+
     /// Removes a closure, also from broadcasts under way. Returns whether it was there.
     pub fn unsubscribe(&mut self, subscription: Subscription) -> bool {
         self.closures.remove(subscription)
@@ -129,7 +137,8 @@ impl<A: Reflect> Delegate<A> {
     ///
     /// They run as soon as no object of the realm is borrowed: at once, or else when the last
     /// borrow ends. So a listener may borrow anything, the sender included. One that has died or
-    /// been removed by its turn is skipped. An error from one is logged, and the rest still run.
+    /// been removed by its turn is skipped. After an error from one the rest still run. It is logged,
+    /// and the frame loop's present or next step returns it.
     pub fn broadcast(&self, payload: A) {
         if self.bindings.length() == 0 && self.closures.is_empty() {
             return;
@@ -144,7 +153,7 @@ impl<A: Reflect> Delegate<A> {
                 }
             }
             for closure in closures {
-                if !closure.removal.0.load(Ordering::Relaxed) && !closure.is_orphaned() {
+                if !closure.is_orphaned() {
                     (closure.listen)(&payload);
                 }
             }
@@ -158,7 +167,10 @@ fn deliver(object: Obj<Object>, function: Name, payload: &dyn Value) {
         _ => vec![payload.to_boxed()],
     };
     if let Err(cause) = call_with(object, &function.to_string(), |function| fit_to_parameters(function, spread)) {
-        tracing::warn!("a delegate's listener failed: {cause}");
+        let failure = cause.context("a delegate's listener failed");
+        // Logged too, since a program may never step a frame.
+        tracing::warn!("{failure}");
+        super::keep_failure(failure);
     }
 }
 
