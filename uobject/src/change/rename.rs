@@ -38,7 +38,7 @@ impl<T: ?Sized> Obj<T> {
     }
 
     /// Puts the object in front of `sibling` among the [inner objects](Self::inner_objects) of its outer, or last
-    /// for `None`. A transaction records it. A package stores its objects by name, so the order is not saved.
+    /// for `None`. A transaction records it, and a package saves it.
     ///
     /// ```
     /// # use uobject::prelude::*;

@@ -1,6 +1,7 @@
 //! A package that has been loaded or saved is whole or gone: what it keeps, and how it is built and let go.
 
 use super::inheritance::engine;
+use super::rename::{Place, relocate};
 use super::{destroy, journal, unrecorded};
 use crate::class::ChangeCause;
 use crate::error::Result;
@@ -173,6 +174,14 @@ impl Loader {
     /// A reload runs no constructor of a live outer, so it must itself replace a subobject that has ended.
     pub fn make_default_subobject(object: Obj<Object>) {
         with_heap(|heap| _ = heap.find(object).inspect(|slot| slot.set_flags(ObjectFlags::DEFAULT_SUBOBJECT, true)));
+    }
+
+    /// Makes an object the last in its outer, also one that belongs to a creator.
+    pub fn put_last(object: Obj<Object>) -> Result<()> {
+        with_heap(|heap| {
+            let slot = heap.resolve(object)?;
+            relocate(heap, slot, Place { next: Some(None), ..Place::of(heap, slot) })
+        })
     }
 
     /// A write to an object that the load has made is no change, unless someone has heard of that object.

@@ -41,7 +41,6 @@ impl Kept {
 pub(super) struct Original {
     pub class: StoredClass,
     pub properties: Frozen,
-    pub rank: u32,
     pub archetype: Obj<Object>,
 }
 

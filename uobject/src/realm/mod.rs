@@ -2,6 +2,8 @@
 
 mod absent;
 mod access;
+#[cfg_attr(not(feature = "package"), allow(dead_code, reason = "most of it serves files"))]
+mod address;
 mod anchor;
 mod arguments;
 mod array;
@@ -34,6 +36,8 @@ mod weak;
 
 pub(crate) use absent::{absent_at, absent_path, is_placeholder, placeholder_for, placeholder_for_path, returned};
 pub(crate) use access::or_panic;
+#[cfg(feature = "package")]
+pub(crate) use address::{Address, OWN_PACKAGE, Stop, plain_path, split_generation};
 pub use anchor::Anchor;
 pub(crate) use anchor::Anchors;
 pub(crate) use arguments::NameArgument;

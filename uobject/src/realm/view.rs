@@ -232,6 +232,11 @@ impl<'r> View<'r> {
         self.0.inner().map(View)
     }
 
+    #[cfg(feature = "package")]
+    pub fn sibling_after(self) -> Option<Obj<Object>> {
+        self.0.sibling_after()
+    }
+
     /// This and all inside it, each before its inner objects.
     pub fn live_tree(self) -> impl Iterator<Item = View<'r>> {
         self.0.live_tree().map(View)

@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 
 use super::limits::MAX_SIZE;
+use super::past::Past;
 use super::schema::{Member, Schema, Shape, StoredClass, Ty};
 use super::wire::{Input, Output, damaged};
 use super::{Document, FORMAT_VERSION, check_version, read_up_to};
@@ -12,7 +13,7 @@ use crate::file::check_size;
 /// The high bit, line ends and end-of-file mark show when a file has been handled as text.
 pub(super) const MAGIC: [u8; 8] = *b"\x89UOB\r\n\x1A\n";
 /// The magic number, the version, a length and a checksum for each section, and the checksum of all that.
-const HEADER_SIZE: usize = 40;
+pub(super) const HEADER_SIZE: usize = 40;
 const SECTIONS: [&str; 3] = ["tables", "object headers", "properties"];
 
 const STRUCT: u8 = 0;
@@ -28,7 +29,7 @@ pub(super) fn write(document: &Document, writer: &mut dyn Write) -> Result<()> {
     let sections = [&write_tables(document), &document.table, &document.data];
     check_size(sections.iter().map(|section| section.len() as u64).sum::<u64>() + HEADER_SIZE as u64, MAX_SIZE)?;
     let mut header = MAGIC.to_vec();
-    header.extend(FORMAT_VERSION.to_le_bytes());
+    header.extend(document.version.to_le_bytes());
     for section in sections {
         header.extend((section.len() as u32).to_le_bytes());
         header.extend(crc32fast::hash(section).to_le_bytes());
@@ -37,7 +38,12 @@ pub(super) fn write(document: &Document, writer: &mut dyn Write) -> Result<()> {
     Ok([&header].into_iter().chain(sections).try_for_each(|bytes| writer.write_all(bytes))?)
 }
 
-pub(super) fn read(reader: &mut dyn Read) -> Result<Document> {
+/// Whether a file that starts like this has all but its values in its first two sections.
+pub(super) fn has_outline(start: &[u8]) -> bool {
+    start.strip_prefix(&MAGIC).is_some_and(|rest| !rest.starts_with(&1_u32.to_le_bytes()))
+}
+
+pub(super) fn read(reader: &mut dyn Read, with_data: bool) -> Result<Document> {
     let header = read_up_to(reader, HEADER_SIZE)?;
     let cut_short = |place: &str| error!(Corrupt, "the package is cut short: it ends in its {place}");
     if !header.iter().zip(MAGIC).all(|(&found, expected)| found == expected) {
@@ -65,11 +71,11 @@ pub(super) fn read(reader: &mut dyn Read) -> Result<Document> {
             _ => Err(damaged(&format!("its {} do not match their checksum", SECTIONS[index]))),
         }
     };
-    let (tables, table, data) = (section(0)?, section(1)?, section(2)?);
-    if !read_up_to(reader, 1)?.is_empty() {
+    let (tables, table, data) = (section(0)?, section(1)?, if with_data { section(2)? } else { Vec::new() });
+    if with_data && !read_up_to(reader, 1)?.is_empty() {
         return Err(damaged("more bytes follow its end"));
     }
-    Ok(Document { table, data, ..read_tables(&mut Input(&tables))? })
+    Ok(Document { table, data, ..read_tables(&mut Input(&tables), version)? })
 }
 
 fn put_list<T>(out: &mut Vec<u8>, items: &[T], mut put: impl FnMut(&mut Vec<u8>, &T)) {
@@ -126,6 +132,16 @@ fn write_tables(document: &Document) -> Vec<u8> {
         put_list(&mut out, texts, |out, text| out.put_text(text));
     }
     out.put_count(document.count);
+    if document.version > 1 {
+        let Past { generation, next_generation, next_numbers, moved } = &document.past;
+        put_list(&mut out, &document.softs, |out, text| out.put_text(text));
+        [generation, next_generation].into_iter().for_each(|&number| out.put_number(number.into()));
+        put_list(&mut out, &Vec::from_iter(next_numbers), |out, &(stem, &next)| {
+            out.put_text(stem);
+            out.put_number(next.into());
+        });
+        put_list(&mut out, &Vec::from_iter(moved), |out, (from, to)| [from, to].iter().for_each(|it| out.put_text(it)));
+    }
     out
 }
 
@@ -141,7 +157,16 @@ fn read_record(input: &mut Input<'_>, schema: &mut Schema) -> Result<Ty> {
     read_members(input, schema).and_then(|members| schema.record(members))
 }
 
-fn read_tables(input: &mut Input<'_>) -> Result<Document> {
+fn read_past(input: &mut Input<'_>) -> Result<Past> {
+    Ok(Past {
+        generation: input.number()?,
+        next_generation: input.number()?,
+        next_numbers: input.list(|input| Ok((read_string(input)?, input.number()?)))?.into_iter().collect(),
+        moved: input.list(|input| Ok((read_string(input)?, read_string(input)?)))?.into_iter().collect(),
+    })
+}
+
+fn read_tables(input: &mut Input<'_>, version: u32) -> Result<Document> {
     let package = read_string(input)?;
     let mut schema = Schema::default();
     for ty in input.list(|input| schema.declare(input.text()?))? {
@@ -164,6 +189,7 @@ fn read_tables(input: &mut Input<'_>) -> Result<Document> {
         })
     })?;
     let (strings, imports, count) = (input.list(read_string)?, input.list(read_string)?, input.number()? as usize);
+    let (softs, past) = if version > 1 { (input.list(read_string)?, read_past(input)?) } else { Default::default() };
     input.expect_end()?;
-    Ok(Document { package, schema, classes, strings, imports, count, ..Document::blank() })
+    Ok(Document { version, past, softs, package, schema, classes, strings, imports, count, ..Document::blank() })
 }

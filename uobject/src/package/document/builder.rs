@@ -1,15 +1,17 @@
 //! Putting a document together, object by object. Tables grow in order of first use, whoever drives it.
 
-use ahash::{AHashSet, RandomState};
+use ahash::{AHashMap, AHashSet, RandomState};
 use indexmap::IndexSet;
 
 use super::limits::MAX_SIZE;
+use super::past::Past;
 use super::schema::{Schema, StoredClass, Ty, free_name};
 use super::table::{Header, Link};
 use super::wire::Output;
-use super::{Document, Format};
+use super::{Document, FORMAT_VERSION, Format};
 use crate::error::Result;
 use crate::file::check_size;
+use crate::realm::plain_path;
 
 #[derive(Default)]
 pub(crate) struct Builder {
@@ -17,6 +19,11 @@ pub(crate) struct Builder {
     pub imports: IndexSet<String, RandomState>,
     /// The properties and notes of the objects so far.
     pub data: Vec<u8>,
+    pub past: Past,
+    /// Set only to translate a file of that version.
+    pub is_version_1: bool,
+    /// By their paths.
+    soft_addresses: AHashMap<String, String>,
     classes: Vec<StoredClass>,
     class_keys: AHashSet<String>,
     strings: IndexSet<String, RandomState>,
@@ -36,6 +43,17 @@ impl Builder {
 
     pub fn import(&mut self, path: &str) -> Link {
         Link::import(intern(&mut self.imports, path))
+    }
+
+    /// Says which object the soft references to a path mean.
+    pub fn note_soft(&mut self, address: &str) {
+        if address.contains('#') {
+            self.soft_addresses.insert(plain_path(address).into(), address.into());
+        }
+    }
+
+    fn version(&self) -> u32 {
+        if self.is_version_1 { 1 } else { FORMAT_VERSION }
     }
 
     pub fn classes(&self) -> &[StoredClass] {
@@ -70,7 +88,7 @@ impl Builder {
     /// Ends the object whose data was just written.
     #[inline]
     pub fn end_object(&mut self, header: Header) -> Result<()> {
-        header.write(self.previous, &mut self.table);
+        header.write(self.previous, self.version(), &mut self.table);
         self.previous = header;
         self.count_object()
     }
@@ -95,8 +113,12 @@ impl Builder {
     }
 
     pub fn finish(self, package: String, format: Format) -> Document {
-        let Self { schema, imports, data, classes, strings, table, count, .. } = self;
+        let (version, blank) = (self.version(), Document::blank());
+        let Self { schema, imports, data, classes, strings, table, count, past, mut soft_addresses, .. } = self;
         let (strings, imports) = (strings.into_iter().collect(), imports.into_iter().collect());
-        Document { package, format, schema, classes, strings, imports, count, table, data, ..Document::blank() }
+        let document =
+            Document { version, package, past, format, schema, classes, strings, imports, count, table, data, ..blank };
+        let paths = super::index::checked(document.soft_paths()).into_iter();
+        Document { softs: paths.map(|path| soft_addresses.remove(path).unwrap_or(path.into())).collect(), ..document }
     }
 }

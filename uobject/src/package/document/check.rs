@@ -11,18 +11,20 @@ use super::walk::Walk;
 use super::wire::{Input, damaged};
 use crate::error::{Result, error};
 use crate::name::{MAX_NUMBER, check_object_name, check_package_path, split_number};
-
-/// The import that stands for the package itself.
-pub(crate) const OWN_PACKAGE: &str = ".";
+use crate::realm::{OWN_PACKAGE, split_generation};
 
 /// The package that an import names, unless it is this one, and the names that lead from it to the object.
 pub(crate) fn split_import(path: &str) -> (Option<&str>, impl Iterator<Item = &str>) {
-    let mut names = path.split(['.', ':']);
+    let mut names = path.split(['.', ':']).map(|stop| split_generation(stop).0);
     let package = if path.starts_with('/') { names.next() } else { None };
     (package, names.filter(move |_| path != OWN_PACKAGE))
 }
 
 pub(crate) fn check_import(path: &str) -> Result<()> {
+    let is_number = |digits: &str| !digits.starts_with('+') && digits.parse::<u32>().is_ok();
+    if !path.split(['.', ':']).filter_map(|stop| split_generation(stop).1).all(is_number) {
+        return Err(error!(InvalidName, "in `{path:.80}`, only the number of a generation may follow a `#`"));
+    }
     let (package, names) = split_import(path);
     package.map_or(Ok(()), check_package_path)?;
     names.enumerate().try_for_each(|(depth, name)| match depth {
@@ -53,15 +55,76 @@ struct Suits {
 /// A stem of this length fits the limit on names with any number after it.
 const SHORT_STEM: usize = 1000;
 
+/// The names in the outers that have not ended yet, in runs of consecutive numbers.
+#[derive(Default)]
+struct Siblings(Vec<Run>);
+
+struct Run {
+    depth: u32,
+    stem: u32,
+    first: u32,
+    last: u32,
+}
+
+impl Siblings {
+    #[inline]
+    fn add(&mut self, document: &Document, Header { depth, stem, suffix, .. }: Header) -> Result<()> {
+        if self.0.last().is_some_and(|run| run.depth > depth) {
+            self.close(document, depth + 1)?;
+        }
+        match self.0.last_mut() {
+            Some(run) if (run.depth, run.stem, run.last + 1) == (depth, stem, suffix) => run.last = suffix,
+            _ => self.0.push(Run { depth, stem, first: suffix, last: suffix }),
+        }
+        Ok(())
+    }
+
+    /// Ends the outers whose objects lie at this depth or deeper.
+    fn close(&mut self, document: &Document, from: u32) -> Result<()> {
+        while let Some(depth) = self.0.last().map(|run| run.depth).filter(|&depth| depth >= from) {
+            let start = self.0.partition_point(|run| run.depth < depth);
+            let (runs, stem) = (&mut self.0[start..], |run: &Run| &*document.strings[run.stem as usize]);
+            if document.version > 1 {
+                runs.sort_unstable_by(|a, b| compare_names((stem(a), a.first), (stem(b), b.first)));
+            }
+            if !runs.is_sorted_by(|a, b| compare_names((stem(a), a.last), (stem(b), b.first)).is_lt()) {
+                return Err(damaged("the objects in an outer are out of order, or two have one name"));
+            }
+            self.0.truncate(start);
+        }
+        Ok(())
+    }
+}
+
 impl Document {
-    pub(super) fn check(&mut self) -> Result<()> {
+    /// All but the values.
+    pub(super) fn check_outline(&self) -> Result<()> {
         check_package_path(&self.package)?;
-        self.imports.iter().try_for_each(|path| check_import(path))?;
+        self.past.check()?;
+        self.imports.iter().chain(&self.softs).try_for_each(|path| check_import(path))?;
         check_distinct("class", self.classes.iter().map(|class| &class.key))?;
         for class in &self.classes {
             check_class_path(class.path())?;
             check_distinct("base class", class.bases.iter().map(|(path, _)| path))?;
         }
+        let (mut headers, mut siblings) = (Headers::default(), Siblings::default());
+        let (mut suits, mut previous) = (vec![Suits::default(); self.strings.len()], None);
+        for _ in 0..self.count {
+            let (header, _) = headers.next(self)?;
+            self.check_name(header, &mut suits)?;
+            siblings.add(self, header)?;
+            if previous.replace((header.class, header.flags)) != Some((header.class, header.flags)) {
+                self.classes.get(header.class as usize).ok_or_else(|| damaged("a class is not in its table"))?;
+                if header.flags >> FLAG_NAMES.len() != 0 {
+                    return Err(damaged("an object has flags that do not exist"));
+                }
+            }
+        }
+        siblings.close(self, 0).and_then(|()| headers.expect_end(self))
+    }
+
+    pub(super) fn check(&mut self) -> Result<()> {
+        self.check_outline()?;
         // The types of kept values join the schema as they are met.
         let mut schema = std::mem::take(&mut self.schema);
         let checked = self.check_objects(&mut schema);
@@ -110,21 +173,12 @@ impl Document {
     fn check_objects(&self, schema: &mut Schema) -> Result<bool> {
         let mut archetypes = 0;
         let (mut headers, mut data) = (Headers::default(), Input(&self.data));
-        let mut suits = vec![Suits::default(); self.strings.len()];
-        let mut last_names: Vec<(&str, u32)> = Vec::new();
         for _ in 0..self.count {
             let (header, _) = headers.next(self)?;
-            let name = self.check_name(header, &mut suits)?;
-            let depth = header.depth as usize;
-            if last_names.get(depth).is_some_and(|&last| compare_names(last, name).is_ge()) {
-                return Err(damaged("the objects in an outer are out of order, or two have one name"));
-            }
-            last_names.truncate(depth);
-            last_names.push(name);
             self.check_object(header, schema, &mut data)?;
             archetypes |= header.archetype.0;
         }
-        headers.expect_end(self).and(data.expect_end()).map(|()| archetypes != 0)
+        data.expect_end().map(|()| archetypes != 0)
     }
 
     fn string(&self, index: u32) -> Result<&str> {
@@ -132,7 +186,7 @@ impl Document {
     }
 
     #[inline]
-    fn check_name(&self, Header { stem, suffix, .. }: Header, suits: &mut [Suits]) -> Result<(&str, u32)> {
+    fn check_name(&self, Header { stem, suffix, .. }: Header, suits: &mut [Suits]) -> Result<()> {
         let (text, suits) = (self.string(stem)?, &mut suits[stem as usize]);
         let known = if suffix == 0 { &mut suits.name } else { &mut suits.stem };
         if !*known || suffix > MAX_NUMBER {
@@ -143,7 +197,7 @@ impl Document {
             }
             *known = suffix == 0 || text.len() <= SHORT_STEM;
         }
-        Ok((text, suffix))
+        Ok(())
     }
 
     #[inline]
@@ -157,13 +211,9 @@ impl Document {
 
     #[inline]
     fn check_object(&self, header: Header, schema: &mut Schema, data: &mut Input<'_>) -> Result<()> {
-        let class = self.classes.get(header.class as usize).ok_or_else(|| damaged("a class is not in its table"))?;
-        if header.flags >> FLAG_NAMES.len() != 0 {
-            return Err(damaged("an object has flags that do not exist"));
-        }
         self.check_link(header.archetype)?;
         let on_link = |link, _, _| self.check_link(link);
-        Walk { schema, on_link }.value(class.properties, data, 0)?;
+        Walk::new(schema, on_link).value(self.class_of(header).properties, data, 0)?;
         if header.has_notes {
             (0..data.count()?).try_for_each(|_| self.string(data.number()?).map(drop))?;
             let mut previous = None;
@@ -177,7 +227,7 @@ impl Document {
                 if schema.spelling(ty) != spelling {
                     return Err(damaged("the type of a kept value is not in its usual spelling"));
                 }
-                Walk { schema, on_link }.value(ty, data, 1)?;
+                Walk::new(schema, on_link).value(ty, data, 1)?;
             }
         }
         Ok(())

@@ -13,8 +13,8 @@ use crate::error::Printable;
 pub struct Difference {
     /// The path of the object, or of the package.
     pub object: String,
-    /// The path of a property, or one of `@package`, `@class`, `@name`, `@version`, `@flags`,
-    /// `@archetype`, `@rank` and `@overrides`. An object that only one side has differs in `@class`.
+    /// The path of a property, or a label such as `@package`, `@class`, `@name`, `@version`, `@flags`, `@archetype`,
+    /// `@generation`, `@after` or `@overrides`. An object that only one side has differs in `@class`.
     pub what: String,
     /// The value in the first document, if it has one.
     pub before: Option<String>,
@@ -29,7 +29,8 @@ impl Document {
     /// order, then for those that only `other` has. Objects are matched by their path inside the package.
     pub fn diff(&self, other: &Document) -> Vec<Difference> {
         let mut differences = Vec::new();
-        let [ours, theirs] = [self, other].map(|document| vec![("@package".to_owned(), document.package.clone())]);
+        let [ours, theirs] = [self, other]
+            .map(|document| [vec![("@package".to_owned(), document.package.clone())], document.past_facts()].concat());
         compare(|| self.package.clone(), ours, theirs, &mut differences);
 
         let place = |outer: Option<usize>, object: &StoredObject<'_>| (outer, object.name().to_ascii_lowercase());

@@ -1,13 +1,17 @@
 //! Random access to the objects of a document. Saving and plain loading never need it.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::Document;
+use super::leaf::Leaf;
 use super::schema::Ty;
 use super::table::{Header, Headers, Link, Linked};
+use super::walk::Walk;
 use super::wire::{Input, damaged};
 use crate::error::Result;
+use crate::realm::plain_path;
 
 /// Every object this many levels down is an anchor, from which the keys of those inside it start anew.
 const ANCHOR_SPACING: u32 = 32;
@@ -33,6 +37,16 @@ pub(crate) struct KeptValue<'a> {
     pub path: &'a str,
     pub ty: Ty,
     pub bytes: &'a [u8],
+}
+
+/// After a member's path, this names the kept value that its template had there.
+pub(crate) const INHERITED: &str = "@inherited";
+
+impl<'a> KeptValue<'a> {
+    /// The path of the member, if this is what the template had in a list of parts when the object was saved.
+    pub fn inherited_by(&self) -> Option<&'a str> {
+        self.path.strip_suffix(INHERITED)
+    }
 }
 
 #[derive(Default)]
@@ -97,6 +111,29 @@ impl Document {
         Ok(Notes { overrides, kept })
     }
 
+    /// The paths in its soft references, but for those that are empty or no paths.
+    pub(super) fn soft_paths(&self) -> Result<BTreeSet<&str>> {
+        let (mut paths, soft) = (BTreeSet::new(), Ty::of(Leaf::Soft));
+        if self.schema.uses(soft) || self.strings.iter().any(|string| string == self.schema.spelling(soft)) {
+            let (mut headers, mut data) = (Headers::default(), Input(&self.data));
+            let mut walk = Walk::new(&self.schema, |_, _, _| Ok(()));
+            walk.softs = Some(&mut paths);
+            for _ in 0..self.count {
+                let (header, _) = headers.next(self)?;
+                walk.value(self.class_of(header).properties, &mut data, 0)?;
+                let notes = if header.has_notes { self.read_notes(&mut data)? } else { Notes::default() };
+                notes.kept.iter().try_for_each(|kept| walk.value(kept.ty, &mut Input(kept.bytes), 0))?;
+            }
+        }
+        paths.retain(|path| path.starts_with('/') && !path.contains('#') && super::check_import(path).is_ok());
+        Ok(paths)
+    }
+
+    /// The path of a soft reference with its generations, if those are known.
+    pub(crate) fn soft_address<'a>(&'a self, path: &'a str) -> &'a str {
+        self.softs.binary_search_by(|soft| (*plain_path(soft)).cmp(path)).map_or(path, |index| &self.softs[index])
+    }
+
     pub(crate) fn name_of(&self, header: Header) -> Cow<'_, str> {
         name_text(&self.strings[header.stem as usize], header.suffix)
     }
@@ -131,7 +168,8 @@ impl Document {
 
     /// A reference as a whole path.
     pub(crate) fn link_path(&self, link: Link) -> String {
-        match self.link_text(link) {
+        let text = self.link_text(link);
+        match if let Linked::Import(_) = link.target() { plain_path(&text) } else { Cow::from(&*text) } {
             text if link == Link::NONE || text.starts_with('/') => text.into_owned(),
             text if text == super::OWN_PACKAGE => self.package.clone(),
             text => format!("{}.{text}", self.package),

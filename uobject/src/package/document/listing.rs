@@ -43,9 +43,13 @@ pub struct StoredReference {
 }
 
 impl Document {
-    /// All objects, each before those inside it, and by name within one outer.
+    /// All objects, each before those inside it, and in the order of siblings. A file of version 1 has those by name.
     pub fn objects(&self) -> impl ExactSizeIterator<Item = StoredObject<'_>> {
-        (0..self.count).map(|index| StoredObject { document: self, index })
+        (0..self.count).map(|index| self.object(index))
+    }
+
+    pub(crate) fn object(&self, index: usize) -> StoredObject<'_> {
+        StoredObject { document: self, index }
     }
 
     /// The paths of the other packages that its objects refer to, sorted.
@@ -132,7 +136,12 @@ impl<'a> StoredObject<'a> {
         self.document.reference(self.entry().header.archetype)
     }
 
-    /// If its outer is its creator: its place among that one's objects, from 1 for the oldest.
+    /// Tells it from the objects that had its name in its outer before: it is higher than theirs.
+    pub fn generation(&self) -> u32 {
+        self.entry().header.generation
+    }
+
+    /// In a file of version 1, if its outer is its creator: its place among that one's objects, from 1 for the oldest.
     pub fn rank(&self) -> Option<u32> {
         Some(self.entry().header.rank).filter(|&rank| rank > 0)
     }
@@ -158,6 +167,8 @@ impl<'a> StoredObject<'a> {
             ("@version", self.class_version().filter(|&version| version > 0).map(|version| version.to_string())),
             ("@flags", Some(self.flags().collect::<Vec<_>>().join(", "))),
             ("@archetype", self.archetype().map(|archetype| archetype.path)),
+            ("@generation", (self.generation() > 0).then(|| self.generation().to_string())),
+            ("@after", self.document.after(self.index).map(|name| if name.is_empty() { "None".into() } else { name })),
             ("@rank", self.rank().map(|rank| rank.to_string())),
             ("@overrides", Some(self.overrides().join(", "))),
         ];
@@ -177,11 +188,13 @@ impl fmt::Debug for StoredObject<'_> {
 impl fmt::Display for Document {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.package)?;
+        let list = |f: &mut fmt::Formatter<'_>, facts: Vec<(String, String)>| {
+            facts.iter().try_for_each(|(label, text)| writeln!(f, "  {} = {}", Printable(label), Printable(text)))
+        };
+        list(f, self.past_facts())?;
         for object in self.objects() {
             writeln!(f, "\n{object:?}")?;
-            for (label, text) in object.facts() {
-                writeln!(f, "  {} = {}", Printable(&label), Printable(&text))?;
-            }
+            list(f, object.facts())?;
         }
         Ok(())
     }

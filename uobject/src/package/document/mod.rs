@@ -13,6 +13,9 @@ pub(crate) mod leaf;
 pub(crate) mod limits;
 mod listing;
 pub(crate) mod number;
+pub(crate) mod order;
+pub(crate) mod outline;
+pub(crate) mod past;
 pub(crate) mod schema;
 pub(crate) mod table;
 pub(crate) mod walk;
@@ -27,7 +30,8 @@ use std::sync::{Arc, OnceLock};
 use super::json;
 use crate::error::{Error, Location, Result, Warning, error};
 use crate::file::{check_size, read_limited_from, replace_atomically};
-pub(crate) use check::{OWN_PACKAGE, check_class_path, check_import, split_import};
+pub(crate) use crate::realm::OWN_PACKAGE;
+pub(crate) use check::{check_class_path, check_import, split_import};
 pub use diff::Difference;
 use limits::MAX_SIZE;
 pub use listing::{StoredObject, StoredProperty, StoredReference};
@@ -35,7 +39,7 @@ use schema::{Schema, StoredClass};
 use table::Header;
 
 /// The version of both formats that this release writes.
-pub(crate) const FORMAT_VERSION: u32 = 1;
+pub(crate) const FORMAT_VERSION: u32 = 2;
 
 pub(crate) fn check_version(version: u32) -> Result<()> {
     match version {
@@ -79,7 +83,7 @@ pub(crate) type FillGaps<'a> = &'a dyn Fn(&mut Schema, &StoredClass) -> Result<(
 ///
 /// ```
 /// # use uobject::package::{Document, Format};
-/// let json = r#"{"uobject": 1, "package": "/Game/Vault",
+/// let json = r#"{"uobject": 2, "package": "/Game/Vault",
 ///     "objects": {"Chest": {"class": "/Script/game.Chest", "properties": {"gold": 70}}}}"#;
 /// let mut binary = Vec::new();
 /// Document::read(json.as_bytes())?.write(&mut binary, Format::Binary)?;
@@ -92,11 +96,16 @@ pub(crate) type FillGaps<'a> = &'a dyn Fn(&mut Schema, &StoredClass) -> Result<(
 /// ```
 #[doc(alias = "FLinkerLoad")]
 pub struct Document {
+    /// Of the format. Converting a document keeps it.
+    pub(crate) version: u32,
     pub(crate) package: String,
+    pub(crate) past: past::Past,
     pub(crate) schema: Schema,
     pub(crate) classes: Vec<StoredClass>,
     pub(crate) strings: Vec<String>,
     pub(crate) imports: Vec<String>,
+    /// What its soft references lead to: each path once, in their order, with generations if those are known.
+    pub(crate) softs: Vec<String>,
     pub(crate) count: usize,
     table: Vec<u8>,
     pub(crate) data: Vec<u8>,
@@ -107,12 +116,17 @@ pub struct Document {
     /// Names the encoding of JSON that is not Unicode.
     pub(crate) warning: Option<Warning>,
     index: OnceLock<Vec<index::Entry>>,
+    by_name: OnceLock<order::ByName>,
 }
 
 impl Document {
     fn blank() -> Self {
         Self {
+            version: FORMAT_VERSION,
             package: String::new(),
+            past: past::Past::default(),
+            softs: Vec::new(),
+            by_name: OnceLock::new(),
             schema: Schema::default(),
             classes: Vec::new(),
             strings: Vec::new(),
@@ -158,8 +172,11 @@ impl Document {
             if !binary::is_binary(&start) {
                 return json::read(read_limited_from(whole, MAX_SIZE)?, file.as_deref(), fill);
             }
-            let mut document = binary::read(&mut whole)?;
+            let mut document = binary::read(&mut whole, true)?;
             document.check()?;
+            if document.version == 1 {
+                document.softs = document.soft_paths()?.into_iter().map(str::to_owned).collect();
+            }
             if fill.is_none() || !document.schema.has_untyped_members() {
                 return Ok(document);
             }

@@ -149,6 +149,17 @@ impl Schema {
         (0..self.len() as u32).any(|ty| self.members(Ty(ty)).iter().any(|member| member.ty == any))
     }
 
+    /// Whether a member, an item or a key is of this type.
+    pub fn uses(&self, ty: Ty) -> bool {
+        self.shapes.iter().any(|shape| match shape {
+            Shape::Option(item) | Shape::List(item) => *item == ty,
+            Shape::Map(key, value) => [key, value].contains(&&ty),
+            Shape::Tuple(items) => items.contains(&ty),
+            Shape::Record(members) => members.iter().any(|member| member.ty == ty),
+            _ => false,
+        })
+    }
+
     /// Takes the name of a type that is about to be defined.
     pub fn declare(&mut self, name: &str) -> Result<Ty> {
         if name.is_empty() || name.len() > MAX_TYPE_LENGTH || name.contains(ends_name) {

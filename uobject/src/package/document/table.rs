@@ -73,8 +73,10 @@ pub(crate) struct Header {
     pub class: u32,
     pub flags: u32,
     pub archetype: Link,
-    /// If its outer is its creator: its place among that one's objects, from 1 for the oldest.
+    /// In version 1, if its outer is its creator: its place among that one's objects, from 1 for the oldest.
     pub rank: u32,
+    /// Tells it from the objects that had its name in its outer before.
+    pub generation: u32,
     /// Whether overrides and kept values follow its properties.
     pub has_notes: bool,
 }
@@ -83,9 +85,9 @@ const HAS_NOTES: u8 = 0x80;
 
 impl Header {
     #[inline]
-    fn numbers(&mut self) -> [&mut u32; 7] {
-        let Self { depth, stem, suffix, class, flags, archetype, rank, .. } = self;
-        [depth, stem, suffix, class, flags, &mut archetype.0, rank]
+    fn numbers(&mut self, version: u32) -> [&mut u32; 7] {
+        let Self { depth, stem, suffix, class, flags, archetype, rank, generation, .. } = self;
+        [depth, stem, suffix, class, flags, &mut archetype.0, if version == 1 { rank } else { generation }]
     }
 
     /// What the next header is, but for what it states.
@@ -95,10 +97,12 @@ impl Header {
     }
 
     #[inline]
-    pub(super) fn write(mut self, previous: Header, out: &mut Vec<u8>) {
+    pub(super) fn write(mut self, previous: Header, version: u32, out: &mut Vec<u8>) {
         let at = out.len();
         out.push(if self.has_notes { HAS_NOTES } else { 0 });
-        for (bit, (own, expected)) in self.numbers().into_iter().zip(previous.expected_next().numbers()).enumerate() {
+        for (bit, (own, expected)) in
+            self.numbers(version).into_iter().zip(previous.expected_next().numbers(version)).enumerate()
+        {
             if own != expected {
                 out[at] |= 1 << bit;
                 out.put_number((*own).into());
@@ -134,7 +138,7 @@ impl Headers {
         let mut input = Input(&document.table[self.offset..]);
         let stated = input.byte()?;
         let mut header = Header { has_notes: stated & HAS_NOTES != 0, ..self.previous.expected_next() };
-        for (bit, number) in header.numbers().into_iter().enumerate() {
+        for (bit, number) in header.numbers(document.version).into_iter().enumerate() {
             if stated & 1 << bit != 0 {
                 *number = input.number()?;
             }
@@ -155,7 +159,7 @@ impl Headers {
     }
 }
 
-/// The order of the objects in one outer: by stem without ASCII case, then by number.
+/// The order of names: by stem without ASCII case, then by number.
 pub(crate) fn compare_names((stem, suffix): (&str, u32), (other_stem, other_suffix): (&str, u32)) -> Ordering {
     fn folded(stem: &str) -> impl Iterator<Item = u8> {
         stem.bytes().map(|byte| byte.to_ascii_lowercase())

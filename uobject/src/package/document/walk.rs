@@ -1,5 +1,7 @@
 //! Stepping over an encoded value by its stored type: to check it, skip it, copy it or list its references.
 
+use std::collections::BTreeSet;
+
 use super::leaf::Leaf;
 use super::limits::descend;
 use super::number::{Number, with_number};
@@ -21,16 +23,23 @@ pub(crate) fn read_variant<'a>(variants: &'a [Member], input: &mut Input<'_>) ->
 }
 
 /// Calls `on_link` with each reference in a value, the input before it and the input after it.
-pub(crate) struct Walk<'s, F> {
-    pub schema: &'s Schema,
-    pub on_link: F,
+pub(crate) struct Walk<'s, 'a, F> {
+    schema: &'s Schema,
+    on_link: F,
+    /// Gets the paths of the soft references, if it is given.
+    pub softs: Option<&'s mut BTreeSet<&'a str>>,
 }
 
-impl<'a, F: FnMut(Link, Input<'a>, Input<'a>) -> Result<()>> Walk<'_, F> {
+impl<'s, 'a, F: FnMut(Link, Input<'a>, Input<'a>) -> Result<()>> Walk<'s, 'a, F> {
+    #[inline]
+    pub fn new(schema: &'s Schema, on_link: F) -> Self {
+        Self { schema, on_link, softs: None }
+    }
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn value(&mut self, ty: Ty, input: &mut Input<'a>, depth: usize) -> Result<()> {
         match &self.schema[ty] {
-            Shape::Leaf(leaf) => with_number!(*leaf, N => N::read(input).map(drop), _ => check_leaf(*leaf, input)),
+            Shape::Leaf(leaf) => with_number!(*leaf, N => N::read(input).map(drop), _ => self.leaf(*leaf, input)),
             Shape::Object => self.link(input),
             Shape::Option(Ty::OBJECT) => {
                 descend(depth)?;
@@ -41,6 +50,15 @@ impl<'a, F: FnMut(Link, Input<'a>, Input<'a>) -> Result<()>> Walk<'_, F> {
             Shape::List(item) => self.list(*item, input, descend(depth)?),
             _ => self.parts(ty, input, descend(depth)?),
         }
+    }
+
+    fn leaf(&mut self, leaf: Leaf, input: &mut Input<'a>) -> Result<()> {
+        match (leaf.read(input)?, &mut self.softs) {
+            (Scalar::Foreign(json), _) => check_embedded(&json)?,
+            (Scalar::Soft(path), Some(softs)) => _ = softs.insert(path),
+            _ => {}
+        }
+        Ok(())
     }
 
     #[inline]
@@ -85,18 +103,11 @@ impl<'a, F: FnMut(Link, Input<'a>, Input<'a>) -> Result<()>> Walk<'_, F> {
     }
 }
 
-fn check_leaf(leaf: Leaf, input: &mut Input<'_>) -> Result<()> {
-    match &leaf.read(input)? {
-        Scalar::Foreign(json) => check_embedded(json),
-        _ => Ok(()),
-    }
-}
-
 impl Schema {
     /// Steps over a value and returns its bytes.
     pub fn skip<'a>(&self, ty: Ty, input: &mut Input<'a>) -> Result<&'a [u8]> {
         let start = *input;
-        Walk { schema: self, on_link: |_, _, _| Ok(()) }.value(ty, input, 0)?;
+        Walk::new(self, |_, _, _| Ok(())).value(ty, input, 0)?;
         Ok(input.since(start))
     }
 
@@ -107,7 +118,7 @@ impl Schema {
             links.push(link);
             Ok(())
         };
-        Walk { schema: self, on_link }.value(ty, &mut Input(value), 0)?;
+        Walk::new(self, on_link).value(ty, &mut Input(value), 0)?;
         Ok(links)
     }
 
@@ -125,7 +136,7 @@ impl Schema {
             uncopied = Input(&value[value.len() - after.0.len()..]);
             replace(link).map(|link| link.write(out))
         };
-        Walk { schema: self, on_link }.value(ty, &mut Input(value), 0)?;
+        Walk::new(self, on_link).value(ty, &mut Input(value), 0)?;
         out.extend_from_slice(uncopied.0);
         Ok(())
     }

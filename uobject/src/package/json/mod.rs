@@ -3,9 +3,11 @@
 mod node;
 mod printer;
 mod read;
+mod read_order;
 mod read_schema;
 mod read_value;
 mod write;
+mod write_properties;
 mod write_value;
 
 use super::document::leaf::Leaf;
@@ -15,6 +17,11 @@ pub(crate) use read::read;
 pub(crate) use read_value::encode_value;
 pub(crate) use write::write;
 pub(crate) use write_value::{one_line, split_flags};
+
+/// The key that ends the properties of an object, and each struct among them. It means nothing.
+const END: &str = "";
+/// After the name of a member, this is the key that says that it is recorded as an override.
+const OVERRIDE: &str = "@override";
 
 /// Whether `null` is a value of this type, so that an option must put its content in brackets.
 fn can_be_null(schema: &Schema, ty: Ty) -> bool {

@@ -12,6 +12,10 @@ pub(super) struct Printer {
     inline: usize,
     /// Whether the innermost bracket has no item yet.
     empty: bool,
+    /// How many empty lines come before the next item.
+    pub gaps: usize,
+    /// Whether references are shown with their generations.
+    pub has_generations: bool,
 }
 
 impl Printer {
@@ -37,6 +41,25 @@ impl Printer {
         self.empty = false;
     }
 
+    /// Ends the innermost bracket with `text`, on the present line.
+    pub fn close_with(&mut self, text: &str) {
+        self.depth -= 1;
+        self.text.push_str(text);
+    }
+
+    /// Starts an item on the line of the one before.
+    pub fn item_beside(&mut self) -> &mut Self {
+        self.text.push_str(", ");
+        self
+    }
+
+    /// The same for the value of a key.
+    pub fn key_beside(&mut self, key: &str) -> &mut Self {
+        self.item_beside().string(key);
+        self.text.push_str(": ");
+        self
+    }
+
     /// Starts an item of a list.
     pub fn item(&mut self) -> &mut Self {
         if !std::mem::take(&mut self.empty) {
@@ -56,7 +79,7 @@ impl Printer {
     }
 
     fn new_line(&mut self) {
-        self.text.push('\n');
+        self.text.extend(std::iter::repeat_n('\n', 1 + std::mem::take(&mut self.gaps)));
         self.text.extend(std::iter::repeat_n("  ", self.depth));
     }
 

@@ -1,20 +1,50 @@
 //! Reading a JSON package, whose keys may come in any order.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use ahash::AHashMap;
 
 use super::node::{Node, Pair, Source, UNNAMED, items_of, pairs_of};
+use super::read_order::{arrange, split_key};
 use super::read_schema::{read_class, read_classes, read_type, read_types};
-use super::read_value::{ValueReader, fold, read_integer};
+use super::read_value::{Note, ValueReader, fold, read_integer};
 use crate::error::{Error, Result, did_you_mean, error};
 use crate::file::{Decoded, decode_text};
-use crate::name::{check_object_name, check_package_path, split_number};
+use crate::name::{check_package_path, split_number};
 use crate::package::document::builder::Builder;
+use crate::package::document::past::Past;
 use crate::package::document::schema::StoredClass;
-use crate::package::document::table::{FLAG_NAMES, Header, Link, compare_names};
-use crate::package::document::{FillGaps, check_version};
+use crate::package::document::table::{FLAG_NAMES, Header, Link};
+use crate::package::document::{FillGaps, check_import, check_version};
 use crate::package::{Document, Format};
 
-const OBJECT_KEYS: [&str; 8] = ["class", "anchor", "flags", "archetype", "rank", "overrides", "properties", "kept"];
+const KEYS: [&str; 9] =
+    ["uobject", "package", "objects", "classes", "types", "generation", "next_generation", "next_numbers", "moved"];
+const OBJECT_KEYS: [&str; 10] =
+    ["class", "anchor", "after", "generation", "rank", "flags", "archetype", "overrides", "properties", "kept"];
+
+type ObjectFields<'a> = [Option<Node<'a>>; OBJECT_KEYS.len()];
+
+/// Refuses the values of keys that only the other version of the format has.
+fn refuse_keys(version: u32, values: &[Option<Node<'_>>]) -> Result<()> {
+    let foreign = |value: &Node<'_>| value.blame(error!(Corrupt, "format version {version} does not have this key"));
+    values.iter().flatten().next().map(foreign).map_or(Ok(()), Err)
+}
+
+fn read_past([generation, next_generation, next_numbers, moved]: [Option<Node<'_>>; 4]) -> Result<Past> {
+    let address = |node: Node<'_>| {
+        node.text().and_then(|text| check_import(&text).map(|()| text.into_owned())).map_err(|error| node.blame(error))
+    };
+    let number = |pair: Pair<'_>| Ok((pair.name.into(), read_integer(pair.value)?));
+    let forward = |pair: Pair<'_>| Ok((address(pair.key)?, address(pair.value)?));
+    let past = Past {
+        generation: generation.map_or(Ok(0), read_integer)?,
+        next_generation: next_generation.map_or(Ok(0), read_integer)?,
+        next_numbers: pairs_of(next_numbers)?.into_iter().map(number).collect::<Result<_>>()?,
+        moved: pairs_of(moved)?.into_iter().map(forward).collect::<Result<_>>()?,
+    };
+    past.check().map(|()| past).map_err(|error| next_numbers.into_iter().fold(error, |error, node| node.blame(error)))
+}
 
 fn not_a_package(why: &str) -> Error {
     error!(Corrupt, "not a package: {why}")
@@ -38,24 +68,29 @@ pub(crate) fn read(bytes: Vec<u8>, file: Option<&str>, fill: Option<FillGaps<'_>
     let version = root.all_pairs()?.into_iter().find(|pair| pair.name.eq_ignore_ascii_case("uobject"));
     let version =
         version.ok_or_else(|| root.blame(not_a_package("it has no key `uobject` with the format's version")))?;
-    check_version(read_integer(version.value)?).map_err(|error| version.value.blame(error))?;
+    let (node, version) = (version.value, read_integer(version.value)?);
+    check_version(version).map_err(|error| node.blame(error))?;
 
-    let [_, package, objects, classes, types] = root.fields(["uobject", "package", "objects", "classes", "types"])?;
+    let [_, package, objects, classes, types, past @ ..] = root.fields(KEYS)?;
+    refuse_keys(version, if version == 1 { &past } else { &[] })?;
     let package = root.require("package", package)?;
     let path = package.text()?;
     check_package_path(&path).map_err(|error| package.blame(error))?;
     let mut builder = Builder::default();
+    (builder.past, builder.is_version_1) = (read_past(past)?, version == 1);
     read_types(types, &mut builder.schema)?;
     let declared = read_classes(classes, &mut builder.schema)?;
     let objects = objects.map_or(Ok(Vec::new()), Node::all_pairs)?;
-    let (order, positions) = arrange(&objects)?;
+    let fields: Vec<_> = objects.iter().map(|object| object.value.fields(OBJECT_KEYS)).collect::<Result<_>>()?;
+    fields.iter().try_for_each(|own| refuse_keys(version, if version == 1 { &own[2..4] } else { &own[4..5] }))?;
+    let (order, positions) = arrange(&objects, |index| [fields[index][1], fields[index][2]])?;
 
     let values = ValueReader { builder, objects: positions, own_prefix: fold(&path) + "." };
     let mut reader = ObjectReader { values, declared, used: AHashMap::new(), fill };
-    reader.add_classes(order.iter().map(|&(index, _)| &objects[index]))?;
+    reader.add_classes(order.iter().map(|&(index, _)| (&objects[index], fields[index][0])))?;
     for &(index, depth) in &order {
         let object = &objects[index];
-        reader.object(object, depth).map_err(|error| object.key.blame(error.context(&object.name)))?;
+        reader.object(object, fields[index], depth).map_err(|error| object.key.blame(error.context(&object.name)))?;
     }
     let mut document = reader.values.builder.finish(path.into(), Format::Json);
     let lines = line_numbers(&text, &objects);
@@ -75,71 +110,6 @@ fn line_numbers(text: &str, objects: &[Pair<'_>]) -> Vec<u32> {
     objects.iter().map(line_of).collect()
 }
 
-/// The key of the outer, unless that is the package, and the name.
-fn split_key(key: &str) -> (Option<&str>, &str) {
-    key.rsplit_once(['.', ':']).map_or((None, key), |(outer, name)| (Some(outer), name))
-}
-
-/// The position of each object among `objects` with its depth, in the order of a document.
-type Order = Vec<(usize, u32)>;
-
-/// Also returns the position in that order for each folded key and anchor.
-fn arrange(objects: &[Pair<'_>]) -> Result<(Order, AHashMap<String, u32>)> {
-    let mut by_key = AHashMap::with_capacity(objects.len());
-    for (index, object) in objects.iter().enumerate() {
-        check_object_name(split_key(&object.name).1).map_err(|error| object.key.blame(error))?;
-        if by_key.insert(fold(&object.name), index as u32).is_some() {
-            return Err(object.repeated());
-        }
-        if let [_, Some(anchor), ..] = object.value.fields(OBJECT_KEYS)? {
-            let label = fold(&anchor.text()?);
-            if !label.starts_with('#') || label.contains('.') || by_key.insert(label, index as u32).is_some() {
-                return Err(anchor.expected("a label such as `#1` that no other object has"));
-            }
-        }
-    }
-    let outer_of = |object: &Pair<'_>| match split_key(&object.name).0 {
-        None => Ok(None),
-        Some(outer) => by_key.get(&fold(outer)).map(|&outer| Some(outer as usize)).ok_or_else(|| {
-            object.key.blame(error!(NotFound, "the outer `{outer:.80}` of this object is not in the file"))
-        }),
-    };
-    let outers: Vec<Option<usize>> = objects.iter().map(outer_of).collect::<Result<_>>()?;
-    let order = walk_in_order(objects, &outers)?;
-
-    let mut positions = vec![None; objects.len()];
-    order.iter().zip(0..).for_each(|(&(index, _), position)| positions[index] = Some(position));
-    if let Some(unreached) = positions.iter().position(Option::is_none) {
-        return Err(objects[unreached].key.blame(error!(Cycle, "the outers of this object form a cycle")));
-    }
-    by_key.values_mut().for_each(|index| *index = positions[*index as usize].unwrap_or_default());
-    Ok((order, by_key))
-}
-
-fn walk_in_order(objects: &[Pair<'_>], outers: &[Option<usize>]) -> Result<Order> {
-    let names: Vec<_> = objects.iter().map(|object| split_number(split_key(&object.name).1)).collect();
-    let compare = |&a: &usize, &b: &usize| outers[a].cmp(&outers[b]).then_with(|| compare_names(names[a], names[b]));
-    let mut sorted: Vec<usize> = (0..objects.len()).collect();
-    sorted.sort_by(compare);
-    if let Some(twins) = sorted.windows(2).find(|pair| compare(&pair[0], &pair[1]).is_eq()) {
-        return Err(objects[twins[1]].repeated());
-    }
-    let inside = |outer: Option<usize>| {
-        let from = &sorted[sorted.partition_point(|&index| outers[index] < outer)..];
-        from.iter().copied().take_while(move |&index| outers[index] == outer)
-    };
-    let (mut order, mut open) = (Vec::with_capacity(objects.len()), vec![inside(None)]);
-    while let Some(siblings) = open.last_mut() {
-        if let Some(index) = siblings.next() {
-            order.push((index, open.len() as u32 - 1));
-            open.push(inside(Some(index)));
-        } else {
-            open.pop();
-        }
-    }
-    Ok(order)
-}
-
 struct ObjectReader<'a> {
     values: ValueReader,
     declared: AHashMap<String, StoredClass>,
@@ -149,10 +119,9 @@ struct ObjectReader<'a> {
 
 impl ObjectReader<'_> {
     /// Completing a class can change how its types are encoded, so this comes before any value.
-    fn add_classes<'a>(&mut self, objects: impl Iterator<Item = &'a Pair<'a>>) -> Result<()> {
+    fn add_classes<'a>(&mut self, objects: impl Iterator<Item = (&'a Pair<'a>, Option<Node<'a>>)>) -> Result<()> {
         let builder = &mut self.values.builder;
-        for object in objects {
-            let [class, ..] = object.value.fields(OBJECT_KEYS)?;
+        for (object, class) in objects {
             let node = object.value.require("class", class)?;
             let key = node.text()?;
             if !self.used.contains_key(&*key) {
@@ -168,14 +137,11 @@ impl ObjectReader<'_> {
         Ok(())
     }
 
-    fn object(&mut self, object: &Pair<'_>, depth: u32) -> Result<()> {
-        let [class, _, flags, archetype, rank, overrides, properties, kept] = object.value.fields(OBJECT_KEYS)?;
+    fn object(&mut self, object: &Pair<'_>, fields: ObjectFields<'_>, depth: u32) -> Result<()> {
+        let [class, _, _, generation, rank, flags, archetype, overrides, properties, kept] = fields;
         let values = &mut self.values;
         let (stem, suffix) = split_number(split_key(&object.name).1);
-        let overrides = items_of(overrides)?.into_iter().map(Node::text).collect::<Result<Vec<_>>>()?;
-        let mut kept = pairs_of(kept)?;
-        kept.sort_by(|a, b| a.name.cmp(&b.name));
-        let header = Header {
+        let mut header = Header {
             depth,
             stem: values.builder.string(stem),
             suffix,
@@ -183,18 +149,36 @@ impl ObjectReader<'_> {
             flags: items_of(flags)?.into_iter().try_fold(0, |flags, node| read_flag(node).map(|flag| flags | flag))?,
             archetype: archetype.map_or(Ok(Link::NONE), |node| values.link(node))?,
             rank: rank.map_or(Ok(0), read_integer)?,
-            has_notes: !overrides.is_empty() || !kept.is_empty(),
+            generation: generation.map_or(Ok(0), read_integer)?,
+            has_notes: false,
         };
-        values.record(values.builder.classes()[header.class as usize].properties, properties, 1)?;
-        if header.has_notes {
-            values.builder.start_notes(&overrides, kept.len());
-        }
-        for Pair { name, value: node, .. } in kept {
+        let record = values.builder.classes()[header.class as usize].properties;
+        values.record(record, properties, 1, true)?;
+
+        let mut notes = properties.map_or(Ok(Vec::new()), |node| values.notes(record, node))?;
+        items_of(overrides)?
+            .into_iter()
+            .try_for_each(|node| node.text().map(|path| notes.push(Note::Override(path.into()))))?;
+        for Pair { name, value: node, .. } in pairs_of(kept)? {
             let ty = read_type(node.require("type", node.fields(["type", "value"])?[0])?, &mut values.builder.schema)?;
             // Here a `null` is a value.
             let value = node.all_pairs()?.into_iter().find(|pair| pair.name.eq_ignore_ascii_case("value"));
-            values.builder.start_kept(&name, ty);
-            values.value(ty, node.require("value", value.map(|pair| pair.value))?, 1)?;
+            notes.push(Note::Kept(name.into(), ty, node.require("value", value.map(|pair| pair.value))?));
+        }
+        let (mut overrides, mut kept) = (BTreeSet::new(), BTreeMap::new());
+        for note in notes {
+            match note {
+                Note::Override(path) => _ = overrides.insert(path),
+                Note::Kept(path, ty, node) => _ = kept.insert(path, (ty, node)),
+            }
+        }
+        header.has_notes = !overrides.is_empty() || !kept.is_empty();
+        if header.has_notes {
+            values.builder.start_notes(&Vec::from_iter(overrides), kept.len());
+        }
+        for (path, (ty, node)) in kept {
+            values.builder.start_kept(&path, ty);
+            values.value(ty, node, 1)?;
         }
         values.builder.end_object(header)
     }

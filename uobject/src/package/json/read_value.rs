@@ -6,21 +6,33 @@ use std::time::Duration;
 use ahash::AHashMap;
 
 use super::node::{Node, Pair, Source, UNNAMED, compact};
-use super::{can_be_null, suits_as_key};
+use super::{END, OVERRIDE, can_be_null, suits_as_key};
 use crate::error::{Error, Result, did_you_mean, error};
 use crate::package::document::builder::Builder;
 use crate::package::document::check_import;
+use crate::package::document::index::INHERITED;
 use crate::package::document::leaf::Leaf;
 use crate::package::document::limits::descend;
 use crate::package::document::schema::{Shape, Ty};
 use crate::package::document::table::Link;
 use crate::package::document::wire::{Output, write_record};
+use crate::realm::plain_path;
 use crate::reflect::decimal::{Whole, exact_seconds};
 use crate::reflect::{Scalar, names_match};
 
 /// A key in the form in which it is looked up.
 pub(super) fn fold(key: &str) -> String {
     key.chars().map(|c| if c == ':' { '.' } else { c.to_ascii_lowercase() }).collect()
+}
+
+pub(super) enum Note<'a> {
+    Override(String),
+    Kept(String, Ty, Node<'a>),
+}
+
+/// The name of the member that a key is a note on, and the key's ending.
+fn split_note(key: &str) -> Option<(&str, &'static str)> {
+    [OVERRIDE, INHERITED].into_iter().find_map(|ending| Some((key.strip_suffix(ending)?, ending)))
 }
 
 pub(super) struct ValueReader {
@@ -81,7 +93,7 @@ impl ValueReader {
             Shape::Map(key, value) => self.map([key, value], node, depth),
             Shape::Tuple(ref items) => self.tuple(&items.clone(), node, depth),
             Shape::Enum(_) => self.variant(ty, node, depth),
-            _ => self.record(ty, Some(node), depth),
+            _ => self.record(ty, Some(node), depth, false).map(drop),
         }
     }
 
@@ -131,7 +143,11 @@ impl ValueReader {
 
     fn variant(&mut self, ty: Ty, node: Node<'_>, depth: usize) -> Result<()> {
         let (record, fields) = self.start_variant(ty, node)?;
-        if self.builder.schema.members(record).is_empty() { Ok(()) } else { self.record(record, fields, depth) }
+        if self.builder.schema.members(record).is_empty() {
+            Ok(())
+        } else {
+            self.record(record, fields, depth, false).map(drop)
+        }
     }
 
     /// Writes which variant it is, and returns the type and the node of its fields.
@@ -163,6 +179,9 @@ impl ValueReader {
     fn arrange<'a>(&mut self, ty: Ty, node: Option<Node<'a>>) -> Result<Vec<(usize, Pair<'a>)>> {
         let mut members = Vec::new();
         for pair in node.map_or(Ok(Vec::new()), Node::all_pairs)? {
+            if (pair.name == END && pair.value.is_null()) || split_note(&pair.name).is_some() {
+                continue;
+            }
             let known = self.find(ty, &pair.name);
             let index = known.map_or_else(|| self.builder.schema.set_member(ty, &pair.name, Ty::of(Leaf::Any)), Ok);
             members.push((index.map_err(|error| pair.key.blame(error))?, pair));
@@ -174,18 +193,59 @@ impl ValueReader {
         }
     }
 
-    pub fn record(&mut self, ty: Ty, node: Option<Node<'_>>, depth: usize) -> Result<()> {
+    /// What stands beside the members of an object's properties, and of the structs among them.
+    pub fn notes<'a>(&self, ty: Ty, node: Node<'a>) -> Result<Vec<Note<'a>>> {
+        let (mut notes, mut pending) = (Vec::new(), vec![(String::new(), ty, node)]);
+        while let Some((path, ty, node)) = pending.pop() {
+            for pair in if node.raw.contains('@') { node.pairs()? } else { Vec::new() } {
+                let (name, ending) = split_note(&pair.name).unwrap_or((&pair.name, ""));
+                let member = self.find(ty, name).map(|index| &self.builder.schema.members(ty)[index]);
+                let path = format!("{path}{}", member.map_or(name, |member| &member.name));
+                match (ending, member) {
+                    (OVERRIDE, _) => match pair.value.raw {
+                        "true" => notes.push(Note::Override(path)),
+                        "false" => {}
+                        _ => return Err(pair.value.expected("`true` or `false`")),
+                    },
+                    (INHERITED, Some(member)) => notes.push(Note::Kept(path + INHERITED, member.ty, pair.value)),
+                    (_, Some(member)) if matches!(self.builder.schema[member.ty], Shape::Record(_)) => {
+                        pending.push((path + ".", member.ty, pair.value));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(notes)
+    }
+
+    /// Says whether it has any member. Among properties, a struct without any is left out.
+    pub fn record(&mut self, ty: Ty, node: Option<Node<'_>>, depth: usize, is_properties: bool) -> Result<bool> {
         let given = self.arrange(ty, node)?;
         let (mut rest, members) = (given.iter().peekable(), given.last().map_or(0, |(last, _)| last + 1));
         let write = |this: &mut Self, index: usize| {
             let Some((_, pair)) = rest.next_if(|(given, _)| *given == index) else { return Ok(false) };
-            let read = this.value(this.builder.schema.members(ty)[index].ty, pair.value, depth);
-            read.map(|()| true).map_err(|error| if depth == 1 { error.context(&pair.name) } else { error })
+            let (ty, start) = (this.builder.schema.members(ty)[index].ty, this.builder.data.len());
+            let read = match this.builder.schema[ty] {
+                Shape::Record(_) if is_properties => descend(depth)
+                    .and_then(|depth| this.record(ty, Some(pair.value), depth, true))
+                    .inspect(|&has_any| _ = (!has_any).then(|| this.builder.data.truncate(start))),
+                _ => this.value(ty, pair.value, depth).map(|()| true),
+            };
+            read.map_err(|error| pair.value.blame(error))
+                .map_err(|error| if depth == 1 { error.context(&pair.name) } else { error })
         };
-        write_record(self, 0..members, write).map(drop)
+        write_record(self, 0..members, write)
     }
 
     fn leaf(&mut self, leaf: Leaf, ty: Ty, node: Node<'_>) -> Result<()> {
+        if leaf == Leaf::Soft
+            && let Ok(address) = node.text()
+            && address.starts_with('/')
+            && check_import(&address).is_ok()
+        {
+            self.builder.note_soft(&address);
+            return leaf.write(&Scalar::Soft(&plain_path(&address)), &mut self.builder.data);
+        }
         let spelling = self.builder.schema.spelling(ty);
         let text;
         let scalar = match leaf {

@@ -3,11 +3,12 @@
 use std::io::Write;
 
 use super::printer::Printer;
+use super::write_properties::{Properties, has_room};
 use super::write_value::print_value;
 use crate::error::Result;
 use crate::file::check_size;
-use crate::package::document::FORMAT_VERSION;
 use crate::package::document::limits::MAX_SIZE;
+use crate::package::document::past::Past;
 use crate::package::document::schema::{Schema, Shape, StoredClass, Ty};
 use crate::package::document::table::Link;
 use crate::package::document::wire::Input;
@@ -23,12 +24,15 @@ pub(crate) fn write(document: &Document, writer: &mut dyn Write) -> Result<()> {
         Result::<()>::Ok(())
     };
     let out = &mut Printer::default();
+    out.has_generations = true;
     out.open('{', false);
-    out.key("uobject").raw(FORMAT_VERSION);
+    out.key("uobject").raw(document.version);
     out.key("package").string(&document.package);
+    print_past(&document.past, out);
     out.key("objects").open('{', false);
-    for object in document.objects() {
-        print_object(document, object, out)?;
+    let rooms = Vec::from_iter(document.classes.iter().map(|class| has_room(&document.schema, class.properties)));
+    for &index in &document.by_name().order {
+        print_object(document, document.object(index), &rooms, out)?;
         send(out)?;
     }
     out.close('}');
@@ -39,10 +43,34 @@ pub(crate) fn write(document: &Document, writer: &mut dyn Write) -> Result<()> {
     send(out)
 }
 
-fn print_object(document: &Document, object: StoredObject<'_>, out: &mut Printer) -> Result<()> {
+fn print_past(Past { generation, next_generation, next_numbers, moved }: &Past, out: &mut Printer) {
+    for (key, number) in [("generation", *generation), ("next_generation", *next_generation)] {
+        (number > 0).then(|| out.key(key).raw(number));
+    }
+    if !next_numbers.is_empty() {
+        out.key("next_numbers").open('{', false);
+        next_numbers.iter().for_each(|(stem, next)| out.key(stem).raw(next));
+        out.close('}');
+    }
+    if !moved.is_empty() {
+        out.key("moved").open('{', false);
+        moved.iter().for_each(|(from, to)| out.key(from).string(to));
+        out.close('}');
+    }
+}
+
+fn print_overrides(overrides: &[&str], out: &mut Printer) {
+    if !overrides.is_empty() {
+        out.key("overrides").open('[', false);
+        overrides.iter().for_each(|path| out.item().string(path));
+        out.close(']');
+    }
+}
+
+fn print_object(document: &Document, object: StoredObject<'_>, rooms: &[bool], out: &mut Printer) -> Result<()> {
     let entry = &document.entries()[object.index()];
     let (header, class) = (entry.header, document.class_of(entry.header));
-    let (properties, notes) = document.read_object(header, &mut document.data_at(entry))?;
+    let (properties, mut notes) = document.read_object(header, &mut document.data_at(entry))?;
     out.key(&document.key(object.index())).open('{', false);
     out.key("class").string(&class.key);
     if entry.anchor != 0 {
@@ -54,15 +82,23 @@ fn print_object(document: &Document, object: StoredObject<'_>, out: &mut Printer
     if let Some(rank) = object.rank() {
         out.key("rank").raw(rank);
     }
+    if header.generation > 0 {
+        out.key("generation").raw(header.generation);
+    }
+    if let Some(after) = document.after(object.index()) {
+        out.key("after").string(&after);
+    }
     if header.archetype != Link::NONE {
         out.key("archetype").string(&document.link_text(header.archetype));
     }
-    if !notes.overrides.is_empty() {
-        out.key("overrides").open('[', false);
-        notes.overrides.iter().for_each(|path| out.item().string(path));
-        out.close(']');
+    if document.version == 1 {
+        print_overrides(&notes.overrides, out);
+        print_value(document, class.properties, &mut Input(properties), out.key("properties"))?;
+    } else {
+        let mut layout = Properties { document, notes: &mut notes, has_room: rooms[header.class as usize] };
+        layout.print(class.properties, "", &mut Input(properties), out.key("properties"))?;
+        print_overrides(&notes.overrides, out);
     }
-    print_value(document, class.properties, &mut Input(properties), out.key("properties"))?;
     if !notes.kept.is_empty() {
         out.key("kept").open('{', false);
         for kept in notes.kept {

@@ -9,14 +9,17 @@ use crate::error::Result;
 use crate::package::Document;
 use crate::package::document::leaf::Leaf;
 use crate::package::document::schema::{Member, Shape, Ty};
-use crate::package::document::table::Link;
+use crate::package::document::table::{Link, Linked};
 use crate::package::document::walk::read_variant;
 use crate::package::document::wire::{Input, Present};
+use crate::realm::plain_path;
 use crate::reflect::Scalar;
 use crate::reflect::json::name_of_non_finite;
 
 /// A list of this many numbers stays on one line, as a vector or a matrix.
 const SHORT_LIST: usize = 16;
+/// A longer one takes no more lines than this.
+const MAX_LINES: usize = 32;
 
 pub(crate) fn one_line(document: &Document, ty: Ty, value: &[u8]) -> Result<String> {
     let mut out = Printer::one_line();
@@ -27,8 +30,14 @@ pub(crate) fn one_line(document: &Document, ty: Ty, value: &[u8]) -> Result<Stri
 pub(super) fn print_value(document: &Document, ty: Ty, input: &mut Input<'_>, out: &mut Printer) -> Result<()> {
     let schema = &document.schema;
     match &schema[ty] {
+        Shape::Leaf(Leaf::Soft) if out.has_generations => out.string(document.soft_address(input.text()?)),
         Shape::Leaf(leaf) => print_leaf(*leaf, input, out)?,
-        Shape::Object => out.string(&document.link_text(Link::read(input)?)),
+        Shape::Object => match Link::read(input)?.target() {
+            Linked::Import(index) if !out.has_generations => out.string(&plain_path(&document.imports[index])),
+            Linked::Import(index) => out.string(&document.imports[index]),
+            Linked::Object(index) => out.string(&document.key(index)),
+            Linked::Nothing => out.string("None"),
+        },
         Shape::Flags(names) => print_flags(names, input.wide()?, out),
         Shape::Option(_) if !input.flag()? => out.raw("null"),
         Shape::Option(item) if can_be_null(schema, *item) => print_items(document, [*item], true, input, out)?,
@@ -36,7 +45,14 @@ pub(super) fn print_value(document: &Document, ty: Ty, input: &mut Input<'_>, ou
         Shape::List(item) => {
             let length = input.count()?;
             let is_number = matches!(schema[*item], Shape::Leaf(Leaf::Int(_) | Leaf::UInt(_) | Leaf::F32 | Leaf::F64));
-            print_items(document, std::iter::repeat_n(*item, length), is_number && length <= SHORT_LIST, input, out)?;
+            let is_packed = is_number && document.version > 1;
+            // A power of two, so that a list that grows seldom moves its numbers to other lines.
+            let row = if is_packed { length.div_ceil(MAX_LINES).next_power_of_two().max(SHORT_LIST) } else { 1 };
+            out.open('[', is_number && length <= SHORT_LIST);
+            for index in 0..length {
+                print_value(document, *item, input, if index % row == 0 { out.item() } else { out.item_beside() })?;
+            }
+            out.close(']');
         }
         Shape::Map(key, value) => print_map(document, [*key, *value], input, out)?,
         Shape::Tuple(items) => {

@@ -205,6 +205,7 @@ impl Work {
                 }
             }
             creator.remove_others(old);
+            creator.restore_order()?;
             part.rows = Rows::of(&part.objects);
             (*current, self.cursor) = (None, (self.cursor.0 + 1, 0));
         }

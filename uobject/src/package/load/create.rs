@@ -2,9 +2,10 @@
 
 use std::panic::Location;
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet, RandomState};
+use indexmap::IndexSet;
 
-use super::part::{Part, Warnings};
+use super::part::{Meaning, Part, Warnings};
 use crate::change::Loader;
 use crate::class::{Class, UClass};
 use crate::error::{Error, Result, a, error};
@@ -37,10 +38,9 @@ pub(super) struct Creator<'a> {
 
 impl Creation {
     pub fn new(part: &mut Part) -> Self {
-        let classes = || part.meanings.iter().map(|meaning| meaning.class_or_stand_in());
-
-        // A creator's objects end newest first, so they are made in their old order.
-        let order = classes().any(|class| class.creator().is_some()).then(|| {
+        let may_have_creator = |meaning: &Meaning| meaning.class.as_ref().ok().is_none_or(|it| it.creator().is_some());
+        // A creator's objects end newest first, so they are made in their old order, which version 1 has as their ranks.
+        let order = (part.document.version == 1 && part.meanings.iter().any(may_have_creator)).then(|| {
             let entries = part.document.entries();
             let mut order: Vec<u32> = (0..entries.len() as u32).collect();
             order.sort_by_key(|&index| (entries[index as usize].header.depth, entries[index as usize].header.rank));
@@ -211,6 +211,38 @@ impl<'a> Creator<'a> {
         let entries = self.part.document.entries();
         let inside = entries[outer + 1..].iter().take_while(|entry| entry.header.depth > entries[outer].header.depth);
         self.part.objects.iter().skip(outer + 1).zip(inside).any(|(object, _)| *object == view.handle())
+    }
+
+    /// Puts the objects that were there before they were asked for in their stored places among their siblings.
+    pub fn restore_order(&self) -> Result<()> {
+        let Part { document, objects, was_found, .. } = &*self.part;
+        if document.version == 1 || !was_found.contains(&true) {
+            return Ok(());
+        }
+        // The last sibling so far at each depth.
+        let (mut headers, mut before, mut disordered) =
+            (Headers::default(), Vec::new(), IndexSet::<_, RandomState>::default());
+        for &object in objects {
+            let depth = headers.next(document)?.0.depth as usize;
+            let previous = before.get(depth).and_then(|&previous| self.objects.find(previous));
+            if let Some((previous, view)) = previous.zip(self.objects.find(object))
+                && previous.outer() == view.outer()
+                && previous.sibling_after() != Some(object)
+            {
+                disordered.extend(view.outer().map(View::handle));
+            }
+            before.truncate(depth);
+            before.push(object);
+        }
+        let positions: AHashMap<_, _> = objects.iter().zip(0_usize..).filter(|_| !disordered.is_empty()).collect();
+        for outer in disordered.into_iter().filter(|&outer| outer != transient_package().erase()) {
+            let mut stored = Vec::from_iter(outer.inner_objects().filter(|inner| positions.contains_key(inner)));
+            if !stored.is_sorted_by_key(|inner| positions[inner]) {
+                stored.sort_by_key(|inner| positions[inner]);
+                stored.into_iter().try_for_each(Loader::put_last)?;
+            }
+        }
+        Ok(())
     }
 
     /// Removes the objects of a reloaded package that were there before and that its file lacks.

@@ -187,7 +187,6 @@ impl<'a> Filler<'a> {
         let original = Original {
             class: class.clone(),
             properties: self.freeze(class.properties, properties)?,
-            rank: header.rank,
             archetype: self.handles.handle(header.archetype),
         };
 

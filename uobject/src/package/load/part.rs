@@ -6,16 +6,16 @@ use std::sync::Arc;
 use super::gather::{Source, is_script};
 use super::targets::Rows;
 use crate::change::{Attempt, Loader};
-use crate::class::{Class, UClass};
+use crate::class::Class;
 use crate::error::{Error, Result, Warning, error};
 use crate::file::Stamp;
 use crate::handle::{Obj, Object};
 use crate::name::Name;
+use crate::package::Document;
 use crate::package::document::schema::{Schema, StoredClass};
 use crate::package::mount::Mounts;
 use crate::package::renames::Renames;
 use crate::package::state::{check_not_loading, with_state};
-use crate::package::{Document, UnknownObject};
 use crate::realm::{ObjectFlags, Package, Status, Strong, View, find_by_path, with_objects};
 use crate::template::create_package;
 
@@ -84,10 +84,6 @@ impl Meaning {
             }
         }
         Ok(Meaning { class, outdated })
-    }
-
-    pub fn class_or_stand_in(&self) -> &'static Class {
-        self.class.as_ref().map_or(UnknownObject::static_class(), |class| class)
     }
 }
 

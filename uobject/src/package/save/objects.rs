@@ -133,11 +133,6 @@ impl Saver<'_> {
             stem: self.last_stem.1,
             suffix: name.number().map_or(0, |number| number + 1),
             flags: stored_flags(view) | if guest_name.is_some() { flag::GUEST } else { 0 },
-            rank: if view.has_flag(ObjectFlags::OWNED) {
-                self.roster.ranks.get(&object).copied().unwrap_or(0)
-            } else {
-                0
-            },
             ..Header::default()
         };
 
@@ -147,7 +142,7 @@ impl Saver<'_> {
         } else {
             self.properties(object, &mut header, None, &[])?;
             // A guest's name would have to be looked up for each.
-            if self.roster.guests.is_empty() && header.flags & flag::SUBOBJECT == 0 && links.creator.is_none() {
+            if self.roster.guests.is_empty() && header.flags & flag::SUBOBJECT == 0 {
                 let (class, KnownClass { record, default, .. }) = (links.class, self.class(links.class, links.id)?);
                 let defaults = self.baseline(default, record)?;
                 self.last_if_ordinary = Some(Ordinary { defaults, class, depth, name, flags: header.flags });
@@ -325,7 +320,7 @@ impl Saver<'_> {
             let properties = Adoption::new(schema).adopt(class.properties, &mut self.builder.schema)?;
             self.unknown_classes.insert(key, self.builder.add_class(StoredClass { properties, ..class.clone() }));
         }
-        (header.class, header.rank) = (self.unknown_classes[&key], original.rank);
+        header.class = self.unknown_classes[&key];
         self.archetypes.truncate(header.depth as usize);
         self.archetypes.push(Default::default());
         original.properties.thaw(schema, class.properties, &mut self.builder.data, |handle| self.links.link(handle))

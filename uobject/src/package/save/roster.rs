@@ -25,17 +25,12 @@ pub(super) struct Roster {
     positions: Positions,
     /// The counted objects of the transient package that are held from this one, with their stored names.
     pub guests: IndexMap<Obj<Object>, Name, RandomState>,
-    /// The place of each object that has a creator among that one's objects.
-    pub ranks: AHashMap<Obj<Object>, u32>,
     pub has_hooks: bool,
     may_have_guests: bool,
     has_parts: bool,
     /// The parts that nothing holds, which are left out.
     unheld: AHashSet<Obj<Object>>,
 }
-
-/// Objects with their depths, the next on top.
-type Pending<'r> = Vec<(View<'r>, u32)>;
 
 impl Roster {
     pub fn of(objects: Objects<'_>, package: Obj<Object>) -> Result<Roster> {
@@ -66,55 +61,33 @@ impl Roster {
         unheld: AHashSet<Obj<Object>>,
     ) -> Result<Roster> {
         let mut roster = Roster { package, guests, unheld, ..Roster::default() };
-        let (package, mut pending) = (objects.resolve(package)?, Vec::new());
-        // Only `queue_inner` sorts guests in and ranks a creator's objects.
-        if roster.guests.is_empty() && !package.is(Status::OWNS) && roster.add_in_order(package, &mut pending) {
-            return Ok(roster);
-        }
-        (roster.order, roster.count, roster.positions) = Default::default();
-        pending.extend(roster.guests.keys().filter_map(|&guest| Some((objects.find(guest)?, 0))));
-        roster.queue_inner(package, 0, &mut pending, 0);
-        roster.add_pending(&mut pending);
+        let guests = Vec::from_iter(roster.guests.keys().filter_map(|&guest| objects.find(guest)));
+        objects.resolve(package)?.inner().chain(guests).for_each(|object| roster.add_tree(object));
         Ok(roster)
     }
 
-    /// Objects that were loaded, or given generated names, are in order already. Says whether these were.
-    fn add_in_order<'r>(&mut self, package: View<'r>, pending: &mut Pending<'r>) -> bool {
-        let mut previous = None;
-        for object in package.inner() {
-            if !self.is_saved(object) {
-                continue;
-            }
-            if previous.replace(object.name()) >= Some(object.name()) {
-                return false;
-            }
-            self.add(object, 0);
-            if object.has_inner_objects() {
-                self.queue_inner(object, 1, pending, 0);
-                self.add_pending(pending);
-            }
-        }
-        true
-    }
-
-    fn add_pending(&mut self, pending: &mut Pending<'_>) {
-        while let Some((object, depth)) = pending.pop() {
-            self.add(object, depth);
-            if object.has_inner_objects() {
-                let start = pending.len();
-                self.queue_inner(object, depth + 1, pending, start);
+    /// Adds an object at depth 0 with all that is saved inside it.
+    #[inline(always)]
+    fn add_tree(&mut self, root: View<'_>) {
+        if self.is_saved(root) {
+            self.add(root, 0);
+            if root.has_inner_objects() {
+                self.add_inner(root);
             }
         }
     }
 
-    /// Puts the objects in `outer` on the stack, and sorts it from `start` on so that the first name is on top.
-    fn queue_inner<'r>(&mut self, outer: View<'r>, depth: u32, pending: &mut Pending<'r>, start: usize) {
-        pending.extend(outer.inner().filter(|&inner| self.is_saved(inner)).map(|inner| (inner, depth)));
-        let name = |object: View<'_>| self.guests.get(&object.handle()).copied().unwrap_or(object.name());
-        pending[start..].sort_by_cached_key(|&(object, _)| std::cmp::Reverse(name(object)));
-        if outer.is(Status::OWNS) {
-            let owned = outer.inner().filter(|&inner| self.is_saved(inner) && inner.has_flag(ObjectFlags::OWNED));
-            self.ranks.extend(Vec::from_iter(owned.map(View::handle).zip(1..)));
+    #[inline(never)]
+    fn add_inner(&mut self, root: View<'_>) {
+        let mut open = vec![root.inner()];
+        while let Some(siblings) = open.last_mut() {
+            match siblings.find(|&object| self.is_saved(object)) {
+                Some(object) => {
+                    self.add(object, open.len() as u32);
+                    open.push(object.inner());
+                }
+                None => _ = open.pop(),
+            }
         }
     }
 
@@ -166,9 +139,7 @@ impl Roster {
                 let object = if is_placeholder(object) { returned(object).unwrap_or(object) } else { object };
                 if let Some(guest) = objects.find(object).filter(is_guest).filter(|guest| guests.insert(guest.handle()))
                 {
-                    let mut tree: Vec<_> = guest.live_tree_where(|inner| self.is_saved(inner)).collect();
-                    tree[1..].sort_by_key(|inner| inner.name());
-                    of_guests.extend(tree.into_iter().map(View::handle));
+                    of_guests.extend(guest.live_tree_where(|inner| self.is_saved(inner)).map(View::handle));
                 }
             }
         }
@@ -212,7 +183,7 @@ fn name_guests(
         let own = objects.resolve(guest)?.name();
         let (stem, next) = (Stem::intern(own.stem())?, next_numbers.entry(own.stem_key()).or_default());
         let numbered = std::iter::repeat_with(|| Name::numbered(stem, std::mem::replace(next, *next + 1)));
-        let is_generated = own.number().is_some() && own.stem() == objects.resolve(guest)?.class().name();
+        let is_generated = own.looks_generated_for(objects.resolve(guest)?.class().name());
         let mut names = (!is_generated).then_some(own).into_iter().chain(numbered);
         let free = names.find(|&name| objects.find_named(Some(package), name).is_none() && given.insert(name));
         Ok((guest, free.unwrap_or(own)))

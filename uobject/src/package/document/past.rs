@@ -1,0 +1,60 @@
+//! What a package remembers of the objects that it has had, so that references to them stay right.
+
+use std::collections::BTreeMap;
+
+use super::{Document, check_import};
+use crate::error::Result;
+use crate::name::check_object_name;
+use crate::realm::{Address, Stop};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Past {
+    /// That of the package itself: how many packages had its path before.
+    pub generation: u32,
+    /// The generation of the next new objects. It is 0 if those that are here imply it.
+    pub next_generation: u32,
+    /// For each stem of generated names, the first number that was never used, unless the names that are here imply it.
+    pub next_numbers: BTreeMap<String, u32>,
+    /// The addresses that objects have left, and those that they went to.
+    pub moved: BTreeMap<String, String>,
+}
+
+impl Past {
+    pub(crate) fn check(&self) -> Result<()> {
+        self.next_numbers.keys().try_for_each(|stem| check_object_name(&format!("{stem}_0")))?;
+        self.moved.iter().try_for_each(|(from, to)| check_import(from).and_then(|()| check_import(to)))
+    }
+
+    /// The package, if it has this path.
+    pub fn stop(&self, path: &str) -> Stop {
+        Stop { name: path.to_owned(), generation: Some(self.generation) }
+    }
+
+    /// The moves as whole addresses, for a package at `path`.
+    pub fn moves(&self, path: &str) -> impl Iterator<Item = (Address, Address)> {
+        let package = self.stop(path);
+        self.moved.iter().map(move |(from, to)| (Address::parse_in(&package, from), Address::parse_in(&package, to)))
+    }
+
+    /// The new path of the package at `path`, if that is all that its file has to say.
+    pub fn moved_to(&self, path: &str) -> Option<String> {
+        self.moved.get(&Address(vec![self.stop(path)]).to_string()).map(|to| Address::parse(to).path())
+    }
+}
+
+impl Document {
+    /// The new path of a package that has been renamed, if this is what was left in the place of its old file.
+    pub fn moved_to(&self) -> Option<String> {
+        self.past.moved_to(&self.package).filter(|_| self.count == 0)
+    }
+
+    /// For listing and comparing.
+    pub(super) fn past_facts(&self) -> Vec<(String, String)> {
+        let Past { generation, next_generation, next_numbers, moved } = &self.past;
+        let numbers = [("@generation".to_owned(), generation), ("@next_generation".to_owned(), next_generation)];
+        let numbers =
+            numbers.into_iter().chain(next_numbers.iter().map(|(stem, next)| (format!("@next {stem}"), next)));
+        let numbers = numbers.filter(|(_, number)| **number > 0).map(|(label, number)| (label, number.to_string()));
+        numbers.chain(moved.iter().map(|(from, to)| (format!("@moved {from}"), to.clone()))).collect()
+    }
+}
