@@ -22,10 +22,21 @@ pub enum Holder {
 pub const NAME: &str = "name = \"…\"";
 pub const ALIAS: &str = "alias = \"…\"";
 /// Those of a variant's field come first, then those that a struct adds, then a class's.
-const USAGES: [&str; 10] =
-    ["default = expr", NAME, ALIAS, "instanced", "serde", "skip", meta::USAGE, "transient", "config", "subobject"];
+const USAGES: [&str; 11] = [
+    "default = expr",
+    NAME,
+    ALIAS,
+    "instanced",
+    "serde",
+    "skip",
+    meta::USAGE,
+    "transient",
+    "save_game",
+    "config",
+    "subobject",
+];
 /// In the order of the bits of `FieldFlags`.
-const FLAGS: [&str; 4] = ["config", "transient", "subobject", "instanced"];
+const FLAGS: [&str; 5] = ["config", "transient", "subobject", "instanced", "save_game"];
 
 pub struct Field {
     pub member: Member,
@@ -68,7 +79,7 @@ impl Field {
         let mut field = Field { member, ty, name, span, default: None, aliases: Vec::new(), meta, keys: Vec::new() };
         let (place, usages) = match holder {
             Holder::Class => ("`#[uproperty]`", &USAGES[..]),
-            Holder::Struct => ("`#[uproperty]` in a struct", &USAGES[..8]),
+            Holder::Struct => ("`#[uproperty]` in a struct", &USAGES[..9]),
             Holder::Variant => ("`#[uproperty]` in a variant", &USAGES[..7]),
         };
         options::parse(options::gather(&source.attrs, "uproperty")?, place, usages, |key| {
@@ -99,6 +110,12 @@ impl Field {
                 return refuse(
                     key,
                     format!("a `subobject` is made with its object, so it cannot have `{key}`; remove one of the two"),
+                );
+            }
+            if self.has("transient") && is(&["save_game"]) {
+                return refuse(
+                    key,
+                    "a `transient` field is never saved, so `save_game` does nothing; remove one of the two",
                 );
             }
             if self.has("serde") && is(&["instanced"]) {

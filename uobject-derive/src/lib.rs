@@ -42,6 +42,7 @@ use proc_macro::TokenStream;
 /// | `alias = "…"` | another name that finds it; may be repeated |
 /// | `config` | read from ini files |
 /// | `transient` | never saved, and reset in a duplicate |
+/// | `save_game` | written to a save game |
 /// | `subobject` | an `Obj<T>` to a part that is made with the object |
 /// | `instanced` | each copy gets its own copy of the inner objects that it leads to |
 /// | `serde` | a foreign type, reflected as one leaf through its serde implementation |

@@ -16,6 +16,8 @@ bitflags::bitflags! {
         const SUBOBJECT = 4;
         /// Each copy of the object gets its own copy of the parts that this field leads to.
         const INSTANCED = 8;
+        /// Written to a save game.
+        const SAVE_GAME = 16;
     }
 }
 
