@@ -11,6 +11,7 @@ mod notifications;
 mod patches;
 mod prefab_files;
 mod prefabs;
+mod rebasing;
 mod refusals;
 mod steps;
 #[path = "../support/mod.rs"]

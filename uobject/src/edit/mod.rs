@@ -20,8 +20,10 @@
 
 mod history;
 mod prefab;
+mod rebase;
 
 pub use history::History;
+pub use rebase::{Swapped, make_prefab};
 
 pub use crate::change::Step;
 use crate::change::transaction;

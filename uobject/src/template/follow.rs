@@ -57,7 +57,7 @@ pub(super) struct Pending {
     pub latecomers: AHashSet<Obj<Object>>,
     holds: u32,
     is_settling: bool,
-    revision: u64,
+    pub revision: u64,
     /// The first fault since the outermost `hold` began.
     failure: Option<Error>,
 }

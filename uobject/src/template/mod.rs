@@ -20,8 +20,10 @@ mod merge;
 mod overrides;
 mod package;
 mod pair;
+mod rebase;
 mod recycle;
 mod stored;
+mod swap;
 
 pub use builder::ObjectBuilder;
 pub(crate) use catch_up::follow_values;
@@ -37,7 +39,9 @@ pub use instancing::InstancingGraph;
 pub(crate) use overrides::{apply, has_overrides, overridden, record_overrides, revert};
 use package::resolve_outer;
 pub use package::{create_package, transient_package};
+pub(crate) use rebase::{check_models, make_template, unpack};
 pub(crate) use stored::{
     Differences, clear_standing, complete_loaded, inherited_handle, link_loaded, own_members_of_stranded, pin_loaded,
     start_from_archetype, template_depth,
 };
+pub(crate) use swap::swap_template;

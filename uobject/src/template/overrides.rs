@@ -177,7 +177,7 @@ pub(crate) fn apply(root: Obj<Object>, members: Range<usize>, is_named: bool) ->
 }
 
 /// Whether an object counts as copied from its template's part, at another time.
-struct CopiedMark(Obj<Object>, bool);
+pub(super) struct CopiedMark(pub Obj<Object>, pub bool);
 
 impl Reversible for CopiedMark {
     fn exchange(&mut self) {
