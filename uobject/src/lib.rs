@@ -55,6 +55,7 @@
 //! | call by name, and send events | [`macro@ufunctions`], [`Obj::call`], [`Delegate`], [`add_listener`] |
 //! | tune classes from ini files | [`config`] |
 //! | isolate a match or a test | [`Realm`], [`macro@test`] |
+//! | work in a realm from async code | [`Realm::run`], [`task`] |
 //!
 //! # Features
 //!
@@ -105,6 +106,7 @@ pub mod reflect;
 mod store;
 #[cfg(feature = "table")]
 pub mod table;
+pub mod task;
 mod template;
 
 #[doc(hidden)]

@@ -4,6 +4,8 @@
 mod chaos;
 mod director;
 mod listeners;
+#[path = "../../../uobject/examples/matches.rs"]
+mod matches;
 mod overrides;
 mod persistence;
 mod probe;
@@ -11,6 +13,7 @@ mod reentrancy;
 mod scenes;
 #[path = "../support/mod.rs"]
 mod support;
+mod tasks;
 mod timers;
 mod tree;
 mod updates;

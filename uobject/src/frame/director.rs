@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use super::state::{State, with_state};
+use super::waits::end_step;
 use super::{Backend, FrameEvent, Headless};
 use crate::call::take_failure;
 use crate::error::{Result, error};
@@ -222,7 +223,9 @@ impl State {
         let playback = &self.playback;
         let request = self.scenes.borrow().has_run_out.then_some(Request::End);
         let Some(request) = playback.request.get().or(request) else {
-            return self.frame(backend, delta).map(|()| true);
+            self.frame(backend, delta)?;
+            end_step(true);
+            return Ok(true);
         };
         // It stays pending until it is complete, in case an exit panics.
         playback.request.set(Some(request));
@@ -232,6 +235,7 @@ impl State {
             return Ok(true);
         }
         self.clear_observers();
+        end_step(false);
         Ok(false)
     }
 

@@ -49,6 +49,7 @@ mod state;
 mod timers;
 mod tree;
 mod updates;
+mod waits;
 
 pub use backend::{Backend, Canvas, Headless};
 pub use director::Director;

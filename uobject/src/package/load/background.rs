@@ -1,9 +1,12 @@
 //! Loading while the game thread keeps its frame rate.
 
 use std::fmt;
+use std::future::poll_fn;
 use std::path::Path;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Poll, Waker};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -12,12 +15,16 @@ use super::batch::Batch;
 use super::gather::{Context, Gathered, Signals};
 use crate::clock::Instant;
 use crate::error::{Error, Result, error};
+use crate::handle::Obj;
 use crate::realm::Realm;
+use crate::task::Signal;
 
 /// The part of the progress that reading stands for.
 const READING: f32 = 0.2;
 /// How many objects are handled between two looks at the clock.
 const STRIDE: u32 = 16;
+/// How long an awaited load keeps its realm before it lets other tasks in.
+const TURN: Duration = Duration::from_millis(1);
 
 enum Stage {
     Reading(JoinHandle<Result<Gathered>>),
@@ -25,12 +32,16 @@ enum Stage {
     Over,
 }
 
-/// A load that is under way. Call [`poll`](Self::poll) once a frame. Dropping it cancels the load.
+/// A load that is under way. Call [`poll`](Self::poll) once a frame, or `.await` it on any runtime.
+///
+/// Dropping it cancels the load.
 #[must_use = "the load is cancelled when this is dropped"]
 #[doc(alias = "FStreamableHandle")]
 pub struct Loading {
     stage: Stage,
     signals: Arc<Signals>,
+    /// Settled when the reader ends, in whatever way.
+    read: Signal,
     progress: f32,
     realm: Realm,
 }
@@ -47,10 +58,15 @@ pub fn load_package_in_background(path: impl AsRef<Path>) -> Result<Loading> {
     let (path, context) = (path.as_ref().to_owned(), Context::of_current_realm().for_another_thread());
     let signals = context.signals.clone();
     let reader = std::thread::Builder::new().name("uobject loader".into());
-    let reader = reader.spawn(move || context.gather(context.open(&path, None)?, None));
+    let read = Signal::default();
+    let promise = read.promise(Obj::default());
+    let reader = reader.spawn(move || {
+        let _settled_at_the_end = promise;
+        context.gather(context.open(&path, None)?, None)
+    });
     let reader =
         reader.map_err(|cause| Error::from(cause).context("cannot start a thread to load in the background"))?;
-    Ok(Loading { stage: Stage::Reading(reader), signals, progress: 0.0, realm: Realm::current() })
+    Ok(Loading { stage: Stage::Reading(reader), signals, read, progress: 0.0, realm: Realm::current() })
 }
 
 impl Loading {
@@ -63,6 +79,11 @@ impl Loading {
     /// # Errors
     /// As for [`load_package`](super::load_package), and if the load has ended or been cancelled.
     pub fn poll(&mut self, budget: Duration) -> Result<Option<Loaded>> {
+        self.advance(budget, Waker::noop())
+    }
+
+    /// Wakes `waker` when there is more to do.
+    fn advance(&mut self, budget: Duration, waker: &Waker) -> Result<Option<Loaded>> {
         let (start, mut calls) = (Instant::now(), 0u32);
         let mut pause = || {
             calls = calls.wrapping_add(1);
@@ -74,7 +95,7 @@ impl Loading {
             let mut batch = match std::mem::replace(&mut self.stage, Stage::Over) {
                 Stage::Over => return Err(error!(Cancelled, "this load has ended or been cancelled")),
                 Stage::Building(batch) => batch,
-                Stage::Reading(reader) if reader.is_finished() => {
+                Stage::Reading(reader) if self.read.poll(waker).is_ready() => {
                     let gathered = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
                     Box::new(Batch::open(gathered, true)?)
                 }
@@ -91,6 +112,7 @@ impl Loading {
             }
             self.progress = self.progress.max((READING + (1.0 - READING) * batch.progress()).min(0.99));
             self.stage = Stage::Building(batch);
+            waker.wake_by_ref();
             Ok(None)
         })
     }
@@ -102,6 +124,19 @@ impl Loading {
 
     /// Stops the load, and removes all that it has built. It is the same as dropping it.
     pub fn cancel(self) {}
+}
+
+/// Builds the objects for about a millisecond in each poll, as a [task](Realm::run) of the load's realm.
+impl IntoFuture for Loading {
+    type Output = Result<Loaded>;
+    type IntoFuture = Pin<Box<dyn Future<Output = Result<Loaded>> + Send>>;
+
+    fn into_future(mut self) -> Self::IntoFuture {
+        let realm = self.realm.clone();
+        Box::pin(realm.run(poll_fn(move |context| {
+            self.advance(TURN, context.waker()).transpose().map_or(Poll::Pending, Poll::Ready)
+        })))
+    }
 }
 
 impl Drop for Loading {
