@@ -67,6 +67,7 @@
 //! | `inspect` | yes | the module `inspect`: an HTML view of a realm, snapshots and a console |
 //! | `table` | yes | the module `table`: objects from the rows of a CSV sheet, and back; needs `edit` |
 //! | `glam` | no | its types as properties |
+//! | `rayon` | no | loops over objects on several threads |
 //! | `watch` | no | reloading ini files when they change |
 //! | `cli` | no | the `uobject` command |
 //!
@@ -131,6 +132,9 @@ pub use realm::{
     Ref, RefMut, Soft, Strong, Tombstone, Visitor, VisitorMut, Weak, autorelease_pool, defer, drain_autorelease_pool,
     find_by_path, find_object, for_each, for_each_mut, objects, try_for_each, try_for_each_mut,
 };
+pub use realm::{Handles, for_each_slice, for_each_slice_mut};
+#[cfg(feature = "rayon")]
+pub use realm::{par_for_each, par_for_each_mut};
 pub use template::{
     Creator, InstancingGraph, ObjectBuilder, create, create_package, create_with, default_object, duplicate_object,
     duplicate_objects, new_object, transient_package, try_default_object,

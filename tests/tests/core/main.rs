@@ -11,6 +11,7 @@ mod expansions;
 mod failures;
 mod interfaces;
 mod listeners;
+mod loops;
 mod model;
 mod names;
 mod plain;

@@ -1,6 +1,6 @@
 //! What other threads can do to a call or a guard.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use uobject::Result;
 use uobject::inspect::Console;
@@ -51,4 +51,54 @@ fn no_guard_may_leave_its_thread() {
     let owned = [Probe::<Obj<Mayfly>>::IS_SEND, Probe::<Ref<Mayfly>>::IS_SEND, Probe::<RefMut<Mayfly>>::IS_SEND];
     assert_eq!(owned, [true, false, false]);
     assert_eq!([Probe::<&Ref<Mayfly>>::IS_SEND, Probe::<&RefMut<Mayfly>>::IS_SEND], [false; 2]);
+}
+
+/// A game thread that is alone for long enough locks the global realm without its mutex, until another thread comes.
+#[test]
+fn the_global_realm_excludes_other_threads_after_its_game_thread_has_had_it_alone() -> Result<()> {
+    #[uclass]
+    struct Tally(u64, Vec<u64>);
+
+    let tally = new_object::<Tally>(None, Name::NONE, None)?.retain();
+    let add = |way: usize| match way % 3 {
+        0 => tally.borrow_mut().0 += 1,
+        1 => Realm::global().enter(|| tally.borrow_mut().0 += 1),
+        _ => for_each_mut::<Tally>(|_, tally| (tally.0, tally.1) = (tally.0 + 1, vec![tally.0])),
+    };
+    // Each round has a new game thread, while the one before may still have a seat.
+    for _ in 0..3 {
+        let (calls, is_done) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let before = tally.borrow().0;
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                Realm::global().claim();
+                while !is_done.load(Ordering::Relaxed) {
+                    add(calls.fetch_add(1, Ordering::Relaxed));
+                }
+            });
+            for visit in 0..30 {
+                let start = calls.load(Ordering::Relaxed);
+                while calls.load(Ordering::Relaxed) < start + 1500 {
+                    std::thread::yield_now();
+                }
+                add(visit);
+            }
+            is_done.store(true, Ordering::Relaxed);
+        });
+        assert_eq!(tally.borrow().0 - before, 30 + calls.into_inner() as u64);
+    }
+
+    Realm::global().claim();
+    (0..3000).for_each(add);
+    let mut guard = tally.borrow_mut();
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(|| tally.borrow().0);
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        // The holder goes on using the realm while the other waits.
+        assert!(tally.is_alive() && tally.try_borrow().is_err());
+        guard.0 = 7;
+        drop(guard);
+        assert_eq!(reader.join().unwrap(), 7);
+    });
+    Ok(())
 }

@@ -90,14 +90,16 @@ impl Watcher for Door {
     }
 }
 
+#[inline]
 pub(super) fn check_nesting(heap: &Heap) -> Result<()> {
-    match heap.nesting.get() < MAX_NESTING {
-        true => Ok(()),
-        false => Err(error!(
+    #[cold]
+    fn too_deep() -> crate::Error {
+        error!(
             Limit,
             "constructors, hooks and listeners run more than {MAX_NESTING} deep; does one create its own class, or set itself off?"
-        )),
+        )
     }
+    if heap.nesting.get() < MAX_NESTING { Ok(()) } else { Err(too_deep()) }
 }
 
 /// Runs users' code that may create and change objects in turn.

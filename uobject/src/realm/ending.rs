@@ -12,7 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use ahash::AHashMap;
 
 use super::{Heap, Hints, ObjectFlags, OnExit, Siblings, Slot, Status};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
 
 pub(crate) type Panic = Box<dyn Any + Send>;
@@ -37,14 +37,16 @@ pub(super) struct Endings {
 }
 
 impl Heap {
+    #[inline]
     pub fn check_destructible(&self, slot: Slot<'_>) -> Result<()> {
-        if slot.is(Status::PERMANENT) {
-            return Err(error!(NotAllowed, "{} belongs to the realm, and ends only with it", slot.path()));
+        #[cold]
+        fn refusal(slot: Slot<'_>) -> Error {
+            match slot.is(Status::PERMANENT) {
+                true => error!(NotAllowed, "{} belongs to the realm, and ends only with it", slot.path()),
+                false => error!(NotAllowed, "only its creator can destroy {}", slot.path()),
+            }
         }
-        if slot.flags().contains(ObjectFlags::OWNED) {
-            return Err(error!(NotAllowed, "only its creator can destroy {}", slot.path()));
-        }
-        Ok(())
+        if slot.is(Status::PERMANENT) || slot.has_flag(ObjectFlags::OWNED) { Err(refusal(slot)) } else { Ok(()) }
     }
 
     /// Destroys a live or buried object with all inside it, for good.
@@ -54,8 +56,22 @@ impl Heap {
             self.kill(slot);
             return self.free(slot);
         }
-        self.kill_tree(slot, &mut self.endings.queue.borrow_mut());
-        self.while_ending(|| {});
+        self.discard_with_code(slot);
+    }
+
+    #[inline(never)]
+    fn discard_with_code(&self, slot: Slot<'_>) {
+        if slot.has_inner_objects() || slot.is_owned_or_owner() || self.is_ending() {
+            self.kill_tree(slot, &mut self.endings.queue.borrow_mut());
+            return self.while_ending(|| {});
+        }
+        // It would be first in both queues, so it need not pass through them.
+        self.kill(slot);
+        self.while_ending(|| {
+            self.begin(slot);
+            self.begin_queued();
+            self.finish(slot);
+        });
     }
 
     /// Whether no code has to run, and no order matters, when this object ends.
@@ -81,6 +97,7 @@ impl Heap {
     }
 
     /// Kills an object and all inside it, and queues them: inner before outer, newest first.
+    #[inline(never)]
     pub fn kill_tree(&self, root: Slot<'_>, queue: &mut Condemned) {
         let mut leader = None;
         // The walk finds each successor before it yields a slot, so that slot can be detached.
@@ -116,8 +133,13 @@ impl Heap {
     }
 
     /// Tells listeners, and runs `begin_destroy` unless a borrow puts that off. Call inside `while_ending`.
+    #[inline(never)]
     pub fn begin_ending(&self, object: Obj<Object>) {
-        let Some(slot) = self.killed(object) else { return };
+        self.killed(object).inspect(|&slot| self.begin(slot));
+    }
+
+    #[inline(always)]
+    fn begin(&self, slot: Slot<'_>) {
         if self.classes.of(slot).is_observed.get() && !slot.is(Status::UNANNOUNCED | Status::BURIED) {
             self.catch(|| self.watch(|watcher| watcher.died(self, slot)));
         }
@@ -125,6 +147,7 @@ impl Heap {
     }
 
     /// Runs the `begin_destroy` hooks, once. Call inside `while_ending`.
+    #[inline(always)]
     pub fn begin_destroy(&self, slot: Slot<'_>) {
         if !slot.is(Status::BEGUN | Status::UNANNOUNCED) && !slot.is_borrowed() {
             slot.set_status(Status::BEGUN, true);
@@ -133,8 +156,13 @@ impl Heap {
     }
 
     /// Drops the value and frees the slot, or leaves that for later. Call inside `while_ending`.
+    #[inline(never)]
     pub fn finish_ending(&self, object: Obj<Object>) {
-        let Some(slot) = self.killed(object) else { return };
+        self.killed(object).inspect(|&slot| self.finish(slot));
+    }
+
+    #[inline(always)]
+    fn finish(&self, slot: Slot<'_>) {
         if slot.is_borrowed() {
             return slot.set_hint(Hints::AWAITED, true);
         }
@@ -145,7 +173,7 @@ impl Heap {
                 self.catch(|| is_ready = slot.is_ready_for_finish_destroy());
             }
             if !is_ready {
-                return self.endings.waiting.borrow_mut().push(object);
+                return self.endings.waiting.borrow_mut().push(slot.handle());
             }
         }
         self.catch(|| slot.drop_value());
@@ -162,11 +190,14 @@ impl Heap {
     }
 
     /// Runs users' code, and keeps the first panic for the end of `while_ending`.
-    #[inline]
+    #[inline(always)]
     pub fn catch(&self, f: impl FnOnce()) {
-        if let Err(panic) = catch_unwind(AssertUnwindSafe(f)) {
-            self.endings.first_panic.set(self.endings.first_panic.take().or(Some(panic)));
-        }
+        catch_unwind(AssertUnwindSafe(f)).unwrap_or_else(|panic| self.keep_panic(panic));
+    }
+
+    #[cold]
+    fn keep_panic(&self, panic: Panic) {
+        self.endings.first_panic.set(self.endings.first_panic.take().or(Some(panic)));
     }
 
     /// Runs users' code. Inside `while_ending`, its panic waits for the end of that.
@@ -201,16 +232,17 @@ impl Heap {
     #[inline]
     pub fn end_queued(&self) {
         loop {
-            let mut queue = self.endings.queue.borrow_mut();
-            if let Some(object) = queue.to_begin.pop_front() {
-                drop(queue);
-                self.begin_ending(object);
-            } else if let Some(object) = queue.to_finish.pop_front() {
-                drop(queue);
-                self.finish_ending(object);
-            } else {
-                return;
-            }
+            self.begin_queued();
+            let Some(object) = self.endings.queue.borrow_mut().to_finish.pop_front() else { return };
+            self.finish_ending(object);
+        }
+    }
+
+    #[inline(always)]
+    fn begin_queued(&self) {
+        loop {
+            let Some(object) = self.endings.queue.borrow_mut().to_begin.pop_front() else { return };
+            self.begin_ending(object);
         }
     }
 

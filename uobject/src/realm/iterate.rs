@@ -8,11 +8,11 @@ use std::panic::Location;
 use ahash::AHashMap;
 
 use self::sealed::Sealed;
-use super::{ClassStorage, Gate, Heap, Hints, OnExit, Slot, or_panic, with_heap};
-use crate::class::{Class, ObjectType};
+use super::{ClassStorage, Gate, Heap, Hints, Site, Slot, or_panic, with_heap};
+use crate::class::{Class, ObjectType, UClass};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::store::{Visit, prefetch_header};
+use crate::store::{Chunks, Handles, Visit, prefetch_header};
 
 /// Lets a loop pass over what was created after it began, without a snapshot.
 #[derive(Default)]
@@ -93,33 +93,6 @@ impl Heap {
         self.used_slots_of(storage).filter(|slot| slot.is_alive())
     }
 
-    #[inline]
-    fn each_chunk<T: ObjectType + ?Sized>(
-        &self,
-        at: &'static Location<'static>,
-        mut f: impl FnMut(u32, Visit) -> Result<()>,
-    ) -> Result<()> {
-        let visits = &self.visits;
-        visits.begun.update(|begun| begun + 1);
-        visits.running.update(|running| running + 1);
-        self.set_gate(Gate::VISITING, true);
-        let _done = OnExit(|| self.end_visit());
-        let visit = Visit { serial: visits.begun.get(), at };
-        for storage in self.storages_of::<T>() {
-            let length = storage.chunks.borrow().len();
-            for position in 0..length {
-                let chunks = storage.chunks.borrow();
-                // The processor cannot guess where the next chunks lie.
-                chunks.get(position + 2).inspect(|&&after_next| prefetch_header(after_next));
-                chunks.get(position + 1).and_then(|&next| self.chunk(next)).inspect(|next| next.prefetch_start());
-                let first_index = chunks[position];
-                drop(chunks);
-                f(first_index, visit)?;
-            }
-        }
-        Ok(())
-    }
-
     fn end_visit(&self) {
         self.visits.running.update(|running| running - 1);
         if self.visits.running.get() == 0 {
@@ -137,6 +110,68 @@ impl Heap {
     fn visible<'h>(&'h self, storage: &'h ClassStorage) -> impl Iterator<Item = Slot<'h>> {
         self.slots_of(storage).filter(|slot| !slot.hints(Hints::HIDDEN | Hints::CONSTRUCTING))
     }
+}
+
+/// A running loop, which gives the chunks of the classes that it includes.
+struct Tour<'h> {
+    heap: &'h Heap,
+    includes: fn(&'static Class) -> bool,
+    /// The positions of the classes that are still to come.
+    classes: Range<usize>,
+    /// The class whose turn it is, and the positions of its chunks that are still to come.
+    current: Option<(&'h ClassStorage, Range<usize>)>,
+}
+
+impl<'h> Tour<'h> {
+    fn begin(heap: &'h Heap, includes: fn(&'static Class) -> bool, at: Site) -> (Self, Visit) {
+        let visits = &heap.visits;
+        visits.begun.update(|begun| begun + 1);
+        visits.running.update(|running| running + 1);
+        heap.set_gate(Gate::VISITING, true);
+        (
+            Tour { heap, includes, classes: 0..heap.classes.count(), current: None },
+            Visit { serial: visits.begun.get(), at },
+        )
+    }
+}
+
+impl Iterator for Tour<'_> {
+    type Item = u32;
+
+    fn next(&mut self) -> Option<u32> {
+        loop {
+            if let Some((storage, positions)) = &mut self.current
+                && let Some(position) = positions.next()
+            {
+                let chunks = storage.chunks.borrow();
+                // The processor cannot guess where the next chunks lie.
+                chunks.get(position + 2).inspect(|&&after_next| prefetch_header(after_next));
+                chunks.get(position + 1).and_then(|&next| self.heap.chunk(next)).inspect(|next| next.prefetch_start());
+                return Some(chunks[position]);
+            }
+            let storage = self.heap.classes.at(self.classes.next()?);
+            self.current = (self.includes)(storage.links.class).then(|| (storage, 0..storage.chunks.borrow().len()));
+        }
+    }
+}
+
+impl Drop for Tour<'_> {
+    fn drop(&mut self) {
+        self.heap.end_visit();
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+fn tour<T: ObjectType + ?Sized>(f: impl FnOnce(&Heap, Chunks<'_>, Visit) -> Result<()>) -> Result<()> {
+    let at = Location::caller();
+    with_heap(
+        #[inline(always)]
+        |heap| {
+            let (mut tour, visit) = Tour::begin(heap, T::includes, at);
+            f(heap, &mut tour, visit)
+        },
+    )
 }
 
 /// Every object that is a `T`, without class default objects and their parts.
@@ -245,12 +280,7 @@ impl<T: ?Sized, R: Outcome, F: FnMut(Obj<T>, &mut T) -> R> VisitorMut<T> for F {
 #[inline]
 #[track_caller]
 pub fn try_for_each<T: ObjectType + ?Sized>(mut f: impl Visitor<T>) -> Result<()> {
-    let at = Location::caller();
-    with_heap(|heap| {
-        heap.each_chunk::<T>(at, |chunk, visit| {
-            heap.visit(chunk, visit, |object, value| f(object, value).into_result())
-        })
-    })
+    tour::<T>(|heap, chunks, visit| heap.visit(chunks, visit, |object, value| f(object, value).into_result()))
 }
 
 /// Like [`for_each_mut`], without the panic. `f` may return a `Result`.
@@ -260,10 +290,65 @@ pub fn try_for_each<T: ObjectType + ?Sized>(mut f: impl Visitor<T>) -> Result<()
 #[inline]
 #[track_caller]
 pub fn try_for_each_mut<T: ObjectType + ?Sized>(mut f: impl VisitorMut<T>) -> Result<()> {
-    let at = Location::caller();
-    with_heap(|heap| {
-        heap.each_chunk::<T>(at, |chunk, visit| {
-            heap.visit_mut(chunk, visit, |object, value| f(object, value).into_result())
-        })
-    })
+    tour::<T>(|heap, chunks, visit| heap.visit_mut(chunks, visit, |object, value| f(object, value).into_result()))
+}
+
+/// Like [`for_each`], with as many values at a time as lie side by side, so that the compiler can vectorise `f`.
+///
+/// All objects of a slice are borrowed while `f` runs. Where the slices are cut may differ from call to call. An
+/// object of a larger subclass comes alone.
+///
+/// # Errors
+/// If one of the objects is mutably borrowed. Those before it have been visited.
+#[inline]
+#[track_caller]
+pub fn for_each_slice<T: UClass>(f: impl FnMut(Handles<'_, T>, &[T])) -> Result<()> {
+    tour::<T>(|heap, chunks, visit| heap.visit_slices(chunks, visit, f))
+}
+
+/// Like [`for_each_slice`], with the values borrowed mutably. Each counts as changed.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Spark { height: f32 }
+/// let spark = new_object::<Spark>(None, Name::NONE, None)?;
+/// uobject::for_each_slice_mut::<Spark>(|_, sparks| sparks.iter_mut().for_each(|spark| spark.height += 2.0))?;
+/// assert_eq!(spark.borrow().height, 2.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
+/// # Errors
+/// If one of the objects is borrowed. Those before it have been visited.
+#[inline]
+#[track_caller]
+pub fn for_each_slice_mut<T: UClass>(f: impl FnMut(Handles<'_, T>, &mut [T])) -> Result<()> {
+    tour::<T>(|heap, chunks, visit| heap.visit_slices_mut(chunks, visit, f))
+}
+
+/// Like [`for_each`], on the threads of rayon's current pool, in no particular order.
+///
+/// `f` can use only the value that it is given: a call that needs the realm, such as a borrow, panics there. It may
+/// copy handles, and clone and drop a [`Strong`](crate::Strong).
+///
+/// # Errors
+/// If one of the objects is mutably borrowed. Those before it in the serial order have been visited.
+#[cfg(feature = "rayon")]
+#[track_caller]
+pub fn par_for_each<T: ObjectType + Sync + ?Sized>(f: impl Fn(Obj<T>, &T) + Sync) -> Result<()> {
+    let visited = tour::<T>(|heap, chunks, visit| heap.visit_in_parallel(chunks, visit, f));
+    with_heap(Heap::deliver_mail);
+    visited
+}
+
+/// Like [`par_for_each`], with each value borrowed mutably. Undo, listeners, cursors, dirty flags and the collector hear
+/// of each write as they do in [`for_each_mut`].
+///
+/// # Errors
+/// If one of the objects is borrowed. Those before it in the serial order have been visited.
+#[cfg(feature = "rayon")]
+#[track_caller]
+pub fn par_for_each_mut<T: ObjectType + ?Sized>(f: impl Fn(Obj<T>, &mut T) + Sync) -> Result<()> {
+    let visited = tour::<T>(|heap, chunks, visit| heap.visit_mut_in_parallel(chunks, visit, f));
+    with_heap(Heap::deliver_mail);
+    visited
 }

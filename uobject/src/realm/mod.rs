@@ -52,6 +52,9 @@ pub use defer::defer;
 pub(crate) use ending::Condemned;
 pub(crate) use heap::{Heap, OnExit, Tie, Watcher, ignoring_panic, with_heap};
 pub use iterate::{Outcome, Visitor, VisitorMut, for_each, for_each_mut, objects, try_for_each, try_for_each_mut};
+pub use iterate::{for_each_slice, for_each_slice_mut};
+#[cfg(feature = "rayon")]
+pub use iterate::{par_for_each, par_for_each_mut};
 pub(crate) use locals::with_local;
 pub(crate) use naming::Naming;
 pub use package::Package;
@@ -67,4 +70,4 @@ pub(crate) use crate::store::Fields;
 pub(crate) use crate::store::{
     CHUNK_SLOTS, Chunk, Gate, Hints, Lease, NO_INDEX, Reader, Siblings, Site, Slot, Status, Writer, path_separator,
 };
-pub use crate::store::{ObjectFlags, Ref, RefMut};
+pub use crate::store::{Handles, ObjectFlags, Ref, RefMut};

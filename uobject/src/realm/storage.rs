@@ -60,7 +60,15 @@ pub(crate) struct Classes {
 
 impl Classes {
     pub fn iter(&self) -> impl Iterator<Item = &ClassStorage> {
-        (0..self.all.len()).map(|position| &self.all[position])
+        (0..self.count()).map(|position| self.at(position))
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    pub(super) fn at(&self, position: usize) -> &ClassStorage {
+        &self.all[position]
     }
 
     #[inline]

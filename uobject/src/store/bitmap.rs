@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::CHUNK_SLOTS;
 
 /// One bit for each slot of a chunk.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Bitmap(pub(super) [Cell<u64>; CHUNK_SLOTS / 64]);
 
 impl Bitmap {
@@ -36,6 +36,32 @@ impl Bitmap {
         std::array::from_fn(|word| self.0[word].get())
     }
 
+    #[inline]
+    pub(super) fn copy_from(&self, other: &Bitmap) {
+        self.0.iter().zip(&other.0).for_each(|(word, other)| word.set(other.get()));
+    }
+
+    #[inline]
+    pub(super) fn first_set_from(&self, offset: usize) -> Option<usize> {
+        self.first_from(offset, 0)
+    }
+
+    #[inline]
+    pub(super) fn first_unset_from(&self, offset: usize) -> Option<usize> {
+        self.first_from(offset, u64::MAX)
+    }
+
+    #[inline(always)]
+    fn first_from(&self, mut offset: usize, flip: u64) -> Option<usize> {
+        loop {
+            match (self.0.get(offset / 64)?.get() ^ flip) >> (offset % 64) {
+                0 => offset = (offset | 63) + 1,
+                rest => return Some(offset + rest.trailing_zeros() as usize),
+            }
+        }
+    }
+
+    #[inline]
     pub fn clear(&self) {
         self.0.iter().for_each(|word| word.set(0));
     }

@@ -7,10 +7,11 @@ use std::ptr::NonNull;
 use super::Gate;
 use super::Host;
 use super::Store;
-use super::chunk::Chunk;
+use super::chunk::{Chunk, chunk_owned_by};
 use super::lock::{end_borrow, with_entered_slot, with_host};
-use super::open_borrows::BorrowId;
+use super::seat::{BorrowId, Seat};
 use super::slot::{DEAD, EMPTY, Hints, READERS, READERS_FULL, Slot, WRITER};
+use super::thread::thread;
 use crate::class::{Class, CopyPlan, CopyStep, FieldRoute, ObjectInitializer};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -22,7 +23,7 @@ pub(crate) type Site = &'static Location<'static>;
 
 /// Holds `CLAIM` in a slot's borrow state.
 pub(crate) struct Borrow<const CLAIM: u32> {
-    store: NonNull<Store>,
+    seat: NonNull<Seat>,
     /// Not really `'static`, but valid while the id keeps the store locked and alive.
     chunk: &'static Chunk,
     index: u32,
@@ -44,14 +45,14 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
         _ => Gate::CONDEMNING,
     };
 
-    /// The caller has checked that the claim conflicts with no other, and that `slot` is in `store`.
+    /// The caller has checked that the claim conflicts with no other, and that `id` is open in `seat`.
     #[inline(always)]
-    pub(super) fn claim(store: &Store, slot: Slot<'_>, id: BorrowId) -> Self {
+    fn claim(seat: &Seat, slot: Slot<'_>, id: BorrowId) -> Self {
         slot.state().claim(CLAIM);
         // SAFETY: only the lifetime changes. Chunks are never freed, and the id keeps this
         // thread's right to touch this one until `drop`.
         let chunk = unsafe { &*std::ptr::from_ref(slot.chunk()) };
-        Self { store: store.into(), chunk, index: slot.index(), id }
+        Self { seat: seat.into(), chunk, index: slot.index(), id }
     }
 
     /// Borrows a live object of `store`, unless another borrow is in the way.
@@ -59,18 +60,42 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
     pub(crate) fn new(store: &Store, object: Obj<Object>, at: Site) -> Option<Self> {
         let slot =
             store.slot_at(object.index()).filter(|slot| slot.matches(object) && !slot.has_any(Self::BLOCKED_BY))?;
-        Some(Self::claim(store, slot, store.borrows.open(slot.index(), at)))
+        let seat = store.borrows.seat();
+        Some(Self::claim(seat, slot, seat.open(slot.index(), at)))
     }
 
     /// Borrows if nothing at all is unusual. It makes no call, so it is cheap to inline.
     #[inline(always)]
     pub fn quickly(store: &Store, object: Obj<Object>, at: Site) -> Option<Self> {
-        Self::claim_quickly(store, store.slot_at(object.index())?, object, at)
+        let slot = store.slot_at(object.index()).filter(|&slot| Self::is_usual(store, slot, object))?;
+        let seat = store.borrows.seat();
+        Some(Self::claim(seat, slot, seat.open_inline(slot.index(), at)?))
+    }
+
+    /// Like `quickly`, in the current realm. Taking an entry of the thread's seat is all the locking that it needs.
+    #[inline(always)]
+    fn from_seat(object: Obj<Object>, at: Site) -> Option<Self> {
+        // SAFETY: a thread's seat outlives its time there.
+        let seat = unsafe { &*thread().seat.get() };
+        let (id, store) = seat.take_entry()?;
+        // SAFETY: the store is null, or the entry keeps it locked. No chunk is owned by null.
+        let found = unsafe { chunk_owned_by(store, object.index()).map(|chunk| (&*store, chunk)) };
+        if let Some((store, chunk)) = found
+            && let slot = Slot::new(chunk, object.index())
+            && Self::is_usual(store, slot, object)
+        {
+            seat.fill(id, slot.index(), at);
+            return Some(Self::claim(seat, slot, id));
+        }
+        std::hint::cold_path();
+        seat.give_back(id);
+        None
     }
 
     /// Borrows an object of the current realm.
     #[inline(always)]
     pub fn of<H: Host + std::ops::Deref<Target = Store>>(object: Obj<Object>, at: Site) -> Result<Self> {
+        #[cold]
         #[inline(never)]
         fn slowly<const CLAIM: u32, H: Host + std::ops::Deref<Target = Store>>(
             object: Obj<Object>,
@@ -78,7 +103,7 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
         ) -> Result<Borrow<CLAIM>> {
             with_host(|host: &H| Borrow::within(host, object, at))
         }
-        match with_entered_slot(object.index(), |store, slot| Self::claim_quickly(store, slot, object, at)) {
+        match Self::from_seat(object, at) {
             Some(borrow) => Ok(borrow),
             None => slowly::<CLAIM, H>(object, at),
         }
@@ -96,23 +121,8 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
     }
 
     #[inline(always)]
-    fn claim_quickly(store: &Store, slot: Slot<'_>, object: Obj<Object>, at: Site) -> Option<Self> {
-        if !slot.matches(object) || slot.has_any(Self::SLOW_STATES) || store.gate_has(Self::SLOW_GATES) {
-            return None;
-        }
-        Some(Self::claim(store, slot, store.borrows.open_inline(slot.index(), at)?))
-    }
-
-    /// Ends the claim and leaves the id open, unless the end of this borrow has more to do.
-    #[inline(always)]
-    pub(super) fn end_keeping_id(self, store: &Store) -> Result<(), Self> {
-        let bits = &self.slot().state().bits;
-        if bits.get() & Hints::AWAITED.bits() != 0 || store.gate_has(Gate::DEFERRED) {
-            return Err(self);
-        }
-        bits.update(|bits| bits - CLAIM);
-        std::mem::forget(self);
-        Ok(())
+    fn is_usual(store: &Store, slot: Slot<'_>, object: Obj<Object>) -> bool {
+        slot.matches(object) && !slot.has_any(Self::SLOW_STATES) && !store.gate_has(Self::SLOW_GATES)
     }
 
     #[inline]
@@ -163,17 +173,28 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
 impl<const CLAIM: u32> Drop for Borrow<CLAIM> {
     #[inline(always)]
     fn drop(&mut self) {
-        let bits = &self.slot().state().bits;
-        let rest = bits.get() - CLAIM;
-        bits.set(rest);
-        // SAFETY: the id keeps the store locked and alive.
-        let store = unsafe { self.store.as_ref() };
-        let is_plain =
-            rest & Hints::AWAITED.bits() == 0 && !store.gate_has(Gate::DEFERRED) && store.lock.is_held_by_a_call();
-        if !(is_plain && store.borrows.close_inline(self.id)) {
-            // SAFETY: the id is still open, and `store` is not used again.
-            unsafe { end_borrow(self.store, self.index, self.id) }
-        }
+        // SAFETY: this borrow has made that claim and holds that id, and is not used again.
+        unsafe { end_claim(self.seat, self.slot(), CLAIM, self.id) }
+    }
+}
+
+/// Whether no work waits for a borrow of this slot to end.
+#[inline(always)]
+pub(super) fn has_plain_end(slot: Slot<'_>) -> bool {
+    !slot.hints(Hints::AWAITED) && !slot.store().gate_has(Gate::DEFERRED)
+}
+
+/// # Safety
+/// The claim must be in the slot's state and the id open in the seat, and each must be ended only once.
+#[inline(always)]
+pub(super) unsafe fn end_claim(seat: NonNull<Seat>, slot: Slot<'_>, claim: u32, id: BorrowId) {
+    let is_plain = has_plain_end(slot);
+    slot.state().bits.update(|bits| bits - claim);
+    // SAFETY: the id keeps the seat and its store locked and alive.
+    if !(is_plain && unsafe { seat.as_ref() }.close_latest(id)) {
+        std::hint::cold_path();
+        // SAFETY: the id is still open, and the store is not used again.
+        unsafe { end_borrow(slot.store().into(), slot.index(), id) }
     }
 }
 
@@ -218,8 +239,7 @@ impl Reader {
         with_entered_slot(object.index(), |store, slot| {
             let class = slot.chunk().links()?.class;
             let offset = route_in(class).filter(|route| route.ty().id() == TypeId::of::<V>())?.offset_in(class)?;
-            let is_usual =
-                slot.matches(object) && !slot.has_any(Self::SLOW_STATES) && !store.gate_has(Self::SLOW_GATES);
+            let is_usual = Self::is_usual(store, slot, object);
             // SAFETY: the slot has a value and no writer. Its class has a `V` at that offset, and a plain `V` is `Copy`.
             (is_usual && slot.class() == class).then(|| unsafe { slot.address().add(offset).cast::<V>().read() })
         })
@@ -232,7 +252,8 @@ impl Writer {
     #[cfg(feature = "frame")]
     pub(super) fn move_to(&mut self, object: Obj<Object>) -> Option<()> {
         // SAFETY: the id keeps the store locked and alive, and with it its right to its chunks.
-        let store: &'static Store = unsafe { self.store.as_ref() };
+        let (store, seat): (&'static Store, _) =
+            unsafe { (&*std::ptr::from_ref(self.slot().store()), self.seat.as_ref()) };
         let is_near = (self.index ^ object.index()) < super::CHUNK_SLOTS as u32;
         let chunk = if is_near { self.chunk } else { store.chunk(object.index())? };
         let (old, new) = (Slot::new(self.chunk, self.index), Slot::new(chunk, object.index()));
@@ -240,7 +261,7 @@ impl Writer {
         if has_more || !new.matches(object) || new.has_any(Self::SLOW_STATES) {
             return None;
         }
-        store.borrows.index_of(self.id)?.set(new.index());
+        seat.index_of(self.id)?.set(new.index());
         old.state().bits.update(|bits| bits - WRITER);
         new.state().claim(WRITER);
         (self.chunk, self.index) = (chunk, new.index());
@@ -255,7 +276,8 @@ impl Writer {
             is_ours && slot.is_used() && !slot.has_value() && !slot.is_borrowed(),
             "only an empty slot is constructed"
         );
-        let writer = Self::claim(store, slot, store.borrows.open(slot.index(), at));
+        let seat = store.borrows.seat();
+        let writer = Self::claim(seat, slot, seat.open(slot.index(), at));
         // SAFETY: the slot is in use, so it has room for its class, and this borrow keeps it so.
         unsafe { (slot.class().memory.construct)(slot.address()) };
         slot.state().bits.update(|bits| bits & !EMPTY);
@@ -286,6 +308,7 @@ impl Writer {
     }
 
     /// Runs the constructors of the class and its ancestors, base first, until one fails.
+    #[inline(always)]
     pub fn run_constructors(&mut self, init: &mut ObjectInitializer) {
         for hooks in &self.slot().links().hooks {
             if init.failure.is_none() {

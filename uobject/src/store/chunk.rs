@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::Mailbox;
 use super::Store;
-use super::bitmap::{Bitmap, SetBits};
+use super::bitmap::{Bitmap, Runs, SetBits};
 use super::memory::{Forever, prefetch};
 use super::record::Record;
 use super::slot::{Slot, State};
@@ -24,7 +24,9 @@ const MAX_CHUNKS: usize = if usize::BITS >= 64 { 1 << 20 } else { 1 << 16 };
 /// A class with larger values uses fewer of a chunk's slots.
 const MAX_SLAB_BYTES: usize = 1 << 20;
 /// No store has this address, and neither has the null that stands for no entered realm.
-const UNOWNED: usize = 1;
+const UNOWNED: usize = 2;
+/// Added to the owner's address while a sweep bars the way to the chunk.
+const SWEPT: usize = 1;
 
 /// It is all zeros, so only the part in use takes memory. The last entry, where `NO_INDEX` leads, stays null.
 static DIRECTORY: [AtomicPtr<Header>; MAX_CHUNKS] = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
@@ -38,8 +40,6 @@ struct Pool {
 
 #[repr(C, align(64))]
 struct Header {
-    /// The address of the store that owns it.
-    owner: AtomicUsize,
     chunk: Chunk,
     /// How code outside the owning realm reaches it.
     mailbox: Mutex<Option<Arc<Mailbox>>>,
@@ -47,9 +47,9 @@ struct Header {
     _stagger: [u64; STAGGER],
 }
 
-const STAGGER: usize = if (size_of::<Chunk>() + 3 * size_of::<usize>()).div_ceil(64).is_multiple_of(2) { 8 } else { 0 };
+const STAGGER: usize = if (size_of::<Chunk>() + 2 * size_of::<usize>()).div_ceil(64).is_multiple_of(2) { 8 } else { 0 };
 
-// SAFETY: `chunk` is touched only by the thread that holds the lock of the realm in `owner`, or,
+// SAFETY: the cells of `chunk` are touched only by the thread that holds the lock of its owner, or,
 // while there is no owner, by the one that took it from the pool. Both order those accesses.
 unsafe impl Sync for Header {}
 // SAFETY: as above; nothing in it is tied to a thread.
@@ -72,6 +72,8 @@ impl Default for Slots {
 #[repr(C)]
 #[derive(Default)]
 pub(crate) struct Chunk {
+    /// The address of the store that owns it.
+    owner: AtomicUsize,
     slab: Cell<Option<NonNull<u8>>>,
     stride: Cell<usize>,
     pub marks: Bitmap,
@@ -92,6 +94,8 @@ pub(crate) struct Chunk {
     pub is_open: Cell<bool>,
     /// How many loops are inside it. They rely on its class and its slab.
     pub(super) visitors: Cell<u32>,
+    /// Has every bit that the state of any slot in use has, but perhaps for the claims of listed borrows.
+    summary: Cell<u32>,
     pub(super) used: Bitmap,
     pub(super) free: Bitmap,
     /// Slots that may be roots.
@@ -117,17 +121,18 @@ pub(super) unsafe fn chunk_owned_by<'h>(store: *const Store, index: u32) -> Opti
     let header = header(index)?;
     // Only a holder of that lock stores this address, so a match needs no stronger order. An earlier
     // store at the same address gave up its chunks before its memory was freed.
-    (header.owner.load(Ordering::Relaxed) == store.addr()).then_some(&header.chunk)
+    (header.chunk.owner.load(Ordering::Relaxed) == store.addr()).then_some(&header.chunk)
 }
 
 /// The address of the store that owns a slot at this moment.
 pub(super) fn owner_of(index: u32) -> Option<usize> {
-    Some(header(index)?.owner.load(Ordering::Relaxed)).filter(|&owner| owner != UNOWNED)
+    Some(header(index)?.chunk.owner.load(Ordering::Relaxed) & !SWEPT).filter(|&owner| owner != UNOWNED)
 }
 
 #[inline]
 pub(crate) fn prefetch_header(index: u32) {
-    header(index).inspect(|&header| prefetch(std::ptr::from_ref(header).cast()));
+    let Some(header) = header(index) else { return };
+    [0, 64, 128].into_iter().for_each(|line| prefetch(std::ptr::from_ref(header).cast::<u8>().wrapping_add(line)));
 }
 
 impl Pool {
@@ -138,8 +143,8 @@ impl Pool {
         let Some(entry) = DIRECTORY[..MAX_CHUNKS - 1].get(self.made as usize) else {
             return Err(error!(Limit, "the object array is full: all its {} chunks are in use", self.made));
         };
-        let (owner, chunk) = (AtomicUsize::new(UNOWNED), Chunk::default());
-        let header = &*self.memory.take().write(Header { owner, chunk, mailbox: Mutex::new(None), _stagger: [0; _] });
+        let chunk = Chunk { owner: AtomicUsize::new(UNOWNED), ..Chunk::default() };
+        let header = &*self.memory.take().write(Header { chunk, mailbox: Mutex::new(None), _stagger: [0; _] });
         header.chunk.first_index.set(self.made * CHUNK_SLOTS as u32);
         entry.store(std::ptr::from_ref(header).cast_mut(), Ordering::Release);
         self.made += 1;
@@ -167,10 +172,10 @@ impl Store {
 
     /// Takes a chunk from the pool, for as long as this realm lasts.
     pub(crate) fn take_chunk(&self) -> Result<&Chunk> {
-        let Header { owner, chunk, mailbox, .. } = POOL.lock().take()?;
+        let Header { chunk, mailbox, .. } = POOL.lock().take()?;
         *mailbox.lock() = Some(self.mailbox.clone());
         // A store stays in its realm's allocation until it is dropped.
-        owner.store(std::ptr::from_ref(self).addr(), Ordering::Relaxed);
+        chunk.owner.store(std::ptr::from_ref(self).addr(), Ordering::Relaxed);
         chunk.store.set(Some(self.host_pointer().cast()));
         self.chunks.borrow_mut().push(chunk.first_index());
         Ok(chunk)
@@ -216,7 +221,7 @@ impl Drop for Store {
             self.release_slab(chunk);
             chunk.unhashed_in.set(0);
             *header.mailbox.lock() = None;
-            header.owner.store(UNOWNED, Ordering::Relaxed);
+            chunk.owner.store(UNOWNED, Ordering::Relaxed);
         }
         POOL.lock().returned.extend(chunks.into_iter().rev());
     }
@@ -275,11 +280,58 @@ impl Chunk {
         self.links.get()
     }
 
-    /// Starts loading what a loop over its objects reads first.
+    /// Starts loading its first values.
     #[inline]
     pub fn prefetch_start(&self) {
-        prefetch(std::ptr::from_ref(&self.used).cast());
-        self.slots.states.iter().step_by(8).for_each(|state| prefetch(std::ptr::from_ref(state).cast()));
+        (0..4).for_each(|line| prefetch(self.address(0).wrapping_add(64 * line)));
+    }
+
+    #[inline(always)]
+    pub(super) fn note_bits(&self, bits: u32) {
+        self.summary.update(|summary| summary | bits);
+    }
+
+    /// The slots in use whose state has none of `bits`. Mostly it need not look at any.
+    #[inline]
+    pub(super) fn used_without(&self, store: &Store, bits: u32) -> Bitmap {
+        let is_here = |index| index ^ self.first_index() < CHUNK_SLOTS as u32;
+        match self.summary.get() & bits != 0 || store.borrows.seat().may_have(is_here) {
+            true => self.search_without(bits),
+            false => self.used.clone(),
+        }
+    }
+
+    fn search_without(&self, bits: u32) -> Bitmap {
+        let (found, mut summary) = (self.used.clone(), 0);
+        for run in Runs::new(self.used()) {
+            let states = &self.slots.states[run.clone()];
+            let of_run = states.iter().fold(0, |all, state| all | state.bits.get());
+            if of_run & bits != 0 {
+                let others = run.zip(states).filter(|(_, state)| state.bits.get() & bits != 0);
+                others.for_each(|(offset, _)| found.unset(offset as u32));
+            }
+            summary |= of_run;
+        }
+        self.summary.set(summary);
+        found
+    }
+
+    /// While this is on, no look-up by index finds the chunk.
+    #[inline]
+    pub(super) fn set_swept(&self, on: bool) {
+        self.owner.store(self.owner.load(Ordering::Relaxed) & !SWEPT | usize::from(on), Ordering::Relaxed);
+    }
+
+    /// For code that reaches a value through a slot, which may have been looked up before a sweep began.
+    #[inline(always)]
+    pub(super) fn settle(&self) {
+        #[cold]
+        fn settle_thread() {
+            super::thread::thread().settle();
+        }
+        if self.owner.load(Ordering::Relaxed) & SWEPT != 0 {
+            settle_thread();
+        }
     }
 
     /// Starts loading the slot that has the low bits of `index`.

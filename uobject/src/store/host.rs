@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::lock::Lock;
 use super::memory::Slabs;
-use super::open_borrows::OpenBorrows;
+use super::seat::OpenBorrows;
 use super::{Chunk, Mailbox, Slot, Visit};
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};

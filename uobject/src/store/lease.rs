@@ -49,6 +49,7 @@ impl Lease<'_> {
 
     /// Exchanges the guard's exclusive claim for so many shared ones while `f` runs.
     fn step_aside<R>(&self, readers: u32, f: impl FnOnce() -> R) -> R {
+        self.slot.store().settle();
         let state = self.slot.state();
         let was_lent = state.bits.get() & LENT;
         state.bits.update(|bits| (bits - WRITER + readers) | LENT);

@@ -1,4 +1,4 @@
-//! A realm's re-entrant lock, its lifetime, and each thread's current realm.
+//! A realm's re-entrant lock, and its lifetime.
 
 use std::cell::Cell;
 use std::ptr::NonNull;
@@ -10,53 +10,36 @@ use parking_lot::RawMutex;
 use parking_lot::lock_api::{RawMutex as RawLock, RawMutexTimed};
 
 use super::chunk::{chunk_owned_by, owner_of};
-use super::open_borrows::BorrowId;
+use super::reservation::{self, STREAK};
+use super::seat::{BorrowId, CALL};
+use super::thread::{refuse_sealed, thread, thread_id};
 use super::{Gate, Hints, Host, Slot, Store};
 
 const GLOBAL_ID: u64 = 1;
 static NEXT_REALM: AtomicU64 = AtomicU64::new(GLOBAL_ID + 1);
 static GLOBAL: OnceLock<Owner> = OnceLock::new();
 
-// Neither has a destructor, so both work inside the destructors of other thread-locals.
-thread_local! {
-    /// The host of the entered realm, whose lock this thread holds. None means the global one.
-    static CURRENT: Cell<Option<NonNull<Store>>> = const { Cell::new(None) };
-    static THREAD_ID: Cell<u64> = const { Cell::new(0) };
-}
-
-/// Never 0, and never used again, even after a thread ends with a forgotten guard.
-#[inline]
-pub(crate) fn thread_id() -> u64 {
-    static NEXT_THREAD: AtomicU64 = AtomicU64::new(1);
-    if THREAD_ID.get() == 0 {
-        THREAD_ID.set(NEXT_THREAD.fetch_add(1, Ordering::Relaxed));
-    }
-    THREAD_ID.get()
-}
-
 type Proof = <RawMutex as RawLock>::Guard;
 
-/// The lock is held while `calls` is above 0 or a borrow is open. The cells belong to its holder.
+/// A thread holds the lock while its seat shows a call or a borrow. It has the mutex for that, unless the realm is
+/// reserved for it. The cells belong to the holder.
 pub(super) struct Lock {
     id: u64,
-    calls: Cell<usize>,
     is_off_game_thread: Cell<bool>,
+    /// A parallel loop is at work, so not even the holder may use the realm.
+    is_sealed: Cell<bool>,
     game_thread: Cell<u64>,
+    /// How often the game thread has taken the mutex since another thread did.
+    streak: Cell<u32>,
     /// The holder's share of the store's memory. The global store needs none.
     keep_alive: Cell<Option<Shared>>,
     proof: Cell<Option<Proof>>,
     mutex: RawMutex,
+    /// The thread that has the mutex.
     holder: AtomicU64,
     /// The number of `Realm` handles.
     owners: AtomicUsize,
     is_torn_down: AtomicBool,
-}
-
-impl Lock {
-    #[inline]
-    pub fn is_held_by_a_call(&self) -> bool {
-        self.calls.get() != 0
-    }
 }
 
 impl Store {
@@ -69,6 +52,23 @@ impl Store {
     #[inline]
     pub fn is_off_game_thread(&self) -> bool {
         self.lock.is_off_game_thread.get()
+    }
+
+    /// For code that comes to the realm by way of a guard, and not through the thread's current realm.
+    #[inline]
+    pub(super) fn settle(&self) {
+        thread().settle();
+        if self.lock.is_sealed.get() {
+            refuse_sealed();
+        }
+    }
+
+    #[cfg(feature = "rayon")]
+    pub(super) fn sealed(&self, f: impl FnOnce()) {
+        self.lock.is_sealed.set(true);
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(f));
+        self.lock.is_sealed.set(false);
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     }
 }
 
@@ -90,25 +90,81 @@ unsafe impl Sync for Shared {}
 // SAFETY: as above.
 unsafe impl Send for Shared {}
 
-/// One level of the lock.
-struct Held(NonNull<Store>);
+/// How long to wait for a lock that another thread has.
+#[derive(Clone, Copy, PartialEq)]
+enum Wait {
+    Forever,
+    Not,
+    /// For so long, and without becoming the game thread by being the first.
+    AsGuest(Duration),
+}
+
+/// One call's hold on the lock. Calls nest, so only the outermost has anything to give back.
+struct Held {
+    store: NonNull<Store>,
+    is_outermost: bool,
+}
 
 impl Held {
+    /// For a thread that holds the lock.
     #[inline]
     fn again(store: &Store) -> Held {
-        store.lock.calls.update(|calls| calls + 1);
-        Held(store.host_pointer().cast())
+        store.settle();
+        let seat = store.borrows.seat();
+        let before = seat.open_bits();
+        seat.set_open_bits(before | CALL);
+        Held { store: store.host_pointer().cast(), is_outermost: before & CALL == 0 }
     }
 
-    /// Takes the lock with `lock`, or again if this thread has it.
-    #[inline]
-    fn take(shared: &Shared, lock: impl FnOnce(&RawMutex) -> Option<Proof>) -> Option<Held> {
-        let (state, me) = (&shared.store().lock, thread_id());
+    /// Takes the global realm's lock, if it is reserved for this thread.
+    #[inline(always)]
+    fn by_reservation() -> Option<Held> {
+        #[cold]
+        fn global_store() -> Option<NonNull<Store>> {
+            Some(GLOBAL.get()?.0.store().host_pointer().cast())
+        }
+        let seat = thread().reserved.get()?;
+        let before = seat.open_bits();
+        match NonNull::new(seat.sit(before | CALL)) {
+            Some(store) => Some(Held { store, is_outermost: before & CALL == 0 }),
+            // Whoever has revoked the seat waits for what was open before.
+            None if before != 0 => Some(Held { store: global_store()?, is_outermost: before & CALL == 0 }),
+            None => {
+                seat.set_open_bits(0);
+                reservation::note_vacated();
+                None
+            }
+        }
+    }
+
+    /// Takes the lock, again if this thread has it.
+    fn take(shared: &Shared, wait: Wait) -> Option<Held> {
+        thread().settle();
+        let (store, me) = (shared.store(), thread_id());
+        let state = &store.lock;
+        if state.id == GLOBAL_ID
+            && let Some(held) = Held::by_reservation()
+        {
+            store.settle();
+            return Some(held);
+        }
         // Only this thread ever stores its own id, so a match needs no stronger order.
         if state.holder.load(Ordering::Relaxed) != me {
-            state.proof.set(Some(lock(&state.mutex)?));
+            let (proof, patience) = match wait {
+                Wait::Forever => (state.mutex.lock(), Duration::MAX),
+                Wait::Not => (state.mutex.try_lock()?, Duration::ZERO),
+                Wait::AsGuest(patience) => (state.mutex.try_lock_for(patience)?, patience),
+            };
+            if let Some(seat) = store.borrows.reserved.get()
+                && (wait == Wait::Not || !reservation::revoke(store, seat, patience))
+            {
+                // SAFETY: this thread has just locked it.
+                unsafe { state.mutex.unlock(proof) };
+                return None;
+            }
+            state.proof.set(Some(proof));
             state.holder.store(me, Ordering::Relaxed);
-            if state.game_thread.get() == 0 {
+            if state.game_thread.get() == 0 && !matches!(wait, Wait::AsGuest(_)) {
                 state.game_thread.set(me);
             }
             state.is_off_game_thread.set(state.game_thread.get() != me);
@@ -116,35 +172,33 @@ impl Held {
                 state.keep_alive.set(Some(shared.clone()));
             }
         }
-        Some(Held::again(shared.store()))
+        Some(Held::again(store))
     }
 
     fn wait_for(shared: &Shared) -> Held {
-        Held::take(shared, |mutex| Some(mutex.lock())).expect("locking cannot fail")
+        // The loop's caller holds the lock, and waits for this thread.
+        if thread().sealed.get() == std::ptr::from_ref(shared.store()).addr() {
+            refuse_sealed();
+        }
+        Held::take(shared, Wait::Forever).expect("the system must go on allowing `membarrier`, which the lock needs")
     }
 
     #[inline]
     fn store(&self) -> &Store {
         // SAFETY: while the lock is held, so is a share of the store's memory.
-        unsafe { self.0.as_ref() }
+        unsafe { self.store.as_ref() }
     }
 
     #[inline]
     fn enter<R>(&self, f: impl FnOnce(&Store) -> R) -> R {
-        struct Restore(Option<NonNull<Store>>);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                CURRENT.set(self.0);
-            }
-        }
-        let _restore = Restore(CURRENT.replace(Some(self.0)));
-        f(self.store())
+        let (thread, store) = (thread(), self.store());
+        thread.with(Some(self.store), store.borrows.seat(), thread.sealed.get(), || f(store))
     }
 
     #[inline]
     fn run<R>(&self, f: impl FnOnce() -> R) -> R {
         self.enter(|store| {
-            if store.lock.calls.get() == 1 {
+            if self.is_outermost {
                 store.host().entered();
             }
             f()
@@ -153,20 +207,50 @@ impl Held {
 }
 
 impl Drop for Held {
+    #[inline(always)]
     fn drop(&mut self) {
-        let store = self.store();
-        store.lock.calls.update(|calls| calls - 1);
-        if store.lock.is_held_by_a_call() || store.borrows.any() {
-            return;
+        if self.is_outermost {
+            // SAFETY: this was the outermost call, and is not used again.
+            unsafe { end_call(self.store) }
         }
-        let keep_alive = store.lock.keep_alive.take();
-        let proof = store.lock.proof.take().expect("the lock is held");
-        store.lock.holder.store(0, Ordering::Relaxed);
-        // SAFETY: this thread holds the lock, and its last call and borrow have ended.
-        unsafe { store.lock.mutex.unlock(proof) };
-        if let Some(shared) = keep_alive {
-            tear_down_if_abandoned(&shared);
-        }
+    }
+}
+
+/// # Safety
+/// This thread's outermost call must hold the lock of `store`, which may be freed before this returns.
+#[inline(never)]
+unsafe fn end_call(store: NonNull<Store>) {
+    // SAFETY: the caller's promise.
+    let Some(seat) = unsafe { store.as_ref() }.borrows.reserved.get() else { return unsafe { end_locked_call(store) } };
+    seat.set_open_bits(seat.open_bits() & !CALL);
+    if seat.store.load(Ordering::Relaxed).is_null() {
+        reservation::note_vacated();
+    }
+}
+
+/// # Safety
+/// As for `end_call`, and the thread must have the mutex.
+#[inline(never)]
+unsafe fn end_locked_call(store: NonNull<Store>) {
+    // SAFETY: the caller's promise.
+    let store = unsafe { store.as_ref() };
+    let (seat, state) = (&store.borrows.own, &store.lock);
+    seat.set_open_bits(seat.open_bits() & !CALL);
+    if seat.open_bits() != 0 {
+        return;
+    }
+    let streak = if state.is_off_game_thread.get() { 0 } else { state.streak.get() + 1 };
+    state.streak.set(streak % STREAK);
+    if streak == STREAK && state.id == GLOBAL_ID {
+        reservation::reserve(store);
+    }
+    let keep_alive = state.keep_alive.take();
+    let proof = state.proof.take().expect("the lock is held");
+    state.holder.store(0, Ordering::Relaxed);
+    // SAFETY: this thread holds the lock, and its last call and borrow have ended.
+    unsafe { state.mutex.unlock(proof) };
+    if let Some(shared) = keep_alive {
+        tear_down_if_abandoned(&shared);
     }
 }
 
@@ -177,7 +261,7 @@ fn tear_down_if_abandoned(shared: &Shared) {
     fence(Ordering::SeqCst);
     if is_abandoned()
         && state.holder.load(Ordering::Relaxed) != thread_id()
-        && let Some(held) = Held::take(shared, RawMutex::try_lock)
+        && let Some(held) = Held::take(shared, Wait::Not)
         && is_abandoned()
     {
         state.is_torn_down.store(true, Ordering::SeqCst);
@@ -193,36 +277,36 @@ fn tear_down_if_abandoned(shared: &Shared) {
 pub(super) unsafe fn end_borrow(store: NonNull<Store>, index: u32, id: BorrowId) {
     // SAFETY: the open id keeps the store locked and alive.
     let held = Held::again(unsafe { store.as_ref() });
-    held.store().borrows.close(id);
+    held.store().borrows.seat().close(id);
     if held.store().slot(index).hints(Hints::AWAITED) || held.store().gate_has(Gate::DEFERRED) {
         held.enter(|store| store.host().borrow_ended(store.slot(index)));
     }
 }
 
 #[inline(never)]
-fn hold_global<H: Host>() -> Held {
-    Held::wait_for(&Owner::global::<H>().0)
+fn hold_current<H: Host>() -> Held {
+    #[inline(never)]
+    fn in_general<H: Host>() -> Held {
+        match thread().entered_after_all() {
+            Some(store) => Held { store, is_outermost: false },
+            None => Held::wait_for(&Owner::global::<H>().0),
+        }
+    }
+    thread().is_in_global_realm().then(Held::by_reservation).flatten().unwrap_or_else(in_general::<H>)
 }
 
 /// Runs `f` with the current realm, locked.
 #[inline(always)]
 pub(crate) fn with_host<H: Host, R>(f: impl FnOnce(&H) -> R) -> R {
-    let held;
-    let host = match CURRENT.get() {
-        Some(host) => host,
-        None => {
-            held = hold_global::<H>();
-            held.0
-        }
-    };
-    // SAFETY: `held` has the lock, or else the `enter` further up this stack that set `CURRENT`. All hosts are `H`s.
-    f(unsafe { host.cast().as_ref() })
+    let held = thread().entered.get().map_or_else(hold_current::<H>, |store| Held { store, is_outermost: false });
+    // SAFETY: `held` has the lock, or else the `enter` further up this stack. All hosts are `H`s.
+    f(unsafe { held.store.cast().as_ref() })
 }
 
 /// Runs `f` if the slot at `index` is in the realm that this thread has entered.
 #[inline(always)]
 pub(crate) fn with_entered_slot<R>(index: u32, f: impl FnOnce(&Store, Slot<'_>) -> Option<R>) -> Option<R> {
-    let store = CURRENT.get().map_or(std::ptr::null_mut(), NonNull::as_ptr);
+    let store = thread().entered.get().map_or(std::ptr::null_mut(), NonNull::as_ptr);
     // SAFETY: as in `with_host`. No chunk is owned by null.
     let (chunk, store) = unsafe { (chunk_owned_by(store, index)?, &*store) };
     f(store, Slot::new(chunk, index))
@@ -232,26 +316,26 @@ pub(crate) fn with_entered_slot<R>(index: u32, f: impl FnOnce(&Store, Slot<'_>) 
 /// is its game thread and can lock it without waiting.
 #[inline]
 pub(crate) fn with_host_if_at_hand<H: Host, R>(index: u32, f: impl FnOnce(&H, Slot<'_>) -> R) -> Option<R> {
-    let held;
-    let host = match CURRENT.get() {
-        Some(host) => host,
-        None => {
-            held = hold_global_if_at_hand(index)?;
-            held.0
-        }
+    thread().settle();
+    let held = match thread().entered.get() {
+        Some(store) => Held { store, is_outermost: false },
+        None => hold_global_if_at_hand(index)?,
     };
     // SAFETY: as in `with_host`.
-    let (store, host) = unsafe { (host.as_ref(), host.cast().as_ref()) };
-    Some(f(host, store.slot_at(index)?))
+    Some(f(unsafe { held.store.cast().as_ref() }, held.store().slot_at(index)?))
 }
 
 #[inline(never)]
 fn hold_global_if_at_hand(index: u32) -> Option<Held> {
-    owner_of(index).filter(|&owner| owner == global_address())?;
-    let held = Held::take(&GLOBAL.get()?.0, RawMutex::try_lock)?;
-    let store = held.store();
-    let was_inside = store.lock.calls.get() > 1 || store.borrows.any();
-    (was_inside || !store.is_off_game_thread()).then_some(held)
+    if !thread().is_in_global_realm() {
+        return None;
+    }
+    Held::by_reservation().or_else(|| {
+        owner_of(index).filter(|&owner| owner == global_address())?;
+        let held = Held::take(&GLOBAL.get()?.0, Wait::Not)?;
+        let was_inside = !held.is_outermost || held.store().borrows.any();
+        (was_inside || !held.store().is_off_game_thread()).then_some(held)
+    })
 }
 
 fn global_address() -> usize {
@@ -259,7 +343,13 @@ fn global_address() -> usize {
 }
 
 fn current_address() -> usize {
-    CURRENT.get().map_or_else(global_address, |store| store.addr().get())
+    let thread = thread();
+    thread.settle();
+    match thread.entered.get() {
+        Some(store) => store.addr().get(),
+        None if thread.is_in_global_realm() => global_address(),
+        None => 0,
+    }
 }
 
 /// Which realm has a slot at this moment.
@@ -290,8 +380,9 @@ impl Owner {
     fn with_id<H: Host>(id: u64) -> Owner {
         let lock = Lock {
             id,
-            calls: Cell::new(0),
             is_off_game_thread: Cell::new(false),
+            is_sealed: Cell::new(false),
+            streak: Cell::new(0),
             game_thread: Cell::new(0),
             keep_alive: Cell::new(None),
             proof: Cell::new(None),
@@ -302,6 +393,7 @@ impl Owner {
         };
         let shared = Shared(Arc::new(H::around(Store::new(lock))));
         shared.store().host.set(NonNull::new(Arc::as_ptr(&shared.0).cast_mut()));
+        shared.store().borrows.own.store.store(Arc::as_ptr(&shared.0).cast_mut().cast(), Ordering::Relaxed);
         Owner(shared)
     }
 
@@ -311,7 +403,7 @@ impl Owner {
 
     pub fn current<H: Host>() -> Owner {
         // SAFETY: as in `with_host`.
-        let entered = CURRENT.get().map(|store| unsafe { store.as_ref() });
+        let entered = thread().entered_after_all().map(|store| unsafe { store.as_ref() });
         let Some(Store { lock, .. }) = entered.filter(|store| store.lock.id != GLOBAL_ID) else {
             return Owner::global::<H>().clone();
         };
@@ -344,17 +436,14 @@ impl Owner {
                 self.0.is_off_game_thread.set(self.1 && self.0.game_thread.get() != thread_id());
             }
         }
-        let (lock, mut game_thread) = (&self.0.store().lock, None);
-        let held = Held::take(&self.0, |mutex| {
-            mutex.try_lock_for(patience).inspect(|_| game_thread = Some(lock.game_thread.get()))
-        })?;
-        game_thread.inspect(|&before| lock.game_thread.set(before));
+        let (lock, held) = (&self.0.store().lock, Held::take(&self.0, Wait::AsGuest(patience))?);
         let _leave = Leave(lock, lock.is_off_game_thread.replace(false));
         Some(held.run(f))
     }
 
     pub fn is_held_by_this_thread(&self) -> bool {
         self.0.store().lock.holder.load(Ordering::Relaxed) == thread_id()
+            || (self.is_global() && thread().reserved.get().is_some_and(|seat| seat.open_bits() != 0))
     }
 
     pub fn downgrade(&self) -> WeakOwner {

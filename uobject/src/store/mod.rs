@@ -8,7 +8,8 @@
 //!    ahead of its slot. So one that matches leads to the object that it was made for, whose class
 //!    never changes, and one that does not match never will.
 //! 4. A value is reached only under its slot's borrow state, and memory is freed or reused only
-//!    when that shows no borrow and no value.
+//!    when that shows no borrow and no value. A loop may put off showing its borrows for as long as
+//!    every way to that state is barred: see `sweep` and `parallel`.
 #![allow(unsafe_code, reason = "see the rules above")]
 
 mod bitmap;
@@ -20,9 +21,14 @@ mod lease;
 mod lock;
 mod mailbox;
 mod memory;
-mod open_borrows;
+#[cfg(feature = "rayon")]
+mod parallel;
 mod record;
+mod reservation;
+mod seat;
 mod slot;
+mod sweep;
+mod thread;
 mod tree;
 mod typed;
 mod visit;
@@ -34,12 +40,12 @@ pub(crate) use chunk::{CHUNK_SLOTS, Chunk, NO_INDEX, prefetch_header};
 pub use guards::{Ref, RefMut};
 pub(crate) use host::{Gate, Host, Store};
 pub(crate) use lease::Lease;
-pub(crate) use lock::{
-    Owner, WeakOwner, Whereabouts, thread_id, whereabouts, with_entered_slot, with_host, with_host_if_at_hand,
-};
+pub(crate) use lock::{Owner, WeakOwner, Whereabouts, whereabouts, with_entered_slot, with_host, with_host_if_at_hand};
 pub(crate) use mailbox::{Mail, Mailbox};
 pub use record::ObjectFlags;
 pub(crate) use record::Status;
 pub(crate) use slot::{Hints, Slot};
+pub(crate) use thread::thread_id;
 pub(crate) use tree::{Siblings, path_separator};
-pub(crate) use visit::Visit;
+pub use visit::Handles;
+pub(crate) use visit::{Chunks, Visit};

@@ -150,6 +150,12 @@ impl<'h> Slot<'h> {
         self.state().generation.get() == handle.generation().get()
     }
 
+    /// Whether `object`, which was in this slot before users' code ran, is still alive.
+    #[inline(always)]
+    pub fn still_has(self, object: Obj<Object>) -> bool {
+        self.matches(object) && self.is_alive()
+    }
+
     /// The class of a slot that is in use.
     #[inline]
     pub fn links(self) -> &'static Links {
@@ -216,9 +222,16 @@ impl<'h> Slot<'h> {
     #[inline]
     pub fn set_hint(self, hint: Hints, on: bool) {
         let hint = hint.bits() & Hints::all().bits();
-        self.state().bits.update(|bits| if on { bits | hint } else { bits & !hint });
+        if on { self.add_bits(hint) } else { self.state().bits.update(|bits| bits & !hint) }
     }
 
+    #[inline(always)]
+    fn add_bits(self, added: u32) {
+        self.state().bits.update(|bits| bits | added);
+        self.chunk.note_bits(added);
+    }
+
+    #[inline]
     pub(super) fn is_retired(self) -> bool {
         self.state().is_retired()
     }
@@ -228,8 +241,10 @@ impl<'h> Slot<'h> {
         // A retired slot is never free, so this cannot wrap.
         self.state().generation.update(|generation| generation + 1);
         self.state().bits.set(EMPTY);
+        self.chunk.note_bits(EMPTY);
     }
 
+    #[inline]
     pub(super) fn abandon(self) {
         self.state().abandon();
     }
@@ -237,7 +252,7 @@ impl<'h> Slot<'h> {
     /// Makes every handle to the object read as dead.
     #[inline]
     pub fn kill(self) {
-        self.state().bits.update(|bits| bits | DEAD);
+        self.add_bits(DEAD);
     }
 
     /// Undoes `kill`. An object that is still being built has no value yet, and `EMPTY` keeps borrows off it.
@@ -260,7 +275,7 @@ impl<'h> Slot<'h> {
 
     /// Runs `f` on the value's address with `claim` added to the borrow state, unless `blocked_by`
     /// is in the way. The `&Store` that this slot came from keeps the lock meanwhile.
-    #[inline]
+    #[inline(always)]
     fn claimed<R>(self, claim: u32, blocked_by: u32, f: impl FnOnce(*mut u8) -> R) -> Option<R> {
         struct Release<'h>(&'h State, u32);
         impl Drop for Release<'_> {
@@ -269,22 +284,26 @@ impl<'h> Slot<'h> {
                 self.0.bits.update(|bits| bits - self.1);
             }
         }
+        self.chunk.settle();
         if self.has_any(blocked_by | EMPTY) {
             return None;
         }
         self.state().claim(claim);
+        self.chunk.note_bits(claim);
         let _release = Release(self.state(), claim);
         Some(f(self.address()))
     }
 
+    #[inline(always)]
     fn exclusively<R>(self, f: impl FnOnce(*mut u8) -> R) -> Option<R> {
         self.claimed(WRITER, READERS | WRITER | LENT, f)
     }
 
     /// Drops the value, unless there is none or it is borrowed. It counts as gone even if `Drop` panics.
+    #[inline]
     pub fn drop_value(self) {
         self.exclusively(|address| {
-            self.state().bits.update(|bits| bits | EMPTY);
+            self.add_bits(EMPTY);
             if let Some(destruct) = self.class().memory.destruct {
                 // SAFETY: the value was there and not borrowed, and `EMPTY` keeps all others off it.
                 unsafe { destruct(address) }
@@ -293,11 +312,13 @@ impl<'h> Slot<'h> {
     }
 
     /// Runs the `begin_destroy` hook of the class at `position` in the list of hooks.
+    #[inline]
     pub fn begin_destroy(self, position: usize) {
         // SAFETY: the hook is of the slot's class or an ancestor, and the claim is exclusive.
         self.exclusively(|address| unsafe { (self.links().hooks[position].begin_destroy)(address) });
     }
 
+    #[inline]
     pub fn is_ready_for_finish_destroy(self) -> bool {
         // SAFETY: the hooks are of the slot's class and its ancestors, and the claim is exclusive.
         let ask = |address| self.links().hooks.iter().all(|hooks| unsafe { (hooks.is_ready)(address) });
@@ -336,6 +357,7 @@ impl<'h> Slot<'h> {
     /// Gives an empty slot a copy of the value of `source`, whose class is the same and plain. No code of users' runs.
     #[inline(always)]
     pub fn copy_plain_value(self, source: Slot<'h>) {
+        source.chunk.settle();
         let links = self.links();
         let is_vacant = self.state().bits.get() & (DEAD | EMPTY | WRITER | READERS) == EMPTY;
         let is_readable = std::ptr::eq(links, source.links()) && source.is_readable();
@@ -348,6 +370,7 @@ impl<'h> Slot<'h> {
 
     /// Exchanges the values, or the lack of one, of two slots of one class. Says whether it could.
     pub fn swap_values(self, other: Slot<'h>) -> bool {
+        self.store().settle();
         let usable = |slot: Slot<'_>| slot.is_used() && !slot.is_borrowed();
         if !(usable(self) && usable(other) && self.index() != other.index() && self.class() == other.class()) {
             return false;
@@ -359,9 +382,10 @@ impl<'h> Slot<'h> {
             std::ptr::swap_nonoverlapping(mine.cast::<std::mem::MaybeUninit<u8>>(), theirs.cast(), self.class().size())
         };
         let differs = (self.state().bits.get() ^ other.state().bits.get()) & EMPTY;
-        [self, other]
-            .iter()
-            .for_each(|slot| slot.state().bits.update(|bits| (bits ^ differs) & !Hints::SELFLESS.bits()));
+        for slot in [self, other] {
+            slot.state().bits.update(|bits| (bits ^ differs) & !Hints::SELFLESS.bits());
+            slot.chunk.note_bits(differs);
+        }
         true
     }
 

@@ -13,7 +13,21 @@ impl Slot<'_> {
     #[inline]
     pub fn typed<T: ObjectType + ?Sized>(self) -> Option<Obj<T>> {
         // SAFETY: the class was just checked, and this generation names no other object.
-        (self.is_used() && T::includes(self.class())).then(|| unsafe { self.handle().assume() })
+        ((!self.is_dead() || self.is_used()) && T::includes(self.class())).then(|| unsafe { self.handle().assume() })
+    }
+
+    /// Runs one hook of each class in the object's chain, base first, while the object is alive.
+    /// Only `migrate` can fail.
+    #[inline(always)]
+    pub fn call_hooks(self, call: &mut HookCall<'_>) -> Result<()> {
+        let object = self.handle();
+        for hooks in &self.links().hooks {
+            if self.still_has(object) {
+                // SAFETY: the handle leads to an object of the slot's class, which derives from that of the hooks.
+                unsafe { (hooks.call)(object, call) }?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -53,14 +67,9 @@ impl Store {
         (fits || !slot.is_used() || !slot.matches(object)).then(|| unsafe { object.assume() })
     }
 
-    /// Runs one hook of each class in the object's chain, base first, while the object is alive.
-    /// Only `migrate` can fail.
-    #[inline]
+    /// Like [`Slot::call_hooks`], for an object that may be dead.
     pub(crate) fn call_hooks(&self, object: Obj<Object>, call: &mut HookCall<'_>) -> Result<()> {
-        let Some(links) = self.find(object).map(Slot::links).filter(|links| !links.hooks.is_empty()) else {
-            return Ok(());
-        };
-        links.lineage.iter().try_for_each(|&class| self.call_hook_of(class, object, call))
+        self.find(object).map_or(Ok(()), |slot| slot.call_hooks(call))
     }
 
     /// Runs one hook of the class `of`, if it has hooks and the object is alive and one of it.

@@ -1,58 +1,186 @@
-//! The inner loop of `for_each`: one chunk, and one entry in the list of borrows for all its slots.
+//! The typed side of the loops. It is compiled into the caller, so that the body's variables can stay in registers.
 
+use std::fmt;
+use std::marker::PhantomData;
 use std::ops::Range;
-use std::panic::Location;
 use std::ptr::NonNull;
 
-use super::Store;
-use super::bitmap::Runs;
-use super::borrow::Borrow;
-use super::open_borrows::BorrowId;
-use super::slot::WRITER;
-use super::{Chunk, Hints};
-use crate::class::ObjectType;
+use super::sweep::{Run, Sweep};
+use super::{Chunk, Site, Store};
+use crate::class::{Class, ObjectType, UClass};
 use crate::error::Result;
 use crate::handle::Obj;
 
-/// One loop over objects: when it began, and where it was called.
+/// One loop over objects.
 #[derive(Clone, Copy)]
 pub(crate) struct Visit {
+    /// How many loops had begun with this one.
     pub serial: u64,
-    pub at: &'static Location<'static>,
+    pub at: Site,
 }
 
-/// Keeps a chunk's class and slab as they are.
-struct Inside<'h>(&'h Chunk);
+/// Gives the first index of each chunk that a loop goes through.
+pub(crate) type Chunks<'a> = &'a mut dyn Iterator<Item = u32>;
 
-impl Drop for Inside<'_> {
-    fn drop(&mut self) {
-        self.0.visitors.update(|visitors| visitors - 1);
+/// The handles of the objects in one slice of [`for_each_slice`](crate::for_each_slice), in the order of their values.
+pub struct Handles<'a, T> {
+    /// The objects at these offsets are `T`s, and are borrowed for `'a`.
+    chunk: &'a Chunk,
+    offsets: Range<usize>,
+    class: PhantomData<Obj<T>>,
+}
+
+impl<T> Iterator for Handles<'_, T> {
+    type Item = Obj<T>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Obj<T>> {
+        self.nth(0)
+    }
+
+    #[inline]
+    fn nth(&mut self, skipped: usize) -> Option<Obj<T>> {
+        // SAFETY: the object is a `T`, and keeps its generation while it is borrowed.
+        self.offsets.nth(skipped).map(|offset| unsafe { self.chunk.slot(offset as u32).handle().assume() })
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.offsets.size_hint()
+    }
+}
+
+impl<T> ExactSizeIterator for Handles<'_, T> {}
+
+impl<T> Clone for Handles<'_, T> {
+    fn clone(&self) -> Self {
+        Self { offsets: self.offsets.clone(), ..*self }
+    }
+}
+
+impl<T> fmt::Debug for Handles<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.clone()).finish()
+    }
+}
+
+impl Run<'_> {
+    /// Calls `f` with the offset, handle and value of each object, until it says false.
+    ///
+    /// # Safety
+    /// The objects must be `T`s.
+    #[inline(always)]
+    pub(super) unsafe fn each<T: ObjectType + ?Sized>(
+        &self,
+        mut f: impl FnMut(usize, Obj<T>, NonNull<T>) -> Result<bool>,
+    ) -> Result<()> {
+        let (mut value, stride) = (T::project(self.first_value(), || self.class), self.chunk.stride());
+        for offset in self.offsets.clone() {
+            // SAFETY: the caller's promise.
+            if !f(offset, unsafe { self.chunk.slot(offset as u32).handle().assume() }, value)? {
+                break;
+            }
+            // SAFETY: this leads to the next value in the slab, which has the same class, or to the slab's end.
+            value = unsafe { value.byte_add(stride) };
+        }
+        Ok(())
     }
 }
 
 impl Store {
-    /// Borrows each visible object of a chunk in turn, if its class is a `T`.
-    #[inline]
+    /// Borrows each visible `T` in turn.
+    #[inline(always)]
     pub(crate) fn visit<T: ObjectType + ?Sized>(
         &self,
-        chunk: u32,
+        chunks: Chunks<'_>,
         visit: Visit,
         mut f: impl FnMut(Obj<T>, &T) -> Result<()>,
     ) -> Result<()> {
         // SAFETY: the value is borrowed for the length of the call.
-        self.visit_claiming::<1, T>(chunk, visit, |object, value| f(object, unsafe { value.as_ref() }))
+        self.each_value(chunks, visit, false, |object, value: NonNull<T>| f(object, unsafe { value.as_ref() }))
     }
 
     /// Like `visit`, with mutable borrows.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn visit_mut<T: ObjectType + ?Sized>(
         &self,
-        chunk: u32,
+        chunks: Chunks<'_>,
         visit: Visit,
         mut f: impl FnMut(Obj<T>, &mut T) -> Result<()>,
     ) -> Result<()> {
         // SAFETY: the value is borrowed exclusively for the length of the call.
-        self.visit_claiming::<WRITER, T>(chunk, visit, |object, mut value| f(object, unsafe { value.as_mut() }))
+        self.each_value(chunks, visit, true, |object, mut value: NonNull<T>| f(object, unsafe { value.as_mut() }))
+    }
+
+    /// Like `visit`, with as many at a time as lie side by side.
+    #[inline(always)]
+    pub(crate) fn visit_slices<T: UClass>(
+        &self,
+        chunks: Chunks<'_>,
+        visit: Visit,
+        mut f: impl FnMut(Handles<'_, T>, &[T]),
+    ) -> Result<()> {
+        // SAFETY: the values are borrowed for the length of the call.
+        self.each_slice(chunks, visit, false, |handles, values| f(handles, unsafe { values.as_ref() }))
+    }
+
+    /// Like `visit_slices`, with mutable borrows.
+    #[inline(always)]
+    pub(crate) fn visit_slices_mut<T: UClass>(
+        &self,
+        chunks: Chunks<'_>,
+        visit: Visit,
+        mut f: impl FnMut(Handles<'_, T>, &mut [T]),
+    ) -> Result<()> {
+        // SAFETY: the values are borrowed exclusively for the length of the call.
+        self.each_slice(chunks, visit, true, |handles, mut values| f(handles, unsafe { values.as_mut() }))
+    }
+
+    #[inline(always)]
+    fn each_value<T: ObjectType + ?Sized>(
+        &self,
+        chunks: Chunks<'_>,
+        visit: Visit,
+        is_mutable: bool,
+        mut f: impl FnMut(Obj<T>, NonNull<T>) -> Result<()>,
+    ) -> Result<()> {
+        let sweep = Sweep::new(self, visit, is_mutable, T::includes as fn(&'static Class) -> bool);
+        // SAFETY: the sweep stays where it is, and is dropped.
+        while let Some(run) = unsafe { sweep.next_run(chunks) }? {
+            let body = |offset, object, value| {
+                sweep.first_lent.set(offset);
+                f(object, value).map(|()| !sweep.is_disturbed.get())
+            };
+            // SAFETY: the sweep gives only objects that `T` includes.
+            unsafe { run.each(body) }?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn each_slice<T: UClass>(
+        &self,
+        chunks: Chunks<'_>,
+        visit: Visit,
+        is_mutable: bool,
+        mut f: impl FnMut(Handles<'_, T>, NonNull<[T]>),
+    ) -> Result<()> {
+        let sweep = Sweep::new(self, visit, is_mutable, T::includes as fn(&'static Class) -> bool);
+        // SAFETY: the sweep stays where it is, and is dropped.
+        while let Some(run) = unsafe { sweep.next_run(chunks) }? {
+            // The bases inside the values of a larger subclass do not lie side by side.
+            let length = if run.chunk.stride() == size_of::<T>() { run.offsets.len() } else { 1 };
+            sweep.lent.set(length);
+            let body = |offset, _, first: NonNull<T>| {
+                sweep.first_lent.set(offset);
+                let handles = Handles { chunk: run.chunk, offsets: offset..offset + length, class: PhantomData };
+                f(handles, NonNull::slice_from_raw_parts(first, length));
+                Ok(length == 1 && !sweep.is_disturbed.get())
+            };
+            // SAFETY: the sweep gives only objects that `T` includes.
+            unsafe { run.each(body) }?;
+        }
+        Ok(())
     }
 
     /// Borrows the objects of a list mutably, one after another, and passes over any that cannot be borrowed.
@@ -62,7 +190,7 @@ impl Store {
     pub(crate) fn visit_list<T: ObjectType + ?Sized, A>(
         &self,
         length: usize,
-        at: &'static Location<'static>,
+        at: Site,
         entry: impl Fn(usize) -> Option<(Obj<T>, A)>,
         mut f: impl FnMut(&mut T, A),
     ) {
@@ -89,63 +217,5 @@ impl Store {
                 (position, argument) = (position + 1, next);
             }
         }
-    }
-
-    /// On its own, the loop has all the registers.
-    #[inline(never)]
-    fn visit_claiming<const CLAIM: u32, T: ObjectType + ?Sized>(
-        &self,
-        first_index: u32,
-        visit: Visit,
-        mut f: impl FnMut(Obj<T>, NonNull<T>) -> Result<()>,
-    ) -> Result<()> {
-        let Some(chunk) = self.chunk(first_index) else { return Ok(()) };
-        let Some(class) = chunk.links().map(|links| links.class).filter(|&class| T::includes(class)) else {
-            return Ok(());
-        };
-        chunk.visitors.update(|visitors| visitors + 1);
-        let _inside = Inside(chunk);
-        let unusual = Borrow::<CLAIM>::SLOW_STATES | (Hints::HIDDEN | Hints::CONSTRUCTING | Hints::NEWBORN).bits();
-        let (slab, stride, first_index) = (chunk.address(0), class.size(), chunk.first_index());
-
-        let (mut runs, mut run, mut is_prepared) = (Runs::new(chunk.used()), 0..0, false);
-        let mut has_more =
-            |run: &mut Range<usize>| run.start < run.end || runs.next().map(|next| *run = next).is_some();
-        // Each turn is one stretch of objects that share a id. No other code runs between two of them.
-        while has_more(&mut run) {
-            let id = self.borrows.open(first_index + run.start as u32, visit.at);
-            let entry = self.borrows.index_of(id);
-            loop {
-                let slot = super::Slot::new(chunk, first_index + run.start as u32);
-                if (slot.has_any(unusual) || self.gate_has(Borrow::<CLAIM>::SLOW_GATES)) && !is_prepared {
-                    is_prepared = self.interrupt_run::<CLAIM>(id, slot, visit)?;
-                    run.start += usize::from(!is_prepared);
-                    break;
-                }
-                is_prepared = false;
-                entry.inspect(|entry| entry.set(slot.index()));
-                // SAFETY: the slot is alive, in a chunk whose class is a `T` and whose slab holds it.
-                let (object, address) =
-                    unsafe { (slot.handle().assume(), NonNull::new_unchecked(slab.add(run.start * stride))) };
-                let borrow = Borrow::<CLAIM>::claim(self, slot, id);
-                f(object, T::project(address, || class))?;
-                run.start += 1;
-                if entry.is_none() || !has_more(&mut run) || borrow.end_keeping_id(self).is_err() {
-                    break;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Closes the id, and says whether the slot is to be visited. If so, it can be borrowed.
-    #[cold]
-    fn interrupt_run<const CLAIM: u32>(&self, id: BorrowId, slot: super::Slot<'_>, visit: Visit) -> Result<bool> {
-        self.borrows.close(id);
-        let is_visited = self.host().prepare_visit(slot, visit, CLAIM == WRITER)?;
-        if is_visited && slot.has_any(Borrow::<CLAIM>::BLOCKED_BY) {
-            return Err(self.host().borrow_conflict(slot));
-        }
-        Ok(is_visited)
     }
 }

@@ -9,9 +9,9 @@ use super::recycle::bury_as_it_was;
 use super::{InstancingGraph, Request, lineage};
 use crate::change::{self, Link, nest};
 use crate::class::{HookCall, ObjectInitializer};
-use crate::error::{ErrorKind, Result, error};
+use crate::error::{Error, ErrorKind, Result, error};
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Hints, ObjectFlags, Reader, Siblings, Slot, Status, Tombstone, Writer, ignoring_panic};
+use crate::realm::{Heap, Hints, ObjectFlags, Reader, Siblings, Site, Slot, Status, Tombstone, Writer, ignoring_panic};
 use crate::reflect::{Contents, Tracer};
 
 /// What a new object is a copy of.
@@ -49,11 +49,22 @@ impl<'h> Rollback<'h> {
     }
 
     /// Keeps the object, unless code that ran while it was built has destroyed it.
-    #[inline]
-    pub fn complete(mut self) -> Result<Slot<'h>> {
+    pub fn complete(self) -> Result<Slot<'h>> {
+        let slot = self.heap.slot(self.object.index());
+        self.complete_in(slot)
+    }
+
+    /// The same, given its slot.
+    #[inline(always)]
+    pub fn complete_in(mut self, slot: Slot<'h>) -> Result<Slot<'h>> {
+        #[cold]
+        fn destroyed() -> Error {
+            error!(Dead, "the object was destroyed while it was being created")
+        }
         let (heap, object) = (self.heap, self.object);
-        let slot =
-            heap.find(object).ok_or_else(|| error!(Dead, "the object was destroyed while it was being created"))?;
+        if !slot.still_has(object) {
+            return Err(destroyed());
+        }
         let old_value = self.old_value.take();
         std::mem::forget(self);
         if let Some(value) = old_value {
@@ -87,29 +98,44 @@ impl Drop for Rollback<'_> {
 }
 
 /// Writes the field defaults, makes the `subobject` fields and runs the constructors.
-#[inline]
 pub(super) fn construct_value(
     heap: &Heap,
     object: Obj<Object>,
     template: Option<Obj<Object>>,
     request: &Request,
 ) -> Result<Writer> {
-    nest(heap, || {
-        let slot = heap.resolve(object)?;
-        slot.set_hint(Hints::CONSTRUCTING, true);
-        let mut writer = Writer::construct(heap, slot, request.at);
-        make_subobject_fields(heap, &mut writer, request.at)?;
-        let mut init = ObjectInitializer { object, template, failure: None, has_failed_part: false };
-        let outcome = catch_unwind(AssertUnwindSafe(|| writer.run_constructors(&mut init)));
-        match (init.failure, outcome) {
-            // A constructor that went on with the dead handle of a failed subobject may have
-            // panicked. The failure is the cause.
-            (Some(failure), _) if init.has_failed_part || failure.kind() == ErrorKind::Limit => Err(failure),
-            (Some(failure), _) => Err(failure.context(format_args!("constructing {}", slot.path()))),
-            (None, Err(panic)) => resume_unwind(panic),
-            (None, Ok(())) => Ok(writer),
+    construct_in(heap, heap.resolve(object)?, template, request.at)
+}
+
+#[inline(always)]
+fn construct_in(heap: &Heap, slot: Slot<'_>, template: Option<Obj<Object>>, at: Site) -> Result<Writer> {
+    #[cold]
+    fn explain(slot: Slot<'_>, failure: Error, has_failed_part: bool) -> Error {
+        match has_failed_part || failure.kind() == ErrorKind::Limit {
+            true => failure,
+            false => failure.context(format_args!("constructing {}", slot.path())),
         }
-    })
+    }
+    nest(
+        heap,
+        #[inline(always)]
+        || {
+            slot.set_hint(Hints::CONSTRUCTING, true);
+            let mut init = ObjectInitializer { object: slot.handle(), template, failure: None, has_failed_part: false };
+            let mut writer = Writer::construct(heap, slot, at);
+            if !slot.links().subobject_fields.is_empty() {
+                writer = make_subobject_fields(heap, writer, at)?;
+            }
+            let outcome = catch_unwind(AssertUnwindSafe(|| writer.run_constructors(&mut init)));
+            match (init.failure, outcome) {
+                // A constructor that went on with the dead handle of a failed subobject may have
+                // panicked. The failure is the cause.
+                (Some(failure), _) => Err(explain(slot, failure, init.has_failed_part)),
+                (None, Err(panic)) => resume_unwind(panic),
+                (None, Ok(())) => Ok(writer),
+            }
+        },
+    )
 }
 
 /// Whether a copy of this object must refer to the copy instead. In doubt, it says yes.
@@ -142,24 +168,45 @@ pub(super) fn is_copied_as_bytes(heap: &Heap, request: &Request, from: Slot<'_>)
 
 /// Constructs a registered object and its parts, and copies their properties from `source`. Gives which copy stands
 /// for which original, if there are parts or `given` asks.
+#[inline(always)]
 pub(super) fn assemble(
     heap: &Heap,
-    object: Obj<Object>,
+    slot: Slot<'_>,
     request: &Request,
+    (source, from): (Source, Slot<'_>),
+    given: Option<&InstancingGraph>,
+) -> Result<Option<Box<InstancingGraph>>> {
+    let mut writer = construct_in(heap, slot, source.template, request.at)?;
+    let (links, mut copies) = (slot.links(), None);
+    let is_as_constructed =
+        source.template.is_none() && from.still_has(source.default) && matches_constructor(heap, from);
+    if !is_as_constructed || !links.copy_config.steps().is_empty() {
+        (writer, copies) = copy_properties(heap, writer, *request, source, given, is_as_constructed)?;
+    }
+    slot.set_hint(Hints::CONSTRUCTING, false);
+    heap.barrier.touch(slot);
+    drop(writer);
+    Ok(copies)
+}
+
+#[inline(never)]
+fn copy_properties(
+    heap: &Heap,
+    mut writer: Writer,
+    request: Request,
     source: Source,
     given: Option<&InstancingGraph>,
-) -> Result<Option<InstancingGraph>> {
-    let mut writer = construct_value(heap, object, source.template, request)?;
-    let (links, mut copies) = (writer.slot().links(), None);
+    is_as_constructed: bool,
+) -> Result<(Writer, Option<Box<InstancingGraph>>)> {
+    let (object, links, request) = (writer.slot().handle(), writer.slot().links(), &request);
+    let mut copies = None;
     let from = heap.resolve(source.object()).map_err(|error| error.context("the template"))?;
     let is_archetype = from.has_flag(ObjectFlags::ARCHETYPE);
     let has_parts = links.contents.contains(Contents::INSTANCED) || writer.slot().has_inner_objects();
-    if source.template.is_none() && matches_constructor(heap, from) {
-        if !links.copy_config.steps().is_empty() {
-            writer.copy_from(&Reader::within(heap, source.default, request.at)?, &links.copy_config);
-        }
+    if is_as_constructed {
+        writer.copy_from(&Reader::within(heap, source.default, request.at)?, &links.copy_config);
     } else if has_parts || given.is_some() || request.transients_from_defaults || may_refer_to_itself(from) {
-        let copies = copies.insert(InstancingGraph::new());
+        let copies = &mut **copies.insert(Box::new(InstancingGraph::new()));
         let mut copier = Copier::new(heap, request, copies);
         copier.add_root(source.object(), writer);
         writer = copier.run(given)?.pop().expect("a root keeps its writer");
@@ -189,9 +236,7 @@ pub(super) fn assemble(
     if let Some(configure) = (!request.name.is_none()).then(|| configure_named(heap, links)).flatten() {
         configure(object, links.class, writer.value_mut());
     }
-    writer.slot().set_hint(Hints::CONSTRUCTING, false);
-    heap.barrier.touch(writer.slot());
-    Ok(copies)
+    Ok((writer, copies))
 }
 
 fn link(heap: &Heap, copy: Obj<Object>, template: Obj<Object>, whole: Obj<Object>) {
@@ -205,7 +250,6 @@ fn link(heap: &Heap, copy: Obj<Object>, template: Obj<Object>, whole: Obj<Object
 }
 
 /// Announces an object that was built from `template`, with all that was built inside it, and runs their `post_init`.
-#[inline]
 pub(super) fn finish(
     heap: &Heap,
     root: Obj<Object>,
@@ -213,15 +257,29 @@ pub(super) fn finish(
     copies: Option<&InstancingGraph>,
     is_recycled: bool,
 ) -> Result<()> {
-    let Some(slot) = heap.find(root) else { return Ok(()) };
+    heap.find(root).map_or(Ok(()), |slot| finish_in(heap, slot, template, copies, is_recycled))
+}
+
+/// The same, given the slot of a live object.
+#[inline(always)]
+pub(super) fn finish_in(
+    heap: &Heap,
+    slot: Slot<'_>,
+    template: Option<Obj<Object>>,
+    copies: Option<&InstancingGraph>,
+    is_recycled: bool,
+) -> Result<()> {
+    let root = slot.handle();
     if slot.has_inner_objects() {
         return finish_trees(heap, &[root], copies, is_recycled).map(drop);
     }
     slot.set_status(Status::UNANNOUNCED, false);
-    let is_watched = change::is_creation_watched(heap, slot, heap.classes.of(slot));
-    match is_watched || !slot.links().hooks.is_empty() {
-        true => tell(heap, is_watched.then_some((root, template)).as_slice(), &[root], is_recycled.then_some(root)),
-        false => Ok(()),
+    if change::is_creation_watched(heap, slot, heap.classes.of(slot)) {
+        return tell(heap, &[(root, template)], &[root], is_recycled.then_some(root));
+    }
+    match slot.links().hooks.is_empty() {
+        true => Ok(()),
+        false => heap.barrier.pin(&[root], || nest(heap, || slot.call_hooks(&mut HookCall::PostInit))),
     }
 }
 
@@ -251,7 +309,7 @@ pub(super) fn finish_trees(
     Ok(made)
 }
 
-#[inline]
+#[inline(never)]
 fn tell(
     heap: &Heap,
     watched: &[(Obj<Object>, Option<Obj<Object>>)],

@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 
-use super::assemble::{Rollback, Source, assemble, finish, is_copied_as_bytes};
+use super::assemble::{Rollback, Source, assemble, finish_in, is_copied_as_bytes};
 use super::defaults::default_of;
 use super::recycle::clear_for_recycling;
 use super::{InstancingGraph, lineage, resolve_outer};
@@ -46,9 +46,19 @@ pub fn new_object<T: Creatable>(
     ) -> Result<Slot<'h>> {
         steps(heap, &Request { template, ..Request::new(class, outer, name, at) }, None)
     }
+    /// The same, without the steps for a name and a template.
+    #[inline(never)]
+    fn anonymous<'h>(heap: &'h Heap, class: &'static Class, outer: Option<Obj<Object>>, at: Site) -> Result<Slot<'h>> {
+        steps(heap, &Request::new(class, outer, Name::NONE, at), None)
+    }
     let (outer, name) = (outer.into_outer(), name.as_argument().for_object()?);
     let (template, at) = (template.map(|template| template.erase()), Location::caller());
-    with_heap(|heap| without_options(heap, T::static_class(), outer, name, template, at).map(typed))
+    with_heap(|heap| {
+        Ok(typed(match name.is_none() && template.is_none() {
+            true => anonymous(heap, T::static_class(), outer, at)?,
+            false => without_options(heap, T::static_class(), outer, name, template, at)?,
+        }))
+    })
 }
 
 /// All that `new_object` can be told.
@@ -169,24 +179,41 @@ fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGra
     if from.is_borrowed_mutably() {
         return Err(from.borrow_conflict());
     }
-    if existing.is_none() && graph.is_none() && is_copied_as_bytes(heap, request, from) {
-        // No code of users' runs, so nothing can fail halfway.
-        let slot = register(heap, request, storage, outer)?;
-        slot.copy_plain_value(from);
-        if from.has_flag(ObjectFlags::ARCHETYPE) {
-            lineage::set_link(heap, slot, Some(Link { template: from.handle(), whole: slot.handle() }));
-        }
-        if !change::is_creation_watched(heap, slot, storage) {
-            slot.set_status(Status::UNANNOUNCED, false);
-            return Ok(slot);
-        }
-        return announce(heap, Rollback::new(heap, slot.handle(), request.name.is_none()), source, None);
+    if let Some(existing) = existing {
+        return recycle(heap, existing, class, *request, (source, from), graph);
     }
-    let Some(existing) = existing else {
-        let rollback = Rollback::new(heap, register(heap, request, storage, outer)?.handle(), request.name.is_none());
-        return fill(heap, rollback, request, source, graph);
+    let is_copied = graph.is_none() && is_copied_as_bytes(heap, request, from);
+    let slot = register(heap, request, storage, outer)?;
+    let rollback = || Rollback::new(heap, slot.handle(), request.name.is_none());
+    if !is_copied {
+        return fill(heap, slot, rollback(), request, (source, from), graph);
+    }
+    // No code of users' runs, so nothing can fail halfway.
+    slot.copy_plain_value(from);
+    if from.has_flag(ObjectFlags::ARCHETYPE) {
+        lineage::set_link(heap, slot, Some(Link { template: from.handle(), whole: slot.handle() }));
+    }
+    if change::is_creation_watched(heap, slot, storage) {
+        std::hint::cold_path();
+        return announce(heap, slot, rollback(), source, None);
+    }
+    slot.set_status(Status::UNANNOUNCED, false);
+    Ok(slot)
+}
+
+#[inline(never)]
+fn recycle<'h>(
+    heap: &'h Heap,
+    existing: Slot<'h>,
+    class: &'static Class,
+    request: Request,
+    (source, from): (Source, Slot<'h>),
+    graph: Option<&mut InstancingGraph>,
+) -> Result<Slot<'h>> {
+    let recycle = || {
+        let rollback = clear_for_recycling(heap, existing, class, &request, source)?;
+        fill(heap, heap.resolve(rollback.object())?, rollback, &request, (source, from), graph)
     };
-    let recycle = || fill(heap, clear_for_recycling(heap, existing, class, request, source)?, request, source, graph);
     // Those that follow the old value must not see the object until it has the new one.
     if existing.hints(Hints::EXTRAS) {
         super::hold(Default::default(), || recycle().map(Slot::handle)).0.and_then(|object| heap.resolve(object))
@@ -198,15 +225,18 @@ fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGra
 #[inline(always)]
 fn fill<'h>(
     heap: &'h Heap,
+    slot: Slot<'h>,
     rollback: Rollback<'h>,
     request: &Request,
-    source: Source,
+    (source, from): (Source, Slot<'h>),
     graph: Option<&mut InstancingGraph>,
 ) -> Result<Slot<'h>> {
-    let copies = assemble(heap, rollback.object(), request, source, graph.as_deref())?;
-    let slot = announce(heap, rollback, source, copies.as_ref())?;
+    let copies = assemble(heap, slot, request, (source, from), graph.as_deref())?;
+    announce(heap, slot, rollback, source, copies.as_deref())?;
     // The caller's graph learns only of a build that succeeds.
-    graph.zip(copies).into_iter().for_each(|(graph, copies)| graph.absorb(copies));
+    if let Some((graph, copies)) = graph.zip(copies) {
+        graph.absorb(*copies);
+    }
     Ok(slot)
 }
 
@@ -239,13 +269,16 @@ pub(super) fn settle_in(heap: &Heap, slot: Slot<'_>, outer: Slot<'_>, request: &
     }
 }
 
-#[inline]
+#[inline(always)]
 fn announce<'h>(
     heap: &'h Heap,
+    slot: Slot<'h>,
     rollback: Rollback<'h>,
     source: Source,
     copies: Option<&InstancingGraph>,
 ) -> Result<Slot<'h>> {
-    finish(heap, rollback.object(), source.template, copies, rollback.is_recycled)?;
-    rollback.complete()
+    if slot.still_has(rollback.object()) {
+        finish_in(heap, slot, source.template, copies, rollback.is_recycled)?;
+    }
+    rollback.complete_in(slot)
 }

@@ -87,7 +87,7 @@ impl Class {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn default_of<'h>(heap: &'h Heap, storage: &ClassStorage) -> Result<Slot<'h>> {
     heap.find(storage.default_object.get()).map_or_else(|| build_default_objects(heap, storage), Ok)
 }
@@ -179,8 +179,11 @@ fn check_swaps(heap: &Heap, default: Slot<'_>) -> Result<()> {
 
 /// Whether constructing gives the values of this class default object without copying them. A
 /// new part starts from its own class's default object, so an edit to that one counts too.
-#[inline]
+#[inline(always)]
 pub(super) fn matches_constructor(heap: &Heap, default: Slot<'_>) -> bool {
-    let is_unedited = |part: Slot<'_>| existing_default(heap, part.class()).is_none_or(|own| own.is_clean());
-    default.is_clean() && (!default.has_inner_objects() || default.live_tree().all(is_unedited))
+    #[inline(never)]
+    fn are_parts_unedited(heap: &Heap, default: Slot<'_>) -> bool {
+        default.live_tree().all(|part| existing_default(heap, part.class()).is_none_or(|own| own.is_clean()))
+    }
+    default.is_clean() && (!default.has_inner_objects() || are_parts_unedited(heap, default))
 }

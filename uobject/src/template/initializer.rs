@@ -57,8 +57,8 @@ impl ObjectInitializer {
     }
 }
 
-#[inline]
-pub(super) fn make_subobject_fields(heap: &Heap, writer: &mut Writer, at: Site) -> Result<()> {
+#[inline(never)]
+pub(super) fn make_subobject_fields(heap: &Heap, mut writer: Writer, at: Site) -> Result<Writer> {
     let (object, links) = (writer.slot().handle(), writer.slot().links());
     for &(index, class) in &links.subobject_fields {
         let name = Name::for_object(links.property_link[index].name())?;
@@ -70,7 +70,7 @@ pub(super) fn make_subobject_fields(heap: &Heap, writer: &mut Writer, at: Site) 
         }
         value.set_scalar(Scalar::Object(part))?;
     }
-    Ok(())
+    Ok(writer)
 }
 
 /// Gives `None` if a subclass leaves the part out.
@@ -104,7 +104,7 @@ fn make_subobject(
     }
     check_creatable(heap, class, None, ObjectFlags::empty())?;
     let storage = heap.storage(class)?;
-    let default = default_of(heap, storage)?.handle();
+    let default = default_of(heap, storage)?;
     let outer_slot = heap.resolve(outer)?;
     if let Some(other) = heap.find_named(Some(outer_slot), name) {
         return Err(error!(NameTaken, "{} exists; each subobject needs a name of its own", other.path()));
@@ -113,7 +113,8 @@ fn make_subobject(
     slot.note_site(at);
     change::will_create(heap, slot, outer_slot, false);
     let rollback = Rollback::new(heap, slot.handle(), false);
-    let (request, source) = (Request::new(class, Some(outer), name, at), Source { template: None, default });
-    assemble(heap, rollback.object(), &request, source, None)?;
+    let (request, source) =
+        (Request::new(class, Some(outer), name, at), Source { template: None, default: default.handle() });
+    assemble(heap, slot, &request, (source, default), None)?;
     Ok(Some(rollback.complete()?.handle()))
 }

@@ -67,13 +67,13 @@ pub(super) fn permanent_package<'h>(heap: &'h Heap, path: &str) -> Result<Slot<'
 }
 
 /// The slot of an `outer` argument.
-#[inline]
+#[inline(always)]
 pub(crate) fn resolve_outer(heap: &Heap, outer: Option<Obj<Object>>) -> Result<Slot<'_>> {
-    match (heap.find(outer.unwrap_or(heap.transient_package.get())), outer) {
-        (Some(slot), _) => Ok(slot),
-        (None, Some(outer)) => Err(heap.why_unusable(outer).context("the outer")),
-        (None, None) => make_transient_package(heap),
+    #[cold]
+    fn missing(heap: &Heap, outer: Option<Obj<Object>>) -> Result<Slot<'_>> {
+        outer.map_or_else(|| make_transient_package(heap), |outer| Err(heap.why_unusable(outer).context("the outer")))
     }
+    heap.find(outer.unwrap_or(heap.transient_package.get())).map_or_else(|| missing(heap, outer), Ok)
 }
 
 #[cold]
