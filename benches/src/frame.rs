@@ -1,7 +1,10 @@
 //! The frame loop.
 
+use std::time::Instant;
+
 use uobject::frame::{Director, Node, Scheduler, Timer, Update};
 use uobject::prelude::*;
+use uobject_bench_harness::measure::percentile;
 use uobject_bench_harness::side::RC;
 use uobject_bench_harness::{Figure, Row, Sample, Section, Size, Unit, allocations};
 
@@ -15,14 +18,16 @@ pub fn table(cases: &mut Cases) -> Section {
     cases.entered("idle-timers", idle_timers);
 
     let smallest = |case, metric| Figure::of(case, metric).at(Size::Smallest);
-    let idle = Figure::of("idle-timers", "time");
+    let idle = |title, metric| {
+        let figure = Figure::of("idle-timers", metric);
+        Row::new(title, Unit::Nanoseconds, figure.at(Size::Smallest)).against("with one", figure.at(Size::Exactly(1)))
+    };
     let rows = vec![
         Row::new("update a scheduled node", Unit::Nanoseconds, smallest("update", "time")).peers(&[RC]).ratio(3.0),
         Row::new("the same, with the walk for drawing", Unit::Nanoseconds, smallest("update", "drawn")),
         Row::new("allocations in a steady frame", Unit::Count, smallest("update", "allocations")).at_most(0.0),
-        Row::new("a whole frame with idle timers", Unit::Nanoseconds, idle.at(Size::Smallest))
-            .against("with one", idle.at(Size::Exactly(1)))
-            .ratio(1.25),
+        idle("the median frame with idle timers", "median").ratio(1.25),
+        idle("the mean frame, with a collection of their targets each minute", "mean"),
     ];
     Section { title: "The frame loop", rows }
 }
@@ -71,18 +76,24 @@ fn update(count: usize, sample: &mut Sample) {
 }
 
 fn idle_timers(count: usize, sample: &mut Sample) {
-    const FRAMES: usize = 1000;
+    // Ten minutes of play, with the collections that fall due in them. Each of those walks the timers' targets.
+    const FRAMES: usize = 36_000;
     let targets = uobject_bench_harness::store::populate(&mut Objects::new(), count);
     for &target in &targets {
         target.add_to_root();
         Scheduler::schedule(target, "idle", Timer::once(1e6), |target, _| target.destroy()).unwrap();
     }
     step();
-    // The collection that is due once a minute walks the targets, with or without timers.
-    uobject::gc::set_gc_pacing(|pacing| pacing.max_idle_calls = u32::MAX);
     collect_garbage().unwrap();
-    sample.time_passes("time", FRAMES, 1, || {
-        (0..FRAMES).for_each(|_| step());
-        Scheduler::is_scheduled(targets[0], "idle").into()
+    let mut frames: Vec<_> = (0..FRAMES).map(|_| Instant::now()).collect();
+    sample.time("mean", FRAMES, || {
+        for end in &mut frames {
+            step();
+            *end = Instant::now();
+        }
     });
+    let mut lengths: Vec<_> = frames.windows(2).map(|ends| ends[1] - ends[0]).collect();
+    lengths.sort();
+    sample.record_time("median", 1, percentile(&lengths, 0.5));
+    assert!(Scheduler::is_scheduled(targets[0], "idle"));
 }

@@ -10,6 +10,8 @@ mod config;
 mod counts;
 mod edit;
 mod frame;
+mod game;
+mod loops;
 #[cfg(feature = "many-classes")]
 mod many_classes;
 mod memory;
@@ -26,7 +28,9 @@ use uobject_bench_harness::{Case, Plan, Sample, Section};
 fn main() -> anyhow::Result<()> {
     let mut cases = Cases(uobject_bench_peers::cases());
     let tables = [
+        game::table,
         objects::table,
+        loops::table,
         reflection::table,
         calls::table,
         collector::table,

@@ -6,7 +6,6 @@ use uobject::prelude::*;
 use uobject_bench_harness::side::{BEVY_BATCH, BEVY_CLONER, BEVY_ECS, BEVY_REFLECT, FLECS, RC, SLOTMAP};
 use uobject_bench_harness::store::{self, Store};
 use uobject_bench_harness::workload::Naming::{Distinct, Numbered};
-use uobject_bench_harness::workload::id_checksum;
 use uobject_bench_harness::{Figure, Row, Sample, Section, Unit};
 
 use crate::Cases;
@@ -23,7 +22,6 @@ pub fn table(cases: &mut Cases) -> Section {
     cases.entered("find-distinct", |count, sample| store::find(Objects::new(), Distinct, count, sample));
     cases.entered_and_outside("destroy", |count, sample| store::destroy(Objects::new(), count, sample));
     cases.entered_and_outside("read", |count, sample| store::read(Objects::new(), count, sample));
-    cases.entered_and_outside("iterate", iterate);
 
     let row = Row::operation;
     let entered = |title, case, metric| Row::new(title, Unit::Nanoseconds, Figure::of(case, metric));
@@ -47,8 +45,6 @@ pub fn table(cases: &mut Cases) -> Section {
         row("destroy", "destroy", "time").peers(both_ecs).floors(&[SLOTMAP, RC]).ratio(0.5),
         row("read through a handle, in order", "read", "in order").peers(&[BEVY_ECS]).floors(&[SLOTMAP]).ratio(0.75),
         row("read through a handle, at random", "read", "random").peers(&[BEVY_ECS]).floors(&[SLOTMAP]).ratio(0.75),
-        row("`for_each`", "iterate", "read").peers(&[BEVY_ECS]).floors(&[SLOTMAP]).ratio(1.5),
-        row("`for_each_mut`", "iterate", "write").peers(&[BEVY_ECS]).floors(&[SLOTMAP]).ratio(1.5),
     ];
     Section { title: "Objects", rows }
 }
@@ -61,22 +57,4 @@ fn copy_template(count: usize, sample: &mut Sample) {
     objects::<Payload>().filter(|&old| old != template).for_each(|old| old.destroy().unwrap());
     sample.time("reused", count, || (0..count).for_each(|number| _ = black_box(copy(number))));
     assert_eq!(objects::<Payload>().filter(|copy| copy.borrow().id == 7).count(), count + 1);
-}
-
-fn iterate(count: usize, sample: &mut Sample) {
-    store::populate(&mut Objects::new(), count);
-    sample.time_passes("read", count, id_checksum(count), || {
-        let mut sum = 0;
-        for_each::<Payload>(|_, payload| sum += payload.id);
-        sum
-    });
-    sample.time_passes("write", count, id_checksum(count), || {
-        let mut sum = 0;
-        for_each_mut::<Payload>(|_, payload| {
-            payload.stats.health += 1.0;
-            sum += payload.id;
-        });
-        sum
-    });
-    assert!(objects::<Payload>().all(|payload| payload.borrow().stats.health > 100.0));
 }

@@ -8,6 +8,7 @@ mod ballast;
 pub mod build_time;
 mod case;
 mod cli;
+pub mod game;
 pub mod measure;
 mod plan;
 mod results;

@@ -6,10 +6,13 @@ pub const UOBJECT: &str = "uobject";
 pub const UOBJECT_OUTSIDE_ENTER: &str = "uobject outside enter";
 
 pub const BEVY_ECS: &str = "bevy_ecs";
+pub const BEVY_SPLIT: &str = "bevy_ecs, two components and a hook";
+pub const BEVY_SLICES: &str = "bevy_ecs contiguous_iter";
 pub const BEVY_CLONER: &str = "bevy_ecs EntityCloner";
 pub const BEVY_BATCH: &str = "spawn_batch";
 pub const BEVY_REFLECT: &str = "bevy_reflect";
 pub const BEVY_BOTH: &str = "bevy";
+pub const ALLOCATIONS: &str = "the two allocations";
 pub const FLECS: &str = "flecs_ecs";
 pub const GC_ARENA: &str = "gc-arena";
 pub const LUA: &str = "Lua 5.4";

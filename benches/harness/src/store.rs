@@ -60,21 +60,30 @@ pub fn fill<S: Store>(mut store: S, objects: usize, sample: &mut Sample) {
     assert_eq!(store.count(), objects);
 }
 
-/// Replaces a tenth of the objects in each round, and times the creation. The victims are the `oldest`, then `random`.
-pub fn churn<S: Store>(mut store: S, objects: usize, sample: &mut Sample) {
-    let mut handles = populate(&mut store, objects);
-    let mut replace_all = |handles: &mut [S::Handle]| -> Duration {
-        let rounds = handles.chunks_mut(objects.div_ceil(10)).map(|victims| {
-            victims.iter().for_each(|&victim| store.destroy(victim));
-            cpu_time(|| victims.iter_mut().for_each(|victim| *victim = store.create())).1
-        });
-        rounds.sum()
-    };
+/// Replaces a tenth of the objects in each round, and gives the time that the creation took.
+fn replace_all<S: Store>(store: &mut S, handles: &mut [S::Handle]) -> Duration {
+    let rounds = handles.chunks_mut(handles.len().div_ceil(10)).map(|victims| {
+        victims.iter().for_each(|&victim| store.destroy(victim));
+        cpu_time(|| victims.iter_mut().for_each(|victim| *victim = store.create())).1
+    });
+    rounds.sum()
+}
+
+/// Times creation while the `oldest` objects are replaced, and gives those that remain.
+pub(crate) fn churn_oldest<S: Store>(store: &mut S, objects: usize, sample: &mut Sample) -> Vec<S::Handle> {
+    let mut handles = populate(store, objects);
     // The first turnover lets free lists reach their size.
-    replace_all(&mut handles);
-    sample.record_time("oldest", objects, replace_all(&mut handles));
+    replace_all(store, &mut handles);
+    sample.record_time("oldest", objects, replace_all(store, &mut handles));
+    assert_eq!(store.count(), objects);
+    handles
+}
+
+/// Times creation while objects are replaced. The victims are the `oldest`, then `random`.
+pub fn churn<S: Store>(mut store: S, objects: usize, sample: &mut Sample) {
+    let mut handles = churn_oldest(&mut store, objects, sample);
     seeded().shuffle(&mut handles);
-    sample.record_time("random", objects, replace_all(&mut handles));
+    sample.record_time("random", objects, replace_all(&mut store, &mut handles));
     assert_eq!(store.count(), objects);
 }
 

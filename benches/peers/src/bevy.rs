@@ -5,7 +5,7 @@ use std::hint::black_box;
 use bevy_ecs::entity::EntityCloner;
 use bevy_ecs::prelude::*;
 use uobject_bench_harness::build_time::{self, Library};
-use uobject_bench_harness::side::{BEVY_BATCH, BEVY_BOTH, BEVY_CLONER, BEVY_ECS};
+use uobject_bench_harness::side::{BEVY_BATCH, BEVY_BOTH, BEVY_CLONER, BEVY_ECS, BEVY_SLICES};
 use uobject_bench_harness::store::{self, Store};
 use uobject_bench_harness::workload::id_checksum;
 use uobject_bench_harness::{Case, Sample};
@@ -31,6 +31,7 @@ pub fn cases() -> Vec<Case> {
             clone_many(bevy, objects, sample, |world, template| cloner.spawn_clone(world, template));
         }),
         Case::new("iterate", BEVY_ECS, iterate),
+        Case::new("iterate", BEVY_SLICES, iterate_slices),
         Case::new("empty-realm", BEVY_ECS, |worlds, sample| {
             sample.time("time", worlds, || (0..worlds).for_each(|_| drop(black_box(World::new()))));
         }),
@@ -115,6 +116,31 @@ fn iterate(objects: usize, sample: &mut Sample) {
             payload.stats.health += 1.0;
             sum + payload.id
         })
+    });
+    assert!(reading.iter(world).all(|payload| payload.stats.health > 100.0));
+}
+
+fn iterate_slices(objects: usize, sample: &mut Sample) {
+    let mut bevy = Bevy::new();
+    store::populate(&mut bevy, objects);
+    let world = &mut bevy.0;
+
+    let mut reading = world.query::<&Payload>();
+    sample.time_passes("read", objects, id_checksum(objects), || {
+        let tables = reading.contiguous_iter(world).unwrap();
+        tables.map(|payloads| payloads.iter().map(|payload| payload.id).sum::<u64>()).sum()
+    });
+
+    let mut writing = world.query::<&mut Payload>();
+    sample.time_passes("write", objects, id_checksum(objects), || {
+        let mut sum = 0;
+        for mut payloads in writing.contiguous_iter_mut(world).unwrap() {
+            for payload in payloads.iter_mut() {
+                payload.stats.health += 1.0;
+                sum += payload.id;
+            }
+        }
+        sum
     });
     assert!(reading.iter(world).all(|payload| payload.stats.health > 100.0));
 }

@@ -3,13 +3,17 @@
 mod bevy;
 mod collectors;
 mod flecs;
+mod game;
 mod plain;
 mod reflection;
 
 use uobject_bench_harness::Case;
 
 pub fn cases() -> Vec<Case> {
-    [bevy::cases, collectors::cases, flecs::cases, plain::cases, reflection::cases].iter().flat_map(|of| of()).collect()
+    [bevy::cases, collectors::cases, flecs::cases, game::cases, plain::cases, reflection::cases]
+        .iter()
+        .flat_map(|of| of())
+        .collect()
 }
 
 /// The floats of every peer's payload.
