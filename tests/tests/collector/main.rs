@@ -4,6 +4,7 @@
 mod explaining;
 mod incremental;
 mod model;
+mod pacing;
 mod reachability;
 #[path = "../support/mod.rs"]
 mod support;

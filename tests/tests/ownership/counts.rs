@@ -109,14 +109,14 @@ fn a_counted_object_keeps_traced_ones_and_dies_whatever_handles_remain() -> Resu
 }
 
 #[uobject::test]
-fn a_full_collection_frees_a_cycle_of_counts_and_a_step_does_not() -> Result<()> {
+fn a_cycle_of_counts_is_freed_once_no_count_outside_holds_it() -> Result<()> {
     let (a, b) = (retained("a"), retained("b"));
     b.borrow_mut().child = Some(a.clone());
     a.borrow_mut().child = Some(b);
     assert_eq!(collect_garbage()?.freed, 0, "one count is outside the cycle");
     drop(a);
-    assert_eq!(collect_step(std::time::Duration::MAX)?.map(|stats| stats.freed), Some(0));
-    assert_eq!((collect_garbage()?.freed, take_log().len()), (2, 2));
+    assert_eq!(collect_step(std::time::Duration::MAX)?.map(|stats| stats.freed), Some(2));
+    assert_eq!(take_log().len(), 2);
     Ok(())
 }
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::budget::Budget;
 use super::mark::Marker;
-use super::roots::{self, StoredCounts};
+use super::pacing::Pacer;
+use super::roots;
 use super::sweep::Sweeper;
 use crate::clock::Instant;
 use crate::error::{Result, error};
@@ -48,8 +49,6 @@ struct Cycle {
 pub(super) struct Collector {
     /// Taken out for the length of a step.
     cycle: Cell<Option<Box<Cycle>>>,
-    /// How many of the objects that the last collection began with it kept.
-    pub survivors: Cell<usize>,
 }
 
 /// Frees every object of the current realm that is not reachable from a root, cycles of counts too.
@@ -73,7 +72,9 @@ pub fn collect_garbage() -> Result<GcStats> {
 /// statistics if it has ended.
 ///
 /// Between steps, use objects as you like. Every step makes some progress, even with no budget.
-/// Any count makes its object a root here, so cycles of counts wait for [`collect_garbage`].
+///
+/// This reads the clock, so the step in which an object dies differs from run to run, and with it the order of later
+/// objects. [`collect_paced`](super::collect_paced) does not.
 ///
 /// # Errors
 /// As for [`collect_garbage`].
@@ -82,7 +83,7 @@ pub fn collect_garbage() -> Result<GcStats> {
 /// If a hook or `Drop` panics, at the end of the step. The next step goes on.
 #[doc(alias = "IncrementalPurgeGarbage")]
 pub fn collect_step(budget: Duration) -> Result<Option<GcStats>> {
-    step_within(Budget::of(budget, 0))
+    step_within(Budget::by_clock(budget))
 }
 
 pub(super) fn step_within(budget: Budget) -> Result<Option<GcStats>> {
@@ -126,12 +127,12 @@ impl Collector {
         Ok(stats)
     }
 
-    /// Call inside `while_ending`. An exact collection must end in this step.
-    fn step(&self, heap: &Heap, mut budget: Budget, is_exact: bool) -> Result<Option<GcStats>> {
+    /// Call inside `while_ending`. A full collection must end in this step.
+    fn step(&self, heap: &Heap, mut budget: Budget, is_full: bool) -> Result<Option<GcStats>> {
         let start = Instant::now();
         let span = tracing::debug_span!(
             "collect",
-            full = is_exact,
+            full = is_full,
             freed = tracing::field::Empty,
             live = tracing::field::Empty
         )
@@ -140,9 +141,10 @@ impl Collector {
         heap.poll_waiting();
         heap.end_queued();
         // Those may have run users' code, which may have kept a guard.
+        heap.settle_counts();
         roots::check_readable(heap)?;
 
-        let mut cycle = self.cycle.take().unwrap_or_else(|| Cycle::begin(heap, is_exact));
+        let mut cycle = self.cycle.take().unwrap_or_else(|| Cycle::begin(heap, is_full));
         let Cycle { phase, stats, live_at_start } = &mut *cycle;
         stats.steps += 1;
         if let Phase::Marking(marker) = phase {
@@ -150,6 +152,7 @@ impl Collector {
             stats.mark_time += start.elapsed();
             if is_done {
                 heap.set_gate(Gate::MARKING, false);
+                heap.barrier.tally.take();
                 *phase = Phase::Sweeping(Sweeper::begin(heap));
             }
         }
@@ -165,7 +168,7 @@ impl Collector {
             return Ok(None);
         }
         (stats.live, stats.waiting) = (heap.live_count(), heap.waiting_count());
-        self.survivors.set(live_at_start.saturating_sub(stats.freed).min(stats.live));
+        heap.local(|pacer: &Pacer| pacer.note_end(heap, live_at_start.saturating_sub(stats.freed).min(stats.live)));
         span.record("freed", stats.freed).record("live", stats.live);
         super::memory::trace_by_class(heap);
         Ok(Some(*stats))
@@ -173,12 +176,12 @@ impl Collector {
 }
 
 impl Cycle {
-    fn begin(heap: &Heap, is_exact: bool) -> Box<Cycle> {
-        let stored = if is_exact { StoredCounts::find(heap) } else { StoredCounts::default() };
+    fn begin(heap: &Heap, is_full: bool) -> Box<Cycle> {
+        heap.local(Pacer::note_beginning);
         heap.cycle.update(|cycle| cycle.wrapping_add(1));
         heap.set_gate(Gate::MARKING, true);
         Box::new(Cycle {
-            phase: Phase::Marking(Marker::begin(heap, stored)),
+            phase: Phase::Marking(Marker::begin(heap, is_full)),
             stats: GcStats::default(),
             live_at_start: heap.live_count(),
         })

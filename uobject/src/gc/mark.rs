@@ -3,13 +3,16 @@
 //! Between steps, the table's barriers list each marked object that may have new references, and
 //! each that is new or has become a root. Marking ends in a step that finds nothing left of either.
 
+use indexmap::{IndexMap, IndexSet};
+
 use super::budget::Budget;
-use super::roots::{self, StoredCounts};
+use super::counting::{Counter, is_held_outside};
+use super::pieces::{Cursor, PIECE, place_in_realm, trace_within};
+use super::roots;
 use super::standalone::Walk;
 use crate::handle::{Obj, Object};
-use crate::realm::Anchors;
-use crate::realm::{CHUNK_SLOTS, Heap, Hints, NO_INDEX, Slot, Status};
-use crate::reflect::{Contents, Tracer};
+use crate::realm::{AnchorRef, Anchors, CHUNK_SLOTS, Heap, Hints, NO_INDEX, Slot, Status};
+use crate::reflect::{Contents, Tracer, Value};
 
 /// How many objects are being fetched from memory while one is scanned.
 const PREFETCH_DEPTH: usize = 16;
@@ -17,31 +20,63 @@ const PREFETCH_DEPTH: usize = 16;
 const BATCH: usize = 32;
 /// Room for what is being fetched and one batch more, rounded up to a power of two.
 const QUEUE: usize = 64;
+/// How often long lists that have changed are scanned again in steps, before one step does it whatever its budget.
+const RETRIES: u32 = 2;
 
+/// What has a value with long lists.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Holder {
+    Object(Obj<Object>),
+    Anchor(AnchorRef),
+}
+
+impl Holder {
+    fn read<R>(&self, heap: &Heap, read: impl FnOnce(&dyn Value) -> R) -> Option<R> {
+        match self {
+            Holder::Object(object) => heap.slot_at(object.index()).filter(|slot| slot.matches(*object))?.peek(read),
+            Holder::Anchor(anchor) => anchor.read(read),
+        }
+    }
+}
+
+#[derive(Clone)]
 pub(super) struct Marker {
     /// Its list is the stack.
     tracer: Tracer,
-    stored: StoredCounts,
+    counter: Counter,
+    /// It ends in its first step, so neither pauses nor the order of work matter.
+    is_full: bool,
     walks: Vec<Walk>,
     /// The outers for which a walk has been started.
     walked: ahash::AHashSet<Obj<Object>>,
+    /// Each holder of long lists, and whether it has changed since its last scan began.
+    long: IndexMap<Holder, bool, ahash::RandomState>,
+    long_scans: Vec<(Holder, Cursor)>,
+    retries: u32,
     /// The positions of the chunks whose roots are still to be found. Later ones have only new objects.
     unsearched: std::ops::Range<usize>,
-    /// How long the list of touched objects was at the end of the last step.
+    /// How many objects were touched or doubted at the end of the last step.
     backlog: usize,
     has_traced_roots: bool,
 }
 
+fn backlog(heap: &Heap) -> usize {
+    heap.barrier.touched.borrow().len() + heap.barrier.tally.borrow().doubted_count()
+}
+
 impl Marker {
-    pub fn begin(heap: &Heap, stored: StoredCounts) -> Marker {
-        let unsearched = 0..heap.chunk_count();
-        let (walks, walked) = Default::default();
+    pub fn begin(heap: &Heap, is_full: bool) -> Marker {
+        let (walks, walked, long, long_scans) = Default::default();
         Marker {
             tracer: Tracer::new(Contents::TRACED),
-            stored,
+            counter: Counter::begin(heap),
+            is_full,
             walks,
             walked,
-            unsearched,
+            long,
+            long_scans,
+            retries: 0,
+            unsearched: 0..heap.chunk_count(),
             backlog: 0,
             has_traced_roots: false,
         }
@@ -49,17 +84,21 @@ impl Marker {
 
     /// Says whether marking has ended.
     pub fn advance(&mut self, heap: &Heap, budget: &mut Budget) -> bool {
-        let newly_touched = heap.barrier.touched.borrow().len().saturating_sub(self.backlog);
-        let is_done = if self.has_traced_roots && self.tracer.found.is_empty() && self.walks.is_empty() {
+        let newly_touched = backlog(heap).saturating_sub(self.backlog);
+        let is_drained = self.tracer.found.is_empty() && self.walks.is_empty() && self.long_scans.is_empty();
+        let is_done = if self.has_traced_roots && is_drained {
             // Only touched objects are left. Whatever the budget, more are rescanned than were touched since the
             // last step. So the program cannot outrun this, and its cost follows the program's writes.
             self.finish(heap, budget, newly_touched + newly_touched / 2 + CHUNK_SLOTS / 8)
         } else {
             // What was just touched is still in the cache, and would otherwise pile up for the last steps.
-            self.rescan(heap, &mut budget.first_part(), 0);
-            self.trace_roots(heap, budget) && self.drain(heap, budget) && self.finish(heap, budget, 0)
+            budget.with_first_part(|budget| _ = self.rescan(heap, budget, 0));
+            self.counter.advance(heap, budget)
+                && self.trace_roots(heap, budget)
+                && self.drain(heap, budget)
+                && self.finish(heap, budget, 0)
         };
-        self.backlog = heap.barrier.touched.borrow().len();
+        self.backlog = backlog(heap);
         is_done
     }
 
@@ -77,8 +116,8 @@ impl Marker {
                 let is_flagged = roots::is_flagged_root(slot);
                 if !slot.is_used() || slot.is(Status::KILLED) || !(is_flagged || slot.record().count.get() > 0) {
                     chunk.roots.unset(slot.index());
-                } else if !slot.is_marked() && (is_flagged || self.stored.outside(slot) > 0) {
-                    self.scan_exactly(heap, slot);
+                } else if !slot.is_marked() && (is_flagged || is_held_outside(heap, slot)) {
+                    budget.spend(self.keeping_unmarked(heap, |marker| marker.scan_exactly(heap, slot)));
                 }
                 budget.spend(1);
             }
@@ -86,10 +125,11 @@ impl Marker {
         true
     }
 
-    /// Says whether it got through all touched objects, those in use, and all that they lead to.
+    /// Says whether it got through all touched and doubted objects, those in use, and all that they lead to.
     fn finish(&mut self, heap: &Heap, budget: &mut Budget, owed: usize) -> bool {
-        self.rescan(heap, budget, owed);
-        if !heap.barrier.touched.borrow().is_empty() {
+        let owed = self.rescan(heap, budget, owed);
+        self.settle_doubts(heap, budget, owed);
+        if backlog(heap) > 0 {
             return false;
         }
         self.keeping_unmarked(heap, |marker| {
@@ -97,14 +137,60 @@ impl Marker {
                 .into_iter()
                 .filter(|slot| !slot.is_marked())
                 .for_each(|slot| marker.scan_exactly(heap, slot));
-            heap.local(|anchors: &Anchors| anchors.trace_changed(heap.cycle.get(), &mut marker.tracer));
+            heap.local(|anchors: &Anchors| {
+                for anchor in anchors.changed(heap.cycle.get()) {
+                    let trace = |tracer: &mut Tracer| _ = anchor.read(|value| value.raw_trace(tracer));
+                    marker.trace(heap, trace, || Holder::Anchor(anchor.clone()));
+                }
+            });
         });
+        self.rescan_long(heap);
         budget.renew_quantum();
         self.drain(heap, budget)
     }
 
-    /// Scans touched objects again, newest first: `owed` of them, and more while the budget lasts.
-    fn rescan(&mut self, heap: &Heap, budget: &mut Budget, mut owed: usize) {
+    /// Counts what doubted objects hold again, and marks those that turn out to be held from outside.
+    fn settle_doubts(&mut self, heap: &Heap, budget: &mut Budget, mut owed: usize) {
+        while owed > 0 || !budget.is_spent() {
+            let Some(index) = heap.barrier.tally.borrow_mut().next_doubted() else { break };
+            let (slot, others) = (heap.slot(index), backlog(heap));
+            budget.spend(self.counter.recount(heap, slot));
+            // The doubts that this raises are a part of its own.
+            owed = (owed + backlog(heap) - others).saturating_sub(1);
+            if slot.is_alive() && !slot.is_marked() {
+                heap.barrier.tally.borrow_mut().watch(index);
+                if is_held_outside(heap, slot) {
+                    budget.spend(self.keeping_unmarked(heap, |marker| marker.scan_exactly(heap, slot)));
+                }
+            }
+        }
+    }
+
+    fn rescan_long(&mut self, heap: &Heap) {
+        let changed =
+            self.long.iter_mut().filter_map(|(holder, has_changed)| std::mem::take(has_changed).then_some(holder));
+        let changed: Vec<_> = changed.map(|holder| (holder.clone(), Cursor::new())).collect();
+        if self.retries < RETRIES {
+            self.retries += u32::from(!changed.is_empty());
+            return self.long_scans.extend(changed);
+        }
+        for (holder, mut cursor) in changed {
+            while self.scan_piece(heap, &holder, &mut cursor) {}
+        }
+    }
+
+    /// Says whether more is left.
+    fn scan_piece(&mut self, heap: &Heap, holder: &Holder, cursor: &mut Cursor) -> bool {
+        let (start, mut has_more) = (self.tracer.found.len(), None);
+        self.keeping_unmarked(heap, |marker| {
+            has_more = holder.read(heap, |value| cursor.advance(value, &mut marker.tracer));
+        });
+        self.order_since(heap, start);
+        has_more == Some(true)
+    }
+
+    /// Scans touched objects again, newest first: `owed` of them, and more while the budget lasts. Gives what is still owed.
+    fn rescan(&mut self, heap: &Heap, budget: &mut Budget, mut owed: usize) -> usize {
         while owed > 0 || !budget.is_spent() {
             let Some(index) = heap.barrier.touched.borrow_mut().pop() else { break };
             if let Some(&upcoming) = heap.barrier.touched.borrow().iter().nth_back(PREFETCH_DEPTH) {
@@ -117,6 +203,7 @@ impl Marker {
             }
             owed = owed.saturating_sub(1);
         }
+        owed
     }
 
     /// Runs `push`, and keeps of what it stacks only what is alive and unmarked, so that a rescan
@@ -124,31 +211,64 @@ impl Marker {
     fn keeping_unmarked(&mut self, heap: &Heap, push: impl FnOnce(&mut Self)) -> usize {
         let before = self.tracer.found.len();
         push(self);
-        let stack = &mut self.tracer.found;
-        let (pushed, mut kept) = (stack.len() - before, before);
-        for position in before..stack.len() {
-            let object = stack[position];
-            if heap
-                .slot_at(object.index())
-                .is_some_and(|slot| !slot.is_marked() && slot.matches(object) && !slot.is_dead())
-            {
-                stack[kept] = object;
-                kept += 1;
-            }
-        }
-        stack.truncate(kept);
+        let pushed = self.tracer.found.len() - before;
+        self.keep_unmarked_since(heap, before);
         pushed + 4
+    }
+
+    fn keep_unmarked_since(&mut self, heap: &Heap, start: usize) {
+        let is_wanted = |object: Obj<Object>| {
+            heap.slot_at(object.index())
+                .is_some_and(|slot| !slot.is_marked() && slot.matches(object) && !slot.is_dead())
+        };
+        self.tracer.found.extract_if(start.., |object| !is_wanted(*object)).for_each(drop);
+    }
+
+    /// Puts what was found in a hash container into an order that is the same on every run, since the order of marking
+    /// decides what a write between two steps finds marked.
+    #[inline]
+    fn order_since(&mut self, heap: &Heap, start: usize) {
+        if std::mem::take(&mut self.tracer.is_unordered) && !self.is_full {
+            std::hint::cold_path();
+            self.keep_unmarked_since(heap, start);
+            self.tracer.found[start..].sort_by_cached_key(|object| place_in_realm(heap.slot(object.index())));
+        }
+    }
+
+    /// Stacks what `trace` finds, or leaves that to later steps if it is much.
+    #[inline(always)]
+    fn trace(&mut self, heap: &Heap, trace: impl FnOnce(&mut Tracer), holder: impl FnOnce() -> Holder) {
+        let start = self.tracer.found.len();
+        if !trace_within(if self.is_full { usize::MAX } else { PIECE }, &mut self.tracer, trace) {
+            self.note_long(holder());
+        }
+        self.order_since(heap, start);
+    }
+
+    #[cold]
+    fn note_long(&mut self, holder: Holder) {
+        self.long.entry(holder.clone()).and_modify(|has_changed| *has_changed = true).or_insert_with(|| {
+            self.long_scans.push((holder, Cursor::new()));
+            false
+        });
     }
 
     /// Scans all that is reachable from the stack or kept by what has been scanned. Says whether it got to the end.
     fn drain(&mut self, heap: &Heap, budget: &mut Budget) -> bool {
-        let reordered =
-            heap.barrier.reordered.take().into_iter().collect::<indexmap::IndexSet<_, ahash::RandomState>>();
+        let reordered = heap.barrier.reordered.take().into_iter().collect::<IndexSet<_, ahash::RandomState>>();
         self.walks.extend(reordered.into_iter().filter(|outer| self.walked.contains(outer)).map(Walk::inside));
         while self.drain_stack(heap, budget) {
-            let Some(walk) = self.walks.pop() else { return true };
-            walk.advance(heap, CHUNK_SLOTS, &mut self.tracer.found, &mut self.walks);
-            budget.spend(BATCH);
+            if let Some(walk) = self.walks.pop() {
+                walk.advance(heap, CHUNK_SLOTS, &mut self.tracer.found, &mut self.walks);
+                budget.spend(BATCH);
+            } else if let Some((holder, mut cursor)) = self.long_scans.pop() {
+                if self.scan_piece(heap, &holder, &mut cursor) {
+                    self.long_scans.push((holder, cursor));
+                }
+                budget.spend(PIECE);
+            } else {
+                return true;
+            }
             if budget.is_spent() {
                 break;
             }
@@ -224,7 +344,7 @@ impl Marker {
     #[inline(always)]
     fn scan(&mut self, heap: &Heap, slot: Slot<'_>) {
         slot.mark();
-        slot.trace(&mut self.tracer);
+        self.trace(heap, |tracer| _ = slot.trace(tracer), || Holder::Object(slot.handle()));
         if slot.hints(Hints::EXTRAS) {
             self.scan_extras(heap, slot);
         }
@@ -232,7 +352,9 @@ impl Marker {
 
     #[cold]
     fn scan_extras(&mut self, heap: &Heap, slot: Slot<'_>) {
-        heap.other_references(slot, &mut |_, target| self.tracer.found.push(target));
+        let start = self.tracer.found.len();
+        self.tracer.entries(|tracer| heap.other_references(slot, &mut |_, target| tracer.found.push(target)));
+        self.order_since(heap, start);
         if slot.is(Status::KEEPS) && self.walked.insert(slot.handle()) {
             self.walks.push(Walk::inside(slot.handle()));
         }

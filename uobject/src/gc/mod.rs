@@ -2,16 +2,19 @@
 #![forbid(unsafe_code)]
 
 mod budget;
+mod counting;
 mod cycle;
 mod explain;
 mod leaks;
 mod mark;
 mod memory;
 mod pacing;
+mod pieces;
 mod references;
 mod roots;
 mod standalone;
 mod sweep;
+mod weight;
 
 pub use crate::realm::Anchor;
 pub use cycle::{GcStats, collect_garbage, collect_step};

@@ -48,8 +48,7 @@ impl fmt::Display for Root {
     }
 }
 
-/// How many of each object's counts are `Strong`s in properties. Empty means: do not look.
-#[derive(Default)]
+/// How many of each object's counts are `Strong`s in properties.
 pub(super) struct StoredCounts(AHashMap<Obj<Object>, u32>);
 
 impl StoredCounts {
@@ -65,14 +64,8 @@ impl StoredCounts {
     }
 
     /// The counts on an object that are not in properties.
-    #[inline]
-    pub fn outside(&self, slot: Slot<'_>) -> u32 {
-        let count = slot.record().count.get();
-        if count == 0 || self.0.is_empty() {
-            count
-        } else {
-            count.saturating_sub(self.0.get(&slot.handle()).copied().unwrap_or(0))
-        }
+    fn outside(&self, slot: Slot<'_>) -> u32 {
+        slot.record().count.get().saturating_sub(self.0.get(&slot.handle()).copied().unwrap_or(0))
     }
 }
 

@@ -4,6 +4,7 @@ use crate::handle::{Obj, Object};
 use crate::realm::{Heap, ObjectFlags, Siblings, Slot, Status};
 
 /// A walk over the objects inside one outer. It can pause, since a package may have millions.
+#[derive(Clone)]
 pub(super) struct Walk {
     outer: Obj<Object>,
     next: Option<Obj<Object>>,

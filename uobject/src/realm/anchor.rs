@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
 use super::with_heap;
 use crate::error::{Result, error};
-use crate::reflect::{Reflect, Tracer, Value};
+use crate::reflect::{Reflect, Value};
 
 /// A value outside any object whose handles keep their targets alive, for as long as it exists.
 ///
@@ -78,6 +79,30 @@ impl<T> fmt::Debug for Anchor<T> {
     }
 }
 
+/// How the collector comes back to an anchor, which may be gone by then.
+#[derive(Clone)]
+pub(crate) struct AnchorRef(Weak<Holder<dyn Value>>);
+
+impl AnchorRef {
+    pub fn read<R>(&self, read: impl FnOnce(&dyn Value) -> R) -> Option<R> {
+        self.0.upgrade().map(|holder| read(&holder.state.lock().value))
+    }
+}
+
+impl PartialEq for AnchorRef {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
+    }
+}
+
+impl Eq for AnchorRef {}
+
+impl Hash for AnchorRef {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_ptr().addr().hash(state);
+    }
+}
+
 impl Anchors {
     fn all(&self) -> impl Iterator<Item = Arc<Holder<dyn Value>>> {
         (0..).map_while(|position| Some(self.0.borrow().get(position)?.upgrade())).flatten()
@@ -90,14 +115,10 @@ impl Anchors {
         }
     }
 
-    /// Traces those that the collection `cycle` has not seen as they are now.
-    pub fn trace_changed(&self, cycle: u32, tracer: &mut Tracer) {
-        for holder in self.all() {
-            let mut state = holder.state.lock();
-            if state.traced_in.replace(cycle) != Some(cycle) {
-                state.value.raw_trace(tracer);
-            }
-        }
+    /// Those that the collection `cycle` has not seen as they are now.
+    pub fn changed(&self, cycle: u32) -> impl Iterator<Item = AnchorRef> {
+        let changed = self.all().filter(move |holder| holder.state.lock().traced_in.replace(cycle) != Some(cycle));
+        changed.map(|holder| AnchorRef(Arc::downgrade(&holder)))
     }
 
     pub fn for_each(&self, mut f: impl FnMut(&Arc<str>, &dyn Value)) {

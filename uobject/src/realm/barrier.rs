@@ -5,6 +5,7 @@ use std::cell::RefCell;
 
 use ahash::AHashMap;
 
+use super::tally::Tally;
 use super::{Gate, Hints, ObjectFlags, OnExit, Slot};
 use crate::handle::{Obj, Object};
 use crate::store::thread_id;
@@ -15,6 +16,7 @@ pub(crate) struct Barrier {
     pub touched: RefCell<Vec<u32>>,
     /// Objects whose inner objects have changed their order while the collector may be walking them.
     pub reordered: RefCell<Vec<Obj<Object>>>,
+    pub tally: RefCell<Tally>,
     pinned: RefCell<Vec<Obj<Object>>>,
     /// The thread that made the `ASYNC` object in each slot.
     makers: RefCell<AHashMap<u32, (Obj<Object>, u64)>>,
@@ -24,8 +26,17 @@ impl Barrier {
     /// For a change to what an object refers to.
     #[inline]
     pub fn touch(&self, slot: Slot<'_>) {
-        if slot.store().gate_has(Gate::MARKING) && slot.is_marked() {
+        if slot.store().gate_has(Gate::MARKING) {
             self.scan_again(slot);
+        }
+    }
+
+    /// For an object that gains a count, or ends and so gives up those that it holds.
+    #[inline]
+    pub fn doubt(&self, slot: Slot<'_>) {
+        if slot.store().gate_has(Gate::MARKING) {
+            std::hint::cold_path();
+            self.tally.borrow_mut().doubt(slot.index());
         }
     }
 
@@ -41,7 +52,8 @@ impl Barrier {
 
     #[inline(never)]
     fn scan_again(&self, slot: Slot<'_>) {
-        if !slot.hints(Hints::TOUCHED) {
+        self.tally.borrow_mut().doubt(slot.index());
+        if slot.is_marked() && !slot.hints(Hints::TOUCHED) {
             slot.set_hint(Hints::TOUCHED, true);
             self.touched.borrow_mut().push(slot.index());
         }

@@ -7,7 +7,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
-use super::{Heap, ObjectFlags, Slot, Status, ignoring_panic, or_panic, with_heap};
+use super::{Gate, Heap, ObjectFlags, Slot, Status, ignoring_panic, or_panic, with_heap};
 use crate::class::{BaseOf, ObjectType};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -38,10 +38,10 @@ pub(super) struct Counts {
 /// Acts at once if the object's realm is at hand, and else leaves word for it.
 #[inline(always)]
 pub(super) fn send(mail: Mail, object: Obj<Object>) {
-    let changed_quickly = with_entered_slot(object.index(), |_, slot| {
+    let changed_quickly = with_entered_slot(object.index(), |store, slot| {
         let count = &slot.matches(object).then(|| slot.record())?.count;
         match (mail, count.get()) {
-            (Mail::Retain, old @ 1..=BELOW_LIMIT) => count.set(old + 1),
+            (Mail::Retain, old @ 1..=BELOW_LIMIT) if !store.gate_has(Gate::MARKING) => count.set(old + 1),
             (Mail::Release, old @ 2..=BELOW_LIMIT) => count.set(old - 1),
             _ => return None,
         }
@@ -73,6 +73,7 @@ impl Heap {
         if count == 0 {
             self.barrier.note_root(slot);
         }
+        self.barrier.doubt(slot);
     }
 
     /// Says whether the mail may end the object.
@@ -169,12 +170,10 @@ impl<T: ?Sized> Obj<T> {
         fn in_general(object: Obj<Object>) -> Result<()> {
             with_heap(|heap| heap.resolve(object).map(|slot| heap.add_count(slot)))
         }
-        // The collector knows already of an object that has a count. Only a full collection condemns one,
-        // and that kills it before any hook runs.
-        let added_quickly = with_entered_slot(self.index(), |_, slot| {
+        let added_quickly = with_entered_slot(self.index(), |store, slot| {
             let count = &slot.record().count;
             let is_usual = slot.matches(self.erase()) && !slot.is_dead() && matches!(count.get(), 1..=BELOW_LIMIT);
-            is_usual.then(|| count.update(|count| count + 1))
+            (is_usual && !store.gate_has(Gate::MARKING | Gate::CONDEMNING)).then(|| count.update(|count| count + 1))
         });
         if added_quickly.is_none() {
             in_general(self.erase())?;

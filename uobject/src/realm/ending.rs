@@ -92,6 +92,7 @@ impl Heap {
         }
         slot.kill();
         slot.set_status(Status::KILLED, true);
+        self.barrier.doubt(slot);
         self.names.forget(slot);
         slot.detach();
     }

@@ -29,6 +29,7 @@ mod parts;
 mod paths;
 mod soft;
 mod storage;
+mod tally;
 mod teardown;
 mod verify;
 mod view;
@@ -39,7 +40,7 @@ pub(crate) use access::or_panic;
 #[cfg(feature = "package")]
 pub(crate) use address::{Address, OWN_PACKAGE, Stop, plain_path, split_generation};
 pub use anchor::Anchor;
-pub(crate) use anchor::Anchors;
+pub(crate) use anchor::{AnchorRef, Anchors};
 pub(crate) use arguments::NameArgument;
 pub use arguments::{IntoName, IntoOuter};
 pub use array::{FUObjectArray, FUObjectItem, ObjectArray, ObjectItem};

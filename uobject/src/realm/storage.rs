@@ -16,7 +16,7 @@ pub(crate) struct ClassStorage {
     /// The first index of each of its chunks.
     pub chunks: RefCell<Vec<u32>>,
     /// The chunk that new objects go to, and the others that have room.
-    pub(super) current: Cell<u32>,
+    pub current: Cell<u32>,
     open: RefCell<Vec<u32>>,
     /// Live objects, with the class default object and those inside such objects.
     pub live: Cell<usize>,

@@ -11,7 +11,7 @@ use super::{Contents, Field, Kind, Type, Value, contents_of};
 use crate::error::Result;
 
 /// Lets a walk pass over whole containers that cannot hold what it looks for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ContentsCache(AHashMap<TypeId, Contents>);
 
 impl ContentsCache {

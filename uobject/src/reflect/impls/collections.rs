@@ -25,10 +25,8 @@ macro_rules! reflect_collection {
         impl<$($generics)*> Value for $ty {
             common_value_methods!();
 
-            fn raw_trace(&self, $tracer: &mut Tracer) {
-                for $item in self {
-                    $trace;
-                }
+            fn raw_trace(&self, tracer: &mut Tracer) {
+                tracer.entries(|$tracer| self.iter().for_each(|$item| $trace));
             }
 
             fn raw_collection(&self) -> Option<&dyn Collection> {

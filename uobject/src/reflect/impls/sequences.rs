@@ -13,7 +13,9 @@ macro_rules! element_methods {
     () => {
         #[inline]
         fn raw_trace(&self, tracer: &mut Tracer) {
-            self.iter().for_each(|item| item.raw_trace(tracer));
+            if tracer.admits(self.len()) {
+                self.iter().for_each(|item| item.raw_trace(tracer));
+            }
         }
 
         #[inline]
