@@ -54,6 +54,7 @@
 //! | reach properties by name | [`Obj::get`], [`Obj::set_text`], [`PropertyPath`], [`Class`], [`reflect`] |
 //! | call by name, and send events | [`macro@ufunctions`], [`Obj::call`], [`Delegate`], [`add_listener`] |
 //! | tune classes from ini files | [`config`] |
+//! | roll a realm back, and compare two | [`Checkpoint`], [`checksum`], [`Dump`] |
 //! | isolate a match or a test | [`Realm`], [`macro@test`] |
 //! | work in a realm from async code | [`Realm::run`], [`task`] |
 //!
@@ -104,6 +105,7 @@ pub mod package;
 mod property;
 mod realm;
 pub mod reflect;
+mod rollback;
 mod store;
 #[cfg(feature = "table")]
 pub mod table;
@@ -135,6 +137,7 @@ pub use realm::{
 pub use realm::{Handles, for_each_slice, for_each_slice_mut};
 #[cfg(feature = "rayon")]
 pub use realm::{par_for_each, par_for_each_mut};
+pub use rollback::{Checkpoint, Difference, Dump, checksum};
 pub use template::{
     Creator, InstancingGraph, ObjectBuilder, create, create_package, create_with, default_object, duplicate_object,
     duplicate_objects, new_object, transient_package, try_default_object,

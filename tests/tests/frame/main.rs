@@ -2,6 +2,8 @@
 #![forbid(unsafe_code)]
 
 mod chaos;
+mod checkpoints;
+mod checksums;
 mod director;
 mod listeners;
 #[path = "../../../uobject/examples/matches.rs"]
@@ -10,6 +12,7 @@ mod overrides;
 mod persistence;
 mod probe;
 mod reentrancy;
+mod rollback;
 mod scenes;
 #[path = "../support/mod.rs"]
 mod support;

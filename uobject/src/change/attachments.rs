@@ -4,12 +4,14 @@ use std::any::{Any, TypeId};
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, RandomState};
+use indexmap::IndexMap;
 
 use super::{Extent, Reversible, journal, will_change as door};
+use crate::class::ChangeCause;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Hints, Slot, with_heap};
+use crate::realm::{Heap, Hints, Slot, Tracked, Trash, Turn, with_heap};
 
 /// A value that is kept beside an object, at most one of each type: see [`Obj::attach`].
 ///
@@ -50,14 +52,29 @@ pub trait Attachment: Any + Send + Sync {
         None
     }
 
-    /// It has come to a live object, or has left it: by a call, an undo, recycling, burial, revival or the object's end.
+    /// It has come to a live object, or has left it: by a call, an undo, a restore, recycling, burial, revival or the object's end.
     fn moved(&self, object: Obj<Object>, is_attached: bool) {}
 }
 
 type Shared = Arc<dyn Attachment>;
 
 #[derive(Default)]
-struct Attachments(RefCell<AHashMap<Obj<Object>, Vec<Shared>>>);
+struct Attachments(RefCell<Tracked<Obj<Object>, Vec<Shared>>>);
+
+/// What a restore does about an attachment that changes in place. It tells neither kind.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OnRestore {
+    /// It goes if it was attached since.
+    Follows,
+    /// It stays for as long as its object does.
+    Lasts,
+}
+
+#[derive(Default)]
+struct InPlace(RefCell<AHashMap<TypeId, OnRestore>>);
+
+/// The objects whose attachments a restore has changed, with those that they had.
+pub(super) type Replaced = Vec<(Obj<Object>, Option<Vec<Shared>>)>;
 
 fn type_of(attachment: &Shared) -> TypeId {
     <dyn Any>::type_id(&**attachment)
@@ -129,6 +146,18 @@ impl<T: ?Sized> Obj<T> {
         all.into_iter().find_map(|attachment| Arc::<dyn Any + Send + Sync>::downcast(attachment).ok())
     }
 
+    /// The same for one that changes in place. If it is missing it is attached, and no transaction records that.
+    pub(crate) fn attachment_or_default<A: Attachment + Default>(&self, on_restore: OnRestore) -> Result<Arc<A>> {
+        self.attachment().map(Ok).unwrap_or_else(|| {
+            let (ty, new) = (TypeId::of::<A>(), Arc::new(A::default()));
+            with_heap(|heap| {
+                heap.local(|InPlace(types): &InPlace| types.borrow_mut().insert(ty, on_restore));
+                journal::with_cause(ChangeCause::Write, || replace(heap, self.erase(), ty, Some(new.clone())))
+            })?;
+            Ok(new)
+        })
+    }
+
     /// Takes the attachment of this type away. Says whether there was one.
     pub fn detach<A: Attachment>(&self) -> bool {
         self.attachment::<A>().is_some()
@@ -154,8 +183,10 @@ pub(super) fn will_change(heap: &Heap, slot: Slot<'_>, extent: Extent<'_>) -> Re
     Ok(stays_armed)
 }
 
+/// Clears all state beside an object that is being recycled.
 pub(crate) fn clear_attachments(heap: &Heap, slot: Slot<'_>) -> Result<()> {
     let object = slot.handle();
+    journal::cancel_broadcasts(heap, slot);
     all_of(heap, slot).iter().try_for_each(|attachment| replace(heap, object, type_of(attachment), None).map(drop))
 }
 
@@ -192,4 +223,42 @@ pub(super) fn forget(heap: &Heap, slot: Slot<'_>) {
     let (object, was_buried) = (slot.handle(), slot.is(crate::realm::Status::BURIED));
     let own = heap.local(|Attachments(all): &Attachments| all.borrow_mut().remove(&object));
     own.iter().flatten().filter(|_| !was_buried).for_each(|attachment| attachment.moved(object, false));
+}
+
+pub(super) fn turn(heap: &Heap, turn: Turn, trash: &mut Trash) -> Replaced {
+    heap.local(|Attachments(all): &Attachments| all.borrow_mut().turn(turn, trash))
+}
+
+fn on_restore(heap: &Heap, attachment: &Shared) -> Option<OnRestore> {
+    heap.local(|InPlace(types): &InPlace| types.borrow().get(&type_of(attachment)).copied())
+}
+
+/// Gives objects the attachments back that outlast a restore.
+pub(super) fn keep_lasting(heap: &Heap, replaced: &Replaced) {
+    for (object, former) in replaced {
+        for lasting in former.iter().flatten().filter(|former| on_restore(heap, former) == Some(OnRestore::Lasts)) {
+            drop(replace(heap, *object, type_of(lasting), Some(lasting.clone())));
+        }
+    }
+}
+
+/// `lives` has the objects that have died or come back, and whether each was alive before.
+pub(super) fn tell_of_restore(heap: &Heap, replaced: Replaced, lives: impl Iterator<Item = (Obj<Object>, bool)>) {
+    let present = |object| heap.local(|Attachments(all): &Attachments| all.borrow().get(&object).cloned());
+    let (replaced, mut former) =
+        (IndexMap::<_, _, RandomState>::from_iter(replaced), IndexMap::<_, _, RandomState>::default());
+    former.extend(replaced.iter().filter(|(object, _)| object.is_alive()).map(|(&object, had)| (object, had.clone())));
+    for (object, was_alive) in lives {
+        let had = replaced.get(&object).cloned().unwrap_or_else(|| present(object));
+        former.insert(object, had.filter(|_| was_alive));
+    }
+    for (object, had) in former {
+        let has = present(object).filter(|_| object.is_alive()).unwrap_or_default();
+        let had = had.unwrap_or_default();
+        for (these, others, is_attached) in [(&had, &has, false), (&has, &had, true)] {
+            let is_news =
+                |one: &&Shared| on_restore(heap, one).is_none() && !others.iter().any(|other| Arc::ptr_eq(one, other));
+            these.iter().filter(is_news).for_each(|attachment| heap.catch(|| attachment.moved(object, is_attached)));
+        }
+    }
 }

@@ -80,7 +80,7 @@ impl Watcher for Door {
 
     fn freed(&self, heap: &Heap, slot: Slot<'_>) {
         engine().freed(heap, slot);
-        journal::forget(heap, slot);
+        journal::forget(heap, slot.handle());
         attachments::forget(heap, slot);
     }
 

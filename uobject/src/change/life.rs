@@ -140,7 +140,7 @@ pub(crate) fn bury(heap: &Heap, root: Slot<'_>, label: Arc<str>, keep: impl FnOn
 }
 
 pub(crate) fn revive(heap: &Heap, tombstone: &mut Tombstone) -> Result<()> {
-    let root = heap.buried(tombstone.object())?;
+    let root = heap.held_by(tombstone)?;
     if let Some(outer) = heap.burials.outer(root).and_then(|outer| heap.find(outer)) {
         super::free_name(heap, outer, root.name())?;
     }

@@ -14,10 +14,12 @@ mod news;
 mod observers;
 mod reconnect;
 mod rename;
+mod restore;
 mod softs;
 mod stored;
 
 pub use attachments::Attachment;
+pub(crate) use attachments::OnRestore;
 pub(crate) use attachments::{all_of as attachments_of, attach_copies, clear_attachments, copy_attachments};
 pub use cursor::{ChangeCursor, Touched};
 pub(crate) use door::{
@@ -25,8 +27,8 @@ pub(crate) use door::{
 };
 pub(crate) use inheritance::{Exempt, Fate, Inheritance, Link, Pin, Standing};
 pub(crate) use journal::{
-    Attempt, Direction, Owner, cause, defer_revocably, derived, note_handed_up, note_link, note_recycling, record_for,
-    recording_label, supersede, transaction, unrecorded, with_cause,
+    Attempt, Broadcasts, Direction, Owner, cause, defer_revocably, derived, note_handed_up, note_link, note_recycling,
+    record_for, record_in_step, recording_label, supersede, transaction, unrecorded, with_cause,
 };
 pub use journal::{Reversible, Step, record};
 pub(crate) use life::{bury, destroy, revive, toggle_flags};
@@ -34,4 +36,5 @@ pub(crate) use life::{bury, destroy, revive, toggle_flags};
 pub use observers::{Event, Events, ListenerId, add_class_listener, add_listener, remove_listener};
 pub(crate) use reconnect::{forget_needless_absentees, reconnect};
 pub(crate) use rename::{check_move, check_rename, free_name, rename};
+pub(crate) use restore::{Restoring, check_at_rest};
 pub(crate) use stored::{Loader, mark_stored, note_edits, unload};

@@ -281,6 +281,15 @@ impl Observers {
         });
     }
 
+    pub fn is_wanted(heap: &Heap, class: &'static Class, any_of: Events) -> bool {
+        heap.local(|observers: &Observers| observers.wants(class, any_of))
+    }
+
+    /// Tells the cursors of a change that has not passed the door.
+    pub fn note_write(heap: &Heap, class: &'static Class, object: Obj<Object>) {
+        heap.local(|observers: &Observers| observers.tell_cursors(heap, class, object, Events::CHANGED));
+    }
+
     pub fn has_listeners_for_drags(heap: &Heap) -> bool {
         heap.local(|observers: &Observers| {
             observers.counts.borrow().iter().any(|(&(_, kind), &count)| kind == Events::CHANGING && count > 0)

@@ -161,6 +161,7 @@ pub(super) fn relocate(heap: &Heap, slot: Slot<'_>, to: Place) -> Result<()> {
     let old_path =
         (is_move || !to.name.is_spelled_like(from.name)).then(|| softs::path_if_wanted(heap, slot, outer)).flatten();
     old_outer.inspect(|&old_outer| dirty_around(old_outer, slot));
+    slot.will_reshape();
     heap.names.forget(slot);
     if let (true, Some(outer)) = (is_move, outer) {
         slot.detach();

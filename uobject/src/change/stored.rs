@@ -15,6 +15,7 @@ pub(crate) fn mark_stored(root: Obj<Object>, is_in_file: impl Fn(Obj<Object>) ->
     with_heap(|heap| {
         let Some(root) = heap.find(root) else { return };
         let is_package = root.outer().is_none();
+        is_current.then(|| super::restore::note_filed(root.handle()));
         for slot in root.live_tree() {
             slot.set_status(Status::LOADING | Status::FRESH, false);
             slot.set_status(Status::STORED, is_package);

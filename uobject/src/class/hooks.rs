@@ -113,6 +113,8 @@ pub enum ChangeCause {
     Template,
     /// Another process, such as a server.
     Network,
+    /// A [`Checkpoint`](crate::Checkpoint) that is restored.
+    Restore,
 }
 
 /// What [`Hooks::migrate`] knows of the saved object.

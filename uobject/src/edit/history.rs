@@ -5,10 +5,12 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use crate::change::transaction::{self, Ended};
 use crate::change::{Direction, Owner, Step};
 use crate::error::{Result, error};
-use crate::realm::{ignoring_panic, with_objects};
+use crate::realm::{Stage, ignoring_panic, on_restore, with_objects};
 
 /// The memory that a history may hold unless it is told otherwise.
 const DEFAULT_MAX_BYTES: usize = 256 << 20;
@@ -17,6 +19,8 @@ const DEFAULT_MAX_BYTES: usize = 256 << 20;
 ///
 /// It belongs to the realm in which its first transaction runs. What its steps need is not
 /// collected. Dropping it makes its steps final and keeps the changes of an open transaction.
+///
+/// Restoring a [`Checkpoint`](crate::Checkpoint) drops the steps that were made, undone or redone since it was taken.
 #[doc(alias = "UTransBuffer", alias = "UndoStack")]
 pub struct History {
     owner: Owner,
@@ -32,6 +36,16 @@ pub struct History {
     bytes: usize,
     max_steps: usize,
     max_bytes: usize,
+    /// Set by a restore, which cannot reach the history itself.
+    rewound: Arc<Mutex<Option<Rewound>>>,
+}
+
+#[derive(Clone, Copy)]
+struct Rewound {
+    /// The state at the checkpoint.
+    to: State,
+    /// What the oldest step that has been made or played since leads to.
+    first_lost: State,
 }
 
 /// Numbers the states that steps lead to.
@@ -67,6 +81,7 @@ impl History {
             bytes: 0,
             max_steps: usize::MAX,
             max_bytes: DEFAULT_MAX_BYTES,
+            rewound: Arc::default(),
         }
     }
 
@@ -152,17 +167,19 @@ impl History {
 
     /// The steps that [`undo`](Self::undo) would take back, in that order.
     pub fn undo_steps(&self) -> impl DoubleEndedIterator<Item = &Step> + ExactSizeIterator {
-        self.done.iter().rev().map(|entry| &entry.step)
+        self.done.range(..self.kept().0).rev().map(|entry| &entry.step)
     }
 
     /// The steps that [`redo`](Self::redo) would make again, in that order.
     pub fn redo_steps(&self) -> impl DoubleEndedIterator<Item = &Step> + ExactSizeIterator {
-        self.undone.iter().rev().map(|entry| &entry.step)
+        self.undone.range(..self.kept().1).rev().map(|entry| &entry.step)
     }
 
     /// An estimate of the memory that all steps hold.
     pub fn bytes(&self) -> usize {
+        let (done, undone) = self.kept();
         self.bytes
+            - self.done.range(done..).chain(self.undone.range(undone..)).map(|entry| entry.counted).sum::<usize>()
     }
 
     /// Keeps at most this many steps, now and after each transaction. The oldest go first.
@@ -181,6 +198,7 @@ impl History {
     /// Drops all steps. The objects stay as they are, and so does [`is_dirty`](Self::is_dirty).
     #[doc(alias = "Reset")]
     pub fn clear(&mut self) {
+        self.drop_rewound();
         while self.drop_one() {}
     }
 
@@ -197,7 +215,35 @@ impl History {
     }
 
     fn state(&self) -> State {
-        self.done.back().map_or(self.base, |entry| entry.leads_to)
+        let latest = || self.done.back().map_or(self.base, |entry| entry.leads_to);
+        self.rewound.lock().map_or_else(latest, |rewound| rewound.to)
+    }
+
+    /// How many of the steps that are done, and of those that are undone, no restore has outdated.
+    fn kept(&self) -> (usize, usize) {
+        match *self.rewound.lock() {
+            Some(rewound) => (self.done.partition_point(|entry| entry.leads_to < rewound.first_lost), 0),
+            None => (self.done.len(), self.undone.len()),
+        }
+    }
+
+    fn drop_rewound(&mut self) {
+        let (kept, _) = self.kept();
+        let Some(rewound) = self.rewound.lock().take() else { return };
+        let lost = Vec::from_iter(self.done.drain(kept..).chain(self.undone.drain(..)));
+        self.bytes -= lost.iter().map(|entry| entry.counted).sum::<usize>();
+        *self.done.back_mut().map_or(&mut self.base, |entry| &mut entry.leads_to) = rewound.to;
+    }
+
+    /// Call before the step that leads to `lost` is added or played.
+    fn note_for_checkpoints(&self, lost: State) {
+        on_restore(Stage::After, || {
+            let (rewound, to) = (self.rewound.clone(), self.state());
+            move |_: &_| {
+                let mut rewound = rewound.lock();
+                *rewound = Some(Rewound { to, first_lost: rewound.map_or(lost, |later| later.first_lost.min(lost)) });
+            }
+        });
     }
 
     /// Runs `f` with the realm locked. With `settles`, a history that has no realm yet takes the current one.
@@ -206,7 +252,10 @@ impl History {
             crate::template::install();
             self.realm = self.realm.or(settles.then(|| objects.realm_id()));
             match self.realm.is_none_or(|realm| realm == objects.realm_id()) {
-                true => f(self),
+                true => {
+                    self.drop_rewound();
+                    f(self)
+                }
                 false => Err(error!(
                     WrongRealm,
                     "the history belongs to another realm, or to a dropped one; use it inside its own `Realm::enter`"
@@ -218,6 +267,7 @@ impl History {
     fn add(&mut self, mut ended: Ended) {
         if let Some(step) = ended.step.take() {
             self.newest += 1;
+            self.note_for_checkpoints(self.newest);
             let mut entry = Entry { step, leads_to: self.newest, counted: 0 };
             entry.recount(&mut self.bytes);
             let overtaken = std::mem::take(&mut self.undone);
@@ -230,7 +280,10 @@ impl History {
     }
 
     fn replay(&mut self, direction: Direction) -> Result<bool> {
-        self.in_realm(false, |History { done, undone, bytes, .. }| {
+        self.in_realm(false, |history| {
+            let next = if direction == Direction::Back { history.done.back() } else { history.undone.back() };
+            next.inspect(|entry| history.note_for_checkpoints(entry.leads_to));
+            let History { done, undone, bytes, .. } = history;
             let (verb, from, to) = match direction {
                 Direction::Back => ("undo", done, undone),
                 Direction::Forth => ("redo", undone, done),
@@ -249,6 +302,7 @@ impl History {
     }
 
     fn trim(&mut self) {
+        self.drop_rewound();
         let is_over = |history: &History| {
             let steps = history.done.len() + history.undone.len();
             steps > history.max_steps || (steps > 1 && history.bytes > history.max_bytes)

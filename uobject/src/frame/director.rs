@@ -183,7 +183,22 @@ impl Director {
     }
 }
 
+/// What a checkpoint has of the playback: the time scale, the pause, the count of frames and any request.
+#[derive(Clone, Copy)]
+pub(super) struct Clock(f32, bool, u64, Option<Request>);
+
 impl Playback {
+    pub fn clock(&self) -> Clock {
+        Clock(self.time_scale.get(), self.is_paused.get(), self.frame_count.get(), self.request.get())
+    }
+
+    pub fn set_clock(&self, Clock(time_scale, is_paused, frame_count, request): Clock) {
+        self.time_scale.set(time_scale);
+        self.is_paused.set(is_paused);
+        self.frame_count.set(frame_count);
+        self.request.set(request);
+    }
+
     fn measure_delta(&self, now: Duration) -> f32 {
         let passed = self.last_frame.replace(Some(now)).map_or(Duration::ZERO, |last| now.saturating_sub(last));
         passed.min(MAX_STALL.max(self.frame_time.get().saturating_mul(2))).as_secs_f32()

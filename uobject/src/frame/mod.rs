@@ -38,6 +38,7 @@ mod backend;
 mod director;
 mod draw;
 mod lifecycle;
+mod moment;
 mod node;
 mod observers;
 mod overrides;
@@ -53,6 +54,7 @@ mod waits;
 
 pub use backend::{Backend, Canvas, Headless};
 pub use director::Director;
+pub(crate) use moment::Moment;
 pub use node::{Draw, Enter, Exit, Node, Update};
 pub use observers::{FrameEvent, ObserverId};
 pub use overrides::NodeMethodsMut;

@@ -9,6 +9,9 @@ use crate::gc::Anchor;
 use crate::handle::Obj;
 use crate::realm::Strong;
 
+const STACK: &str = "the scene stack";
+const OVERLAY: &str = "the director's overlay";
+
 /// The director's count on a root node.
 struct Held {
     node: Strong<Node>,
@@ -36,7 +39,32 @@ fn handle(held: Option<&Held>) -> Option<Obj<Node>> {
     held.map(|held| *held.node)
 }
 
+/// [`Scenes`] without the counts, for a checkpoint.
+pub(super) struct Staging {
+    stack: Vec<Obj<Node>>,
+    running: Option<Obj<Node>>,
+    overlay: Option<Obj<Node>>,
+    has_run_out: bool,
+}
+
+impl Staging {
+    pub fn scenes(&self) -> Scenes {
+        let hold = |label| move |node| Held::new(label, Strong::another(node));
+        Scenes {
+            stack: self.stack.iter().copied().map(hold(STACK)).collect(),
+            running: self.running.map(hold(STACK)),
+            overlay: self.overlay.map(hold(OVERLAY)),
+            has_run_out: self.has_run_out,
+        }
+    }
+}
+
 impl Scenes {
+    pub fn staging(&self) -> Staging {
+        let stack = self.stack.iter().map(|held| *held.node).collect();
+        Staging { stack, running: self.running(), overlay: self.overlay(), has_run_out: self.has_run_out }
+    }
+
     pub fn running(&self) -> Option<Obj<Node>> {
         handle(self.running.as_ref())
     }
@@ -81,7 +109,7 @@ impl Director {
     /// If the node is dead, has a parent, is the overlay or is on the stack already.
     #[doc(alias = "pushScene")]
     pub fn push_scene<T: IsA<Node>>(scene: Obj<T>) -> Result<()> {
-        with_state(|state| state.claim_root(scene.upcast(), "the scene stack").map(|held| state.push_scene(held)))
+        with_state(|state| state.claim_root(scene.upcast(), STACK).map(|held| state.push_scene(held)))
     }
 
     /// Puts `scene` in the place of the top scene, if there is one, which is unscheduled and released.
@@ -91,7 +119,7 @@ impl Director {
     #[doc(alias = "replaceScene")]
     pub fn replace_scene<T: IsA<Node>>(scene: Obj<T>) -> Result<()> {
         with_state(|state| {
-            let held = state.claim_root(scene.upcast(), "the scene stack")?;
+            let held = state.claim_root(scene.upcast(), STACK)?;
             let replaced = state.scenes.borrow_mut().pop();
             state.push_scene(held);
             state.let_go(replaced);
@@ -130,7 +158,7 @@ impl Director {
             if let Some(node) = overlay.filter(|&node| state.scenes.borrow().is_shown(node)) {
                 return Err(error!(NotAllowed, "the running scene {node} cannot be the overlay"));
             }
-            let held = overlay.map(|node| state.claim_root(node, "the director's overlay")).transpose()?;
+            let held = overlay.map(|node| state.claim_root(node, OVERLAY)).transpose()?;
             let replaced = std::mem::replace(&mut state.scenes.borrow_mut().overlay, held);
             state.batch(|| {
                 state.let_go(replaced);
@@ -201,7 +229,7 @@ impl State {
         self.let_go(old);
         // Its exit may have asked for yet another.
         let Some(new) = self.top_scene() else { return };
-        self.scenes.borrow_mut().running = Some(Held::new("the scene stack", new.retain()));
+        self.scenes.borrow_mut().running = Some(Held::new(STACK, new.retain()));
         self.batch(|| self.start(new));
     }
 

@@ -1,9 +1,9 @@
 //! Updates and timers, filed by their target, and how they take part in undo.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use ahash::AHashMap;
 use parking_lot::Mutex;
 
 use super::Node;
@@ -11,12 +11,12 @@ use super::overrides::has_updates;
 use super::state::{State, with_state};
 use super::timers::{Entry, Firing, TimerId, Timers};
 use super::updates::{Rank, Updates};
-use crate::change::{Attachment, Reversible, record, with_cause};
-use crate::class::ChangeCause;
+use crate::change::{Attachment, OnRestore, Reversible, record_in_step};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
+use crate::realm::{Stage, Tracked, Trash, Turn, on_restore};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Target {
     pub update: Option<Rank>,
     pub timers: BTreeMap<Box<str>, TimerId>,
@@ -32,7 +32,7 @@ impl Target {
 }
 
 /// What is not in effect for a target. Its callbacks are to be dropped once no state is borrowed.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Schedule {
     pub priority: Option<i32>,
     pub is_paused: bool,
@@ -53,7 +53,7 @@ pub(super) struct Former(Obj<Object>, Scope, Schedule);
 
 impl Former {
     pub fn record(self) {
-        record(|| self);
+        record_in_step(|| self);
     }
 }
 
@@ -67,7 +67,7 @@ impl Reversible for Former {
 
 /// Holds the schedule of an object while that is buried, or has been recycled by a step that can be undone.
 #[derive(Default)]
-struct Parking(Mutex<Schedule>);
+struct Parking(Arc<Mutex<Schedule>>);
 
 impl Attachment for Parking {
     fn moved(&self, object: Obj<Object>, is_attached: bool) {
@@ -75,6 +75,10 @@ impl Attachment for Parking {
         if is_attached && parked.priority.is_none() && parked.timers.is_empty() && !parked.is_paused {
             return;
         }
+        on_restore(Stage::After, || {
+            let (place, mut parked) = (self.0.clone(), parked.clone());
+            move |_: &_| std::mem::swap(&mut *place.lock(), &mut parked)
+        });
         *self.0.lock() = exchange(object, &Scope::All, parked);
         with_state(|state| {
             let running = object.cast::<Node>().filter(|_| !is_attached && state.tree.borrow().is_running(object));
@@ -93,9 +97,7 @@ fn exchange(target: Obj<Object>, scope: &Scope, new: Schedule) -> Schedule {
 /// Every change that a program asks for goes through here.
 pub(super) fn replace(target: Obj<Object>, scope: Scope, new: Schedule) -> Result<()> {
     with_state(|_| {
-        if target.attachment::<Parking>().is_none() {
-            with_cause(ChangeCause::Write, || target.attach(Parking::default()))?;
-        }
+        target.attachment_or_default::<Parking>(OnRestore::Follows)?;
         let old = exchange(target, &scope, new);
         Former(target, scope, old).record();
         Ok(())
@@ -108,7 +110,7 @@ pub(super) fn read_target(target: Obj<Object>, test: impl FnOnce(&Target) -> boo
 
 #[derive(Default)]
 pub(super) struct Schedules {
-    targets: AHashMap<Obj<Object>, Target>,
+    targets: Tracked<Obj<Object>, Target>,
     pub updates: Updates,
     pub timers: Timers,
 }
@@ -140,6 +142,21 @@ impl Schedules {
             is_idle.then(|| self.targets.remove(&target));
         }
         old
+    }
+
+    pub fn turn(&mut self, turn: Turn, trash: &mut Trash) {
+        self.timers.turn(turn, trash);
+        let (mut ranks, mut has_changed) = (Vec::new(), false);
+        for (target, former) in self.targets.turn(turn, trash) {
+            let update = |entry: &Target| Some((entry.update?, entry.is_active()));
+            let (former, present) = (former.as_ref().and_then(update), self.targets.get(&target).and_then(update));
+            if former != present {
+                has_changed = true;
+                former.inspect(|&(rank, _)| self.updates.remove(rank));
+                ranks.extend(target.cast().zip(present).map(|(node, (rank, is_active))| (node, rank, is_active)));
+            }
+        }
+        has_changed.then(|| self.updates.restore(ranks));
     }
 
     /// For a node that is running.
@@ -193,7 +210,14 @@ impl State {
 
     /// Not during a tick. Callbacks are dropped oldest first.
     pub fn clear_schedules(&self) {
-        self.schedules.take().timers.into_callbacks().for_each(drop);
+        let mut schedules = self.schedules.borrow_mut();
+        Vec::from_iter(schedules.targets.keys().copied())
+            .iter()
+            .for_each(|target| _ = schedules.targets.remove(target));
+        schedules.updates.clear();
+        let timers = schedules.timers.clear();
+        drop(schedules);
+        drop(timers);
         self.inbox.clear();
     }
 }

@@ -1,17 +1,16 @@
 //! Timers, in a heap by the time at which they are due, so that those that wait cost nothing.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ahash::AHashMap;
 use parking_lot::Mutex;
 
 use super::state::State;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::realm::OnExit;
+use crate::realm::{OnExit, Tracked, Trash, Turn};
 
 /// How often one timer fires in one tick. It skips the rest of a longer tick.
 const MAX_CATCH_UP: u32 = 1000;
@@ -63,6 +62,7 @@ impl Timer {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Plan {
     interval: Duration,
     /// The whole of the present wait, which the callback is told.
@@ -86,6 +86,7 @@ enum Clock {
     Stopped(Duration),
 }
 
+#[derive(Clone)]
 pub(super) struct Entry {
     target: Obj<Object>,
     pub key: Box<str>,
@@ -122,7 +123,7 @@ pub(super) struct Firing {
 
 #[derive(Default)]
 pub(super) struct Timers {
-    entries: AHashMap<TimerId, Entry>,
+    entries: Tracked<TimerId, Entry>,
     /// An item counts only while its timer's clock agrees with it.
     queue: BinaryHeap<Reverse<(Duration, TimerId)>>,
     unarmed: Vec<TimerId>,
@@ -131,7 +132,28 @@ pub(super) struct Timers {
     added: u64,
 }
 
+/// What a checkpoint has of the timers besides their entries: the time, the tick, and those that are yet to start.
+#[derive(Clone)]
+pub(super) struct TimerClock(Duration, u64, Vec<TimerId>);
+
 impl Timers {
+    pub fn clock(&self) -> TimerClock {
+        TimerClock(self.now, self.tick, self.unarmed.clone())
+    }
+
+    pub fn set_clock(&mut self, clock: TimerClock) {
+        TimerClock(self.now, self.tick, self.unarmed) = clock;
+    }
+
+    pub fn turn(&mut self, turn: Turn, trash: &mut Trash) {
+        for (id, former) in self.entries.turn(turn, trash) {
+            trash.add(former);
+            if let Some(&Entry { clock: Clock::Due(due), .. }) = self.entries.get(&id) {
+                self.queue.push(Reverse((due, id)));
+            }
+        }
+    }
+
     pub fn add(&mut self, entry: Entry, is_active: bool) -> TimerId {
         self.added += 1;
         let id = TimerId(self.added);
@@ -146,9 +168,13 @@ impl Timers {
         self.entries.remove(&id)
     }
 
-    /// Oldest first.
-    pub fn into_callbacks(self) -> impl Iterator<Item = Callback> {
-        self.entries.into_iter().collect::<BTreeMap<_, _>>().into_values().map(|entry| entry.callback)
+    /// Gives all, oldest first.
+    pub fn clear(&mut self) -> Vec<Entry> {
+        let mut ids = Vec::from_iter(self.entries.keys().copied());
+        ids.sort_unstable();
+        self.set_clock(TimerClock(Duration::ZERO, 0, Vec::new()));
+        self.queue.clear();
+        ids.iter().filter_map(|id| self.entries.remove(id)).collect()
     }
 
     pub fn set_active(&mut self, id: TimerId, is_active: bool) {

@@ -3,7 +3,7 @@
 //! A callback has its own node mutably borrowed, so the links are kept here, beside the objects. The
 //! `children` property follows them after each change, and they follow it after a copy, load or undo.
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashSet;
 
 use super::Node;
 use super::lifecycle::{Cleanup, Edit};
@@ -12,10 +12,10 @@ use crate::change::check_move;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::realm::{Strong, find_object, with_objects};
+use crate::realm::{Strong, Tracked, find_object, with_objects};
 use crate::template::{hold, transient_package};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Place {
     pub parent: Option<Obj<Node>>,
     /// The parent that it had, while it and its descendants exit.
@@ -29,7 +29,7 @@ pub(super) struct Place {
 }
 
 #[derive(Default)]
-pub(super) struct Tree(AHashMap<Obj<Object>, Place>);
+pub(super) struct Tree(pub Tracked<Obj<Object>, Place>);
 
 impl Tree {
     pub fn get(&self, node: Obj<Object>) -> Option<&Place> {

@@ -47,10 +47,26 @@ impl Updates {
         self.added += 1;
         let is_virtual = node.try_class().is_ok_and(|class| overrides(class, "update_frame"));
         let rank = Rank { priority, serial: self.added, is_virtual };
-        self.has_had_virtual |= is_virtual;
+        self.push(node, rank, is_active);
+        rank
+    }
+
+    fn push(&mut self, node: Obj<Node>, rank: Rank, is_active: bool) {
+        self.has_had_virtual |= rank.is_virtual;
         self.entries.push(Entry::new(node, is_active));
         self.ranks.push(rank);
-        rank
+    }
+
+    /// Gives nodes ranks back that they have had, each with whether it is active.
+    pub fn restore(&mut self, ranks: Vec<(Obj<Node>, Rank, bool)>) {
+        for (node, rank, is_active) in ranks {
+            self.push(node, rank, is_active);
+        }
+        self.tidy();
+    }
+
+    pub fn clear(&mut self) {
+        *self = Updates { added: self.added, ..Updates::default() };
     }
 
     fn entry(&mut self, rank: Rank) -> &mut Entry {
@@ -71,7 +87,7 @@ impl Updates {
     }
 
     fn first_virtual(&self, mut positions: Range<usize>) -> Option<usize> {
-        self.has_had_virtual.then(|| positions.find(|&position| self.ranks[position].is_virtual))?
+        self.has_had_virtual.then(|| positions.find(|&at| self.ranks.get(at).is_some_and(|rank| rank.is_virtual)))?
     }
 
     /// Closes the gaps and sorts the newcomers in. Gives the number of entries.
@@ -96,7 +112,7 @@ impl State {
     pub fn run_updates(&self, delta: f32) {
         let count = self.schedules.borrow_mut().updates.tidy();
         let entry = |position: usize| {
-            let Entry { callback, node } = self.schedules.borrow().updates.entries[position];
+            let Entry { callback, node } = *self.schedules.borrow().updates.entries.get(position)?;
             Some((callback?, node))
         };
         let update = |target: &mut (dyn Update + 'static), node| {

@@ -34,12 +34,14 @@ pub struct GcStats {
     pub longest_step: Duration,
 }
 
+#[derive(Clone)]
 enum Phase {
     Marking(Marker),
     Sweeping(Sweeper),
 }
 
-struct Cycle {
+#[derive(Clone)]
+pub(super) struct Cycle {
     phase: Phase,
     stats: GcStats,
     live_at_start: usize,
@@ -48,7 +50,7 @@ struct Cycle {
 #[derive(Default)]
 pub(super) struct Collector {
     /// Taken out for the length of a step.
-    cycle: Cell<Option<Box<Cycle>>>,
+    pub cycle: Cell<Option<Box<Cycle>>>,
 }
 
 /// Frees every object of the current realm that is not reachable from a root, cycles of counts too.
@@ -176,6 +178,11 @@ impl Collector {
 }
 
 impl Cycle {
+    /// How many chunks it has looked for roots in, while it marks.
+    pub fn searched_chunks(&self) -> usize {
+        if let Phase::Marking(marker) = &self.phase { marker.unsearched.start } else { 0 }
+    }
+
     fn begin(heap: &Heap, is_full: bool) -> Box<Cycle> {
         heap.local(Pacer::note_beginning);
         heap.cycle.update(|cycle| cycle.wrapping_add(1));

@@ -54,7 +54,7 @@ pub(super) struct Marker {
     long_scans: Vec<(Holder, Cursor)>,
     retries: u32,
     /// The positions of the chunks whose roots are still to be found. Later ones have only new objects.
-    unsearched: std::ops::Range<usize>,
+    pub unsearched: std::ops::Range<usize>,
     /// How many objects were touched or doubted at the end of the last step.
     backlog: usize,
     has_traced_roots: bool,
@@ -115,6 +115,7 @@ impl Marker {
             for slot in chunk.slots_in(chunk.roots.words()) {
                 let is_flagged = roots::is_flagged_root(slot);
                 if !slot.is_used() || slot.is(Status::KILLED) || !(is_flagged || slot.record().count.get() > 0) {
+                    slot.will_reshape();
                     chunk.roots.unset(slot.index());
                 } else if !slot.is_marked() && (is_flagged || is_held_outside(heap, slot)) {
                     budget.spend(self.keeping_unmarked(heap, |marker| marker.scan_exactly(heap, slot)));

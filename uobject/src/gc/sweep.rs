@@ -6,6 +6,7 @@ use super::GcStats;
 use super::budget::Budget;
 use crate::realm::{CHUNK_SLOTS, Chunk, Condemned, Gate, Heap, ObjectFlags, Slot, Status};
 
+#[derive(Clone)]
 pub(super) struct Sweeper {
     /// Positions of chunks.
     to_condemn: Range<usize>,

@@ -5,8 +5,7 @@ use std::sync::Weak;
 
 use parking_lot::Mutex;
 
-use crate::change::{Attachment, with_cause};
-use crate::class::ChangeCause;
+use crate::change::{Attachment, OnRestore};
 use crate::error::{Result, error};
 use crate::file::Stamp;
 use crate::handle::{Obj, Object};
@@ -40,10 +39,7 @@ impl Attachment for Shared {}
 
 /// `f` must not ask for the same package's again.
 pub(super) fn with_state<R>(package: Obj<Package>, f: impl FnOnce(&mut PackageState) -> R) -> R {
-    let attach = || {
-        with_cause(ChangeCause::Write, || package.attach(Shared::default()).ok().and_then(|()| package.attachment()))
-    };
-    f(&mut package.attachment::<Shared>().or_else(attach).unwrap_or_default().0.lock())
+    f(&mut package.attachment_or_default::<Shared>(OnRestore::Lasts).unwrap_or_default().0.lock())
 }
 
 pub(super) fn check_not_loading(package: Obj<Package>) -> Result<()> {

@@ -107,6 +107,11 @@ impl Absent {
         self.places.borrow_mut().insert(slot.handle(), Place::Left { outer, name: slot.name() });
     }
 
+    /// For an object that is back in memory under its old handle.
+    pub fn forget(&self, handle: Obj<Object>) {
+        self.places.borrow_mut().remove(&handle);
+    }
+
     pub fn contains(&self, handle: Obj<Object>) -> bool {
         self.places.borrow().contains_key(&handle)
     }
@@ -157,6 +162,8 @@ impl Absent {
             heap.local(|anchors: &Anchors| anchors.for_each(|_, value| value.raw_trace(&mut tracer)));
             needed.append(&mut tracer.found);
         }
+        heap.past.for_each_value(&mut |value| value.raw_trace(&mut tracer));
+        needed.append(&mut tracer.found);
         let objects: Vec<_> = heap.used_slots().map(Slot::handle).collect();
         for slot in objects.into_iter().filter_map(|object| heap.find_even_buried(object)) {
             if slot.links().contents.intersects(Contents::HANDLES) {

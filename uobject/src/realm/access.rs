@@ -94,6 +94,7 @@ impl Heap {
             }
             _ => {}
         }
+        slot.will_overwrite();
         self.barrier.touch(slot);
         Ok(())
     }
@@ -103,6 +104,7 @@ impl Heap {
     #[track_caller]
     pub fn write_unwatched(&self, object: Obj<Object>) -> Result<Writer> {
         let slot = self.resolve(object)?;
+        slot.will_overwrite();
         self.barrier.touch(slot);
         Writer::new(self, object, Location::caller()).ok_or_else(|| slot.borrow_conflict())
     }

@@ -12,7 +12,7 @@ type Pool = VecDeque<Strong<Object>>;
 
 #[derive(Default)]
 pub(super) struct Autorelease {
-    default: RefCell<Pool>,
+    pub(super) default: RefCell<Pool>,
     /// Each with the thread that opened it, since the realm is not locked while a pool is open.
     stack: RefCell<Vec<(u64, Pool)>>,
 }

@@ -61,6 +61,7 @@ impl Barrier {
 
     #[inline]
     pub fn note_root(&self, slot: Slot<'_>) {
+        slot.will_reshape();
         slot.chunk().roots.set(slot.index());
         if slot.store().gate_has(Gate::MARKING) {
             self.spare(slot);

@@ -3,12 +3,10 @@
 
 use std::cell::RefCell;
 use std::fmt;
-use std::sync::Arc;
-
-use ahash::AHashMap;
+use std::sync::{Arc, Weak};
 
 use super::counts::send;
-use super::{Heap, Hints, ObjectFlags, Slot, Status, Tie};
+use super::{Heap, Hints, ObjectFlags, Remembered, Slot, Status, Tie, Tracked, Trash, Turn};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::store::Mail;
@@ -19,10 +17,21 @@ use crate::store::Mail;
 pub struct Tombstone {
     /// Never alive once the object has been revived.
     object: Obj<Object>,
+    /// Ties it to one burial. After a checkpoint has taken that back, it holds nothing.
+    claim: Option<Arc<()>>,
+}
+
+/// The copy holds nothing. The owner of the table [claims](Heap::claim_burial) the object again after a restore.
+impl Remembered for Tombstone {
+    fn remembered(&self) -> Tombstone {
+        Tombstone { object: Obj::NEVER_ALIVE, claim: None }
+    }
 }
 
 /// Where a buried object lay, and who buried it.
+#[derive(Clone)]
 struct Burial {
+    claim: Weak<()>,
     label: Arc<str>,
     outer: Option<Obj<Object>>,
     /// The object that came after it in its outer.
@@ -32,7 +41,7 @@ struct Burial {
 
 /// By the slot of the outermost object of each.
 #[derive(Default)]
-pub(crate) struct Burials(RefCell<AHashMap<u32, Burial>>);
+pub(crate) struct Burials(RefCell<Tracked<u32, Burial>>);
 
 impl Burials {
     /// The label under which an object, or one around it, was buried.
@@ -48,12 +57,17 @@ impl Burials {
     /// Makes a buried object return to another place.
     pub fn relocate(&self, root: Slot<'_>, outer: Obj<Object>, name: crate::name::Name) {
         self.0.borrow_mut().entry(root.index()).and_modify(|burial| burial.outer = Some(outer));
+        root.will_reshape();
         root.record().name.set(name);
     }
 
     /// Lets the outer of a buried object be collected.
     pub fn release_outer(&self, root: Obj<Object>) {
         self.0.borrow_mut().entry(root.index()).and_modify(|burial| burial.keeps_outer = false);
+    }
+
+    pub(super) fn turn(&self, turn: Turn, trash: &mut Trash) {
+        self.0.borrow_mut().turn(turn, trash);
     }
 
     pub(super) fn forget(&self, slot: Slot<'_>) {
@@ -81,6 +95,7 @@ impl Tombstone {
         }
         // Recycling may have spelled the name another way.
         if held.name() == live.name() {
+            [held, live].into_iter().for_each(Slot::will_reshape);
             held.record().name.swap(&live.record().name);
         }
         heap.barrier.touch(live);
@@ -91,6 +106,7 @@ impl Tombstone {
 
 impl Drop for Tombstone {
     fn drop(&mut self) {
+        self.claim = None;
         send(Mail::Discard, self.object);
     }
 }
@@ -106,8 +122,13 @@ impl Heap {
     /// Buries a live object, whoever owns it. Also gives all that went with it, outers first.
     pub fn put_away<'h>(&self, root: Slot<'h>, label: Arc<str>) -> (Tombstone, Vec<Slot<'h>>) {
         let members: Vec<_> = root.live_tree().collect();
-        let burial =
-            Burial { label, outer: root.outer().map(Slot::handle), next: root.sibling_after(), keeps_outer: true };
+        let burial = Burial {
+            claim: Weak::new(),
+            label,
+            outer: root.outer().map(Slot::handle),
+            next: root.sibling_after(),
+            keeps_outer: true,
+        };
         self.names.forget(root);
         root.detach();
         for &slot in &members {
@@ -128,7 +149,30 @@ impl Heap {
     fn tombstone(&self, root: Slot<'_>, burial: Burial) -> Tombstone {
         root.set_hint(Hints::EXTRAS, true);
         self.burials.0.borrow_mut().insert(root.index(), burial);
-        Tombstone { object: root.handle() }
+        self.claim_burial(root.handle())
+    }
+
+    /// A new tombstone for an object that lies buried, in place of any other.
+    pub fn claim_burial(&self, object: Obj<Object>) -> Tombstone {
+        let claim = Arc::new(());
+        self.burials.0.borrow_mut().entry(object.index()).and_modify(|burial| burial.claim = Arc::downgrade(&claim));
+        Tombstone { object, claim: Some(claim) }
+    }
+
+    /// Destroys a buried object for good if no tombstone holds it.
+    pub fn discard_if_abandoned(&self, object: Obj<Object>) {
+        let is_abandoned =
+            self.burials.0.borrow().get(&object.index()).is_some_and(|burial| burial.claim.strong_count() == 0);
+        self.buried(object).into_iter().filter(|_| is_abandoned).for_each(|slot| self.discard(slot));
+    }
+
+    /// The slot of the object that a tombstone holds.
+    pub fn held_by(&self, tombstone: &Tombstone) -> Result<Slot<'_>> {
+        let claim = self.burials.0.borrow().get(&tombstone.object.index()).map(|burial| burial.claim.as_ptr());
+        match claim.is_some() && claim != tombstone.claim.as_ref().map(Arc::as_ptr) || tombstone.object.is_alive() {
+            true => Err(error!(Dead, "the tombstone holds nothing: a checkpoint from before the burial was restored")),
+            false => self.buried(tombstone.object),
+        }
     }
 
     /// Moves the value of an object that is not borrowed into a buried slot of its own, leaving it none.
@@ -138,7 +182,7 @@ impl Heap {
         holder.attach(None);
         holder.swap_values(slot);
         self.entomb(holder);
-        Ok(self.tombstone(holder, Burial { label, outer: None, next: None, keeps_outer: false }))
+        Ok(self.tombstone(holder, Burial { claim: Weak::new(), label, outer: None, next: None, keeps_outer: false }))
     }
 
     /// The slot of a buried object.
@@ -148,13 +192,13 @@ impl Heap {
 
     /// Brings a buried object back, and gives all that came with it, outers first. The tombstone then holds nothing.
     pub fn bring_back(&self, tombstone: &mut Tombstone) -> Result<Vec<Slot<'_>>> {
-        let root = self.buried(tombstone.object)?;
+        let root = self.held_by(tombstone)?;
         let dead_outer = || error!(Dead, "cannot revive {}: its outer is dead", root.name());
         let outer = self.burials.outer(root).map(|outer| self.find(outer).ok_or_else(dead_outer)).transpose()?;
         if let Some(other) = self.find_named(outer, root.name()) {
             return Err(error!(NameTaken, "cannot revive {}: another object has its name now", other.path()));
         }
-        tombstone.object = Obj::NEVER_ALIVE;
+        (tombstone.object, tombstone.claim) = (Obj::NEVER_ALIVE, None);
         root.attach(outer);
         root.put_before(self.burials.0.borrow_mut().remove(&root.index()).and_then(|burial| burial.next));
         self.names.hash(root);

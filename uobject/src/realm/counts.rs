@@ -55,7 +55,7 @@ pub(super) fn send(mail: Mail, object: Obj<Object>) {
 #[inline(never)]
 fn send_in_general(mail: Mail, object: Obj<Object>) {
     let done = with_host_if_at_hand(object.index(), |heap: &Heap, slot| {
-        if slot.matches(object) && heap.apply_count(mail, slot) {
+        if !heap.count_in_past(mail, object) && slot.matches(object) && heap.apply_count(mail, slot) {
             heap.finish_without_panic(mail, object);
         }
     });
@@ -106,6 +106,7 @@ impl Heap {
     #[cold]
     fn count_mail(&self) {
         let mut all = self.mailbox.take();
+        all.retain(|&(mail, object)| !self.count_in_past(mail, object));
         all.retain(|&(_, object)| self.slot_at(object.index()).is_some_and(|slot| slot.matches(object)));
         for (mail, object) in all {
             let slot = self.slot(object.index());
@@ -139,7 +140,7 @@ impl Heap {
             slot.record().count.get() == 0 && slot.flags().contains(ObjectFlags::COUNTED) && !slot.is(Status::PERMANENT)
         };
         ignoring_panic(|| match mail {
-            Mail::Discard => self.buried(object).map(|slot| self.discard(slot)).unwrap_or(()),
+            Mail::Discard => self.discard_if_abandoned(object),
             _ => match (self.find(object).filter(is_spent), self.watcher.get()) {
                 (Some(slot), Some(watcher)) => watcher.released(self, slot),
                 (slot, _) => slot.into_iter().for_each(|slot| self.discard(slot)),
@@ -194,6 +195,12 @@ impl<T: ?Sized> Obj<T> {
 impl<T: ?Sized> Strong<T> {
     /// Takes over a count that has already been added.
     pub(crate) fn adopt(object: Obj<T>) -> Self {
+        Strong(object)
+    }
+
+    /// Adds a count, whatever state the object is in.
+    pub(crate) fn another(object: Obj<T>) -> Self {
+        send(Mail::Retain, object.erase());
         Strong(object)
     }
 
@@ -295,7 +302,7 @@ impl<T: ObjectType + ?Sized> Value for Strong<T> {
     fn raw_set_scalar(&mut self, scalar: Scalar<'_>) -> Result<()> {
         let object = Obj::<T>::from_scalar(&scalar, self.raw_type())?;
         // A dead handle stays what it is, since its object may only be absent or buried.
-        *self = object.try_retain().unwrap_or_else(|_| Strong::clone(&std::mem::ManuallyDrop::new(Strong(object))));
+        *self = object.try_retain().unwrap_or_else(|_| Strong::another(object));
         Ok(())
     }
 }

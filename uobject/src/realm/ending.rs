@@ -11,14 +11,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use ahash::AHashMap;
 
-use super::{Heap, Hints, ObjectFlags, OnExit, Siblings, Slot, Status};
+use super::{Gate, Heap, Hints, ObjectFlags, OnExit, Siblings, Slot, Status};
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
 
 pub(crate) type Panic = Box<dyn Any + Send>;
 
 /// Killed objects, by the step that they wait for. An entry whose object has gone is passed over.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Condemned {
     pub to_begin: VecDeque<Obj<Object>>,
     pub to_finish: VecDeque<Obj<Object>>,
@@ -29,7 +29,7 @@ pub(super) struct Endings {
     queue: RefCell<Condemned>,
     is_active: Cell<bool>,
     /// Not ready when last asked.
-    waiting: RefCell<Vec<Obj<Object>>>,
+    pub(super) waiting: RefCell<Vec<Obj<Object>>>,
     /// Among creators and their objects: the one to finish once the one at this index is gone.
     pub(super) followers: RefCell<AHashMap<u32, Obj<Object>>>,
     pub(super) is_impatient: Cell<bool>,
@@ -176,6 +176,9 @@ impl Heap {
             if !is_ready {
                 return self.endings.waiting.borrow_mut().push(slot.handle());
             }
+        }
+        if self.gate_has(Gate::REWINDABLE) {
+            self.keep_remains(slot);
         }
         self.catch(|| slot.drop_value());
         if slot.hints(Hints::EXTRAS) {

@@ -13,6 +13,7 @@ use super::ending::Endings;
 use super::iterate::Visits;
 use super::locals::Locals;
 use super::naming::Names;
+use super::past::Past;
 use super::storage::Classes;
 use super::{ClassStorage, Hints, Slot, Status};
 use crate::error::{Error, Result};
@@ -28,6 +29,7 @@ pub(crate) struct Heap {
     pub barrier: Barrier,
     pub burials: Burials,
     pub absent: Absent,
+    pub past: Past,
     pub(super) visits: Visits,
     pub(super) deferred: Deferred,
     pub(super) endings: Endings,
@@ -92,6 +94,7 @@ unsafe impl Host for Heap {
             barrier,
             burials,
             absent,
+            past: Past::default(),
             visits,
             deferred,
             endings,
@@ -106,6 +109,7 @@ unsafe impl Host for Heap {
 
     fn entered(&self) {
         self.deliver_mail();
+        self.past.tidy.get().inspect(|tidy| tidy(self, false));
     }
 
     fn prepare_borrow(&self, object: Obj<Object>, is_mutable: bool) -> Result<()> {
@@ -141,6 +145,14 @@ unsafe impl Host for Heap {
             }
         }
         self.deferred.run(self);
+    }
+
+    fn will_reshape(&self, slot: Slot<'_>) {
+        self.keep_shape(slot);
+    }
+
+    fn will_overwrite(&self, slot: Slot<'_>) {
+        self.keep_properties(slot);
     }
 
     fn tear_down(&self) {

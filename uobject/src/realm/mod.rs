@@ -26,6 +26,7 @@ mod name_hash;
 mod naming;
 mod package;
 mod parts;
+mod past;
 mod paths;
 mod soft;
 mod storage;
@@ -60,15 +61,18 @@ pub(crate) use locals::with_local;
 pub(crate) use naming::Naming;
 pub use package::Package;
 pub(crate) use parts::{is_held, leaf_target, parts_held_by, parts_in, redirect, unheld_parts};
+pub(crate) use past::{Identity, Remembered, Stage, Tracked, Trash, Turn, on_restore};
 pub use paths::{find_by_path, find_object};
 pub use soft::Soft;
 pub(crate) use storage::ClassStorage;
+pub(crate) use tally::Tally;
 pub(crate) use view::{Objects, View, with_objects};
 pub use weak::Weak;
 
 #[cfg(feature = "package")]
 pub(crate) use crate::store::Fields;
 pub(crate) use crate::store::{
-    CHUNK_SLOTS, Chunk, Gate, Hints, Lease, NO_INDEX, Reader, Siblings, Site, Slot, Status, Writer, path_separator,
+    CHUNK_SLOTS, Chunk, Gate, Hints, Image, Lease, NO_INDEX, Reader, Siblings, Site, Slot, Status, Writer,
+    path_separator,
 };
 pub use crate::store::{Handles, ObjectFlags, Ref, RefMut};

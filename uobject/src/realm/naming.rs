@@ -189,6 +189,19 @@ impl Names {
         }
     }
 
+    /// Where the counter of a class stands.
+    pub(super) fn numbers(&self, storage: &ClassStorage) -> [u32; 2] {
+        let counter = &self.counters[storage.counter];
+        [counter.next.get(), counter.hashed_below.get().max(counter.next.get())]
+    }
+
+    /// Takes it back there.
+    pub(super) fn set_numbers(&self, storage: &ClassStorage, [next, hashed_below]: [u32; 2]) {
+        let counter = &self.counters[storage.counter];
+        counter.next.set(next);
+        counter.hashed_below.set(hashed_below);
+    }
+
     /// Takes back the latest generated name, after the object that had it has failed to be built.
     pub fn take_back(&self, storage: &ClassStorage, name: Name) {
         let counter = &self.counters[storage.counter];

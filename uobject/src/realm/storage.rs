@@ -17,7 +17,7 @@ pub(crate) struct ClassStorage {
     pub chunks: RefCell<Vec<u32>>,
     /// The chunk that new objects go to, and the others that have room.
     pub current: Cell<u32>,
-    open: RefCell<Vec<u32>>,
+    pub(super) open: RefCell<Vec<u32>>,
     /// Live objects, with the class default object and those inside such objects.
     pub live: Cell<usize>,
     pub hidden: Cell<usize>,
@@ -30,6 +30,8 @@ pub(crate) struct ClassStorage {
     /// The stem of its generated names, and the position of their counter.
     pub(super) stem: Stem,
     pub(super) counter: usize,
+    /// Where that counter stood when the class was first used.
+    pub(super) first_numbers: Cell<[u32; 2]>,
 }
 
 impl ClassStorage {
@@ -51,11 +53,14 @@ impl ClassStorage {
 
 #[derive(Default)]
 pub(crate) struct Classes {
-    /// In order of first use in this realm, which is the order in which loops visit classes.
     all: elsa::FrozenVec<Box<ClassStorage>>,
+    /// Their positions in order of first use in this realm, which is the order in which loops visit classes.
+    order: RefCell<Vec<u32>>,
+    /// Those whose first use a checkpoint has taken back.
+    unused: RefCell<Vec<u32>>,
     by_class_id: RefCell<Vec<u32>>,
     /// Chunks that have no slab.
-    spare: RefCell<Vec<u32>>,
+    pub(super) spare: RefCell<Vec<u32>>,
 }
 
 impl Classes {
@@ -64,11 +69,19 @@ impl Classes {
     }
 
     pub(super) fn count(&self) -> usize {
-        self.all.len()
+        self.order.borrow().len()
     }
 
     pub(super) fn at(&self, position: usize) -> &ClassStorage {
-        &self.all[position]
+        &self.all[self.order.borrow()[position] as usize]
+    }
+
+    /// Makes the later classes, which have no chunks, count as never used.
+    pub(super) fn keep_first(&self, count: usize) {
+        for position in self.order.borrow_mut().drain(count..) {
+            self.by_class_id.borrow_mut()[self.all[position as usize].links.id] = NO_INDEX;
+            self.unused.borrow_mut().push(position);
+        }
     }
 
     #[inline]
@@ -93,22 +106,30 @@ impl Heap {
     #[cold]
     fn add_storage(&self, class: &'static Class) -> Result<&ClassStorage> {
         let (links, stem) = (class.links(), Stem::intern(class.name())?);
-        let position = self.classes.all.len();
-        self.classes.all.push(Box::new(ClassStorage {
-            links,
-            position: position as u32,
-            chunks: RefCell::default(),
-            current: Cell::new(NO_INDEX),
-            open: RefCell::default(),
-            live: Cell::new(0),
-            hidden: Cell::new(0),
-            default_object: Cell::default(),
-            is_building_default: Cell::new(false),
-            is_observed: Cell::new(false),
-            is_restricted: class.is_abstract() || class.is_a::<super::Package>() || links.creator.is_some(),
-            stem,
-            counter: self.names.counter_for(stem.key()),
-        }));
+        let is_own = |position: &mut u32| self.classes.all[*position as usize].links.class == class;
+        let unused = self.classes.unused.borrow_mut().extract_if(.., is_own).next();
+        let position = unused.map_or(self.classes.all.len(), |position| position as usize);
+        let new = || {
+            Box::new(ClassStorage {
+                links,
+                position: position as u32,
+                chunks: RefCell::default(),
+                current: Cell::new(NO_INDEX),
+                open: RefCell::default(),
+                live: Cell::new(0),
+                hidden: Cell::new(0),
+                default_object: Cell::default(),
+                is_building_default: Cell::new(false),
+                is_observed: Cell::new(false),
+                is_restricted: class.is_abstract() || class.is_a::<super::Package>() || links.creator.is_some(),
+                stem,
+                counter: self.names.counter_for(stem.key()),
+                first_numbers: Cell::default(),
+            })
+        };
+        unused.is_none().then(|| self.classes.all.push(new()));
+        self.classes.all[position].first_numbers.set(self.names.numbers(&self.classes.all[position]));
+        self.classes.order.borrow_mut().push(position as u32);
         let mut by_class_id = self.classes.by_class_id.borrow_mut();
         let length = by_class_id.len().max(links.id + 1);
         by_class_id.resize(length, NO_INDEX);
@@ -126,7 +147,8 @@ impl Heap {
             taken => self.allocate_elsewhere(storage, taken)?,
         };
         slot.record().reset(flags, status);
-        if self.gate_has(Gate::MARKING | Gate::CONDEMNING | Gate::VISITING) {
+        if self.gate_has(Gate::MARKING | Gate::CONDEMNING | Gate::VISITING | Gate::REWINDABLE) {
+            self.gate_has(Gate::REWINDABLE).then(|| self.keep_vacancy(slot));
             self.barrier.spare(slot);
             self.visits.note_birth(slot);
         }
@@ -160,19 +182,29 @@ impl Heap {
     fn add_chunk(&self, storage: &ClassStorage) -> Result<&Chunk> {
         let spare = self.classes.spare.borrow_mut().pop().and_then(|first_index| self.chunk(first_index));
         let chunk = spare.map_or_else(|| self.take_chunk(), Ok)?;
-        self.dedicate(chunk, storage.links);
+        self.give_chunk(storage, chunk);
+        Ok(chunk)
+    }
+
+    /// Makes a chunk that has no slab, or one of this class, the last of its storage.
+    pub(super) fn give_chunk(&self, storage: &ClassStorage, chunk: &Chunk) {
+        if chunk.links().is_none() {
+            self.dedicate(chunk, storage.links);
+        }
         chunk.storage.set(storage.position);
         chunk.position.set(storage.chunks.borrow().len() as u32);
         chunk.is_open.set(true);
         // While a collection marks, its marks count; afterwards there is nothing here to condemn.
         chunk.swept_in.set(self.cycle.get().wrapping_sub(self.gate_has(Gate::MARKING).into()));
         storage.chunks.borrow_mut().push(chunk.first_index());
-        Ok(chunk)
     }
 
     /// Makes the slot of a destroyed object available again.
     #[inline(always)]
     pub fn free(&self, slot: Slot<'_>) {
+        if self.gate_has(Gate::REWINDABLE) {
+            self.keep_remains(slot);
+        }
         slot.free();
         slot.chunk().marks.unset(slot.index());
         self.note_room(slot.chunk());
@@ -195,6 +227,9 @@ impl Heap {
     ) -> [u64; CHUNK_SLOTS / 64] {
         if garbage == [0; _] || chunk.links().is_none() || !self.classes.of(chunk.slot(0)).ends_silently() {
             return garbage;
+        }
+        if self.gate_has(Gate::REWINDABLE) {
+            chunk.slots_in(garbage).for_each(Slot::will_relink);
         }
         // Neighbours in the chunk are mostly neighbours in their outer too, and leave it together.
         let mut stretch: Option<(Slot<'_>, Slot<'_>)> = None;
@@ -229,6 +264,9 @@ impl Heap {
         }
         stretch.inspect(|&(first, last)| first.detach_through(last));
         if freed != [0; _] {
+            if self.gate_has(Gate::REWINDABLE) {
+                chunk.slots_in(freed).for_each(|slot| self.keep_remains(slot));
+            }
             chunk.free_all(freed);
             let count = freed.iter().map(|word| word.count_ones() as usize).sum::<usize>();
             self.classes.of(chunk.slot(0)).live.update(|live| live - count);
@@ -253,6 +291,7 @@ impl Heap {
         if storage.current.get() == chunk.first_index() {
             storage.current.set(NO_INDEX);
         }
+        chunk.slots_in(chunk.roots.words()).for_each(Slot::will_reshape);
         let bytes = chunk.slab_bytes();
         chunk.is_open.set(false);
         self.release_slab(chunk);

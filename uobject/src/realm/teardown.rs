@@ -12,6 +12,7 @@ pub(super) fn tear_down(heap: &Heap) {
         for round in 0..=OPEN_ROUNDS {
             heap.set_gate(Gate::CLOSED, round == OPEN_ROUNDS);
             abandon_collection(heap);
+            heap.past.tidy.get().inspect(|tidy| tidy(heap, true));
             heap.watch(|watcher| watcher.close(heap));
             heap.catch(|| heap.deferred.clear(heap));
             let was_empty = !end_all_objects(heap);

@@ -3,6 +3,7 @@
 //! Match on [`Kind`] to learn what a [`dyn Value`](Value) is, then use the methods for that kind.
 
 pub(crate) mod decimal;
+mod exact;
 mod field;
 mod fingerprint;
 mod impls;
@@ -16,6 +17,7 @@ mod tracer;
 pub(crate) mod value;
 mod walk;
 
+pub(crate) use exact::{copying_exactly, is_copying_exactly};
 pub use field::{Field, FieldFlags, Meta, MetaValue, Variant};
 pub(crate) use field::{find_field, find_variant, names_match};
 pub use impls::flags::FlagNames;

@@ -36,6 +36,10 @@ impl Bitmap {
         std::array::from_fn(|word| self.0[word].get())
     }
 
+    pub fn assign(&self, words: [u64; CHUNK_SLOTS / 64]) {
+        self.0.iter().zip(words).for_each(|(own, word)| own.set(word));
+    }
+
     #[inline]
     pub(super) fn copy_from(&self, other: &Bitmap) {
         self.0.iter().zip(&other.0).for_each(|(word, other)| word.set(other.get()));

@@ -41,7 +41,7 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
     /// The states and gates in which there is more to it than taking it.
     pub(super) const SLOW_STATES: u32 = Self::BLOCKED_BY | if CLAIM == WRITER { Hints::ARMED.bits() } else { 0 };
     pub(super) const SLOW_GATES: Gate = match CLAIM {
-        WRITER => Gate::CONDEMNING.union(Gate::MARKING).union(Gate::RECORDING),
+        WRITER => Gate::CONDEMNING.union(Gate::MARKING).union(Gate::RECORDING).union(Gate::REWINDABLE),
         _ => Gate::CONDEMNING,
     };
 

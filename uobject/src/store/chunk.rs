@@ -96,6 +96,8 @@ pub(crate) struct Chunk {
     pub(super) visitors: Cell<u32>,
     /// Has every bit that the state of any slot in use has, but perhaps for the claims of listed borrows.
     summary: Cell<u32>,
+    /// The highest generation that one of its slots has gone back from.
+    pub(super) highest_generation: Cell<u32>,
     pub(super) used: Bitmap,
     pub(super) free: Bitmap,
     /// Slots that may be roots.
@@ -172,6 +174,10 @@ impl Store {
 
     /// Takes a chunk from the pool, for as long as this realm lasts.
     pub(crate) fn take_chunk(&self) -> Result<&Chunk> {
+        if let Some(chunk) = self.chunk_at(self.chunk_count()) {
+            self.untaken.update(|untaken| untaken - 1);
+            return Ok(chunk);
+        }
         let Header { chunk, mailbox, .. } = POOL.lock().take()?;
         *mailbox.lock() = Some(self.mailbox.clone());
         // A store stays in its realm's allocation until it is dropped.
@@ -383,12 +389,13 @@ impl Chunk {
     /// Takes the lowest free slot for a new object, which has no value yet.
     #[inline(always)]
     pub fn allocate(&self) -> Option<Slot<'_>> {
+        let lowest_generation = self.highest_generation.get().checked_add(1)?;
         let position = self.free.0.iter().position(|word| word.get() != 0)?;
         let free = self.free.0[position].get();
         self.free.0[position].set(free & (free - 1));
         self.used.0[position].update(|used| used | free & free.wrapping_neg());
         let slot = self.slot(64 * position as u32 + free.trailing_zeros());
-        slot.occupy();
+        slot.occupy(lowest_generation);
         Some(slot)
     }
 }

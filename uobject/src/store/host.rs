@@ -21,6 +21,8 @@ bitflags::bitflags! {
         const CONDEMNING = 2;
         /// Changes have a cause other than a plain write, and a journal may want them.
         const RECORDING = 4;
+        /// A checkpoint needs what slots and values were before they change.
+        const REWINDABLE = 128;
         /// Work waits for the last borrow to end.
         const DEFERRED = 16;
         /// A loop over objects is running.
@@ -51,6 +53,9 @@ pub(crate) unsafe trait Host: 'static {
     fn borrow_conflict(&self, slot: Slot<'_>) -> Error;
     /// A borrow has ended whose slot is `AWAITED`, or while work is `DEFERRED`.
     fn borrow_ended(&self, slot: Slot<'_>);
+    /// While the realm is `REWINDABLE`, a slot's record or its value is about to change.
+    fn will_reshape(&self, slot: Slot<'_>);
+    fn will_overwrite(&self, slot: Slot<'_>);
     fn tear_down(&self);
 }
 
@@ -66,6 +71,9 @@ pub(crate) struct Store {
     pub(super) host: Cell<Option<NonNull<dyn Host>>>,
     /// The first index of each chunk, in the order in which they were taken.
     pub(super) chunks: RefCell<Vec<u32>>,
+    /// How many of the last of those count as not taken, since a checkpoint from before that has been restored.
+    pub(super) untaken: Cell<usize>,
+    pub ended: super::shape::Ended,
     pub(super) slabs: RefCell<Slabs>,
     pub mailbox: Arc<Mailbox>,
 }
@@ -73,7 +81,18 @@ pub(crate) struct Store {
 impl Store {
     pub(super) fn new(lock: Lock) -> Store {
         let (gate, borrows, cycle, host, chunks, slabs, mailbox) = Default::default();
-        Store { gate, lock, borrows, cycle, host, chunks, slabs, mailbox }
+        Store {
+            gate,
+            lock,
+            borrows,
+            cycle,
+            host,
+            chunks,
+            untaken: Cell::new(0),
+            ended: Default::default(),
+            slabs,
+            mailbox,
+        }
     }
 
     #[inline]
@@ -126,7 +145,12 @@ impl Store {
     }
 
     pub fn chunk_count(&self) -> usize {
-        self.chunks.borrow().len()
+        self.chunks.borrow().len() - self.untaken.get()
+    }
+
+    /// Makes the later chunks, which have no slab, the next to be taken.
+    pub fn keep_first_chunks(&self, count: usize) {
+        self.untaken.set(self.chunks.borrow().len() - count);
     }
 
     /// The chunk that the realm took as its `position`th.

@@ -4,9 +4,10 @@
 //! 1. A `&Store` exists only on the thread that holds its realm's lock.
 //! 2. The cells of a chunk are touched only through the store that owns it, and a store gives its
 //!    chunks back only when it is dropped.
-//! 3. A slot's generation grows whenever it gets a new object, and never wraps. No handle is
-//!    ahead of its slot. So one that matches leads to the object that it was made for, whose class
-//!    never changes, and one that does not match never will.
+//! 3. A slot's generation grows whenever it gets a new object, and never wraps. It goes back
+//!    only as a checkpoint returns an object to its slot, and the next new one then starts above the
+//!    chunk's highest. So a handle that matches leads to the object that it was made for, whose
+//!    class never changes.
 //! 4. A value is reached only under its slot's borrow state, and memory is freed or reused only
 //!    when that shows no borrow and no value. A loop may put off showing its borrows for as long as
 //!    every way to that state is barred: see `sweep` and `parallel`.
@@ -17,6 +18,7 @@ mod borrow;
 mod chunk;
 mod guards;
 mod host;
+mod image;
 mod lease;
 mod lock;
 mod mailbox;
@@ -26,6 +28,7 @@ mod parallel;
 mod record;
 mod reservation;
 mod seat;
+mod shape;
 mod slot;
 mod sweep;
 mod thread;
@@ -39,11 +42,13 @@ pub(crate) use borrow::{Borrow, Reader, Site, Writer};
 pub(crate) use chunk::{CHUNK_SLOTS, Chunk, NO_INDEX, prefetch_header};
 pub use guards::{Ref, RefMut};
 pub(crate) use host::{Gate, Host, Store};
+pub(crate) use image::Image;
 pub(crate) use lease::Lease;
 pub(crate) use lock::{Owner, WeakOwner, Whereabouts, whereabouts, with_entered_slot, with_host, with_host_if_at_hand};
 pub(crate) use mailbox::{Mail, Mailbox};
 pub use record::ObjectFlags;
 pub(crate) use record::Status;
+pub(crate) use shape::Shape;
 pub(crate) use slot::{Hints, Slot};
 pub(crate) use thread::thread_id;
 pub(crate) use tree::{Siblings, path_separator};

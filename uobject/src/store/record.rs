@@ -84,6 +84,7 @@ bitflags::bitflags! {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Record {
     pub outer: Cell<u32>,
     pub count: Cell<u32>,
@@ -122,6 +123,17 @@ impl Record {
         self.bits.set(flags.bits() | status.bits() << STATUS_SHIFT);
     }
 
+    pub(super) fn assign_but_count(&self, other: &Record) {
+        let words = |record: &'_ Record| {
+            [record.outer.get(), record.first_inner.get(), record.previous.get(), record.next.get(), record.bits.get()]
+        };
+        let own = [&self.outer, &self.first_inner, &self.previous, &self.next, &self.bits];
+        own.into_iter().zip(words(other)).for_each(|(own, word)| own.set(word));
+        self.name.set(other.name.get());
+        #[cfg(debug_assertions)]
+        self.site.set(other.site.get());
+    }
+
     #[inline]
     fn set_bits(&self, bits: u32, on: bool) {
         self.bits.update(|old| if on { old | bits } else { old & !bits });
@@ -146,6 +158,7 @@ impl Slot<'_> {
 
     #[inline]
     pub fn set_flags(self, flags: ObjectFlags, on: bool) {
+        self.will_reshape();
         self.record().set_bits(flags.bits(), on);
     }
 
@@ -156,6 +169,9 @@ impl Slot<'_> {
 
     #[inline]
     pub fn set_status(self, status: Status, on: bool) {
+        if status.bits() != Status::HASHED.bits() {
+            self.will_reshape();
+        }
         self.record().set_bits(status.bits() << STATUS_SHIFT, on);
     }
 

@@ -46,7 +46,7 @@ bitflags::bitflags! {
 }
 
 pub(super) struct State {
-    generation: Cell<u32>,
+    pub generation: Cell<u32>,
     pub bits: Cell<u32>,
 }
 
@@ -221,12 +221,15 @@ impl<'h> Slot<'h> {
 
     #[inline]
     pub fn set_hint(self, hint: Hints, on: bool) {
+        if hint.contains(Hints::EXTRAS) {
+            self.will_reshape();
+        }
         let hint = hint.bits() & Hints::all().bits();
         if on { self.add_bits(hint) } else { self.state().bits.update(|bits| bits & !hint) }
     }
 
     #[inline(always)]
-    fn add_bits(self, added: u32) {
+    pub(super) fn add_bits(self, added: u32) {
         self.state().bits.update(|bits| bits | added);
         self.chunk.note_bits(added);
     }
@@ -237,9 +240,9 @@ impl<'h> Slot<'h> {
     }
 
     #[inline]
-    pub(super) fn occupy(self) {
+    pub(super) fn occupy(self, lowest_generation: u32) {
         // A retired slot is never free, so this cannot wrap.
-        self.state().generation.update(|generation| generation + 1);
+        self.state().generation.update(|generation| lowest_generation.max(generation + 1));
         self.state().bits.set(EMPTY);
         self.chunk.note_bits(EMPTY);
     }
@@ -276,7 +279,7 @@ impl<'h> Slot<'h> {
     /// Runs `f` on the value's address with `claim` added to the borrow state, unless `blocked_by`
     /// is in the way. The `&Store` that this slot came from keeps the lock meanwhile.
     #[inline(always)]
-    fn claimed<R>(self, claim: u32, blocked_by: u32, f: impl FnOnce(*mut u8) -> R) -> Option<R> {
+    pub(super) fn claimed<R>(self, claim: u32, blocked_by: u32, f: impl FnOnce(*mut u8) -> R) -> Option<R> {
         struct Release<'h>(&'h State, u32);
         impl Drop for Release<'_> {
             #[inline]
@@ -314,12 +317,14 @@ impl<'h> Slot<'h> {
     /// Runs the `begin_destroy` hook of the class at `position` in the list of hooks.
     #[inline]
     pub fn begin_destroy(self, position: usize) {
+        self.will_overwrite();
         // SAFETY: the hook is of the slot's class or an ancestor, and the claim is exclusive.
         self.exclusively(|address| unsafe { (self.links().hooks[position].begin_destroy)(address) });
     }
 
     #[inline]
     pub fn is_ready_for_finish_destroy(self) -> bool {
+        self.will_overwrite();
         // SAFETY: the hooks are of the slot's class and its ancestors, and the claim is exclusive.
         let ask = |address| self.links().hooks.iter().all(|hooks| unsafe { (hooks.is_ready)(address) });
         self.exclusively(ask).unwrap_or(true)
@@ -350,6 +355,7 @@ impl<'h> Slot<'h> {
 
     /// Changes the properties, also of a buried object, unless the value is borrowed. Nobody hears of it.
     pub fn poke<R>(self, write: impl FnOnce(&mut dyn Value) -> R) -> Option<R> {
+        self.will_overwrite();
         // SAFETY: there is a value of the slot's class, and the claim is exclusive.
         self.exclusively(|address| write(unsafe { &mut *(self.class().memory.as_value)(address) }))
     }
@@ -370,6 +376,7 @@ impl<'h> Slot<'h> {
 
     /// Exchanges the values, or the lack of one, of two slots of one class. Says whether it could.
     pub fn swap_values(self, other: Slot<'h>) -> bool {
+        [self, other].into_iter().for_each(Slot::will_overwrite);
         self.store().settle();
         let usable = |slot: Slot<'_>| slot.is_used() && !slot.is_borrowed();
         if !(usable(self) && usable(other) && self.index() != other.index() && self.class() == other.class()) {

@@ -68,6 +68,7 @@ impl<'h> Slot<'h> {
     /// Makes a detached object the newest inside `outer`.
     #[inline(always)]
     pub fn attach(self, outer: Option<Slot<'_>>) {
+        self.will_attach(outer);
         let (record, index, chunk) = (self.record(), self.index(), self.chunk());
         let outer_index = outer.map_or(NO_INDEX, Slot::index);
         record.outer.set(outer_index);
@@ -95,6 +96,7 @@ impl<'h> Slot<'h> {
     #[inline(always)]
     pub fn detach(self) {
         let Some(outer) = self.outer() else { return };
+        self.will_relink();
         let (previous, next) = (self.record().previous.get(), self.record().next.get());
         self.record().outer.set(NO_INDEX);
         self.near(previous).record().next.set(next);
@@ -142,6 +144,7 @@ impl<'h> Slot<'h> {
         let Some(sibling) = sibling.filter(|sibling| sibling.outer() == Some(outer)) else {
             return self.attach(Some(outer));
         };
+        sibling.will_relink();
         self.record().outer.set(outer.index());
         self.join_ring(sibling);
         outer.record().first_inner.update(|first| if first == sibling.index() { self.index() } else { first });

@@ -62,9 +62,17 @@ impl Store {
     #[inline]
     pub(crate) fn retype<T: ObjectType + ?Sized>(&self, object: Obj<Object>) -> Option<Obj<T>> {
         let slot = self.slot_at(object.index())?;
-        let fits = slot.chunk().links().is_some_and(|links| T::includes(links.class));
-        // SAFETY: an object that is alive or buried has its chunk's class, and by rule 3 any other handle stays dead.
-        (fits || !slot.is_used() || !slot.matches(object)).then(|| unsafe { object.assume() })
+        let fits = match self.ended.class_of(object) {
+            Some(class) => T::includes(class),
+            None => {
+                slot.chunk().links().is_some_and(|links| T::includes(links.class))
+                    || !slot.is_used()
+                    || !slot.matches(object)
+            }
+        };
+        // SAFETY: an object that is alive or buried has its chunk's class, one that may return has the class on record,
+        // and by rule 3 any other handle stays dead.
+        fits.then(|| unsafe { object.assume() })
     }
 
     /// Like [`Slot::call_hooks`], for an object that may be dead.

@@ -51,7 +51,7 @@ pub(super) struct Pending {
     changed: AHashMap<Obj<Object>, (Former, Vec<Obj<Object>>)>,
     /// Those templates, and the instances that can catch up now, oldest first.
     queue: VecDeque<Obj<Object>>,
-    pub behind: AHashMap<Obj<Object>, Former>,
+    pub behind: crate::realm::Tracked<Obj<Object>, Former>,
     pub exempt: Exempt,
     /// Class default objects and their parts that were built while a change was being passed on, and may have it already.
     pub latecomers: AHashSet<Obj<Object>>,

@@ -10,7 +10,9 @@ use crate::change::{self, Extent, Link, Pin, Reversible};
 use crate::class::Class;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Hints, ObjectFlags, Package, Slot, Status, Tombstone, with_heap};
+use crate::realm::{
+    Heap, Hints, ObjectFlags, Package, Slot, Stage, Status, Tombstone, Tracked, Trash, Turn, on_restore, with_heap,
+};
 
 /// The counterpart of a part that the instance has removed. It is never alive, and unlike an empty handle it stands for something.
 fn removed() -> Obj<Object> {
@@ -18,17 +20,70 @@ fn removed() -> Obj<Object> {
 }
 
 type Counterparts = IndexMap<Obj<Object>, Obj<Object>, RandomState>;
-type ByObject<T> = AHashMap<Obj<Object>, T>;
+type ByObject<T> = Tracked<Obj<Object>, T>;
+type Instances = IndexSet<Obj<Object>, RandomState>;
 
 #[derive(Default)]
 pub(super) struct Lineage {
     links: ByObject<Link>,
-    instances: ByObject<IndexSet<Obj<Object>, RandomState>>,
+    /// These can be long, so checkpoints keep each change and no copy.
+    instances: AHashMap<Obj<Object>, Instances>,
     /// For each whole, its own part for each of its template's. One that is dead says that the instance has removed it.
     counterparts: ByObject<Counterparts>,
     pins: ByObject<BTreeMap<usize, Pin>>,
     /// The parts whose counterpart the template has lost. They wait for an undo, for as long as that exists.
     pub withheld: ByObject<Tombstone>,
+}
+
+/// Has a restore call `undo` with the list of a template's instances.
+fn on_restore_of(template: Obj<Object>, mut undo: impl FnMut(&mut Instances) + Send + 'static) {
+    on_restore(Stage::After, || {
+        move |heap: &Heap| {
+            with_lineage(heap, |lineage| {
+                undo(lineage.instances.entry(template).or_default());
+                lineage.instances[&template].is_empty().then(|| lineage.instances.remove(&template));
+            });
+        }
+    });
+}
+
+impl Lineage {
+    fn list(&mut self, template: Obj<Object>, object: Obj<Object>) {
+        if self.instances.entry(template).or_default().insert(object) {
+            on_restore_of(template, |instances| _ = instances.pop());
+        }
+    }
+
+    fn unlist(&mut self, template: Obj<Object>, object: Obj<Object>) {
+        if let Some((position, _)) = self.instances.get_mut(&template).and_then(|all| all.swap_remove_full(&object)) {
+            on_restore_of(template, move |instances| {
+                let (last, _) = instances.insert_full(object);
+                instances.swap_indices(position, last);
+            });
+        }
+    }
+
+    fn unlist_all(&mut self, template: Obj<Object>) -> impl Iterator<Item = Obj<Object>> + use<> {
+        let mut all = self.instances.remove(&template).unwrap_or_default();
+        let listed = Vec::from_iter(all.iter().copied());
+        (!all.is_empty()).then(|| on_restore_of(template, move |instances| std::mem::swap(instances, &mut all)));
+        listed.into_iter()
+    }
+}
+
+/// Passes a turn of the realm's checkpoints on to the engine's tables.
+pub(crate) fn turn(heap: &Heap, turn: Turn, trash: &mut Trash) {
+    let behind = super::follow::with_pending(heap, |pending| pending.behind.turn(turn, trash));
+    trash.add(behind);
+    with_lineage(heap, |lineage| {
+        lineage.links.turn(turn, trash);
+        lineage.counterparts.turn(turn, trash);
+        lineage.pins.turn(turn, trash);
+        for (part, former) in lineage.withheld.turn(turn, trash) {
+            trash.add(former);
+            lineage.withheld.restore(&part, || heap.claim_burial(part));
+        }
+    });
 }
 
 /// `f` must run no users' code.
@@ -138,7 +193,7 @@ pub(super) fn set_link(heap: &Heap, slot: Slot<'_>, link: Option<Link>) {
     }
     with_lineage(heap, |lineage| {
         if let Some(old) = lineage.links.remove(&object) {
-            lineage.instances.get_mut(&old.template).map(|instances| instances.swap_remove(&object));
+            lineage.unlist(old.template, object);
             let parts =
                 lineage.counterparts.get_mut(&old.whole).filter(|parts| parts.get(&old.template) == Some(&object));
             parts.map(|parts| parts.swap_remove(&old.template));
@@ -147,7 +202,7 @@ pub(super) fn set_link(heap: &Heap, slot: Slot<'_>, link: Option<Link>) {
         lineage.links.insert(object, link);
         if let Some(template) = heap.find_even_buried(link.template) {
             template.set_hint(Hints::EXTRAS | Hints::ARMED, true);
-            lineage.instances.entry(link.template).or_default().insert(object);
+            lineage.list(link.template, object);
         }
         if let Some(whole) = heap.find_even_buried(link.whole).filter(|&whole| whole != slot) {
             whole.set_hint(Hints::EXTRAS, true);
@@ -209,10 +264,10 @@ pub(super) fn forget(heap: &Heap, slot: Slot<'_>) {
     let object = slot.handle();
     let ended = with_lineage(heap, |lineage| {
         if let Some(link) = lineage.links.remove(&object) {
-            lineage.instances.get_mut(&link.template).map(|instances| instances.swap_remove(&object));
+            lineage.unlist(link.template, object);
         }
         lineage.pins.remove(&object);
-        let instances = lineage.instances.remove(&object).into_iter().flatten();
+        let instances = lineage.unlist_all(object);
         let parts = lineage.counterparts.remove(&object).into_iter().flat_map(IndexMap::into_values);
         Vec::from_iter(instances.chain(parts).chain([object]).filter_map(|part| lineage.withheld.remove(&part)))
     });

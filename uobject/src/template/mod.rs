@@ -36,6 +36,7 @@ pub use defaults::{default_object, try_default_object};
 pub use duplicate::{duplicate_object, duplicate_objects};
 pub(crate) use follow::{also_follow, check_followers, hold, install};
 pub use instancing::InstancingGraph;
+pub(crate) use lineage::turn;
 pub(crate) use overrides::{apply, has_overrides, overridden, record_overrides, revert};
 use package::resolve_outer;
 pub use package::{create_package, transient_package};

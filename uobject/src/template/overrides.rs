@@ -256,7 +256,7 @@ impl Pair<'_> {
                 relink(heap, own, Some(Link { template: copy, whole: self.instance }))?;
                 let mut mark = CopiedMark(own, true);
                 mark.exchange();
-                change::record(|| mark);
+                change::record_in_step(|| mark);
             }
             for (_, copy) in copies.pairs() {
                 let (mut writer, mut cache) = (heap.write(copy)?, ContentsCache::default());

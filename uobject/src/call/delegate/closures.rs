@@ -53,6 +53,12 @@ impl<A> Closures<A> {
         self.0.as_ref().and_then(|all| all.by_number.get(&number)).expect("it has just been added")
     }
 
+    /// None, but for a checkpoint.
+    pub fn copy(&self) -> Self {
+        let copy = |all: &Subscribed<A>| Box::new(Subscribed { by_number: all.by_number.clone(), ..*all });
+        Self(self.0.as_deref().filter(|_| crate::reflect::is_copying_exactly()).map(copy))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
@@ -73,6 +79,6 @@ impl<A> Closures<A> {
     pub fn remove(&mut self, Subscription(number): Subscription) -> bool {
         let removed = self.0.as_mut().and_then(|all| all.by_number.remove(&number));
         self.0.take_if(|all| all.by_number.is_empty());
-        removed.inspect(|closure| closure.removal.announce()).is_some()
+        removed.inspect(|closure| closure.removal.announce_revocably()).is_some()
     }
 }

@@ -17,6 +17,7 @@ use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::realm::OnExit;
+use crate::realm::{Stage, on_restore};
 use crate::reflect::layout::{Typed, boxed_clone};
 use crate::reflect::{Field, Kind, Reflect, Sequence, Tracer, Type, Value};
 use bindings::{Binding, Bindings};
@@ -61,6 +62,16 @@ impl Clone for Removal {
 impl Removal {
     fn announce(&self) {
         self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// For a closure, which a checkpoint shares.
+    fn announce_revocably(&self) {
+        if !self.0.swap(true, Ordering::Relaxed) {
+            on_restore(Stage::After, || {
+                let flag = self.0.clone();
+                move |_: &_| flag.store(false, Ordering::Relaxed)
+            });
+        }
     }
 
     fn is_announced(&self) -> bool {
@@ -122,7 +133,7 @@ impl<A: Reflect> Delegate<A> {
     /// Removes all listeners, also from broadcasts under way.
     pub fn clear(&mut self) {
         self.bindings.iter().for_each(|binding| binding.removal.announce());
-        self.closures.iter().for_each(|closure| closure.removal.announce());
+        self.closures.iter().for_each(|closure| closure.removal.announce_revocably());
         *self = Self::default();
     }
 
@@ -146,13 +157,13 @@ impl<A: Reflect> Delegate<A> {
         let snapshot = |binding: &Binding| (binding.object, binding.function, Arc::clone(&binding.removal.0));
         let functions: Vec<_> = self.bindings.iter().map(snapshot).collect();
         let closures: Vec<_> = self.closures.iter().cloned().collect();
-        crate::change::defer_revocably(move || {
-            for (object, function, is_removed) in functions {
+        crate::change::defer_revocably(std::ptr::from_ref(self).addr(), move || {
+            for (object, function, is_removed) in &functions {
                 if let Some(object) = object.upgrade().filter(|_| !is_removed.load(Ordering::Relaxed)) {
-                    deliver(object, function, &payload);
+                    deliver(object, *function, &payload);
                 }
             }
-            for closure in closures {
+            for closure in &closures {
                 if !closure.is_orphaned() {
                     (closure.listen)(&payload);
                 }
@@ -211,7 +222,7 @@ impl<A> Default for Delegate<A> {
 
 impl<A> Clone for Delegate<A> {
     fn clone(&self) -> Self {
-        Self { bindings: self.bindings.clone(), closures: Closures::NONE }
+        Self { bindings: self.bindings.clone(), closures: self.closures.copy() }
     }
 
     fn clone_from(&mut self, source: &Self) {

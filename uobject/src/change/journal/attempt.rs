@@ -1,18 +1,20 @@
 //! Work in several calls that takes effect as a whole or not at all, such as a load.
 
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 
 use super::log::Log;
 use super::step::Step;
-use super::{Scope, scoped, supersede, with_scopes};
+use super::{Journal, Scope, scoped, supersede, with_scopes};
 use crate::change::news::{self, News};
 use crate::class::ChangeCause;
-use crate::realm::{Realm, ignoring_panic, with_heap};
+use crate::realm::{Realm, ignoring_panic, with_heap, with_local};
 
 /// Undoes all that it has run when it is dropped, unless it has been committed. No transaction records that work.
 pub(crate) struct Attempt {
     realm: Realm,
     scope: Option<Scope>,
+    /// Keeps checkpoints off, which would hold half of its work.
+    _under_way: Arc<()>,
 }
 
 impl Attempt {
@@ -20,7 +22,8 @@ impl Attempt {
     pub fn new(cause: ChangeCause, label: &str) -> Attempt {
         let mut log = Log::new(Weak::new(), label, label.into());
         log.push_level(true);
-        Attempt { realm: Realm::current(), scope: Some(Scope::new(cause, false, Some(log))) }
+        let _under_way = with_local(|journal: &Journal| journal.attempts.clone());
+        Attempt { realm: Realm::current(), scope: Some(Scope::new(cause, false, Some(log))), _under_way }
     }
 
     /// Call inside its realm.

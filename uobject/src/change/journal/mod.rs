@@ -17,6 +17,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use ahash::AHashMap;
+use parking_lot::Mutex;
 
 use self::entry::Entry;
 use self::log::Log;
@@ -24,14 +25,15 @@ use super::news::{self, News};
 use super::rename::Place;
 use super::{Extent, Link};
 use crate::class::ChangeCause;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::realm::{Gate, Heap, Hints, ObjectFlags, OnExit, Slot, Status, Tombstone, with_heap};
+use crate::realm::{Gate, Heap, Hints, ObjectFlags, OnExit, Slot, Stage, Status, Tombstone, on_restore, with_heap};
 use crate::reflect::Edit;
 pub(crate) use attempt::Attempt;
 pub(crate) use entry::Direction;
 pub use entry::Reversible;
-pub(crate) use queued::defer_revocably;
+pub(super) use queued::cancel_broadcasts;
+pub(crate) use queued::{Broadcasts, defer_revocably};
 pub use step::Step;
 pub(crate) use transaction::Owner;
 
@@ -47,6 +49,8 @@ struct Scope {
 struct Journal {
     scopes: RefCell<Vec<Scope>>,
     clock: Cell<u64>,
+    /// Each attempt that is under way has a clone.
+    attempts: Arc<()>,
     /// When a reload or config last replaced a member, which outdates what earlier steps have of it.
     superseded: Moments,
     /// When a member last gave its template its value, so that to follow that would undo nothing.
@@ -163,14 +167,53 @@ fn wants(heap: &Heap, slot: Slot<'_>) -> bool {
 
 /// Lets state that the library does not hold take part in undo and rollback.
 ///
-/// Call it as you change that state. `before` is asked only if a transaction or a load is recording.
+/// Call it as you change that state. `before` is asked only if a transaction or a load is recording, or the realm has a
+/// [`Checkpoint`](crate::Checkpoint).
 pub fn record<R: Reversible>(before: impl FnOnce() -> R) {
+    with_heap(|heap| {
+        if is_recording(heap) || heap.gate_has(Gate::REWINDABLE) {
+            let shared = Shared(Arc::new(Mutex::new(before())));
+            shared.note_exchange();
+            record_in_step(|| shared);
+        }
+    });
+}
+
+/// The same for state that checkpoints keep in their own way.
+pub(crate) fn record_in_step<R: Reversible>(before: impl FnOnce() -> R) {
     with_heap(|heap| _ = is_recording(heap).then(|| add(heap, Entry::Other(Box::new(before())))));
+}
+
+/// A step and the checkpoints have the same one. A restore takes back each exchange by another.
+struct Shared<R>(Arc<Mutex<R>>);
+
+impl<R: Reversible> Shared<R> {
+    fn note_exchange(&self) {
+        on_restore(Stage::Before, || {
+            let other = self.0.clone();
+            move |_: &Heap| other.lock().exchange()
+        });
+    }
+}
+
+impl<R: Reversible> Reversible for Shared<R> {
+    fn exchange(&mut self) {
+        self.note_exchange();
+        self.0.lock().exchange();
+    }
+
+    fn handles(&self, found: &mut dyn FnMut(Obj<Object>)) {
+        self.0.lock().handles(found);
+    }
+
+    fn is_moot(&self) -> bool {
+        self.0.lock().is_moot()
+    }
 }
 
 pub(crate) fn record_for<R: Reversible>(heap: &Heap, slot: Slot<'_>, before: impl FnOnce() -> R) {
     if wants(heap, slot) {
-        record(before);
+        record_in_step(before);
     }
 }
 
@@ -256,9 +299,18 @@ fn moments(heap: &Heap, object: Obj<Object>, member: usize) -> [Option<u64>; 2] 
     })
 }
 
-pub(super) fn forget(heap: &Heap, slot: Slot<'_>) {
+/// An error while any work is open that could still be rolled back.
+pub(super) fn check_closed(heap: &Heap) -> Result<()> {
+    transaction::check_idle()?;
+    match heap.gate_has(Gate::RECORDING) || heap.local(|journal: &Journal| Arc::strong_count(&journal.attempts) > 1) {
+        true => Err(error!(NotAllowed, "a load or a reload is under way; finish or cancel it first")),
+        false => Ok(()),
+    }
+}
+
+pub(super) fn forget(heap: &Heap, object: Obj<Object>) {
     heap.local(|journal: &Journal| {
-        [&journal.superseded, &journal.handed_up].map(|moments| moments.borrow_mut().remove(&slot.handle()))
+        [&journal.superseded, &journal.handed_up].map(|moments| moments.borrow_mut().remove(&object))
     });
 }
 

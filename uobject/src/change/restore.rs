@@ -1,0 +1,152 @@
+//! The journal's part in checkpoints: when one can be had, and who hears of a restore.
+
+use ahash::{AHashMap, RandomState};
+use indexmap::IndexSet;
+
+use super::observers::Observers;
+use super::{Event, Events, attachments, journal};
+use crate::class::{Change, ChangeCause};
+use crate::error::{Result, error};
+use crate::handle::{Obj, Object};
+use crate::realm::{Heap, Identity, Image, Slot, Status, Trash, Turn};
+
+/// An error unless the realm is whole just now.
+pub(crate) fn check_at_rest(heap: &Heap) -> Result<()> {
+    journal::check_closed(heap)?;
+    if heap.nesting.get() > 0 || heap.is_ending() {
+        return Err(error!(NotAllowed, "a constructor, hook, listener or destructor is running; put this off"));
+    }
+    heap.check_no_writers()
+}
+
+/// Notes that a file has been read or written, which no restore takes back.
+pub(super) fn note_filed(root: Obj<Object>) {
+    crate::realm::on_restore(crate::realm::Stage::After, || {
+        move |heap: &Heap| heap.local(|Filed(roots): &Filed| roots.borrow_mut().push(root))
+    });
+}
+
+/// The packages whose files are newer than the checkpoint that is being restored.
+#[derive(Default)]
+struct Filed(std::cell::RefCell<Vec<Obj<Object>>>);
+
+/// How things stood just before a restore.
+pub(crate) struct Restoring {
+    /// By the index of the slot.
+    reshaped: Vec<(u32, Option<Identity>)>,
+    /// Those that someone observes, with their values if it matters which differ.
+    written: Vec<(Obj<Object>, Option<Image>)>,
+    attachments: attachments::Replaced,
+}
+
+impl Restoring {
+    /// Does all that runs users' code beforehand. Call inside `while_ending`.
+    pub fn begin(heap: &Heap, position: usize) -> Restoring {
+        let wants_changes = |slot: Slot<'_>| Observers::is_wanted(heap, slot.class(), Events::CHANGED);
+        let is_heard = heap.classes.iter().any(|storage| {
+            storage.is_observed.get() || Observers::is_wanted(heap, storage.links.class, Events::CHANGED)
+        });
+        let written = || {
+            let all = is_heard.then(|| heap.written_since(position)).into_iter().flatten();
+            IndexSet::<_, RandomState>::from_iter(all).into_iter().filter_map(|object| heap.find(object))
+        };
+        for slot in written().filter(|&slot| heap.classes.of(slot).is_observed.get()) {
+            heap.catch(|| drop(Observers::about_to_change(heap, slot.handle())));
+        }
+        heap.prepare_restore(position);
+        let image = |slot| wants_changes(slot).then(|| heap.uncounted_image(slot, None)).flatten();
+        let written = written().map(|slot| (slot.handle(), image(slot))).collect();
+        let reshaped = heap.reshaped_since(position).into_iter().map(|(slot, _)| (slot.index(), Identity::of(slot)));
+        Restoring { reshaped: reshaped.collect(), written, attachments: Default::default() }
+    }
+
+    /// Passes a turn on to this module's tables.
+    pub fn turn(this: Option<&mut Restoring>, heap: &Heap, turn: Turn, trash: &mut Trash) {
+        let replaced = attachments::turn(heap, turn, trash);
+        this.into_iter().zip([replaced]).for_each(|(this, replaced)| this.attachments = replaced);
+    }
+
+    /// Mends what follows from the slots. Call once the collector is restored too.
+    pub fn settle(&mut self, heap: &Heap) {
+        for &(index, before) in &self.reshaped {
+            let slot = heap.slot(index);
+            heap.rehash(slot);
+            if slot.is_alive() {
+                heap.absent.forget(slot.handle());
+            }
+            // It has been retained since, from outside any object.
+            if slot.is_alive() && slot.record().count.get() > 0 && !slot.chunk().roots.get(index) {
+                heap.barrier.note_root(slot);
+            }
+            before
+                .filter(|before| !slot.is_used() || !slot.matches(before.object))
+                .inspect(|gone| journal::forget(heap, gone.object));
+        }
+        attachments::keep_lasting(heap, &self.attachments);
+        for root in heap.local(|Filed(roots): &Filed| roots.take()) {
+            heap.find(root).inspect(|root| root.set_status(Status::CLEAN, false));
+            note_filed(root);
+        }
+    }
+
+    /// Tells attachments, cursors and listeners. Call inside `while_ending`.
+    pub fn tell(self, heap: &Heap) {
+        let (mut events, mut lives, mut buried) = (Vec::new(), AHashMap::new(), Vec::new());
+        for &(index, before) in &self.reshaped {
+            let (slot, is_same) = (heap.slot(index), |one: Identity, other: Identity| one.object == other.object);
+            buried.extend(slot.is_buried().then(|| slot.handle()));
+            match (before, Identity::of(slot)) {
+                (Some(before), Some(after)) if is_same(before, after) => {
+                    let (object, old_outer, old_name) = (before.object, before.outer, before.name);
+                    let has_moved = after.outer != old_outer || !after.name.is_spelled_like(old_name);
+                    events.extend(has_moved.then_some((
+                        1,
+                        after.class,
+                        Event::Renamed { object, old_outer, old_name },
+                    )));
+                    if after.flags != before.flags {
+                        Observers::note_write(heap, after.class, object);
+                    }
+                }
+                (before, after) => {
+                    for Identity { object, class, name, .. } in before.into_iter() {
+                        events.push((0, class, Event::Destroyed { object, class, name }));
+                        lives.insert(object, true);
+                    }
+                    for Identity { object, class, .. } in after.into_iter() {
+                        events.push((2, class, Event::Created { object, source: None }));
+                        lives.insert(object, false);
+                    }
+                }
+            }
+        }
+        for (object, before) in self.written {
+            if let Some(slot) = heap.find(object) {
+                let class = slot.class();
+                Observers::note_write(heap, class, object);
+                let changes = before.iter().flat_map(|before| differences(heap, slot, before));
+                let change =
+                    |property| Change { object, property: &class.properties()[property], cause: ChangeCause::Restore };
+                events.extend(changes.map(|property| (3, class, Event::Changed(change(property)))));
+            }
+            before.into_iter().for_each(|image| heap.drop_uncounted(image));
+        }
+        // A name is given up before another object has it.
+        events.sort_by_key(|&(order, ..)| order);
+        buried.into_iter().for_each(|object| heap.discard_if_abandoned(object));
+        let changed_lives = events.iter().map(|(.., event)| event.object()).filter(|object| lives.contains_key(object));
+        attachments::tell_of_restore(heap, self.attachments, changed_lives.map(|object| (object, lives[&object])));
+        events.iter().for_each(|(_, class, event)| heap.catch(|| Observers::notify(heap, class, event)));
+    }
+}
+
+fn differences(heap: &Heap, slot: Slot<'_>, before: &Image) -> Vec<usize> {
+    let mut found = Vec::new();
+    heap.catch(|| {
+        slot.peek(|now| {
+            let pairs = now.children().zip(before.properties()).enumerate();
+            found.extend(pairs.filter(|(_, (now, before))| !now.same(*before)).map(|(position, _)| position));
+        });
+    });
+    found
+}

@@ -1,0 +1,42 @@
+//! The frame loop's part of a checkpoint.
+
+use super::director::Clock;
+use super::scenes::Staging;
+use super::state::with_state;
+use super::timers::TimerClock;
+use crate::realm::{Trash, Turn};
+
+/// What is copied whole. The tree and the schedules keep their own past.
+pub(crate) struct Moment {
+    clock: Clock,
+    timers: TimerClock,
+    staging: Staging,
+}
+
+impl Moment {
+    /// Finishes what a panic has cut off. It runs users' code.
+    pub fn settle() {
+        with_state(|state| state.settle());
+    }
+
+    pub fn now() -> Moment {
+        with_state(|state| Moment {
+            clock: state.playback.clock(),
+            timers: state.schedules.borrow().timers.clock(),
+            staging: state.scenes.borrow().staging(),
+        })
+    }
+
+    /// `self` is the moment of the checkpoint that `turn` is about.
+    pub fn turn(&self, turn: Turn, trash: &mut Trash) {
+        with_state(|state| {
+            state.tree.borrow_mut().0.turn(turn, trash);
+            state.schedules.borrow_mut().turn(turn, trash);
+            if let Turn::Restore(_) = turn {
+                state.playback.set_clock(self.clock);
+                state.schedules.borrow_mut().timers.set_clock(self.timers.clone());
+                trash.add([state.scenes.replace(self.staging.scenes())]);
+            }
+        });
+    }
+}

@@ -1,0 +1,176 @@
+//! Taking, restoring and forgetting the slots' part of a checkpoint. Nobody hears of it here.
+
+use super::layers::Layer;
+use super::{Layout, Stage, Trash, Turn};
+use crate::class::Class;
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+use crate::realm::{Gate, Heap, Hints, ObjectFlags, Slot, Status, Writer};
+use crate::store::{Image, Shape};
+
+/// What observers can know of a live object, besides its value.
+#[derive(Clone, Copy)]
+pub(crate) struct Identity {
+    pub object: Obj<Object>,
+    pub class: &'static Class,
+    pub outer: Option<Obj<Object>>,
+    pub name: Name,
+    pub flags: ObjectFlags,
+}
+
+impl Identity {
+    /// Also for an object that a collection has condemned, since nobody has been told of that yet.
+    pub fn of(slot: Slot<'_>) -> Option<Identity> {
+        (!slot.is_dead()).then(|| Identity {
+            object: slot.handle(),
+            class: slot.class(),
+            outer: slot.outer().map(Slot::handle),
+            name: slot.name(),
+            flags: slot.flags(),
+        })
+    }
+}
+
+impl Heap {
+    /// The slots that are not as they were at a checkpoint, each once, with the object that it had then.
+    pub fn reshaped_since(&self, position: usize) -> Vec<(Slot<'_>, Option<Obj<Object>>)> {
+        let mut all = Layer::default();
+        for (&index, shape) in self.past.shapes.borrow().0.range(position..).flatten() {
+            all.entry(index).or_insert(shape.object());
+        }
+        all.into_iter().map(|(index, object)| (self.slot(index), object)).collect()
+    }
+
+    /// The objects that have been written to since a checkpoint. One may be listed several times.
+    pub fn written_since(&self, position: usize) -> Vec<Obj<Object>> {
+        self.past.images.borrow().0.range(position..).flat_map(|layer| layer.keys().copied()).collect()
+    }
+
+    /// Does all that runs users' code before a restore. Call inside `while_ending`.
+    pub fn prepare_restore(&self, position: usize) {
+        let mut done = Trash::default();
+        self.undo(Stage::Before, position, &mut done);
+        done.empty(self);
+        let is_new = |(slot, former): &(Slot<'_>, _)| slot.is_used() && Some(slot.handle()) != *former;
+        let made = Vec::from_iter(self.reshaped_since(position).into_iter().filter(is_new));
+        made.into_iter().rev().filter(|(slot, _)| slot.is_used()).for_each(|(slot, _)| self.begin_destroy(slot));
+        self.end_queued();
+        if self.gate_has(Gate::CONDEMNING) {
+            // These may have lost their places in the name hash to namesakes.
+            let chunks = (0..self.chunk_count()).filter_map(|position| self.chunk_at(position));
+            for chunk in chunks.filter(|chunk| self.awaits_verdict(chunk.slot(0))) {
+                let (used, marks) = (chunk.used(), chunk.marks.words());
+                let condemned = chunk.slots_in(std::array::from_fn(|word| used[word] & !marks[word]));
+                condemned.filter(|slot| slot.is(Status::HASHED)).for_each(Slot::will_reshape);
+            }
+        }
+    }
+
+    fn undo(&self, stage: Stage, position: usize, trash: &mut Trash) {
+        let layers = Vec::from_iter(
+            self.past.undos[stage as usize].borrow_mut().0.range_mut(position..).rev().map(std::mem::take),
+        );
+        for mut undo in layers.into_iter().flat_map(|layer| layer.into_values().rev()) {
+            self.catch(|| undo(self));
+            trash.add([undo]);
+        }
+    }
+
+    /// Passes a turn on to the slots and their values, and then, through `tables`, to all else. It runs no users' code,
+    /// and gives the images that are to be [let go](Self::let_go_of_images). A restore leaves no collection running.
+    pub fn turn(&self, turn: Turn, trash: &mut Trash, tables: impl FnOnce(&mut Trash)) -> Vec<Image> {
+        let past = &self.past;
+        self.set_gate(Gate::REWINDABLE, false);
+        let shapes = past.shapes.borrow_mut().turn(turn);
+        let (images, remains) = (past.images.borrow_mut().turn(turn), past.remains.borrow_mut().turn(turn));
+        let (mut remains, mut spare) = (Layer::from_iter(remains.into_iter().flatten()), Vec::new());
+        match turn {
+            Turn::Take => past.layouts.borrow_mut().push_back(Layout::of(self)),
+            Turn::Restore(position) => {
+                self.set_gate(Gate::MARKING | Gate::CONDEMNING, false);
+                past.layouts.borrow_mut().truncate(position + 1);
+                // The oldest comes last, and so stays.
+                self.restore_slots(position, shapes.into_iter().flatten().collect(), &mut remains, &mut spare);
+            }
+            Turn::Forget(position) => _ = past.layouts.borrow_mut().remove(position),
+        }
+        spare.reserve(images.iter().map(Layer::len).sum());
+        for (object, mut image) in images.into_iter().flatten() {
+            let is_there = |slot: &Slot<'_>| slot.matches(object) && slot.has_value();
+            if let (Turn::Restore(_), Some(slot)) = (turn, self.slot_at(object.index()).filter(is_there)) {
+                self.shift_counts(&image, 1);
+                image.swap_with(slot);
+                self.shift_counts(&image, -1);
+                slot.set_hint(Hints::ARMED, true);
+            }
+            spare.push(image);
+        }
+        if let Turn::Forget(position @ 1..) = turn {
+            self.take_needless(position - 1, &mut remains, &mut spare);
+        }
+        for (object, value) in remains {
+            self.ended.remove(object);
+            spare.extend(value);
+        }
+        self.burials.turn(turn, trash);
+        tables(trash);
+        if let Turn::Restore(position) = turn {
+            past.layouts.borrow()[position].restore_lists(self, trash);
+            self.undo(Stage::After, position, trash);
+        }
+        past.undos.iter().for_each(|undos| trash.add(undos.borrow_mut().turn(turn)));
+        match past.layouts.borrow().is_empty() {
+            true => spare.extend(past.spare.take().into_iter().flatten()),
+            false => self.set_gate(Gate::REWINDABLE, true),
+        }
+        spare
+    }
+
+    /// Takes out of two layers that have just been joined what they have of objects that the earlier one saw made.
+    fn take_needless(&self, position: usize, remains: &mut Layer<Obj<Object>, Option<Image>>, spare: &mut Vec<Image>) {
+        let past = &self.past;
+        let is_new = |object: &Obj<Object>| past.is_born_in(position, *object);
+        let (mut all_remains, mut all_images) = (past.remains.borrow_mut(), past.images.borrow_mut());
+        remains.extend(all_remains.take_joined(position, is_new));
+        spare.extend(all_images.take_joined(position, is_new).into_iter().map(|(_, image)| image));
+    }
+
+    fn restore_slots(
+        &self,
+        position: usize,
+        shapes: Layer<u32, Shape>,
+        remains: &mut Layer<Obj<Object>, Option<Image>>,
+        spare: &mut Vec<Image>,
+    ) {
+        let slots = || shapes.iter().map(|(&index, shape)| (self.slot(index), shape));
+        for (slot, shape) in slots().filter(|(slot, _)| slot.is_used()) {
+            self.names.forget(slot);
+            if shape.object() != Some(slot.handle()) {
+                spare.extend(Image::take_from(slot).inspect(|value| self.shift_counts(value, -1)));
+                slot.free();
+            }
+        }
+        self.past.layouts.borrow()[position].restore_chunks(self);
+        for (slot, shape) in slots() {
+            slot.take_shape(shape);
+            let Some(object) = shape.object() else { continue };
+            if let Some(value) = remains.swap_remove(&object).flatten() {
+                self.shift_counts(&value, 1);
+                value.put_into(slot);
+            }
+            slot.set_hint(Hints::ARMED, true);
+            slot.set_status(Status::HASHED, false);
+        }
+        // A failed recycling leaves no value to keep. The image has the properties.
+        for (slot, _) in slots().filter(|(slot, _)| slot.is_used() && !slot.has_value() && !slot.is(Status::KILLED)) {
+            drop(Writer::construct(self, slot, std::panic::Location::caller()));
+        }
+    }
+
+    /// Enters the objects that a restore has changed into the name hash. Call once the collector is restored.
+    pub fn rehash(&self, slot: Slot<'_>) {
+        if slot.is_alive() || (slot.is_buried() && slot.outer().is_some()) {
+            self.names.hash(slot);
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! A value, or a copy of its properties, outside any slot.
+
+use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
+use std::any::Any;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ptr::NonNull;
+
+use super::slot::{EMPTY, Hints, READERS_FULL, Slot, WRITER};
+use crate::class::{CopyStep, Links};
+use crate::reflect::{Kind, Tracer, Type, Value};
+
+/// Memory that is laid out as a value of a class. A copy has only the properties, so no `Drop` of the class sees it.
+pub(crate) struct Image {
+    links: &'static Links,
+    memory: NonNull<u8>,
+    /// How many steps of the class's plan for copying have been filled in, or [`WHOLE`]. Outside this file, all have.
+    filled: usize,
+}
+
+/// The value itself was moved here.
+const WHOLE: usize = usize::MAX;
+
+// SAFETY: it owns its memory, and the values of classes are `Send`.
+unsafe impl Send for Image {}
+
+fn layout_of(links: &Links) -> Layout {
+    let value = links.class.memory.layout;
+    Layout::from_size_align(value.size().max(1), value.align()).expect("it is that of a type, or of one aligned byte")
+}
+
+/// Whether an assignment leaves nothing of the former value but its capacity.
+fn is_overwritten_whole(ty: &Type) -> bool {
+    ty.is_plain()
+        || match ty.kind() {
+            Kind::Option(item) | Kind::List(item) => item.is_plain() || matches!(item.kind(), Kind::Text),
+            kind => matches!(kind, Kind::Text | Kind::Path),
+        }
+}
+
+/// Moves a clone of the `ty` at `from` to `to`, and drops what is there if `is_occupied`.
+///
+/// # Safety
+/// Both must have room for a `ty`, and `from` must hold one that nothing writes to. Nothing else may reach `to`.
+unsafe fn clone_to(ty: &Type, from: *mut u8, to: *mut u8, is_occupied: bool) {
+    // SAFETY: the caller vouches for it.
+    let mut clone = unsafe { &*ty.as_value(from) }.raw_clone();
+    assert!(<dyn Any>::type_id(&*clone) == ty.id(), "a clone is of the type of its original");
+    // SAFETY: the box holds a `ty`, and a value may move. If `to` held none, neither does the box now.
+    unsafe {
+        if is_occupied {
+            swap_bytes(std::ptr::from_mut(&mut *clone).cast(), to, ty.size());
+        } else {
+            let raw = Box::into_raw(clone);
+            to.copy_from_nonoverlapping(raw.cast(), ty.size());
+            drop(Box::from_raw(raw as *mut ManuallyDrop<dyn Value>));
+        }
+    }
+}
+
+/// # Safety
+/// As for `swap_nonoverlapping`. The bytes need not be initialized.
+unsafe fn swap_bytes(one: *mut u8, other: *mut u8, length: usize) {
+    // SAFETY: the caller vouches for it.
+    unsafe { std::ptr::swap_nonoverlapping(one.cast::<MaybeUninit<u8>>(), other.cast(), length) }
+}
+
+impl Image {
+    fn empty(links: &'static Links) -> Image {
+        let layout = layout_of(links);
+        // SAFETY: the size is not 0.
+        let memory = NonNull::new(unsafe { alloc(layout) }).unwrap_or_else(|| handle_alloc_error(layout));
+        Image { links, memory, filled: 0 }
+    }
+
+    /// A copy of the properties, unless the value is missing or mutably borrowed. It takes over the memory of
+    /// `spare`, if that is a copy of the same class.
+    pub fn of(slot: Slot<'_>, spare: Option<Image>) -> Option<Image> {
+        slot.claimed(1, WRITER | READERS_FULL, |from| {
+            let links = slot.links();
+            let spare = spare.filter(|spare| std::ptr::eq(spare.links, links) && !spare.is_whole());
+            let mut image = spare.unwrap_or_else(|| Image::empty(links));
+            let to = image.memory.as_ptr();
+            for (position, step) in links.copy_all.steps().iter().enumerate() {
+                let is_occupied = position < image.filled;
+                // SAFETY: both are laid out as the class, whose steps cover only whole properties, and bytes only of
+                // `Copy` ones. The claim keeps writers off the one, and the other is ours.
+                unsafe {
+                    match *step {
+                        CopyStep::Bytes { offset, length } => {
+                            to.add(offset).copy_from_nonoverlapping(from.add(offset), length)
+                        }
+                        CopyStep::Assign { offset, ty } if is_occupied && is_overwritten_whole(ty) => {
+                            (*ty.as_value(to.add(offset))).raw_assign(&*ty.as_value(from.add(offset)));
+                        }
+                        CopyStep::Assign { offset, ty } => clone_to(ty, from.add(offset), to.add(offset), is_occupied),
+                    }
+                }
+                image.filled = image.filled.max(position + 1);
+            }
+            image
+        })
+    }
+
+    /// Moves the value out of a slot, unless it has none or is borrowed.
+    pub fn take_from(slot: Slot<'_>) -> Option<Image> {
+        slot.chunk().settle();
+        (slot.has_value() && !slot.is_borrowed()).then(|| {
+            let mut image = Image::empty(slot.links());
+            // SAFETY: the slot has a value of that class, which nothing else reaches, and counts as empty from here on.
+            unsafe { image.memory.as_ptr().copy_from_nonoverlapping(slot.address(), slot.class().size()) };
+            slot.add_bits(EMPTY);
+            image.filled = WHOLE;
+            image
+        })
+    }
+
+    fn fits(&self, slot: Slot<'_>) -> bool {
+        slot.chunk().settle();
+        slot.is_used() && std::ptr::eq(slot.links(), self.links) && !slot.is_borrowed()
+    }
+
+    /// Moves a value that was taken from a slot into an empty one of its class.
+    pub fn put_into(mut self, slot: Slot<'_>) {
+        assert!(self.is_whole() && self.fits(slot) && !slot.has_value(), "a value returns to an empty slot");
+        // SAFETY: the slot has room for a value of this class, and this counts as empty from here on.
+        unsafe { slot.address().copy_from_nonoverlapping(self.memory.as_ptr(), slot.class().size()) };
+        self.filled = 0;
+        slot.state().bits.update(|bits| bits & !(EMPTY | Hints::SELFLESS.bits()));
+    }
+
+    /// Exchanges the properties with those of an object of the class that is not borrowed. No code of users' runs.
+    pub fn swap_with(&mut self, slot: Slot<'_>) {
+        assert!(self.fits(slot) && slot.has_value(), "an image is exchanged with a free value of its class");
+        for step in self.links.copy_all.steps() {
+            let (offset, length) = match *step {
+                CopyStep::Bytes { offset, length } => (offset, length),
+                CopyStep::Assign { offset, ty } => (offset, ty.size()),
+            };
+            // SAFETY: both have all properties, a step covers whole ones, and nothing else reaches either.
+            unsafe { swap_bytes(self.memory.as_ptr().add(offset), slot.address().add(offset), length) };
+        }
+        slot.set_hint(Hints::SELFLESS, false);
+    }
+
+    pub fn links(&self) -> &'static Links {
+        self.links
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.filled == WHOLE
+    }
+
+    #[inline]
+    pub fn property(&self, position: usize) -> &dyn Value {
+        let field = &self.links.property_link[position];
+        // SAFETY: it has all properties, and the class vouches for the type and offset of each.
+        unsafe { &*field.ty().as_value(self.memory.as_ptr().add(field.offset)) }
+    }
+
+    pub fn properties(&self) -> impl Iterator<Item = &dyn Value> {
+        (0..self.links.property_link.len()).map(|position| self.property(position))
+    }
+
+    /// Gathers the handles that `tracer` wants.
+    pub fn trace(&self, tracer: &mut Tracer) {
+        let wanted = tracer.wanted;
+        let holders = self.links.property_contents.iter().enumerate().filter(|(_, held)| held.intersects(wanted));
+        holders.for_each(|(position, _)| self.property(position).raw_trace(tracer));
+    }
+}
+
+impl Drop for Image {
+    /// After a panic in users' code the rest is leaked.
+    fn drop(&mut self) {
+        let memory = self.memory.as_ptr();
+        // SAFETY: `filled` says what is there, and the memory was allocated with this layout.
+        unsafe {
+            match self.links.copy_all.steps().get(..self.filled) {
+                None => self.links.class.memory.destruct.into_iter().for_each(|destruct| destruct(memory)),
+                Some(steps) => steps.iter().for_each(|step| {
+                    if let CopyStep::Assign { offset, ty } = *step {
+                        ty.as_value(memory.add(offset)).drop_in_place();
+                    }
+                }),
+            }
+            dealloc(memory, layout_of(self.links));
+        }
+    }
+}
