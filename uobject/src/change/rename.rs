@@ -160,6 +160,9 @@ pub(super) fn relocate(heap: &Heap, slot: Slot<'_>, to: Place) -> Result<()> {
     let is_move = outer != old_outer;
     let old_path =
         (is_move || !to.name.is_spelled_like(from.name)).then(|| softs::path_if_wanted(heap, slot, outer)).flatten();
+    if is_move || to.name != from.name {
+        crate::realm::note_moving(slot, outer);
+    }
     old_outer.inspect(|&old_outer| dirty_around(old_outer, slot));
     slot.will_reshape();
     heap.names.forget(slot);

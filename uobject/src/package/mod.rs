@@ -9,8 +9,10 @@ mod json;
 mod load;
 mod mount;
 mod renames;
+mod repair;
 mod save;
 mod state;
+mod trails;
 mod unknown;
 mod unload;
 mod value;
@@ -19,6 +21,7 @@ pub use document::{Difference, Document, Format, StoredObject, StoredProperty, S
 
 pub use load::{Loaded, Loading, load_package, load_package_in_background, read_package};
 pub use mount::{mount, package_file, unmount};
+pub use repair::{Repair, repair_references};
 pub use save::{overwrite_package, save_package, write_package};
 pub use unknown::UnknownObject;
 pub use unload::unload_package;

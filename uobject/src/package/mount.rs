@@ -2,17 +2,25 @@
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use ahash::AHashMap;
+use parking_lot::Mutex;
+
+use super::Document;
 use crate::error::{Error, Result, error};
 use crate::name::check_package_path;
-use crate::realm::with_local;
+use crate::realm::{Address, with_local};
 
 /// The endings of a package's file in a mounted folder: binary, then JSON.
 const EXTENSIONS: [&str; 2] = ["upkg", "json"];
 
+/// By its path in lower case, the moves out of each package that was found to have no file.
+type Searches = Arc<Mutex<AHashMap<String, Vec<(Address, Address)>>>>;
+
 /// Roots such as `/Game`, with their folders.
 #[derive(Clone, Default)]
-pub(super) struct Mounts(Vec<(String, PathBuf)>);
+pub(super) struct Mounts(Vec<(String, PathBuf)>, Searches);
 
 fn with_mounts<R>(f: impl FnOnce(&mut Mounts) -> R) -> R {
     with_local(|mounts: &RefCell<Mounts>| f(&mut mounts.borrow_mut()))
@@ -41,7 +49,8 @@ pub fn mount(root: &str, folder: impl AsRef<Path>) -> Result<()> {
 /// Undoes [`mount`], and says whether `root` was mounted. What is loaded stays loaded.
 pub fn unmount(root: &str) -> bool {
     let root = root.strip_suffix('/').unwrap_or(root);
-    with_mounts(|Mounts(mounts)| {
+    with_mounts(|Mounts(mounts, searches)| {
+        *searches = Searches::default();
         mounts.iter().position(|(own, _)| own.eq_ignore_ascii_case(root)).map(|index| mounts.remove(index)).is_some()
     })
 }
@@ -69,19 +78,63 @@ impl Mounts {
         paths.find(|path| self.file(path).is_ok_and(|found| found.canonicalize().is_ok_and(|found| found == real)))
     }
 
-    pub fn file(&self, package: &str) -> Result<PathBuf> {
-        // This is what keeps out `..`, drive letters and backslashes.
-        check_package_path(package)?;
+    /// What is left of a package's path after its root, and the folder of that.
+    fn folder_of<'a>(&self, package: &'a str) -> Option<(&'a str, &PathBuf)> {
         let inside = self.0.iter().filter_map(|(root, folder)| {
             let (start, rest) = package.split_at_checked(root.len())?;
             Some((rest.strip_prefix('/').filter(|_| start.eq_ignore_ascii_case(root))?, folder))
         });
-        let Some((rest, root)) = inside.min_by_key(|(rest, _)| rest.len()) else {
+        inside.min_by_key(|(rest, _)| rest.len())
+    }
+
+    /// The path and the file of each package, sorted. Links are not followed.
+    pub fn files(&self) -> Vec<(String, PathBuf)> {
+        let (mut files, mut pending) = (Vec::new(), self.0.clone());
+        while let Some((path, folder)) = pending.pop() {
+            for entry in folder.read_dir().into_iter().flatten().flatten() {
+                let (Ok(kind), Ok(name)) = (entry.file_type(), entry.file_name().into_string()) else { continue };
+                let is_package = |ending: &str| EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(ending));
+                let (list, name) = match name.rsplit_once('.') {
+                    None if kind.is_dir() => (&mut pending, &*name),
+                    Some((name, ending)) if kind.is_file() && is_package(ending) => (&mut files, name),
+                    _ => continue,
+                };
+                list.extend(
+                    Some((format!("{path}/{name}"), entry.path())).filter(|(path, _)| check_package_path(path).is_ok()),
+                );
+            }
+        }
+        files.sort();
+        files.dedup_by(|a, b| a.1 == b.1);
+        files
+    }
+
+    /// Asks every file what it has from a package that has none. That is done once for each such package.
+    pub fn moves_out_of(&self, package: &str) -> Vec<(Address, Address)> {
+        let search = || {
+            let mut moves = Vec::new();
+            for (path, file) in self.folder_of(package).map_or(Vec::new(), |_| self.files()) {
+                let Ok((stored, past)) = Document::read_past(&file) else { continue };
+                let past = past.taken_from(&stored, &path);
+                moves.extend(past.moves(&path).filter(|(from, _)| from.package().name.eq_ignore_ascii_case(package)));
+            }
+            moves
+        };
+        self.1.lock().entry(package.to_ascii_lowercase()).or_insert_with(search).clone()
+    }
+
+    pub fn file(&self, package: &str) -> Result<PathBuf> {
+        // This is what keeps out `..`, drive letters and backslashes.
+        check_package_path(package)?;
+        let Some((rest, root)) = self.folder_of(package) else {
             return Err(error!(NotFound, "no folder is mounted for {package}; see `package::mount`"));
         };
         let (folders, name) = rest.rsplit_once('/').unwrap_or(("", rest));
         let folder = folders.split_terminator('/').fold(root.clone(), |folder, name| entry_in(&folder, name));
-        let [binary, json] = EXTENSIONS.map(|extension| entry_in(&folder, &format!("{name}.{extension}")));
+        let names = EXTENSIONS.map(|extension| format!("{name}.{extension}"));
+        // Only a file that is spelled otherwise takes a look at each in the folder.
+        let is_exact = names.iter().any(|name| folder.join(name).is_file());
+        let [binary, json] = names.map(|name| if is_exact { folder.join(name) } else { entry_in(&folder, &name) });
         let file = match (binary.is_file(), json.is_file()) {
             (true, false) => binary,
             (false, true) => json,

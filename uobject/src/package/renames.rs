@@ -3,12 +3,15 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use ahash::AHashMap;
+
+use super::document::check_import;
 use crate::class::{Class, find_class, try_find_class};
 use crate::config::{Redirects, Use};
 use crate::error::{ErrorKind, Result};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::realm::find_object;
+use crate::realm::{Address, find_object};
 use crate::reflect::{Field, FieldFlags, Kind, Scalar, Value, Variant, find_field, find_variant};
 
 #[derive(Clone)]
@@ -16,6 +19,8 @@ pub(crate) struct Renames {
     redirects: Arc<Redirects>,
     /// The path that a package was saved under, and the one that it is loaded under.
     moved: Option<(String, String)>,
+    /// The present paths of the soft references of one document.
+    pub softs: Arc<AHashMap<String, String>>,
 }
 
 /// A member of a class or of a struct inside it, as it is called today.
@@ -26,28 +31,54 @@ pub(super) struct Place {
 
 impl Renames {
     pub fn of_current_realm() -> Self {
-        Self { redirects: crate::config::with_current(|config| config.redirects().clone()), moved: None }
+        Self {
+            redirects: crate::config::with_current(|config| config.redirects().clone()),
+            moved: None,
+            softs: Arc::default(),
+        }
     }
 
     pub fn with_move(&self, from: &str, to: &str) -> Self {
         Self { moved: (from != to).then(|| (from.to_owned(), to.to_owned())), ..self.clone() }
     }
 
-    /// The path of an object or a package.
-    pub fn object<'a>(&self, path: &'a str) -> Cow<'a, str> {
-        let (package, rest) = path.split_at(path.find(['.', ':']).unwrap_or(path.len()));
-        let renamed = match &self.moved {
-            Some((from, to)) if from.eq_ignore_ascii_case(package) => Some(to.clone()),
-            _ if self.redirects.is_empty() || path.is_empty() => None,
-            _ => self.redirects.package(package).pop(),
-        };
-        renamed.map_or(path.into(), |package| (package + rest).into())
+    /// The path that a package has today.
+    pub fn package(&self, path: &str) -> String {
+        match &self.moved {
+            Some((from, to)) if from.eq_ignore_ascii_case(path) => to.clone(),
+            _ => self.redirects.package(path).pop().unwrap_or_else(|| path.to_owned()),
+        }
     }
 
-    /// The path of an object that `ObjectRedirects` or `PackageRedirects` have moved, by itself or with an outer.
-    #[allow(dead_code, reason = "the loader does not move objects")]
-    pub fn moved_object(&self, path: &str) -> Option<String> {
-        self.redirects.object(path).pop()
+    /// The path that a soft reference of the document is loaded as.
+    pub fn soft<'a>(&'a self, path: &'a str) -> Cow<'a, str> {
+        if let Some(present) = self.softs.get(path) {
+            return present.into();
+        }
+        let (package, rest) = path.split_at(path.find(['.', ':']).unwrap_or(path.len()));
+        if path.is_empty() { path.into() } else { (self.package(package) + rest).into() }
+    }
+
+    /// Whether a redirect is about an object, an outer or its package.
+    pub fn is_redirected(&self, address: &Address) -> bool {
+        !self.redirects.is_empty() && !self.redirects.object(&address.path()).is_empty()
+    }
+
+    /// Finds an object, through `ObjectRedirects` only if it is missing: a name that is in use means itself.
+    /// `find` gives the last address that it knows for an object that it cannot find.
+    pub fn locate<T>(&self, mut address: Address, find: impl Fn(Address) -> Result<T, Address>) -> Result<T, Address> {
+        let stored = (!self.redirects.is_empty()).then(|| address.path());
+        address.0[0].name = self.package(&address.0[0].name);
+        let tried = stored.as_ref().map(|_| address.path());
+        find(address).or_else(|last| {
+            let later = stored.into_iter().chain([last.path()]).flat_map(|path| self.redirects.object(&path));
+            let mut later = later.filter(|path| Some(path) != tried.as_ref() && check_import(path).is_ok());
+            let mut outcome = Err(last);
+            while let (Err(_), Some(path)) = (&outcome, later.next()) {
+                outcome = find(Address::parse(&path));
+            }
+            outcome
+        })
     }
 
     /// The class of a stored object.

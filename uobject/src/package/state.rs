@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Weak;
 
+use ahash::AHashMap;
 use parking_lot::Mutex;
 
 use crate::change::{Attachment, OnRestore};
+use super::document::past::Past;
 use crate::error::{Result, error};
 use crate::file::Stamp;
 use crate::handle::{Obj, Object};
-use crate::realm::{ObjectFlags, Package, Status, absent_path, returned, with_objects};
+use crate::realm::{ObjectFlags, Package, Status, absent_path, plain_path, returned, with_objects};
 
 /// How many other files than its own a package remembers having been saved to.
 const MAX_COPIES: usize = 16;
@@ -27,6 +29,12 @@ pub(super) struct PackageState {
     pub guests: Vec<Obj<Object>>,
     /// Those that its own file refers to.
     pub imports: Imports,
+    /// With nothing left implied, and with the moves of objects that an undo may bring back.
+    pub past: Past,
+    /// The addresses that its file has for soft references, by their paths in lower case.
+    pub softs: AHashMap<String, String>,
+    /// Whether the file in its place has been asked for an earlier package of its path.
+    pub knows_predecessor: bool,
     /// Alive while its objects are being built.
     pub builder: Weak<()>,
 }
@@ -42,8 +50,13 @@ pub(super) fn with_state<R>(package: Obj<Package>, f: impl FnOnce(&mut PackageSt
     f(&mut package.attachment_or_default::<Shared>(OnRestore::Lasts).unwrap_or_default().0.lock())
 }
 
+/// The same, without giving a state to a package that has none.
+pub(super) fn read_state<R>(package: Obj<Package>, f: impl FnOnce(&PackageState) -> R) -> R {
+    f(&package.attachment::<Shared>().unwrap_or_default().0.lock())
+}
+
 pub(super) fn check_not_loading(package: Obj<Package>) -> Result<()> {
-    match with_state(package, |state| state.builder.strong_count() > 0) {
+    match read_state(package, |state| state.builder.strong_count() > 0) {
         true => Err(error!(NotAllowed, "{package} is still being loaded; finish or cancel that first")),
         false => Ok(()),
     }
@@ -81,6 +94,11 @@ impl PackageState {
         self.copies.drain(..self.copies.len().saturating_sub(MAX_COPIES));
     }
 
+    pub fn note_softs(&mut self, addresses: &[String]) {
+        let exact = addresses.iter().filter(|address| address.contains('#'));
+        self.softs = exact.map(|address| (plain_path(address).to_ascii_lowercase(), address.clone())).collect();
+    }
+
     /// For when references to absent objects have been connected again.
     pub fn follow_returns(&mut self) {
         self.imports.iter_mut().for_each(|(handle, _)| *handle = returned(*handle).unwrap_or(*handle));
@@ -94,11 +112,11 @@ impl Obj<Package> {
     pub fn is_dirty(&self) -> bool {
         with_objects(|objects| {
             let is_clean = |object| objects.find(object).is_some_and(|view| view.is(Status::CLEAN));
-            let is_current = |state: &mut PackageState| {
+            let is_current = |state: &PackageState| {
                 state.guests.iter().copied().all(is_clean)
                     && state.imports.iter().all(|(handle, path)| path_to_store(*handle).as_ref() == Some(path))
             };
-            self.is_alive() && !(is_clean(self.erase()) && with_state(*self, is_current))
+            self.is_alive() && !(is_clean(self.erase()) && read_state(*self, is_current))
         })
     }
 
@@ -107,6 +125,6 @@ impl Obj<Package> {
     /// A save to another path takes that place if the package has been renamed since, its own file is gone, the path is
     /// its [mounted](super::mount) one, or the call is [`overwrite_package`](super::overwrite_package).
     pub fn file(&self) -> Option<PathBuf> {
-        with_state(*self, |state| state.own.as_ref().map(|(own, _)| own.path().to_owned()))
+        read_state(*self, |state| state.own.as_ref().map(|(own, _)| own.path().to_owned()))
     }
 }

@@ -1,7 +1,7 @@
 //! Letting go of a package, or of what it has kept.
 
 use super::UnknownObject;
-use super::state::{check_not_loading, with_state};
+use super::state::{check_not_loading, read_state};
 use super::unknown::UnknownData;
 use crate::change::{forget_needless_absentees, unload};
 use crate::error::{Result, error};
@@ -41,7 +41,7 @@ impl Obj<Package> {
         with_objects(|objects| {
             objects.resolve(self.erase())?;
             check_not_loading(*self)?;
-            let roots = with_state(*self, |state| state.guests.clone()).into_iter().chain([self.erase()]);
+            let roots = read_state(*self, |state| state.guests.clone()).into_iter().chain([self.erase()]);
             let all: Vec<_> =
                 roots.filter_map(|root| objects.find(root)).flat_map(View::live_tree).map(View::handle).collect();
             all.into_iter().try_for_each(|object| match object.is_a::<UnknownObject>() {

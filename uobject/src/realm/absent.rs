@@ -9,7 +9,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use ahash::{AHashMap, AHashSet};
 
-use super::{Anchors, Heap, Slot, path_separator, with_heap};
+use super::address::{Address, Stop};
+use super::identity::{locate, with_identities};
+use super::{Anchors, Heap, Slot, with_heap};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::reflect::{Contents, Tracer};
@@ -20,8 +22,8 @@ const FEW: usize = 1024;
 #[derive(Clone)]
 enum Place {
     /// It has left memory. Its outer may have, too.
-    Left { outer: Option<Obj<Object>>, name: Name },
-    /// A file refers to this path, where there was nothing.
+    Left { outer: Option<Obj<Object>>, name: Name, generation: Option<u32> },
+    /// A file refers to this address, where there was nothing.
     Missing(Box<str>),
     /// It stands for a live object that is not of its field's class.
     Refused(Obj<Object>),
@@ -53,6 +55,12 @@ pub(crate) fn absent_path(handle: Obj<Object>) -> Option<String> {
     })
 }
 
+/// The address that a dead handle stands for, if its object is only absent.
+#[cfg(feature = "package")]
+pub(crate) fn absent_address(handle: Obj<Object>) -> Option<String> {
+    with_heap(|heap| heap.absent.address(heap, handle).map(|address| address.to_string()))
+}
+
 /// The dead handle that [`absent_path`] gave this text for.
 pub(crate) fn absent_at(path: &str) -> Option<Obj<Object>> {
     with_heap(|heap| heap.absent.by_path.borrow().get(&path.to_ascii_lowercase()).copied())
@@ -63,7 +71,7 @@ pub(crate) fn returned(handle: Obj<Object>) -> Option<Obj<Object>> {
     with_heap(|heap| heap.absent.returned(heap, handle).map(Slot::handle))
 }
 
-/// A dead handle that stands for a path.
+/// A dead handle that stands for an address or a plain path.
 pub(crate) fn placeholder_for_path(path: &str) -> Obj<Object> {
     with_heap(|Heap { absent, .. }| {
         absent.note_package(path);
@@ -80,7 +88,7 @@ pub(crate) fn placeholder_for(object: Obj<Object>) -> Obj<Object> {
 }
 
 fn package_of(path: &str) -> String {
-    path.split(['.', ':']).next().unwrap_or_default().to_ascii_lowercase()
+    path.split(['.', ':', '#']).next().unwrap_or_default().to_ascii_lowercase()
 }
 
 impl Absent {
@@ -104,7 +112,15 @@ impl Absent {
         if outer.is_none() {
             self.note_package(&slot.name().to_string());
         }
-        self.places.borrow_mut().insert(slot.handle(), Place::Left { outer, name: slot.name() });
+        let place = match with_identities(|all| all.leaving(slot)).map_err(|filed| filed.to_string()) {
+            Ok(generation) => Place::Left { outer, name: slot.name(), generation },
+            // Its move has not been saved, so it will come back where it was.
+            Err(filed) => {
+                self.note_package(&filed);
+                Place::Missing(filed.into())
+            }
+        };
+        self.places.borrow_mut().insert(slot.handle(), place);
     }
 
     /// For an object that is back in memory under its old handle.
@@ -126,27 +142,30 @@ impl Absent {
     }
 
     pub fn path(&self, heap: &Heap, handle: Obj<Object>) -> Option<String> {
-        let (places, mut names, mut next) = (self.places.borrow(), Vec::new(), Some(handle));
-        while let Some(handle) = next {
-            match (heap.find(handle).filter(|_| !names.is_empty()), places.get(&handle)) {
-                (Some(live), _) => {
-                    names.extend(live.ancestry().map(Slot::name));
-                    break;
+        self.address(heap, handle).map(|address| address.path())
+    }
+
+    fn address(&self, heap: &Heap, handle: Obj<Object>) -> Option<Address> {
+        let (places, mut stops, mut next) = (self.places.borrow(), Vec::new(), Some(handle));
+        while let Some(present) = next.take() {
+            match (heap.find(present).filter(|_| present != handle), places.get(&present)) {
+                (Some(live), _) => stops.extend(with_identities(|all| all.present_address(live)).0.into_iter().rev()),
+                (None, Some(&Place::Left { outer, name, generation })) => {
+                    stops.push(Stop { name: name.to_string(), generation });
+                    next = outer;
                 }
-                (None, Some(&Place::Left { outer, name })) => (next, ()) = (outer, names.push(name)),
-                (None, Some(Place::Missing(path))) => return Some(path.to_string()),
-                (None, Some(&Place::Refused(object))) => {
-                    return heap.find(object).map(Slot::path).or_else(|| self.path(heap, object));
-                }
+                (None, Some(Place::Missing(address))) => stops.extend(Address::parse(address).0.into_iter().rev()),
+                (None, Some(&Place::Refused(object))) => next = Some(object),
                 (None, None) => return None,
             }
         }
-        Some(names.iter().rev().enumerate().map(|(depth, name)| format!("{}{name}", path_separator(depth))).collect())
+        stops.reverse();
+        Some(Address(stops))
     }
 
     /// The live object that a dead handle stands for.
     pub fn returned<'h>(&self, heap: &'h Heap, handle: Obj<Object>) -> Option<Slot<'h>> {
-        heap.find_path(&self.path(heap, handle)?)
+        heap.find(locate(self.address(heap, handle)?).ok()?)
     }
 
     /// Whether it has grown enough to pay for a [`search`](Self::search).

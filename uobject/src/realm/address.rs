@@ -129,6 +129,10 @@ impl<T> Forwards<T> {
         }
     }
 
+    pub fn into_moves(self) -> impl Iterator<Item = (Address, T)> {
+        self.0.into_iter().flat_map(|(_, moves)| moves)
+    }
+
     /// Those of any generation that had this path.
     pub fn at(&self, stops: &[Stop]) -> &[(Address, T)] {
         if self.0.is_empty() { &[] } else { self.0.get(&key(stops)).map_or(&[], Vec::as_slice) }

@@ -16,6 +16,8 @@ mod current;
 mod defer;
 mod ending;
 mod heap;
+#[cfg_attr(not(feature = "package"), allow(dead_code, reason = "most of it serves files"))]
+mod identity;
 mod iterate;
 #[cfg(test)]
 mod limit_tests;
@@ -28,6 +30,8 @@ mod package;
 mod parts;
 mod past;
 mod paths;
+#[cfg_attr(not(feature = "package"), allow(dead_code, reason = "most of it serves files"))]
+mod slot_table;
 mod soft;
 mod storage;
 mod tally;
@@ -38,8 +42,6 @@ mod weak;
 
 pub(crate) use absent::{absent_at, absent_path, is_placeholder, placeholder_for, placeholder_for_path, returned};
 pub(crate) use access::or_panic;
-#[cfg(feature = "package")]
-pub(crate) use address::{Address, OWN_PACKAGE, Stop, plain_path, split_generation};
 pub use anchor::Anchor;
 pub(crate) use anchor::{AnchorRef, Anchors};
 pub(crate) use arguments::NameArgument;
@@ -53,6 +55,9 @@ pub(crate) use current::WeakRealm;
 pub use defer::defer;
 pub(crate) use ending::Condemned;
 pub(crate) use heap::{Heap, OnExit, Tie, Watcher, ignoring_panic, with_heap};
+pub(crate) use identity::note_moving;
+#[allow(unused_imports, reason = "for save games")]
+pub(crate) use identity::{find_address, hand_over_identity};
 pub use iterate::{Outcome, Visitor, VisitorMut, for_each, for_each_mut, objects, try_for_each, try_for_each_mut};
 pub use iterate::{for_each_slice, for_each_slice_mut};
 #[cfg(feature = "rayon")]
@@ -68,6 +73,13 @@ pub(crate) use storage::ClassStorage;
 pub(crate) use tally::Tally;
 pub(crate) use view::{Objects, View, with_objects};
 pub use weak::Weak;
+#[cfg(feature = "package")]
+pub(crate) use {
+    absent::absent_address,
+    address::{Address, Forwards, MAX_STOPS, OWN_PACKAGE, Stop, plain_path, split_generation},
+    identity::{Departure, Identities, address_of, is_filed, locate, with_identities},
+    slot_table::SlotTable,
+};
 
 #[cfg(feature = "package")]
 pub(crate) use crate::store::Fields;

@@ -202,6 +202,12 @@ impl Names {
         counter.hashed_below.set(hashed_below);
     }
 
+    /// Keeps generated names from having numbers that a package has used.
+    #[cfg(feature = "package")]
+    pub fn skip_numbers(&self, stem: Stem, below: u32) {
+        self.counters[self.counter_for(stem.key())].next.update(|next| next.max(below.min(MAX_NUMBER)));
+    }
+
     /// Takes back the latest generated name, after the object that had it has failed to be built.
     pub fn take_back(&self, storage: &ClassStorage, name: Name) {
         let counter = &self.counters[storage.counter];

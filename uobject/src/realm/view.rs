@@ -95,6 +95,11 @@ impl<'r> Objects<'r> {
         self.0.find(holder).inspect(|&holder| self.0.adopt_parts(holder, [part]));
     }
 
+    #[cfg(feature = "package")]
+    pub fn skip_numbers(self, stem: crate::name::Stem, below: u32) {
+        self.0.names.skip_numbers(stem, below);
+    }
+
     pub fn has_borrows(self) -> bool {
         self.0.borrows.any()
     }

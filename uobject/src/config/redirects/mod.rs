@@ -116,7 +116,6 @@ impl Redirects {
     }
 
     /// The later paths of an object, through `ObjectRedirects` of itself or of an outer, and renames of its package.
-    #[cfg_attr(not(test), allow(dead_code, reason = "for the loader of packages"))]
     pub(crate) fn object(&self, path: &str) -> Vec<String> {
         chain(path, |path| {
             let mut ends = path.match_indices(['.', ':']).map(|(at, _)| at).chain([path.len()]);

@@ -68,14 +68,11 @@ struct Run {
 
 impl Siblings {
     #[inline]
-    fn add(&mut self, document: &Document, Header { depth, stem, suffix, .. }: Header) -> Result<()> {
+    fn add(&mut self, document: &Document, Header { depth, stem, suffix, .. }: Header, last: u32) -> Result<()> {
         if self.0.last().is_some_and(|run| run.depth > depth) {
             self.close(document, depth + 1)?;
         }
-        match self.0.last_mut() {
-            Some(run) if (run.depth, run.stem, run.last + 1) == (depth, stem, suffix) => run.last = suffix,
-            _ => self.0.push(Run { depth, stem, first: suffix, last: suffix }),
-        }
+        self.0.push(Run { depth, stem, first: suffix, last });
         Ok(())
     }
 
@@ -108,16 +105,19 @@ impl Document {
             check_distinct("base class", class.bases.iter().map(|(path, _)| path))?;
         }
         let (mut headers, mut siblings) = (Headers::default(), Siblings::default());
-        let (mut suits, mut previous) = (vec![Suits::default(); self.strings.len()], None);
-        for _ in 0..self.count {
-            let (header, _) = headers.next(self)?;
-            self.check_name(header, &mut suits)?;
-            siblings.add(self, header)?;
-            if previous.replace((header.class, header.flags)) != Some((header.class, header.flags)) {
-                self.classes.get(header.class as usize).ok_or_else(|| damaged("a class is not in its table"))?;
-                if header.flags >> FLAG_NAMES.len() != 0 {
-                    return Err(damaged("an object has flags that do not exist"));
-                }
+        let mut suits = vec![Suits::default(); self.strings.len()];
+        while let Some((header, count)) = headers.next_run(self)? {
+            let last = if header.suffix == 0 { 0 } else { header.suffix.saturating_add(count - 1) };
+            [header.suffix, last]
+                .into_iter()
+                .try_for_each(|suffix| self.check_name(Header { suffix, ..header }, &mut suits))?;
+            siblings.add(self, header, last)?;
+            self.classes.get(header.class as usize).ok_or_else(|| damaged("a class is not in its table"))?;
+            if header.flags >> FLAG_NAMES.len() != 0 {
+                return Err(damaged("an object has flags that do not exist"));
+            }
+            if count > 1 && last == 0 {
+                return Err(damaged("two objects in an outer have one name"));
             }
         }
         siblings.close(self, 0).and_then(|()| headers.expect_end(self))

@@ -42,8 +42,22 @@ impl Document {
             let outer = object.outer().map_or(Some(None), |outer| twins[outer.index()].map(Some));
             let twin = outer.and_then(|outer| unmatched.remove(&place(outer, &object)));
             twins.push(twin.map(|twin| twin.index()));
+        }
+        let mut is_matched = vec![false; other.count];
+        twins.iter().flatten().for_each(|&twin| is_matched[twin] = true);
+        let before =
+            [self.siblings_before(|index| twins[index].is_some()), other.siblings_before(|index| is_matched[index])];
+        for (object, twin) in self.objects().zip(twins.iter().map(|twin| twin.map(|twin| other.object(twin)))) {
             let (mut ours, mut theirs) = (facts(object), twin.map(facts).unwrap_or_default());
             if let Some(twin) = twin {
+                let after = [before[0][object.index()], before[1][twin.index()]];
+                if after[0].and_then(|before| twins[before]) != after[1] {
+                    let name = |document: &Document, at: Option<usize>| {
+                        at.map_or("None".into(), |at| document.object(at).name())
+                    };
+                    ours.push(("@after".to_owned(), name(self, after[0])));
+                    theirs.push(("@after".to_owned(), name(other, after[1])));
+                }
                 ours.push(("@name".to_owned(), object.name()));
                 theirs.push(("@name".to_owned(), twin.name()));
             }
@@ -53,6 +67,14 @@ impl Document {
         added.sort_unstable_by_key(StoredObject::index);
         added.into_iter().for_each(|object| compare(|| object.path(), Vec::new(), facts(object), &mut differences));
         differences
+    }
+
+    /// For each object that counts, the last sibling before it that does.
+    fn siblings_before(&self, counts: impl Fn(usize) -> bool) -> Vec<Option<usize>> {
+        let mut last = AHashMap::new();
+        let before =
+            |(index, entry): (usize, &super::index::Entry)| counts(index).then(|| last.insert(entry.outer(), index))?;
+        self.entries().iter().enumerate().map(before).collect()
     }
 }
 

@@ -129,11 +129,6 @@ impl Document {
         Ok(paths)
     }
 
-    /// The path of a soft reference with its generations, if those are known.
-    pub(crate) fn soft_address<'a>(&'a self, path: &'a str) -> &'a str {
-        self.softs.binary_search_by(|soft| (*plain_path(soft)).cmp(path)).map_or(path, |index| &self.softs[index])
-    }
-
     pub(crate) fn name_of(&self, header: Header) -> Cow<'_, str> {
         name_text(&self.strings[header.stem as usize], header.suffix)
     }

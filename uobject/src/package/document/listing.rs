@@ -168,7 +168,6 @@ impl<'a> StoredObject<'a> {
             ("@flags", Some(self.flags().collect::<Vec<_>>().join(", "))),
             ("@archetype", self.archetype().map(|archetype| archetype.path)),
             ("@generation", (self.generation() > 0).then(|| self.generation().to_string())),
-            ("@after", self.document.after(self.index).map(|name| if name.is_empty() { "None".into() } else { name })),
             ("@rank", self.rank().map(|rank| rank.to_string())),
             ("@overrides", Some(self.overrides().join(", "))),
         ];

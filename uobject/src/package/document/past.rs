@@ -36,6 +36,25 @@ impl Past {
         self.moved.iter().map(move |(from, to)| (Address::parse_in(&package, from), Address::parse_in(&package, to)))
     }
 
+    /// For a file that was saved as `stored` and is taken for `path`. A copy was never where its original has been.
+    pub fn taken_from(&self, stored: &str, path: &str) -> Past {
+        let mut past = self.clone();
+        if !stored.eq_ignore_ascii_case(path) {
+            past.generation = 0;
+            past.moved.retain(|from, _| !from.starts_with('/'));
+        }
+        past
+    }
+
+    pub fn raise_numbers<'a>(&mut self, numbers: impl IntoIterator<Item = (&'a str, u32)>) {
+        for (stem, next) in numbers {
+            match self.next_numbers.get_mut(stem) {
+                Some(known) => *known = next.max(*known),
+                None => _ = self.next_numbers.insert(stem.to_owned(), next),
+            }
+        }
+    }
+
     /// The new path of the package at `path`, if that is all that its file has to say.
     pub fn moved_to(&self, path: &str) -> Option<String> {
         self.moved.get(&Address(vec![self.stop(path)]).to_string()).map(|to| Address::parse(to).path())
@@ -46,6 +65,19 @@ impl Document {
     /// The new path of a package that has been renamed, if this is what was left in the place of its old file.
     pub fn moved_to(&self) -> Option<String> {
         self.past.moved_to(&self.package).filter(|_| self.count == 0)
+    }
+
+    /// The next generation and the next numbers that follow from its objects alone.
+    pub(crate) fn implied_past(&self) -> Past {
+        let mut past = Past { next_generation: 1, ..Past::default() };
+        for (header, count) in self.runs() {
+            past.next_generation = past.next_generation.max(header.generation.saturating_add(1));
+            let stem = &self.strings[header.stem as usize];
+            if header.suffix > 0 && self.class_of(header).is_named(stem) {
+                past.raise_numbers([(&**stem, header.suffix + (count - 1))]);
+            }
+        }
+        past
     }
 
     /// For listing and comparing.

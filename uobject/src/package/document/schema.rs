@@ -63,6 +63,11 @@ impl StoredClass {
     pub fn path(&self) -> &str {
         without_suffix(&self.key)
     }
+
+    /// Whether generated names of its objects have this stem.
+    pub fn is_named(&self, stem: &str) -> bool {
+        self.path().rsplit('.').next() == Some(stem)
+    }
 }
 
 pub(super) fn without_suffix(name: &str) -> &str {

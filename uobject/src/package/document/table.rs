@@ -154,8 +154,29 @@ impl Headers {
         Ok((header, outer))
     }
 
+    /// The next header, and how many objects from that one on differ only by their numbers.
+    pub fn next_run(&mut self, document: &Document) -> Result<Option<(Header, u32)>> {
+        let Some(left) = document.count.checked_sub(self.read as usize + 1) else { return Ok(None) };
+        let (header, _) = self.next(document)?;
+        let alike = document.table[self.offset..].iter().take(left).take_while(|&&stated| stated == 0).count();
+        if let (1.., Some(last)) = (alike, self.chain.last_mut()) {
+            (self.offset, self.read) = (self.offset + alike, self.read + alike as u32);
+            *last = self.read - 1;
+            self.previous.suffix = if header.suffix == 0 { 0 } else { header.suffix.saturating_add(alike as u32) };
+        }
+        Ok(Some((header, alike as u32 + 1)))
+    }
+
     pub(super) fn expect_end(&self, document: &Document) -> Result<()> {
         Input(&document.table[self.offset..]).expect_end()
+    }
+}
+
+impl Document {
+    /// See [`Headers::next_run`].
+    pub(crate) fn runs(&self) -> impl Iterator<Item = (Header, u32)> {
+        let mut headers = Headers::default();
+        std::iter::from_fn(move || super::index::checked(headers.next_run(self)))
     }
 }
 

@@ -15,7 +15,7 @@ use super::document::schema::{Schema, Shape, Ty};
 pub(crate) use node::{UNNAMED, check_embedded};
 pub(crate) use read::read;
 pub(crate) use read_value::encode_value;
-pub(crate) use write::write;
+pub(crate) use write::{write, write_with_softs};
 pub(crate) use write_value::{one_line, split_flags};
 
 /// The key that ends the properties of an object, and each struct among them. It means nothing.

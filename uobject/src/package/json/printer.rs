@@ -14,8 +14,8 @@ pub(super) struct Printer {
     empty: bool,
     /// How many empty lines come before the next item.
     pub gaps: usize,
-    /// Whether references are shown with their generations.
-    pub has_generations: bool,
+    /// The address for each path of a soft reference. Without this, no reference is shown with its generations.
+    pub addresses: Option<ahash::AHashMap<String, String>>,
 }
 
 impl Printer {

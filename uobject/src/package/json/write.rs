@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use ahash::AHashMap;
+
 use super::printer::Printer;
 use super::write_properties::{Properties, has_room};
 use super::write_value::print_value;
@@ -13,8 +15,19 @@ use crate::package::document::schema::{Schema, Shape, StoredClass, Ty};
 use crate::package::document::table::Link;
 use crate::package::document::wire::Input;
 use crate::package::{Document, StoredObject};
+use crate::realm::plain_path;
 
 pub(crate) fn write(document: &Document, writer: &mut dyn Write) -> Result<()> {
+    let softs = document.softs.iter().map(|soft| (plain_path(soft).into(), soft.clone()));
+    write_with_softs(document, softs.collect(), writer)
+}
+
+/// `softs` has what to write for each path of a soft reference.
+pub(crate) fn write_with_softs(
+    document: &Document,
+    softs: AHashMap<String, String>,
+    writer: &mut dyn Write,
+) -> Result<()> {
     let mut size = 0;
     let mut send = |out: &mut Printer| {
         size += out.text.len() as u64;
@@ -24,7 +37,7 @@ pub(crate) fn write(document: &Document, writer: &mut dyn Write) -> Result<()> {
         Result::<()>::Ok(())
     };
     let out = &mut Printer::default();
-    out.has_generations = true;
+    out.addresses = Some(softs);
     out.open('{', false);
     out.key("uobject").raw(document.version);
     out.key("package").string(&document.package);

@@ -30,10 +30,14 @@ pub(crate) fn one_line(document: &Document, ty: Ty, value: &[u8]) -> Result<Stri
 pub(super) fn print_value(document: &Document, ty: Ty, input: &mut Input<'_>, out: &mut Printer) -> Result<()> {
     let schema = &document.schema;
     match &schema[ty] {
-        Shape::Leaf(Leaf::Soft) if out.has_generations => out.string(document.soft_address(input.text()?)),
+        Shape::Leaf(Leaf::Soft) => {
+            let path = input.text()?;
+            let address = out.addresses.as_ref().and_then(|addresses| addresses.get(path).cloned());
+            out.string(address.as_deref().unwrap_or(path));
+        }
         Shape::Leaf(leaf) => print_leaf(*leaf, input, out)?,
         Shape::Object => match Link::read(input)?.target() {
-            Linked::Import(index) if !out.has_generations => out.string(&plain_path(&document.imports[index])),
+            Linked::Import(index) if out.addresses.is_none() => out.string(&plain_path(&document.imports[index])),
             Linked::Import(index) => out.string(&document.imports[index]),
             Linked::Object(index) => out.string(&document.key(index)),
             Linked::Nothing => out.string("None"),

@@ -21,7 +21,7 @@ use crate::handle::{Obj, Object};
 use crate::package::document::table::{Header, Headers, Link, flag};
 use crate::package::document::wire::Input;
 use crate::package::state::{check_not_loading, with_state};
-use crate::realm::{Objects, Package, View, find_by_path, with_objects};
+use crate::realm::{Identities, Objects, Package, View, find_by_path, with_identities, with_objects};
 use crate::template::{Differences, complete_loaded, hold, template_depth};
 
 /// A part, and an object's position in its document.
@@ -63,6 +63,16 @@ pub(super) struct Batch {
     /// First, so that a rollback comes before the parts are let go.
     attempt: Attempt,
     work: Work,
+    backup: Backup,
+}
+
+/// What the realm knew of addresses before a reload, which a failure puts back.
+struct Backup(Option<Box<Identities>>);
+
+impl Drop for Backup {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(|before| with_identities(|all| *all = *before));
+    }
 }
 
 struct Work {
@@ -97,7 +107,9 @@ impl Batch {
                 }
             }
             let needed = parts.iter().flat_map(|part| part.document.dependencies());
-            needed.filter_map(|package| find_by_path(&gathered.renames.object(package))).try_for_each(check_not_loading)
+            needed
+                .filter_map(|package| find_by_path(&gathered.renames.package(package)))
+                .try_for_each(check_not_loading)
         })?;
         parts.iter().for_each(|part| with_state(*part.package, |state| state.builder = Arc::downgrade(&building)));
         // What is needed comes before what needs it, as far as cycles allow.
@@ -105,10 +117,14 @@ impl Batch {
         let (followers, hooked, faults, warnings, mut absences): (_, _, _, _, Absences) = Default::default();
         absences.packages = gathered.missing;
         let hides = may_pause && !parts.iter().any(|part| part.is_reload);
+        let is_reload = parts.iter().any(|part| part.is_reload);
+        let backup = Backup(is_reload.then(|| with_identities(|all| Box::new(all.clone()))));
+        with_identities(|all| all.learn(gathered.moves));
         let (phase, cursor, building) = (Phase::Create(None), (0, 0), Some(building));
         Ok(Batch {
             attempt,
             work: Work { parts, absences, phase, cursor, followers, hooked, faults, warnings, hides, building },
+            backup,
         })
     }
 
@@ -139,7 +155,8 @@ impl Batch {
 
     /// Call once `advance` has returned true.
     pub fn finish(self) -> Loaded {
-        let Batch { attempt, work: Work { mut parts, mut faults, mut warnings, .. } } = self;
+        let Batch { attempt, work: Work { mut parts, mut faults, mut warnings, .. }, mut backup } = self;
+        backup.0 = None;
         faults.sort_keys();
         for ((part, index), faults) in faults {
             faults.into_iter().for_each(|(_, fault)| warnings.add(&parts[part as usize], index as usize, fault));
@@ -206,9 +223,11 @@ impl Work {
             }
             creator.remove_others(old);
             creator.restore_order()?;
+            part.file();
             part.rows = Rows::of(&part.objects);
             (*current, self.cursor) = (None, (self.cursor.0 + 1, 0));
         }
+        self.parts.iter_mut().for_each(Part::follow_softs);
         Ok(true)
     }
 

@@ -5,6 +5,7 @@ use std::panic::Location;
 use ahash::{AHashMap, AHashSet, RandomState};
 use indexmap::IndexSet;
 
+use super::movers::Movers;
 use super::part::{Meaning, Part, Warnings};
 use crate::change::Loader;
 use crate::class::{Class, UClass};
@@ -15,7 +16,7 @@ use crate::package::UnknownObject;
 use crate::package::document::index::name_text;
 use crate::package::document::table::{Header, Headers, flag};
 use crate::package::unknown::UnknownData;
-use crate::realm::{ObjectFlags, Objects, View, find_object};
+use crate::realm::{ObjectFlags, Objects, View, find_object, with_identities};
 use crate::template::{Request, clear_standing, create_object, transient_package};
 
 /// How far the objects of one document have been created.
@@ -25,6 +26,7 @@ pub(super) struct Creation {
     order: Option<Vec<u32>>,
     pub done: usize,
     stems: Vec<Option<Stem>>,
+    movers: Movers,
 }
 
 pub(super) struct Creator<'a> {
@@ -46,7 +48,8 @@ impl Creation {
             order.sort_by_key(|&index| (entries[index as usize].header.depth, entries[index as usize].header.rank));
             order
         });
-        Self { headers: Headers::default(), order, done: 0, stems: vec![None; part.document.strings.len()] }
+        let movers = if part.is_reload { Movers::of(part) } else { Movers::default() };
+        Self { headers: Headers::default(), movers, order, done: 0, stems: vec![None; part.document.strings.len()] }
     }
 
     #[inline]
@@ -73,7 +76,8 @@ impl<'a> Creator<'a> {
         };
         creation.done += 1;
 
-        let made = creation.name(self.part, header).and_then(|name| self.object(index, header, outer, name));
+        let made =
+            creation.name(self.part, header).and_then(|name| self.object(index, header, outer, name, &creation.movers));
         let held = made.map_err(|error| self.part.blame(error, index))?;
         if index < self.part.objects.len() {
             self.part.objects[index] = held;
@@ -85,12 +89,25 @@ impl<'a> Creator<'a> {
     }
 
     #[inline]
-    fn object(&mut self, index: usize, header: Header, outer: Option<usize>, name: Name) -> Result<Obj<Object>> {
+    fn object(
+        &mut self,
+        index: usize,
+        header: Header,
+        outer: Option<usize>,
+        name: Name,
+        movers: &Movers,
+    ) -> Result<Obj<Object>> {
         let outer_is_old = outer.map_or(self.part.is_reload, |outer| self.part.is_reload && self.part.was_found[outer]);
         let is_top = outer.is_none();
         let outer = outer.map_or(self.part.package.erase(), |outer| self.part.objects[outer]);
         let class = self.class(index, header, outer)?;
         let name = self.part.renames.instance(class, name).filter(|&new| !self.has_sibling(index, new)).unwrap_or(name);
+        if self.part.is_reload && !movers.place(self.part, index, outer, name) && header.flags & flag::SUBOBJECT == 0 {
+            let is_earlier = |&found: &Obj<Object>| {
+                with_identities(|all| all.filed_generation(found)).is_some_and(|own| own < header.generation)
+            };
+            find_object(outer, name).filter(is_earlier).into_iter().for_each(Loader::remove);
+        }
         let mut request = Request::new(class, Some(outer), name, Location::caller());
         (request.is_saved_name, request.fail_if_exists) = (true, true);
         request.flags.set(ObjectFlags::ARCHETYPE, header.flags & flag::ARCHETYPE != 0);

@@ -1,5 +1,6 @@
 //! Reading a package and those that it needs. This needs no realm, so any thread can do it.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
@@ -15,8 +16,9 @@ use crate::package::document::open_file;
 use crate::package::document::schema::{Schema, StoredClass};
 use crate::package::mount::Mounts;
 use crate::package::renames::Renames;
+use crate::package::trails::{KnownMoves, Trails};
 use crate::package::value::complete::complete;
-use crate::realm::{Package, find_by_path, objects};
+use crate::realm::{Address, Package, find_by_path, objects};
 
 /// What the thread that reads shares with the one that waits.
 #[derive(Default)]
@@ -31,6 +33,7 @@ pub(super) struct Context {
     pub mounts: Mounts,
     pub renames: Renames,
     pub signals: Arc<Signals>,
+    moves: KnownMoves,
     /// The packages that were loaded, in lower case, for a thread that cannot ask the realm.
     loaded: Option<AHashSet<String>>,
 }
@@ -43,6 +46,8 @@ pub(super) struct Source {
     pub path: String,
     pub document: Document,
     pub stamp: Option<Stamp>,
+    /// The present address for each of its soft references.
+    pub softs: Vec<Address>,
 }
 
 pub(super) struct Gathered {
@@ -51,6 +56,8 @@ pub(super) struct Gathered {
     /// Why a package could not be found, by its path in lower case.
     pub missing: AHashMap<String, Error>,
     pub renames: Renames,
+    /// What other files than these have told on the way.
+    pub moves: Vec<(Address, Address)>,
 }
 
 /// Whether a package holds class default objects, which no file does.
@@ -80,6 +87,7 @@ impl Context {
             mounts: Mounts::of_current_realm(),
             renames: Renames::of_current_realm(),
             signals: Arc::default(),
+            moves: KnownMoves::of_current_realm(),
             loaded: None,
         }
     }
@@ -122,25 +130,49 @@ impl Context {
         Document::read_from(reader, path, Some(&fill_gaps))
     }
 
+    /// The path that the object of a soft reference has today.
+    pub fn follow(&self, path: &str) -> String {
+        let is_loaded = |path: &str| is_script(path) || self.is_loaded(path);
+        Trails::new(&self.mounts, &self.moves, &is_loaded).follow(Address::parse(path), &self.renames).path()
+    }
+
     /// Adds every package that `first` needs, at any remove, and that is not loaded.
     pub fn gather(&self, (first, stamp): Opened, path: Option<&str>) -> Result<Gathered> {
-        let path =
-            path.map_or_else(|| self.renames.object(&first.package).into_owned(), |path| spelled_by(&first, path));
+        let path = path.map_or_else(|| self.renames.package(&first.package), |path| spelled_by(&first, path));
         check_package_path(&path).map_err(|error| first.locate(error, None))?;
+        let moved = |document: &Document| {
+            let to = document.moved_to()?;
+            Some(document.locate(error!(NotFound, "{} has been renamed to {to}; load that", document.package), None))
+        };
+        moved(&first).map_or(Ok(()), Err)?;
+        let is_loaded = |path: &str| is_script(path) || self.is_loaded(path);
+        let trails = Trails::new(&self.mounts, &self.moves, &is_loaded);
+        let source = |path: String, mut document: Document, stamp| {
+            document.past = document.past.taken_from(&document.package, &path);
+            trails.learn(&path, &document);
+            Source { path, document, stamp, softs: Vec::new() }
+        };
         let mut seen = AHashSet::from([path.to_ascii_lowercase()]);
-        let (mut sources, mut missing) = (vec![Source { path, document: first, stamp }], AHashMap::new());
-        let mut next = 0;
-        while let Some(Source { path, document, .. }) = sources.get(next) {
+        let (mut sources, mut missing, mut next) = (vec![source(path, first, stamp)], AHashMap::new(), 0);
+        while let Some(Source { path, document, softs, .. }) = sources.get_mut(next) {
+            let (own, renames) = (document.past.stop(path), self.renames.with_move(&document.package, path));
+            let follow = |text: &String| trails.follow(Address::parse_in(&own, text), &renames);
+            *softs = document.softs.iter().map(follow).collect();
             let mut needed = Vec::new();
-            for package in document.dependencies().into_iter().map(|package| self.renames.object(package)) {
+            for package in
+                BTreeSet::from_iter(document.imports.iter().map(|import| follow(import).0.swap_remove(0).name))
+            {
                 let key = package.to_ascii_lowercase();
-                if is_script(&package) || self.is_loaded(&key) || !seen.insert(key.clone()) {
+                if is_loaded(&key) || !seen.insert(key.clone()) {
                     continue;
                 }
                 match self.mounts.file(&package) {
                     Ok(file) => {
                         let (document, stamp) = self.open(&file, Some(path))?;
-                        needed.push(Source { path: spelled_by(&document, &package), document, stamp });
+                        match moved(&document) {
+                            Some(miss) => _ = missing.insert(key, miss),
+                            None => needed.push(source(spelled_by(&document, &package), document, stamp)),
+                        }
                     }
                     Err(miss) if miss.kind() == ErrorKind::NotFound => _ = missing.insert(key, miss),
                     Err(error) => return Err(error.context(format_args!("needed by {path}"))),
@@ -151,7 +183,7 @@ impl Context {
         }
         match self.signals.is_cancelled.load(Relaxed) {
             true => Err(error!(Cancelled, "the load was cancelled")),
-            false => Ok(Gathered { sources, missing, renames: self.renames.clone() }),
+            false => Ok(Gathered { sources, missing, renames: self.renames.clone(), moves: trails.into_learned() }),
         }
     }
 }

@@ -7,6 +7,7 @@ mod fill;
 mod gather;
 
 mod migration;
+mod movers;
 mod part;
 mod resolve;
 mod settle;
@@ -20,12 +21,11 @@ pub use background::{Loading, load_package_in_background};
 use batch::Batch;
 use gather::{Context, Gathered};
 
-use super::renames::Renames;
 use super::state::check_not_loading;
 use crate::class::ObjectType;
 use crate::error::{Result, Warning, a, error};
 use crate::handle::{Obj, Object};
-use crate::realm::{Package, Soft, Strong, find_by_path, with_objects};
+use crate::realm::{Address, Package, Soft, Strong, find_by_path, with_objects};
 
 /// A package that has just been loaded. It keeps that alive, and those that came with it, until it is dropped.
 ///
@@ -112,8 +112,8 @@ impl<T: ObjectType + ?Sized> Soft<T> {
         if self.path().is_empty() {
             return Err(error!(NotFound, "the soft reference is empty"));
         }
-        let path =
-            if self.get().is_some() { self.path().into() } else { Renames::of_current_realm().object(self.path()) };
+        let is_there = find_by_path::<Object>(self.path()).is_some();
+        let path = if is_there { self.path().to_owned() } else { Context::of_current_realm().follow(self.path()) };
         let package = path.split(['.', ':']).next().unwrap_or_default();
         if let Some(live) = find_by_path(package) {
             check_not_loading(live)?;
@@ -124,8 +124,8 @@ impl<T: ObjectType + ?Sized> Soft<T> {
             let loaded = build(context.gather(context.open(&file, None)?, Some(package))?)?;
             loaded.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         }
-        let object = find_by_path::<Object>(&path)
-            .ok_or_else(|| error!(NotFound, "{package} is loaded, but has no object {path}"))?;
+        let object = crate::realm::locate(Address::parse(&path))
+            .map_err(|_| error!(NotFound, "{package} is loaded, but has no object {path}"))?;
         object
             .cast()
             .ok_or_else(|| error!(WrongType, "{path} is {}, which is not {}", a(object.class()), a(T::target_path())))

@@ -10,13 +10,15 @@ use crate::class::Class;
 use crate::error::{Error, Result, Warning, error};
 use crate::file::Stamp;
 use crate::handle::{Obj, Object};
-use crate::name::Name;
+use crate::name::{Name, Stem};
 use crate::package::Document;
 use crate::package::document::schema::{Schema, StoredClass};
 use crate::package::mount::Mounts;
 use crate::package::renames::Renames;
-use crate::package::state::{check_not_loading, with_state};
-use crate::realm::{ObjectFlags, Package, Status, Strong, View, find_by_path, with_objects};
+use crate::package::state::{check_not_loading, read_state, with_state};
+use crate::realm::{
+    Address, ObjectFlags, Package, Status, Strong, View, find_by_path, plain_path, with_identities, with_objects,
+};
 use crate::template::create_package;
 
 /// How many warnings a load gives before it only counts them.
@@ -51,6 +53,8 @@ pub(super) struct Part {
     pub counted: Vec<Obj<Object>>,
     /// Held, since a collection may run while the load pauses.
     pub imports: Vec<OnceCell<Strong<Object>>>,
+    /// The present address for each of the document's soft references.
+    pub softs: Vec<Address>,
     schema: OnceCell<Arc<Schema>>,
 }
 
@@ -105,7 +109,7 @@ fn check_reloadable(package: Obj<Package>) -> Result<()> {
 fn free_path(stored: &str, stamp: &Stamp) -> Result<String> {
     let is_from_here = |path: &str| {
         let is_own =
-            |package| with_state(package, |state| state.own.is_some().then(|| state.is_own_file(stamp.path())));
+            |package| read_state(package, |state| state.own.is_some().then(|| state.is_own_file(stamp.path())));
         find_by_path(path).and_then(is_own)
     };
     let mounted = || Mounts::of_current_realm().package_at(stamp.path());
@@ -124,7 +128,7 @@ fn free_path(stored: &str, stamp: &Stamp) -> Result<String> {
 
 impl Part {
     /// Checks all that can be checked without building anything, then finds or creates the package.
-    pub fn open(Source { path, document, stamp }: Source, renames: &Renames) -> Result<Part> {
+    pub fn open(Source { path, mut document, stamp, softs }: Source, renames: &Renames) -> Result<Part> {
         let blame = |error: Error| document.locate(error.context(format_args!("cannot load {path}")), None);
         let own_path =
             stamp.as_ref().map_or_else(|| Ok(path.clone()), |stamp| free_path(&path, stamp)).map_err(blame)?;
@@ -138,6 +142,7 @@ impl Part {
             Ok((meanings, create_package(&own_path)?.try_retain()?))
         };
         let (meanings, package) = prepare().map_err(blame)?;
+        document.past = document.past.taken_from(&path, &own_path);
         let was_clean = with_objects(|objects| objects.find(package.erase()).map(|root| root.is(Status::CLEAN)));
         Loader::begin(package.erase(), live.is_none());
         Ok(Part {
@@ -148,6 +153,7 @@ impl Part {
             counted: Vec::new(),
             imports: vec![OnceCell::new(); document.imports.len()],
             schema: OnceCell::new(),
+            softs,
             is_reload: live.is_some(),
             path: own_path,
             document,
@@ -157,6 +163,54 @@ impl Part {
             stamp,
             was_clean,
         })
+    }
+
+    /// Gives its objects their generations, once all are there.
+    pub fn file(&mut self) {
+        let (package, Part { document, objects, path, .. }) = (*self.package, &mut *self);
+        let implied = document.implied_past();
+        document.past.next_generation = document.past.next_generation.max(implied.next_generation);
+        document.past.raise_numbers(implied.next_numbers.iter().map(|(stem, &next)| (&**stem, next)));
+        let (past, former) = (&document.past, read_state(package, |state| state.past.clone()));
+        let generations =
+            document.runs().flat_map(|(header, count)| std::iter::repeat_n(header.generation, count as usize));
+        let mut each = objects.iter().copied();
+        let filed = generations.filter_map(|generation| Some((each.next()?, generation)));
+        with_identities(|all| {
+            all.file(package.erase(), past.next_generation, filed.chain([(package.erase(), past.generation)]));
+            all.unlearn(former.moves(path));
+            all.learn(past.moves(path));
+        });
+    }
+
+    /// Settles where its soft references lead, once all objects of the load are there.
+    pub fn follow_softs(&mut self) {
+        let mut paths = ahash::AHashMap::new();
+        for (stored, present) in self.document.softs.iter().zip(&mut self.softs) {
+            let (path, unmoved) = (plain_path(stored), self.renames.soft(&plain_path(stored)).into_owned());
+            let is_same = present.path().eq_ignore_ascii_case(&Address::parse(&plain_path(&unmoved)).path());
+            if !is_same && !stored.contains('#') && find_by_path::<Object>(&unmoved).is_some() {
+                *present = Address::parse(&unmoved);
+            } else if !is_same && !present.package().name.eq_ignore_ascii_case(&self.document.package) {
+                paths.insert(path.into_owned(), present.path());
+            } else if !is_same {
+                paths.insert(path.into_owned(), self.renames.soft(&present.path()).into_owned());
+            }
+        }
+        self.renames.softs = Arc::new(paths);
+    }
+
+    /// Hands what the file has told to its package.
+    pub fn keep_past(&mut self) {
+        with_objects(|objects| {
+            for (stem, &next) in &self.document.past.next_numbers {
+                Stem::intern(stem).into_iter().for_each(|stem| objects.skip_numbers(stem, next));
+            }
+        });
+        with_state(*self.package, |state| {
+            state.past = self.document.past.clone();
+            state.note_softs(&Vec::from_iter(self.softs.iter().map(Address::to_string)));
+        });
     }
 
     /// The document's types, for what outlives it.

@@ -8,9 +8,11 @@ use super::gather::is_script;
 use super::part::Part;
 use crate::error::{Error, error};
 use crate::handle::{Obj, Object};
+use crate::package::document::split_import;
 use crate::package::document::table::{Link, Linked};
-use crate::package::document::{OWN_PACKAGE, split_import};
-use crate::realm::{Objects, Strong, find_object, is_placeholder, placeholder_for, placeholder_for_path};
+use crate::realm::{
+    Address, Objects, Strong, find_object, is_placeholder, locate, placeholder_for, placeholder_for_path,
+};
 
 use crate::package::value::decode::Resolver;
 
@@ -40,21 +42,22 @@ impl Handles<'_> {
     }
 
     fn find(&self, stored: &str) -> Obj<Object> {
-        let path = match stored {
-            OWN_PACKAGE => return self.part.package.erase(),
-            _ if is_script(stored) => self.default_object(stored).unwrap_or_else(|| stored.to_owned()),
-            _ if stored.starts_with('/') => self.part.renames.object(stored).into_owned(),
-            _ => format!("{}.{stored}", self.part.path),
+        let of_class = is_script(stored).then(|| self.default_object(stored)).flatten();
+        let address =
+            Address::parse_in(&self.part.document.past.stop(&self.part.path), of_class.as_deref().unwrap_or(stored));
+        let address = match self.part.renames.locate(address, locate) {
+            Ok(found) => return found,
+            Err(last) => last,
         };
-        if let Some(found) = self.objects.find_path(&path) {
-            return found.handle();
-        }
-        if let Some(object) = self.through_renamed_subobjects(&path) {
+        let path = address.path();
+        let later = self.objects.find_path(&path).map(|_| " (another object has its name now)");
+        if let Some(object) = self.through_renamed_subobjects(&path).filter(|_| later.is_none()) {
             return object;
         }
         let cause = split_import(&path).0.and_then(|package| self.absences.packages.get(&package.to_ascii_lowercase()));
-        let cause = cause.map_or_else(String::new, |cause| format!(" ({})", cause.message()));
-        let placeholder = placeholder_for_path(&path);
+        let cause =
+            cause.map_or_else(|| later.unwrap_or_default().to_owned(), |cause| format!(" ({})", cause.message()));
+        let placeholder = placeholder_for_path(&address.to_string());
         self.absences
             .objects
             .borrow_mut()

@@ -9,7 +9,11 @@ use crate::realm::{ObjectFlags, Status, with_objects};
 
 pub(super) fn settle(parts: &mut [Part]) {
     parts.iter_mut().for_each(settle_one);
-    let holders = reconnect(parts.iter().map(|part| &*part.path));
+    // A reference that waits for an object may know it by the package that it has left.
+    let left = Vec::from_iter(
+        parts.iter().flat_map(|part| part.document.past.moved.keys()).filter(|from| from.starts_with('/')),
+    );
+    let holders = reconnect(parts.iter().map(|part| &part.path).chain(left).map(String::as_str));
     let mut seen = AHashSet::new();
     for package in holders.iter().filter_map(|holder| holder.package()).filter(|&package| seen.insert(package)) {
         with_state(package, |state| state.follow_returns());
@@ -22,6 +26,7 @@ fn settle_one(part: &mut Part) {
     let imports = part.imports.drain(..).filter_map(|import| Some(*import.into_inner()?));
     let imports = imports.filter_map(|handle| Some((handle, path_to_store(handle)?))).collect();
     part.was_clean = None;
+    part.keep_past();
     part.counted.drain(..).for_each(Loader::release);
     let is_current = part.stamp.is_some() || package.file().is_none();
     with_objects(|objects| {

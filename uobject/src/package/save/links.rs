@@ -6,16 +6,18 @@ use std::rc::Rc;
 use ahash::{AHashMap, RandomState};
 use indexmap::{IndexMap, IndexSet};
 
+use super::past::learn_of_predecessor;
 use super::roster::Roster;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::package::document::limits::MAX_IMPORT_DEPTH;
 use crate::package::document::table::Link;
 use crate::package::document::{OWN_PACKAGE, check_import};
+use crate::package::mount::Mounts;
 use crate::package::state::{Imports, path_to_store};
 use crate::package::value::delta::DeltaLinker;
 use crate::package::value::encode::Linker;
-use crate::realm::{ObjectFlags, Objects, View, absent_path};
+use crate::realm::{ObjectFlags, Objects, View, absent_address, absent_path, address_of, plain_path, returned};
 use crate::template::inherited_handle;
 
 pub(super) struct Links<'a> {
@@ -54,6 +56,15 @@ impl<'a> Links<'a> {
                 .map_or_else(|| absent_path(handle).is_some(), |view| self.home(view) == Home::Elsewhere)
     }
 
+    /// The address of a live object outside the roster.
+    pub fn address(&self, object: Obj<Object>) -> Option<String> {
+        let package = self.objects.find(object)?.ancestry().last().filter(|package| !package.is_built_in());
+        if let Some(package) = package.and_then(|package| package.handle().cast()) {
+            learn_of_predecessor(package, || Mounts::of_current_realm().file(&package.path()).ok());
+        }
+        if object == self.roster.package { Some(object.path()) } else { address_of(object) }
+    }
+
     /// The handles that the document has imports for, with their paths.
     pub fn imported(&self) -> Imports {
         let kept = self.paths.iter().filter(|(_, path)| self.imports.contains(&***path));
@@ -88,11 +99,11 @@ impl<'a> Links<'a> {
                 Home::Unsaved => return Ok(Link::NONE),
                 Home::Homeless => return Err(homeless(view)),
                 Home::Elsewhere if view.ancestry().nth(MAX_IMPORT_DEPTH + 1).is_some() => return Err(too_deep(view)),
-                Home::Elsewhere => self.relative(&view.path())?,
+                Home::Elsewhere => self.relative(&self.address(handle).unwrap_or_else(|| view.path()))?,
             },
             (None, None) => {
-                let Some(path) = absent_path(handle) else { return Ok(Link::NONE) };
-                match self.objects.find_path(&path).and_then(|view| self.roster.position(view.handle())) {
+                let Some(path) = absent_address(handle) else { return Ok(Link::NONE) };
+                match returned(handle).and_then(|object| self.roster.position(object)) {
                     Some(position) => return Ok(Link::object(position)),
                     None => self.relative(&path)?,
                 }
@@ -107,7 +118,7 @@ impl<'a> Links<'a> {
     fn relative(&self, path: &str) -> Result<Rc<str>> {
         check_import(path)?;
         let (package, rest) = path.split_once(['.', ':']).unwrap_or((path, OWN_PACKAGE));
-        Ok(if package.eq_ignore_ascii_case(&self.package_path) { rest } else { path }.into())
+        Ok(if plain_path(package).eq_ignore_ascii_case(&self.package_path) { rest } else { path }.into())
     }
 }
 

@@ -2,21 +2,22 @@
 
 mod links;
 mod objects;
-mod positions;
+mod past;
 mod roster;
 
 use std::io::Write;
 use std::path::Path;
 
 use super::mount::Mounts;
-use super::state::{Imports, check_not_loading, with_state};
+use super::state::{Imports, check_not_loading, read_state, with_state};
 use super::{Document, Format};
 use crate::change::mark_stored;
 use crate::class::HookCall;
 use crate::error::{Result, error};
 use crate::file::SaveLock;
 use crate::handle::Obj;
-use crate::realm::{ObjectFlags, Package, with_objects};
+use crate::realm::{ObjectFlags, Package, with_identities, with_objects};
+use past::Account;
 use roster::Roster;
 
 /// Saves a package with all the objects inside it: as JSON if `path` ends in `.json`, else as binary.
@@ -24,6 +25,9 @@ use roster::Roster;
 /// Only what differs from each object's archetype is stored, and nothing that is transient. The
 /// same content always gives the same bytes. An old file is replaced in one step, so it stays whole
 /// if this fails, panics or is killed. Saving to another path than its own [file](Obj::file) leaves the package dirty.
+///
+/// If the package has been renamed and is saved to its new place in a mounted folder, its old file there is replaced by
+/// a note of where it has gone.
 ///
 /// # Errors
 /// If the file has changed since the package was loaded from it or saved to it, an object is mutably borrowed, the
@@ -72,8 +76,9 @@ impl Document {
 fn save_to(package: Obj<Package>, path: &Path, overwrites: bool) -> Result<()> {
     const REMEDY: &str = "load it again, or replace it with `overwrite_package`";
     with_objects(|_| {
-        let (capture, name) = (Capture::of(package)?, package.path());
-        let seen = with_state(package, |state| state.seen(path)).filter(|_| !overwrites);
+        package.is_alive().then(|| past::learn_of_predecessor(package, || Some(path.to_owned())));
+        let (mut capture, name) = (Capture::of(package)?, package.path());
+        let (seen, former) = read_state(package, |state| (state.seen(path).filter(|_| !overwrites), state.own.clone()));
         let write = |writer: &mut dyn Write| capture.document.write(writer, Format::of_path(path));
         let stamp = SaveLock::acquire(path)?.replace_unless_changed(seen.as_ref(), REMEDY, write)?;
         let is_own = with_state(package, |state| {
@@ -83,10 +88,20 @@ fn save_to(package: Obj<Package>, path: &Path, overwrites: bool) -> Result<()> {
                     .own
                     .as_ref()
                     .is_none_or(|(own, then)| own.is_of(path) || *then != name || !own.path().exists() || is_mounted());
-            state.note_file(stamp, name, is_own);
+            state.note_file(stamp, name.clone(), is_own);
             is_own
         });
+        if let Some(account) = capture.account.take().filter(|_| is_own) {
+            let objects = capture.roster.objects().map(|(object, _)| object);
+            account.settle(package, objects.zip(each_generation(&capture.generations)));
+            with_state(package, |state| state.note_softs(&capture.document.softs));
+        }
         capture.mark_saved(package, is_own);
+        if let Some((old, old_path)) = former.filter(|(_, then)| !overwrites && !then.eq_ignore_ascii_case(&name))
+            && let Err(error) = past::leave_forwarding_file(&old, &old_path, path, &name)
+        {
+            tracing::warn!("{name} has been saved, but the file that it had as {old_path} does not say so: {error}");
+        }
         Ok(())
     })
 }
@@ -95,6 +110,12 @@ struct Capture {
     document: Document,
     roster: Roster,
     imports: Imports,
+    generations: Vec<(u32, usize)>,
+    account: Option<Account>,
+}
+
+fn each_generation(runs: &[(u32, usize)]) -> impl Iterator<Item = u32> {
+    runs.iter().flat_map(|&(generation, count)| std::iter::repeat_n(generation, count))
 }
 
 impl Capture {
@@ -118,7 +139,13 @@ impl Capture {
                     drop(roster);
                     roster = Roster::of(objects, package.erase())?;
                 }
-                objects::encode(objects, &roster).map(|(document, imports)| Capture { document, roster, imports })
+                let listed = roster.objects().map(|(object, _)| object);
+                let generations = with_identities(|all| all.generations(package.erase(), listed));
+                let (mut document, links) = objects::encode(objects, &roster, each_generation(&generations))?;
+                past::address_softs(package, &links, &mut document.softs);
+                let (mut account, imports) = (Account::of(package, &links), links.imported());
+                account.tell(package, &mut document);
+                Ok(Capture { document, roster, imports, generations, account: Some(account) })
             };
             objects.pin(package.erase(), capture).map_err(|error| error.context(format_args!("cannot save {path}")))
         })

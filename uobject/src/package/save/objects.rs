@@ -15,7 +15,6 @@ use crate::package::document::adopt::{Adoption, alike};
 use crate::package::document::builder::Builder;
 use crate::package::document::schema::{StoredClass, Ty};
 use crate::package::document::table::{Header, Link, flag};
-use crate::package::state::Imports;
 use crate::realm::{ObjectFlags, Objects, Status, View};
 use crate::template::own_members_of_stranded;
 
@@ -43,6 +42,7 @@ struct Ordinary {
     depth: u32,
     name: Name,
     flags: u32,
+    generation: u32,
 }
 
 struct Saver<'a> {
@@ -63,8 +63,12 @@ struct Saver<'a> {
     last_if_ordinary: Option<Ordinary>,
 }
 
-/// Also gives the objects outside the roster that the document refers to, with their paths.
-pub(super) fn encode(objects: Objects<'_>, roster: &Roster) -> Result<(Document, Imports)> {
+/// `generations` has one for each object of the roster.
+pub(super) fn encode<'a>(
+    objects: Objects<'a>,
+    roster: &'a Roster,
+    generations: impl Iterator<Item = u32>,
+) -> Result<(Document, Links<'a>)> {
     let (builder, describer, classes, unknown_classes, baselines, last_stem, archetypes) = Default::default();
     let links = Links::new(objects, roster);
     let mut saver = Saver {
@@ -80,13 +84,14 @@ pub(super) fn encode(objects: Objects<'_>, roster: &Roster) -> Result<(Document,
         archetypes,
         last_if_ordinary: None,
     };
-    for (object, depth) in roster.objects() {
-        let saved = saver.object_like_last(object, depth).unwrap_or_else(|| saver.object(object, depth));
+    for ((object, depth), generation) in roster.objects().zip(generations) {
+        let saved = saver
+            .object_like_last(object, depth, generation)
+            .unwrap_or_else(|| saver.object(object, depth, generation));
         saved.map_err(|error| error.context(object))?;
     }
-    let imported = saver.links.imported();
-    saver.builder.imports = saver.links.imports;
-    Ok((saver.builder.finish(saver.links.package_path, Format::Binary), imported))
+    saver.builder.imports = saver.links.imports.clone();
+    Ok((saver.builder.finish(saver.links.package_path.clone(), Format::Binary), saver.links))
 }
 
 #[inline]
@@ -102,11 +107,12 @@ fn stored_flags(view: View<'_>) -> u32 {
 impl Saver<'_> {
     /// Gives `None` unless the object is the next of a row, so that all but its values is known already.
     #[inline(never)]
-    fn object_like_last(&mut self, object: Obj<Object>, depth: u32) -> Option<Result<()>> {
+    fn object_like_last(&mut self, object: Obj<Object>, depth: u32, generation: u32) -> Option<Result<()>> {
         let last = self.last_if_ordinary.as_mut()?;
         let reader = self.objects.read(object).ok()?;
         let (view, links) = (reader.view(), reader.view().links());
-        let is_alike = (links.class, depth, stored_flags(view)) == (last.class, last.depth, last.flags)
+        let is_alike = (links.class, depth, stored_flags(view), generation)
+            == (last.class, last.depth, last.flags, last.generation)
             && view.name().comes_after(last.name);
         if !is_alike || view.has_extras() || view.has_inner_objects() {
             return None;
@@ -120,7 +126,7 @@ impl Saver<'_> {
     }
 
     #[inline(never)]
-    fn object(&mut self, object: Obj<Object>, depth: u32) -> Result<()> {
+    fn object(&mut self, object: Obj<Object>, depth: u32, generation: u32) -> Result<()> {
         let view = self.objects.resolve(object)?;
         let links = view.links();
         let guest_name = if self.roster.guests.is_empty() { None } else { self.roster.guests.get(&object).copied() };
@@ -133,6 +139,7 @@ impl Saver<'_> {
             stem: self.last_stem.1,
             suffix: name.number().map_or(0, |number| number + 1),
             flags: stored_flags(view) | if guest_name.is_some() { flag::GUEST } else { 0 },
+            generation: if guest_name.is_some() { 0 } else { generation },
             ..Header::default()
         };
 
@@ -145,7 +152,8 @@ impl Saver<'_> {
             if self.roster.guests.is_empty() && header.flags & flag::SUBOBJECT == 0 {
                 let (class, KnownClass { record, default, .. }) = (links.class, self.class(links.class, links.id)?);
                 let defaults = self.baseline(default, record)?;
-                self.last_if_ordinary = Some(Ordinary { defaults, class, depth, name, flags: header.flags });
+                self.last_if_ordinary =
+                    Some(Ordinary { defaults, class, depth, name, flags: header.flags, generation });
             }
         }
         self.builder.end_object(header)

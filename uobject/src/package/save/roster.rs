@@ -5,7 +5,6 @@ use std::ops::Range;
 use ahash::{AHashMap, AHashSet, RandomState};
 use indexmap::{IndexMap, IndexSet};
 
-use super::positions::Positions;
 use crate::change::Attachment;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -13,7 +12,7 @@ use crate::name::{Name, Stem};
 use crate::package::document::limits::descend;
 use crate::package::unknown::UnknownData;
 use crate::property::sorted_entries;
-use crate::realm::{ObjectFlags, Objects, Status, View, is_placeholder, returned};
+use crate::realm::{ObjectFlags, Objects, SlotTable, Status, View, is_placeholder, returned};
 use crate::reflect::{Contents, ContentsCache, FieldFlags, Kind, Scalar, Value};
 
 #[derive(Default)]
@@ -22,7 +21,7 @@ pub(super) struct Roster {
     /// The slots of the objects, in runs of one depth.
     order: Vec<(Range<u32>, u32)>,
     count: usize,
-    positions: Positions,
+    positions: SlotTable<1>,
     /// The counted objects of the transient package that are held from this one, with their stored names.
     pub guests: IndexMap<Obj<Object>, Name, RandomState>,
     pub has_hooks: bool,
@@ -94,7 +93,7 @@ impl Roster {
     #[inline(always)]
     fn add(&mut self, object: View<'_>, depth: u32) {
         let (links, index) = (object.links(), object.handle().index());
-        self.positions.insert(object.handle(), self.count);
+        self.positions.insert(object.handle(), self.count as u32);
         self.count += 1;
         match self.order.last_mut() {
             Some((run, of_run)) if (run.end, *of_run) == (index, depth) => run.end += 1,
@@ -107,7 +106,7 @@ impl Roster {
 
     #[inline]
     pub fn position(&self, object: Obj<Object>) -> Option<usize> {
-        self.positions.get(object)
+        self.positions.get(object).map(|position| position as usize)
     }
 
     /// Each object with its depth.

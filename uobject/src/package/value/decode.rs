@@ -111,7 +111,7 @@ impl<'a, R: Resolver> Decoder<'a, R> {
                 return self.some(target, |this, content| Ok(this.convert(scalar, content))).unwrap_or(false);
             }
             (Scalar::Soft(path), _) => {
-                renamed = self.renames.object(path);
+                renamed = self.renames.soft(path);
                 Scalar::Soft(&renamed)
             }
             (Scalar::Class(path), _) if !path.is_empty() => {

@@ -1,0 +1,365 @@
+//! Which [address](super::address) each object has, and which addresses files may know it by.
+//!
+//! An object that its package's file has is *filed*, with the generation that it has there. Any other gets the next
+//! generation of its package. So a later object of the same name has a higher one, and no end needs to be recorded.
+#![forbid(unsafe_code)]
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use ahash::{AHashMap, AHashSet};
+
+use super::address::{Address, Forwards, MAX_STOPS, Stop};
+use super::slot_table::SlotTable;
+use super::{Heap, ObjectFlags, Slot, with_heap};
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+
+/// An address that has been given out for an object that is not filed there, or is there no more.
+#[derive(Clone)]
+struct Claim {
+    address: Address,
+    outer: Option<Obj<Object>>,
+    package: Obj<Object>,
+    /// It is where the file has the object.
+    is_filed: bool,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Identities {
+    filed: SlotTable<0>,
+    /// The next generation of each package.
+    next: SlotTable<0>,
+    claims: AHashMap<Obj<Object>, Vec<Claim>>,
+    claimants: Forwards<Obj<Object>>,
+    /// For each outer and name in lower case, the highest generation that is claimed.
+    taken: AHashMap<Option<Obj<Object>>, AHashMap<String, u32>>,
+    /// The moves that files have told of.
+    moves: Arc<Forwards<Address>>,
+}
+
+/// An object that has left an address since its package was last loaded or saved.
+pub(crate) struct Departure {
+    pub object: Obj<Object>,
+    pub from: Address,
+    /// The package that `from` lies in.
+    pub package: Obj<Object>,
+}
+
+/// `f` must run no users' code.
+pub(crate) fn with_identities<R>(f: impl FnOnce(&mut Identities) -> R) -> R {
+    with_heap(|heap| heap.local(|identities: &RefCell<Identities>| f(&mut identities.borrow_mut())))
+}
+
+/// The address of an object. From now on it leads to that object and no other, also in files that are saved later.
+pub(crate) fn address_of(object: Obj<Object>) -> Option<String> {
+    with_heap(|heap| with_identities(|all| all.publish(heap.find(object)?)).map(|address| address.to_string()))
+}
+
+/// The object that has or had an address, or else the last address that it is known to have had.
+pub(crate) fn locate(address: Address) -> Result<Obj<Object>, Address> {
+    with_heap(|heap| {
+        with_identities(|all| {
+            let mut last = address.clone();
+            for address in address.trail(|from| all.forward(heap, from)) {
+                match all.find(heap, &address, u32::eq) {
+                    Some(found) => return Ok(found),
+                    None => last = address,
+                }
+            }
+            // A file that was made anew or edited by hand may have lower generations. A later object never has.
+            all.find(heap, &last, u32::le).ok_or(last)
+        })
+    })
+}
+
+/// The object that has or had an address, or a plain path.
+pub(crate) fn find_address(address: &str) -> Option<Obj<Object>> {
+    locate(Address::parse(address)).ok()
+}
+
+/// Whether its package's file has the object, or had it.
+pub(crate) fn is_filed(object: Obj<Object>) -> bool {
+    with_identities(|all| all.filed_generation(object).is_some())
+}
+
+/// Makes what files know of `old` lead to `new`, which is to take its place. Call it while `old` is still there.
+pub(crate) fn hand_over_identity(old: Obj<Object>, new: Obj<Object>) {
+    with_heap(|heap| {
+        heap.find(old).inspect(|&slot| note_moving(slot, slot.outer()));
+        with_identities(|all| {
+            all.filed.get(old).inspect(|&generation| all.filed.insert(new, generation));
+            all.claims.get(&old).cloned().into_iter().flatten().for_each(|claim| all.claim(new, claim));
+        });
+    });
+}
+
+/// For an object that is about to get another name, or to move to `outer`.
+pub(crate) fn note_moving(slot: Slot<'_>, outer: Option<Slot<'_>>) {
+    with_identities(|all| {
+        if all.filed.get(slot.handle()).is_none() {
+            return;
+        }
+        if let Some(claim) = all.filed_claim(slot.handle()).is_none().then(|| all.filed_place(slot)).flatten() {
+            all.claim(slot.handle(), claim);
+        }
+        // Its new inner objects must come after all that it has had.
+        let package_of = |slot: Slot<'_>| slot.ancestry().take(MAX_STOPS).last().unwrap_or(slot).handle();
+        let [from, to] = [slot, outer.unwrap_or(slot)].map(package_of);
+        if all.next_generation(from) > all.next_generation(to) {
+            all.next.insert(to, all.next_generation(from));
+        }
+    });
+}
+
+impl Claim {
+    fn stop(&self) -> &Stop {
+        self.address.0.last().expect("an address has a package")
+    }
+
+    fn is_place_of(&self, slot: Slot<'_>) -> bool {
+        self.outer == slot.outer().map(Slot::handle) && slot.name() == *self.stop().name
+    }
+}
+
+impl Identities {
+    pub fn filed_generation(&self, object: Obj<Object>) -> Option<u32> {
+        self.filed.get(object)
+    }
+
+    fn next_generation(&self, package: Obj<Object>) -> u32 {
+        self.next.get(package).unwrap_or(0)
+    }
+
+    fn claims_of(&self, object: Obj<Object>) -> &[Claim] {
+        if self.claims.is_empty() { &[] } else { self.claims.get(&object).map_or(&[], Vec::as_slice) }
+    }
+
+    fn filed_claim(&self, object: Obj<Object>) -> Option<&Claim> {
+        self.claims_of(object).iter().find(|claim| claim.is_filed)
+    }
+
+    /// Where the file has a filed object that has not moved inside its outer.
+    fn filed_place(&self, slot: Slot<'_>) -> Option<Claim> {
+        let (mut stops, mut package) = (Vec::new(), slot.handle());
+        for step in slot.ancestry().take(MAX_STOPS + 1) {
+            if let Some(claim) = self.filed_claim(step.handle()) {
+                stops.extend(claim.address.0.iter().rev().cloned());
+                package = claim.package;
+                break;
+            }
+            package = step.handle();
+            stops.push(Stop { name: step.name().to_string(), generation: Some(self.filed.get(package)?) });
+        }
+        stops.reverse();
+        let outer = slot.outer().map(Slot::handle);
+        (stops.len() <= MAX_STOPS).then_some(Claim { address: Address(stops), outer, package, is_filed: true })
+    }
+
+    fn claim(&mut self, object: Obj<Object>, claim: Claim) {
+        let Stop { name, generation } = claim.stop();
+        let taken = self.taken.entry(claim.outer).or_default().entry(name.to_ascii_lowercase()).or_default();
+        *taken = generation.unwrap_or(0).max(*taken);
+        self.claimants.insert(claim.address.clone(), object);
+        self.claims.entry(object).or_default().push(claim);
+    }
+
+    /// Its generation in its present place, if a file may know that.
+    fn known_generation(&self, slot: Slot<'_>) -> Option<u32> {
+        match self.claims_of(slot.handle()).iter().find(|claim| claim.is_place_of(slot)) {
+            Some(claim) => claim.stop().generation,
+            None => self.filed.get(slot.handle()).filter(|_| self.filed_claim(slot.handle()).is_none()),
+        }
+    }
+
+    fn generation(&self, slot: Slot<'_>, package: Obj<Object>) -> u32 {
+        self.known_generation(slot).unwrap_or_else(|| {
+            let outer = slot.outer().map(Slot::handle);
+            let first = match outer {
+                _ if slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) => return 0,
+                Some(outer) => self.filed.get(outer).map_or(0, |_| self.next_generation(package)),
+                None => {
+                    let earlier = self.moves.at(&[Stop { name: slot.name().to_string(), generation: None }]);
+                    earlier.iter().filter_map(|(from, _)| from.package().generation?.checked_add(1)).max().unwrap_or(0)
+                }
+            };
+            let taken =
+                self.taken.get(&outer).and_then(|names| names.get(&slot.name().to_string().to_ascii_lowercase()));
+            taken.map_or(first, |taken| taken.saturating_add(1).max(first))
+        })
+    }
+
+    /// The generations of objects of `package`, in runs: each with the number of objects that have it.
+    pub fn generations(&self, package: Obj<Object>, objects: impl Iterator<Item = Obj<Object>>) -> Vec<(u32, usize)> {
+        if self.filed.get(package).is_none() && self.claims.is_empty() {
+            return vec![(0, usize::MAX)];
+        }
+        let mut runs: Vec<(u32, usize)> = Vec::new();
+        with_heap(|heap| {
+            for object in objects {
+                let at_rest = self.filed.get(object).filter(|_| self.claims.is_empty());
+                let generation = at_rest.or_else(|| Some(self.generation(heap.find(object)?, package))).unwrap_or(0);
+                match runs.last_mut() {
+                    Some((last, count)) if *last == generation => *count += 1,
+                    _ => runs.push((generation, 1)),
+                }
+            }
+        });
+        runs
+    }
+
+    pub(super) fn present_address(&self, slot: Slot<'_>) -> Address {
+        let way = Vec::from_iter(slot.ancestry());
+        let package = way[way.len() - 1].handle();
+        let stop =
+            |&slot: &Slot<'_>| Stop { name: slot.name().to_string(), generation: Some(self.generation(slot, package)) };
+        Address(way.iter().rev().map(stop).collect())
+    }
+
+    /// The address that an object has now. Unlike [`address_of`], this promises nothing.
+    pub fn address(&self, object: Obj<Object>) -> Option<Address> {
+        with_heap(|heap| Some(self.present_address(heap.find(object)?)))
+    }
+
+    fn publish(&mut self, slot: Slot<'_>) -> Option<Address> {
+        let way = Vec::from_iter(slot.ancestry().take(MAX_STOPS + 1));
+        let package = *way.last().filter(|_| way.len() <= MAX_STOPS)?;
+        let mut address = self.present_address(slot);
+        if package.is_built_in() {
+            address.0.iter_mut().for_each(|stop| stop.generation = None);
+            return Some(address);
+        }
+        let is_at_rest = |slot: &Slot<'_>| match self.filed_claim(slot.handle()) {
+            Some(claim) => claim.is_place_of(*slot),
+            None => self.filed.get(slot.handle()).is_some(),
+        };
+        let at_rest = way.iter().copied().rev().take_while(is_at_rest).count();
+        for (depth, slot) in way.iter().rev().enumerate().skip(at_rest) {
+            let (address, outer) = (Address(address.0[..=depth].to_vec()), slot.outer().map(Slot::handle));
+            if self.claims_of(slot.handle()).iter().all(|claim| claim.address != address) {
+                self.claim(slot.handle(), Claim { address, outer, package: package.handle(), is_filed: false });
+            }
+        }
+        Some(address)
+    }
+
+    /// How a file will know an object that is leaving memory: by its generation, or by the address that it has there.
+    pub(super) fn leaving(&self, slot: Slot<'_>) -> Result<Option<u32>, Address> {
+        match self.filed_claim(slot.handle()).filter(|claim| !claim.is_place_of(slot)) {
+            Some(claim) => Err(claim.address.clone()),
+            None => Ok(self.known_generation(slot)),
+        }
+    }
+
+    fn forward(&self, heap: &Heap, from: &[Stop]) -> Option<Address> {
+        let claimant = self.claimants.get(from).and_then(|&object| heap.find(object));
+        claimant.map(|slot| self.present_address(slot)).or_else(|| self.moves.get(from).cloned())
+    }
+
+    /// `fits` compares an object's generation with the one that is asked for.
+    fn find(&self, heap: &Heap, address: &Address, fits: fn(&u32, &u32) -> bool) -> Option<Obj<Object>> {
+        let (mut found, mut package) = (None, None);
+        for Stop { name, generation } in &address.0 {
+            let slot = heap.find_named(found, Name::find(name)?)?;
+            let package = *package.get_or_insert(slot.handle());
+            generation.is_none_or(|wanted| fits(&self.generation(slot, package), &wanted)).then_some(())?;
+            found = Some(slot);
+        }
+        found.map(Slot::handle)
+    }
+
+    /// The object that has just this address now.
+    pub fn occupant(&self, address: &Address) -> Option<Obj<Object>> {
+        with_heap(|heap| self.find(heap, address, u32::eq))
+    }
+
+    /// For each address, whether it leads to one that `is_goal` accepts.
+    pub fn lead_to<'a>(
+        &self,
+        starts: impl Iterator<Item = &'a Address>,
+        is_goal: impl Fn(&Address) -> bool,
+    ) -> Vec<bool> {
+        let mut known = AHashMap::new();
+        let leads = |start: &Address| {
+            let mut passed = Vec::new();
+            let decide = |address: Address| {
+                passed.push(address.to_string());
+                passed.last().and_then(|text| known.get(text).copied()).or_else(|| is_goal(&address).then_some(true))
+            };
+            let answer =
+                with_heap(|heap| start.clone().trail(|from| self.forward(heap, from)).find_map(decide)) == Some(true);
+            known.extend(passed.into_iter().map(|text| (text, answer)));
+            answer
+        };
+        starts.map(leads).collect()
+    }
+
+    /// In no order. With `only_filed`, those from the places that files have for the objects themselves.
+    pub fn departures(&self, only_filed: bool) -> Vec<Departure> {
+        let claims = self.claims.iter().flat_map(|(&object, claims)| claims.iter().map(move |claim| (object, claim)));
+        with_heap(|heap| {
+            let has_left = |&(object, claim): &(Obj<Object>, &Claim)| {
+                (claim.is_filed || !only_filed) && heap.find(object).is_some_and(|slot| !claim.is_place_of(slot))
+            };
+            let departure = |(object, claim): (_, &Claim)| Departure {
+                object,
+                from: claim.address.clone(),
+                package: claim.package,
+            };
+            claims.filter(has_left).map(departure).collect()
+        })
+    }
+
+    /// The first generation that no object of a package has had, given that of those in it now, and the names that have
+    /// been given out in it.
+    pub fn used_in(&self, package: Obj<Object>, next: u32) -> (u32, Vec<String>) {
+        let claims = self.claims.values().flatten().filter(|claim| claim.package == package && claim.outer.is_some());
+        let after = claims.clone().filter_map(|claim| claim.stop().generation?.checked_add(1));
+        (
+            after.fold(next.max(self.next_generation(package)), u32::max),
+            claims.map(|claim| claim.stop().name.clone()).collect(),
+        )
+    }
+
+    pub fn moves(&self) -> &Arc<Forwards<Address>> {
+        &self.moves
+    }
+
+    pub fn learn(&mut self, moves: impl IntoIterator<Item = (Address, Address)>) {
+        moves.into_iter().for_each(|(from, to)| Arc::make_mut(&mut self.moves).insert(from, to));
+    }
+
+    pub fn unlearn(&mut self, moves: impl IntoIterator<Item = (Address, Address)>) {
+        moves.into_iter().for_each(|(from, _)| Arc::make_mut(&mut self.moves).remove(&from));
+    }
+
+    /// Notes that a package's file has these objects where they are now, with these generations.
+    pub fn file(&mut self, package: Obj<Object>, next: u32, objects: impl Iterator<Item = (Obj<Object>, u32)>) {
+        self.next.insert(package, next);
+        if self.claims.is_empty() {
+            return objects.for_each(|(object, generation)| self.filed.insert(object, generation));
+        }
+        let filed: AHashSet<_> = objects
+            .inspect(|&(object, generation)| self.filed.insert(object, generation))
+            .filter_map(|(object, _)| self.claims.contains_key(&object).then_some(object))
+            .collect();
+        with_heap(|heap| {
+            // The package's next generation now stands for those that have ended in it.
+            let is_over = |object: Obj<Object>, claims: &[Claim]| {
+                let is_settled = |claim: &Claim| claim.package == package || heap.find(claim.package).is_none();
+                filed.contains(&object) || (heap.find_even_buried(object).is_none() && claims.iter().all(is_settled))
+            };
+            for (_, claims) in Vec::from_iter(self.claims.extract_if(|&object, claims| is_over(object, claims))) {
+                for claim in claims {
+                    self.claimants.remove(&claim.address);
+                    if claim.package == package && claim.outer.is_some() || claim.outer.is_none() {
+                        let name = claim.stop().name.to_ascii_lowercase();
+                        let is_empty =
+                            self.taken.get_mut(&claim.outer).map(|names| (names.remove(&name), names.is_empty()).1);
+                        (is_empty == Some(true)).then(|| self.taken.remove(&claim.outer));
+                    }
+                }
+            }
+        });
+    }
+}
