@@ -74,10 +74,10 @@ fn a_diff_names_each_change() {
     make::<Mesh>(hero, "Hat", |_| {});
     let lines: Vec<_> = before.diff(&Document::of(level()).unwrap()).iter().map(ToString::to_string).collect();
     let expected = [
-        "- /Game/Level.Gone @class = /Script/Game.Actor",
-        "- /Game/Level.Gone health = 1.0",
         "~ /Game/Level.Hero health = 1.0 -> 2.0",
         "+ /Game/Level.Hero stats.armor = 0",
+        "- /Game/Level.Gone @class = /Script/Game.Actor",
+        "- /Game/Level.Gone health = 1.0",
         "+ /Game/Level.Hero:Hat @class = /Script/Game.Mesh",
     ];
     assert_eq!(lines, expected);
@@ -86,13 +86,13 @@ fn a_diff_names_each_change() {
 /// The bytes are worked out from the specification, which shows them too.
 #[test]
 fn the_example_of_the_specification_is_right() {
-    let json = r#"{"uobject": 1, "package": "/G/L",
+    let json = r#"{"uobject": 2, "package": "/G/L",
         "objects": {"Box_0": {"class": "/Script/g.Box", "properties": {"gold": 300, "next": "Box_1"}},
                     "Box_1": {"class": "/Script/g.Box"}},
         "classes": {"/Script/g.Box": {"version": 0, "properties": {"gold": "u32", "next": "object"}}}}"#;
     let tables =
-        b"\x04/G/L\x00\x01\x0D/Script/g.Box\x01\x00\x00\x02\x04gold\x03u32\x04next\x06object\x01\x03Box\x00\x02";
+        b"\x04/G/L\x00\x01\x0D/Script/g.Box\x01\x00\x00\x02\x04gold\x03u32\x04next\x06object\x01\x03Box\x00\x02\0\0\0\0\0";
     let binary = convert(json.as_bytes(), Format::Binary);
-    assert_eq!(binary[..16], *b"\x89UOB\r\n\x1A\n\x01\0\0\0\x35\0\0\0");
+    assert_eq!(binary[..16], *b"\x89UOB\r\n\x1A\n\x02\0\0\0\x3A\0\0\0");
     assert_eq!(binary[40..], [&tables[..], b"\x04\x01\x00", b"\x03\xAC\x02\x03\x00"].concat());
 }

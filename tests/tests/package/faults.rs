@@ -70,10 +70,10 @@ fn a_newer_format_or_a_false_length_is_refused() {
         reseal(&mut file);
         read_package(&file[..]).unwrap_err()
     };
-    assert_eq!(with_word(8, 2).kind(), ErrorKind::NewerVersion);
+    assert_eq!(with_word(8, 3).kind(), ErrorKind::NewerVersion);
     assert_eq!(with_word(28, u32::MAX).kind(), ErrorKind::Limit);
     assert_mentions(with_word(28, 1 << 29), &["cut short"]);
-    let newer = read_package(&br#"{"novel": [], "uobject": 2}"#[..]).unwrap_err();
+    let newer = read_package(&br#"{"novel": [], "uobject": 3}"#[..]).unwrap_err();
     assert_eq!(newer.kind(), ErrorKind::NewerVersion);
 }
 

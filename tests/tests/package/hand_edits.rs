@@ -91,9 +91,10 @@ fn an_edit_changes_only_its_own_lines() {
     let [a, z] = ["A", "Z"].map(|name| make::<Actor>(level(), name, |actor| actor.health = 1.0));
     a.borrow_mut().target = Some(z);
     let before = json(level());
-    make::<Actor>(level(), "M", |_| {});
-    let added = "    \"M\": {\n      \"class\": \"/Script/Game.Actor\",\n      \"properties\": {}\n    },\n";
-    assert_eq!(json(level()).replace(added, ""), before);
+    make::<Mesh>(level(), "M", |_| {}).move_before(Some(z.erase())).unwrap();
+    let after = json(level());
+    let mut lines = after.lines();
+    assert!(before.lines().all(|line| lines.any(|other| other == line)), "{after}");
 }
 
 #[uobject::test]

@@ -9,10 +9,6 @@ use uobject::{ErrorKind, Result};
 use crate::classes::{Actor, Enemy, Mesh};
 use crate::support::*;
 
-fn names(package: Obj<Package>) -> Vec<String> {
-    package.inner_objects().map(|object| object.name().to_string()).collect()
-}
-
 fn level_with(objects: &str) -> Loaded {
     load(format!(r#"{{"uobject": 1, "package": "/Game/Level", "objects": {{{objects}}}}}"#))
 }
@@ -24,12 +20,12 @@ fn a_package_keeps_what_was_loaded_named_or_placed_and_no_bullet() -> Result<()>
     make::<Actor>(*level, Name::NONE, |_| {});
     History::new().transact("Place", || new_object::<Actor>(*level, Name::NONE, None))?;
     collect_garbage()?;
-    assert_eq!(names(*level), ["Stored", "Named", "Actor_1"]);
+    assert_eq!(names_in(*level), ["Stored", "Named", "Actor_1"]);
 
     named.rename(None, "Out")?;
     at::<Actor>("/Game/Level.Stored").set_flags(ObjectFlags::STANDALONE, false)?;
     collect_garbage()?;
-    assert_eq!((names(*level), named.is_alive()), (vec!["Actor_1".to_owned()], false));
+    assert_eq!((names_in(*level), named.is_alive()), (vec!["Actor_1".to_owned()], false));
     Ok(())
 }
 

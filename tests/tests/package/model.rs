@@ -91,9 +91,14 @@ impl Editor {
                 })
             }
             6 => {
-                // A file refers by path, so the packages that may refer to it must be open, and then saved.
-                PACKAGES.into_iter().for_each(|name| _ = self.project.open(name));
-                self.actor(&one).rename(self.project.open(package), &*name)?;
+                // The packages that refer to it may be closed, and are not saved for this.
+                let actor = self.actor(&one).retain();
+                let homes = [actor.package().unwrap(), self.project.open(package)];
+                // A name that another actor has had.
+                let free = (0..4).map(|number| format!("Old{number}"));
+                let name = free.chain([name]).find(|name| find_object::<Object>(homes[1], &**name).is_none()).unwrap();
+                actor.rename(homes[1], &*name)?;
+                let new_path = actor.path();
                 let moved = model.remove(&one).unwrap();
                 model.insert(new_path.clone(), moved);
                 model
@@ -102,7 +107,7 @@ impl Editor {
                     .filter(|target| **target == one)
                     .for_each(|target| target.clone_from(&new_path));
                 self.forget_history(model);
-                PACKAGES.into_iter().try_for_each(|name| self.save_if_dirty(name))
+                homes.into_iter().try_for_each(|home| self.save_if_dirty(&home.path()["/Game/".len()..]))
             }
             7 => self.history.undo().map(|was_undone| self.position -= usize::from(was_undone)),
             8 => self.history.redo().map(|was_redone| self.position += usize::from(was_redone)),

@@ -73,7 +73,7 @@ fn with_redirects_everything_arrives_and_without_them_it_is_named() {
     let old = old.replace(r#""A": {"#, r#""A": {"overrides": ["gold"],"#);
     for source in in_both_formats(&old) {
         in_new_realm(|| {
-            assert_mentions(&load(&source).warnings()[0], &["/Game/Level.A", "/Script/Game.Strongbox"]);
+            assert_mentions(warnings(&load(&source)).join("\n"), &["/Game/Level.A", "/Script/Game.Strongbox"]);
             redirect(r#"+ClassRedirects=(OldName="Strongbox",NewName="Coffer")"#);
             assert_mentions(warnings(&load(&source)).join("\n"), &["A: gold:", "A: lid:", "A: stats.plate:"]);
             redirect(

@@ -182,7 +182,8 @@ fn the_bytes_do_not_depend_on_history() {
         in_new_realm(|| {
             (0..unrelated).for_each(|_| _ = make::<Everything>(None, Name::NONE, |_| {}));
             names.into_iter().for_each(|name| _ = make::<Actor>(level(), name, |_| {}));
-            let actors = ["/Game/Level.A", "/Game/Level.B"].map(at);
+            let actors = ["/Game/Level.A", "/Game/Level.B"].map(at::<Actor>);
+            actors[1].move_before(None).unwrap();
             make::<Everything>(level(), "All", |all| {
                 fill_everything(all, actors);
                 all.set.extend(0..100);

@@ -83,6 +83,10 @@ pub fn as_if_changed(package: Obj<Package>, [old, new]: [&str; 2], check: impl F
     }
 }
 
+pub fn names_in<T: ?Sized>(outer: Obj<T>) -> Vec<String> {
+    outer.inner_objects().map(|object| object.name().to_string()).collect()
+}
+
 /// A folder that is mounted as `/Game`.
 pub struct Project(pub tempfile::TempDir);
 
@@ -107,6 +111,34 @@ impl Project {
 
     pub fn save(&self, name: &str) -> uobject::Result<()> {
         save_package(create_package(&format!("/Game/{name}"))?, self.file(name))
+    }
+
+    /// One run of an editor on the folder.
+    pub fn run<R>(&self, f: impl FnOnce() -> uobject::Result<R>) -> uobject::Result<R> {
+        in_new_realm(|| {
+            self.mount();
+            f()
+        })
+    }
+
+    /// Loads a package that must give no warning.
+    #[track_caller]
+    pub fn load(&self, name: &str) -> Loaded {
+        let loaded = load_package(self.file(name)).unwrap();
+        assert_eq!(warnings(&loaded), [""; 0]);
+        loaded
+    }
+
+    /// Changes a package in a run of its own, and saves it.
+    pub fn change(&self, name: &str, change: impl FnOnce(Obj<Package>) -> uobject::Result<()>) -> uobject::Result<()> {
+        self.run(|| change(self.load(name).package()).and_then(|()| self.save(name)))
+    }
+
+    /// Replaces some text in a file.
+    #[track_caller]
+    pub fn patch(&self, name: &str, from: &str, to: &str) {
+        assert_mentions(self.text(name), &[from]);
+        std::fs::write(self.file(name), self.text(name).replace(from, to)).unwrap();
     }
 
     /// Loads the package unless it is there, and keeps nothing alive.

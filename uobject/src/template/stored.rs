@@ -165,7 +165,6 @@ impl Completion<'_> {
     }
 
     /// Call for each instance once all are complete.
-    #[expect(dead_code, reason = "a file of format version 1 cannot tell a stale part from one that it must keep")]
     pub fn drop_if_stale(&mut self, object: Obj<Object>) -> Result<()> {
         self.1.drop_if_stale(object)
     }

@@ -18,10 +18,12 @@ use crate::change::{Attempt, Loader};
 use crate::class::{ChangeCause, HookCall};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::package::document::table::{Header, Headers, Link, flag};
+use crate::package::Document;
+use crate::package::document::table::{Header, Headers, Link, Linked, flag};
 use crate::package::document::wire::Input;
 use crate::package::state::{check_not_loading, with_state};
 use crate::realm::{Identities, Objects, Package, View, find_by_path, with_identities, with_objects};
+use crate::reflect::Value;
 use crate::template::{Differences, complete_loaded, hold, template_depth};
 
 /// A part, and an object's position in its document.
@@ -38,6 +40,7 @@ struct Follower {
     is_filled: bool,
     /// The routes of the members that its file has.
     stored: Vec<Vec<usize>>,
+    bases: Vec<(usize, Box<dyn Value>)>,
 }
 
 /// How far one document has been read.
@@ -89,6 +92,13 @@ struct Work {
     warnings: Warnings,
     hides: bool,
     building: Option<Arc<()>>,
+}
+
+/// Whether a part that its template no longer has is to go. A plain path cannot tell that from a fault.
+fn may_be_stale(document: &Document, header: Header) -> bool {
+    let is_plain =
+        matches!(header.archetype.target(), Linked::Import(import) if !document.imports[import].contains('#'));
+    document.version > 1 && !is_plain
 }
 
 fn is_follower(header: Header) -> bool {
@@ -155,11 +165,20 @@ impl Batch {
 
     /// Call once `advance` has returned true.
     pub fn finish(self) -> Loaded {
-        let Batch { attempt, work: Work { mut parts, mut faults, mut warnings, .. }, mut backup } = self;
+        let Batch { attempt, work: Work { mut parts, followers, mut faults, mut warnings, .. }, mut backup } = self;
         backup.0 = None;
         faults.sort_keys();
         for ((part, index), faults) in faults {
-            faults.into_iter().for_each(|(_, fault)| warnings.add(&parts[part as usize], index as usize, fault));
+            let (part, index) = (&parts[part as usize], index as usize);
+            match followers.get(&part.objects[index]).filter(|_| !part.objects[index].is_alive()) {
+                Some(follower) if follower.stored.is_empty() => {}
+                Some(_) => warnings.add(
+                    part,
+                    index,
+                    error!(NotFound, "it is gone with its overrides, since its template has lost that part"),
+                ),
+                None => faults.into_iter().for_each(|(_, fault)| warnings.add(part, index, fault)),
+            }
         }
         parts.iter().for_each(|part| warnings.add_those_of(&part.document));
         attempt.commit(|| settle(&mut parts));
@@ -245,7 +264,7 @@ impl Work {
                     let offset = document.data.len() - data.0.len();
                     self.followers.insert(
                         part.objects[index],
-                        Follower { address, header, offset, is_filled: false, stored: Vec::new() },
+                        Follower { address, header, offset, is_filled: false, stored: Vec::new(), bases: Vec::new() },
                     );
                     document.read_object(header, &mut data)?;
                 } else {
@@ -278,6 +297,7 @@ impl Work {
                     .or_insert_with(|| Filler::new(Handles { objects, part, absences: &self.absences }));
                 let filled = filler.fill(index, header, &mut Input(&part.document.data[offset..]));
                 self.followers[&object].stored = filler.stored.take().unwrap_or_default();
+                self.followers[&object].bases = std::mem::take(&mut filler.bases);
                 note_filled(
                     address,
                     filled.map_err(|error| part.blame(error, index))?,
@@ -311,16 +331,23 @@ impl Work {
     fn complete(&mut self, pause: Pause<'_>) -> Result<bool> {
         let Phase::Complete(instances) = &self.phase else { return Ok(true) };
         complete_loaded(|completion| {
-            while let Some(&object) = instances.get(self.cursor.1) {
+            while let Some(&object) = instances.iter().chain(instances).nth(self.cursor.1) {
                 self.cursor.1 += 1;
-                let (Follower { address: (part, index), stored, .. }, Ok(class)) =
-                    (&self.followers[&object], object.try_class())
+                let (Follower { address: (part, index), header, stored, bases, .. }, Ok(class)) =
+                    (&mut self.followers[&object], object.try_class())
                 else {
                     continue;
                 };
-                let members = stored.iter().flat_map(|route| class.members_at(route).members()).collect();
-                let completed = completion.complete(object, Differences { members, ..Differences::default() });
-                completed.map_err(|error| self.parts[*part as usize].blame(error, *index as usize))?;
+                let part = &self.parts[*part as usize];
+                let completed = if self.cursor.1 <= instances.len() {
+                    let members = stored.iter().flat_map(|route| class.members_at(route).members()).collect();
+                    completion.complete(object, Differences { members, bases: std::mem::take(bases), place: None })
+                } else if may_be_stale(&part.document, *header) {
+                    completion.drop_if_stale(object)
+                } else {
+                    Ok(())
+                };
+                completed.map_err(|error| part.blame(error, *index as usize))?;
                 if pause() {
                     return Ok(false);
                 }

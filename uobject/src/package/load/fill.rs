@@ -8,7 +8,7 @@ use crate::class::{Class, FieldRoute};
 use crate::error::{Error, Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::package::UnknownObject;
-use crate::package::document::index::Notes;
+use crate::package::document::index::{KeptValue, Notes};
 use crate::package::document::schema::{Member, Shape, Ty};
 use crate::package::document::table::{Header, Link, flag};
 use crate::package::document::wire::{Input, Present};
@@ -59,6 +59,8 @@ pub(super) struct Filler<'a> {
     unknown: Option<UnknownData>,
     /// The routes of the members that the file has for that object, if it has a template or is a subobject.
     pub stored: Option<Vec<Vec<usize>>>,
+    /// For those that are lists of parts: what its template had there, by the position of the member.
+    pub bases: Vec<(usize, Box<dyn Value>)>,
     /// For each stored class, how the last object of it was read.
     plans: Vec<Option<Rc<Plan>>>,
 }
@@ -75,8 +77,8 @@ struct Plan {
 impl<'a> Filler<'a> {
     pub fn new(handles: Handles<'a>) -> Self {
         let decoder = Decoder::new(&handles.part.document.schema, &handles.part.renames, handles);
-        let (faults, unknown, stored, plans) = Default::default();
-        Self { handles, decoder, faults, unknown, stored, plans }
+        let (faults, unknown, stored, bases, plans) = Default::default();
+        Self { handles, decoder, faults, unknown, stored, bases, plans }
     }
 
     #[inline]
@@ -239,6 +241,10 @@ impl<'a> Filler<'a> {
         }
 
         for kept in notes.kept {
+            if kept.inherited_by().is_some() {
+                self.inherited(object, class, &kept, value)?;
+                continue;
+            }
             let place = part.renames.place(class, kept.path);
             let member = place
                 .as_ref()
@@ -253,6 +259,30 @@ impl<'a> Filler<'a> {
                 }
             }
         }
+        Ok(())
+    }
+
+    /// Reads what the template had in a list of parts. It waits with the unknown data while the template is missing.
+    fn inherited(
+        &mut self,
+        object: Obj<Object>,
+        class: &'static Class,
+        kept: &KeptValue<'_>,
+        value: &dyn Value,
+    ) -> Result<()> {
+        let place = kept.inherited_by().and_then(|path| self.handles.part.renames.place(class, path));
+        let position =
+            place.and_then(|place| class.members().iter().position(|member| member.route == place.positions));
+        let Some(position) = position.filter(|_| object.linked_template().is_some_and(|template| template.is_alive()))
+        else {
+            return self.keep(kept.path.to_owned(), kept.ty, kept.bytes, None);
+        };
+        let mut base = class.members()[position].of(value).to_boxed();
+        if self.decoder.value(kept.ty, &mut Input(kept.bytes), &mut *base)? {
+            self.bases.push((position, base));
+        }
+        // It is meant to have parts that are gone.
+        self.decoder.faults.clear();
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Encoding the objects of a roster, one after another.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use ahash::AHashMap;
@@ -7,16 +8,17 @@ use ahash::AHashMap;
 use super::links::Links;
 use super::roster::Roster;
 use crate::change::Pin;
-use crate::class::Class;
+use crate::class::{Class, Member};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::{Name, Stem};
 use crate::package::document::adopt::{Adoption, alike};
 use crate::package::document::builder::Builder;
-use crate::package::document::schema::{StoredClass, Ty};
+use crate::package::document::index::INHERITED;
+use crate::package::document::schema::{Shape, StoredClass, Ty};
 use crate::package::document::table::{Header, Link, flag};
 use crate::realm::{ObjectFlags, Objects, Status, View};
-use crate::template::own_members_of_stranded;
+use crate::template::{overridden, own_members_of_stranded};
 
 use crate::package::unknown::{Kept, Original, UnknownData};
 use crate::package::value::delta::{Archetype, Rule};
@@ -24,7 +26,7 @@ use crate::package::value::describe::Describer;
 use crate::package::value::encode::{Encoder, Linker};
 
 use crate::package::{Document, Format};
-use crate::reflect::Value;
+use crate::reflect::{Contents, Tracer, Value};
 
 /// A class as the document has it.
 #[derive(Clone, Copy)]
@@ -43,6 +45,13 @@ struct Ordinary {
     name: Name,
     flags: u32,
     generation: u32,
+}
+
+/// A value that is stored beside an object's properties.
+enum Beside<'a> {
+    Kept(&'a Kept, &'a UnknownData),
+    /// What a template has in a member.
+    Inherited(Obj<Object>, &'static Member, Ty),
 }
 
 struct Saver<'a> {
@@ -241,7 +250,7 @@ impl Saver<'_> {
         let pins = object.pinned_members();
         let pinned: Vec<_> = pins.keys().map(|&member| &members[member]).collect();
 
-        let beside = match unknown {
+        let mut beside = match unknown {
             Some(unknown @ UnknownData { original: Some(original), .. }) => {
                 self.unknown_object(header, unknown, original)?;
                 unknown.kept.iter().collect()
@@ -252,16 +261,54 @@ impl Saver<'_> {
         let mut overrides: Vec<_> = recorded.map(|(&member, _)| members[member].path.clone()).collect();
         overrides.extend(unknown.iter().flat_map(|unknown| unknown.overrides.iter().cloned()));
         overrides.sort();
+        let template = template.filter(Obj::is_alive);
+        // What was kept of a missing template is outdated once that is there.
+        beside.retain(|kept| template.is_none() || kept.member.is_some() || !kept.path.ends_with(INHERITED));
+        let beside = beside.into_iter().filter_map(|kept| Some((kept.path.clone(), Beside::Kept(kept, unknown?))));
+        let inherited = template.map_or(Ok(Vec::new()), |template| self.inherited_lists(object, template))?;
+        let beside: BTreeMap<_, _> = beside.chain(inherited).collect();
         header.has_notes = !overrides.is_empty() || !beside.is_empty();
         if header.has_notes {
             self.builder.start_notes(&overrides, beside.len());
         }
-        for (kept, unknown) in beside.into_iter().filter_map(|kept| Some((kept, unknown?))) {
-            let ty = Adoption::new(&unknown.schema).adopt(kept.ty, &mut self.builder.schema)?;
-            self.builder.start_kept(&kept.path, ty);
-            kept.value.thaw(&unknown.schema, kept.ty, &mut self.builder.data, |handle| self.links.link(handle))?;
+        beside.into_iter().try_for_each(|(path, value)| self.value_beside(&path, value))
+    }
+
+    fn value_beside(&mut self, path: &str, value: Beside<'_>) -> Result<()> {
+        match value {
+            Beside::Kept(kept, unknown) => {
+                let ty = Adoption::new(&unknown.schema).adopt(kept.ty, &mut self.builder.schema)?;
+                self.builder.start_kept(path, ty);
+                kept.value.thaw(&unknown.schema, kept.ty, &mut self.builder.data, |handle| self.links.link(handle))
+            }
+            Beside::Inherited(template, member, ty) => {
+                self.builder.start_kept(path, ty);
+                let Builder { schema, data, .. } = &mut self.builder;
+                let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
+                encoder.value(ty, member.of(self.objects.read(template)?.value()), 1)
+            }
         }
-        Ok(())
+    }
+
+    /// The template's side of each list of parts that an instance overrides. The two together say which parts it has
+    /// added, removed and moved, so that it can follow the template in the rest.
+    fn inherited_lists<'b>(&mut self, object: Obj<Object>, template: Obj<Object>) -> Result<Vec<(String, Beside<'b>)>> {
+        let (reader, mut lists) = (self.objects.read(template)?, Vec::new());
+        let links = reader.view().links();
+        let record = self.class(links.class, links.id)?.record;
+        for (position, member) in links.class.members().iter().enumerate().filter(|(_, member)| member.holds_parts()) {
+            let Some((ty, value)) = self.member_at(record, reader.value(), &member.route) else { continue };
+            let mut tracer = Tracer::new(Contents::HANDLES);
+            value.raw_trace(&mut tracer);
+            if matches!(self.builder.schema[ty], Shape::List(_) | Shape::Map(..))
+                && !overridden(object, position..position + 1)?.is_empty()
+                // Else the template cannot be saved, which is no fault of this package.
+                && tracer.found.iter().all(|&handle| self.links.is_saved(handle) || self.links.is_lost(handle))
+            {
+                lists.push((format!("{}{INHERITED}", member.path), Beside::Inherited(template, member, ty)));
+            }
+        }
+        Ok(lists)
     }
 
     /// Returns the kept values that must be stored beside the properties.
@@ -270,7 +317,7 @@ impl Saver<'_> {
         object: Obj<Object>,
         header: &mut Header,
         template: Option<Obj<Object>>,
-        pinned: &[&'static crate::class::Member],
+        pinned: &[&'static Member],
         unknown: Option<&'b UnknownData>,
     ) -> Result<Vec<&'b Kept>> {
         let reader = self.objects.read(object)?;

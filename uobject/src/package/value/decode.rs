@@ -2,13 +2,13 @@
 //!
 //! What does not fit is a fault, not an error: it is noted, and the rest is still read.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 
 use super::describe::short_name;
 use super::mismatch::{no_default, no_such_field, no_such_variant, rounding, too_many};
 use super::positions::Positions;
 use super::untyped;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, ErrorKind, Result, error};
 use crate::handle::{Obj, Object};
 use crate::package::document::leaf::Leaf;
 use crate::package::document::number::{Number, with_number};
@@ -34,25 +34,45 @@ pub(crate) trait Resolver {
     fn by_path(&self, import: &str) -> Option<Obj<Object>>;
 }
 
+/// What a fault is about. Each is reported once for a property, however many items have it.
+#[derive(Clone, Copy, PartialEq)]
+enum Subject {
+    /// Values that are meant for this Rust type.
+    Target(TypeId),
+    /// The member or variant at a position in a stored type.
+    Member(Ty, usize),
+    /// A stored flag, by its bits.
+    Flag(u128),
+    Object(Obj<Object>),
+}
+
 pub(crate) struct Decoder<'a, R> {
     pub schema: &'a Schema,
     pub renames: &'a Renames,
     pub resolver: R,
     /// The faults in the property being read.
     pub faults: Vec<Error>,
+    /// Those of the faults that were noted here.
+    reported: Vec<(Subject, ErrorKind)>,
     /// By stored type, then by the address of the Rust type's fields or variants.
     positions: Vec<Vec<(usize, Positions)>>,
 }
 
+fn about(target: &dyn Value) -> Subject {
+    Subject::Target(target.ty().id())
+}
+
 impl<'a, R: Resolver> Decoder<'a, R> {
     pub fn new(schema: &'a Schema, renames: &'a Renames, resolver: R) -> Self {
-        Self { schema, renames, resolver, faults: Vec::new(), positions: Vec::new() }
+        Self { schema, renames, resolver, faults: Vec::new(), reported: Vec::new(), positions: Vec::new() }
     }
 
     /// Notes a fault. The result says that the value was not set.
     #[cold]
-    fn fault(&mut self, fault: Error) -> bool {
-        if self.faults.len() < MAX_FAULTS && self.faults.iter().all(|known| known.message() != fault.message()) {
+    fn fault(&mut self, subject: Subject, fault: Error) -> bool {
+        self.reported.truncate(self.faults.len());
+        if self.faults.len() < MAX_FAULTS && !self.reported.contains(&(subject, fault.kind())) {
+            self.reported.push((subject, fault.kind()));
             self.faults.push(fault);
         }
         false
@@ -120,10 +140,10 @@ impl<'a, R: Resolver> Decoder<'a, R> {
             (scalar, _) => scalar,
         };
         if let Err(refusal) = target.set_scalar(scalar.clone()) {
-            return self.fault(refusal);
+            return self.fault(about(target), refusal);
         }
         if let Some(rounded) = rounding(&scalar, target) {
-            self.fault(rounded);
+            self.fault(about(target), rounded);
         }
         true
     }
@@ -132,10 +152,10 @@ impl<'a, R: Resolver> Decoder<'a, R> {
     fn untyped(&mut self, json: &str, target: &mut dyn Value) -> bool {
         match untyped::read(json, target, self.renames, &self.resolver) {
             Ok((is_set, faults)) => {
-                faults.into_iter().for_each(|fault| _ = self.fault(fault));
+                self.faults.extend(faults.into_iter().take(MAX_FAULTS.saturating_sub(self.faults.len())));
                 is_set
             }
-            Err(fault) => self.fault(fault),
+            Err(fault) => self.fault(about(target), fault),
         }
     }
 
@@ -144,7 +164,7 @@ impl<'a, R: Resolver> Decoder<'a, R> {
         let handle = self.resolver.handle(link);
         match (target.set_scalar(Scalar::Object(handle)), self.resolver.missing(handle)) {
             (Ok(()), None) => true,
-            (Ok(()), Some(missing)) => !self.fault(missing),
+            (Ok(()), Some(missing)) => !self.fault(Subject::Object(handle), missing),
             (Err(refusal), _) => self.refused_reference(link, refusal, target),
         }
     }
@@ -155,8 +175,8 @@ impl<'a, R: Resolver> Decoder<'a, R> {
             Kind::Option(_) if link == Link::NONE => target.clear().is_ok(),
             Kind::Option(_) => self.some(target, |this, content| Ok(this.reference(link, content))).unwrap_or(false),
             _ => {
-                self.fault(refusal);
                 let handle = self.resolver.handle(link);
+                self.fault(Subject::Object(handle), refusal);
                 target.set_scalar(Scalar::Object(self.resolver.ghost_of(handle))).is_ok()
             }
         }
@@ -219,12 +239,10 @@ impl<'a, R: Resolver> Decoder<'a, R> {
     #[cold]
     fn mismatch(&mut self, ty: Ty, input: &mut Input<'_>, target: &dyn Value) -> Result<bool> {
         self.schema.skip(ty, input)?;
-        Ok(self.fault(error!(
-            WrongType,
-            "expected {}, found a value of the type {}",
-            target.ty(),
-            self.schema.spelling(ty)
-        )))
+        Ok(self.fault(
+            about(target),
+            error!(WrongType, "expected {}, found a value of the type {}", target.ty(), self.schema.spelling(ty)),
+        ))
     }
 
     fn list(&mut self, item: Ty, input: &mut Input<'_>, list: &mut dyn Value) -> Result<bool> {
@@ -243,7 +261,7 @@ impl<'a, R: Resolver> Decoder<'a, R> {
         target: &mut dyn Value,
     ) -> Result<bool> {
         if types.len() > room {
-            self.fault(too_many(types.len(), target));
+            self.fault(about(target), too_many(types.len(), target));
         }
         for (index, ty) in types.enumerate() {
             match target.child_mut(index) {
@@ -278,7 +296,7 @@ impl<'a, R: Resolver> Decoder<'a, R> {
         let is_nothing = matches!(key.scalar(), Ok(Scalar::Object(handle)) if handle == Obj::default());
         if !is_nothing && target.entry(&*key).is_some() {
             let key = crate::property::to_nested_text(&*key).unwrap_or_default();
-            self.fault(error!(NameTaken, "the key {key:.60} is there twice, and the last one holds"));
+            self.fault(about(target), error!(NameTaken, "the key {key:.60} is there twice, and the last one holds"));
         }
         target.insert_entry(key, item)
     }
@@ -292,8 +310,8 @@ impl<'a, R: Resolver> Decoder<'a, R> {
     ) -> Result<bool> {
         let (members, positions) = (self.schema.members(ty), self.field_positions(ty, fields, target.ty()));
         if positions.merges {
-            for (_, fault) in self.overwritten(ty, &positions, *input, target)? {
-                self.fault(fault);
+            for (name, fault) in self.overwritten(ty, &positions, *input, target)? {
+                self.fault(Subject::Member(ty, members.iter().take_while(|member| member.name != name).count()), fault);
             }
         }
         let mut present = Present::start(input, members.len())?;
@@ -302,7 +320,7 @@ impl<'a, R: Resolver> Decoder<'a, R> {
                 Some(field) => self.value(members[index].ty, input, field).map(drop)?,
                 None => {
                     self.schema.skip(members[index].ty, input)?;
-                    self.fault(no_such_field(target, &members[index].name));
+                    self.fault(Subject::Member(ty, index), no_such_field(target, &members[index].name));
                 }
             }
         }
@@ -326,7 +344,7 @@ impl<'a, R: Resolver> Decoder<'a, R> {
             Some(_) => Ok(true),
             None => {
                 has_fields.then(|| self.schema.skip(variant.ty, input)).transpose()?;
-                Ok(self.fault(no_such_variant(target, variants, &variant.name)))
+                Ok(self.fault(Subject::Member(ty, index), no_such_variant(target, variants, &variant.name)))
             }
         }
     }
@@ -349,9 +367,14 @@ impl<'a, R: Resolver> Decoder<'a, R> {
                 .or_else(|| names.iter().find(|(own, _)| names_match(own, name)))
             {
                 Some((_, own)) => bits |= own,
-                None => _ = self.fault(error!(NotFound, "{} has no flag `{name:.60}`", target.ty())),
+                None => {
+                    let flag = stored.iter().find(|(own, _)| own == name).map_or(0, |&(_, bits)| bits);
+                    self.fault(Subject::Flag(flag), error!(NotFound, "{} has no flag `{name:.60}`", target.ty()));
+                }
             }
         });
-        target.set_scalar(Scalar::Flags(bits | unnamed)).map_or_else(|refusal| self.fault(refusal), |()| true)
+        target
+            .set_scalar(Scalar::Flags(bits | unnamed))
+            .map_or_else(|refusal| self.fault(about(target), refusal), |()| true)
     }
 }
