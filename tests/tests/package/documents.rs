@@ -9,6 +9,9 @@ use crate::support::*;
 /// Written by the first release. They are never written again: every later one must read them.
 const GOLDEN: [&[u8]; 2] = [include_bytes!("golden/v1.upkg"), include_bytes!("golden/v1.json")];
 
+/// The same for version 2: those files, after a rename, a deletion and some edits.
+const GOLDEN_2: [&[u8]; 2] = [include_bytes!("golden/v2.upkg"), include_bytes!("golden/v2.json")];
+
 fn convert(source: &[u8], format: Format) -> Vec<u8> {
     let mut converted = Vec::new();
     Document::read(source).unwrap().write(&mut converted, format).unwrap();
@@ -17,8 +20,26 @@ fn convert(source: &[u8], format: Format) -> Vec<u8> {
 
 #[test]
 fn the_golden_files_convert_to_each_other() {
-    for source in GOLDEN {
-        assert_eq!(FORMATS.map(|format| convert(source, format)), GOLDEN);
+    for golden in [GOLDEN, GOLDEN_2] {
+        golden.into_iter().for_each(|source| assert_eq!(FORMATS.map(|format| convert(source, format)), golden));
+    }
+}
+
+#[test]
+fn the_golden_files_of_version_2_load() {
+    for source in GOLDEN_2 {
+        in_new_realm(|| {
+            let inn = make::<Actor>(create_package("/Game/Town").unwrap(), "Inn", |_| {});
+            let loaded = load(source);
+            assert_eq!((loaded.warnings().len(), &*names_in(loaded.package())[0]), (3, "Heroine"));
+            let (hero, placed) = (at::<Actor>("/Game/Golden.Heroine"), at::<Enemy>("/Game/Golden.Placed_3"));
+            let expected = make::<Everything>(None, "Expected", |all| fill_everything(all, [hero, placed.upcast()]));
+            assert!(at::<Everything>("/Game/Golden.All").reflect().unwrap().same(&*expected.reflect().unwrap()));
+            assert_eq!((placed.borrow().target, placed.get::<u32>("gear[1].size").unwrap()), (Some(inn), 4));
+            assert_eq!(placed.overrides().unwrap(), ["stats.speed", "target", "gear"]);
+            assert_eq!(Soft::<Actor>::new("/Game/Golden.Hero").unwrap().load().unwrap(), hero);
+            assert_eq!(make::<Actor>(loaded.package(), Name::NONE, |_| {}).name(), "Actor_5");
+        });
     }
 }
 

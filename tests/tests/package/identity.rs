@@ -317,7 +317,7 @@ fn moves_that_lead_in_a_circle_or_ever_deeper_lead_nowhere() {
         in_new_realm(|| assert_mentions(&load(file(moved, "A#0")).warnings()[0], &["which is missing"]));
     }
     for (moved, target) in [(r#""A#x": "B""#, "A"), ("", "A#"), ("", "A#4294967296"), (r#""A": "../B""#, "A")] {
-        let error = Document::read(file(moved, target).as_bytes()).unwrap_err();
+        let error = uobject::package::read_package(file(moved, target).as_bytes()).unwrap_err();
         assert!(error.kind() == ErrorKind::InvalidName && error.location().is_some(), "{error}");
     }
 }

@@ -87,7 +87,7 @@ fn with_redirects_everything_arrives_and_without_them_it_is_named() {
             assert_eq!(warnings(&loaded), [""; 0]);
             check_coffers();
             let saved = uobject::package::Document::of(level()).unwrap();
-            assert_eq!(saved.objects().next().unwrap().overrides(), ["coins"]);
+            assert_eq!(saved.objects().last().unwrap().overrides(), ["coins"]);
         });
     }
 }

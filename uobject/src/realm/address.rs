@@ -147,6 +147,28 @@ impl<T> Forwards<T> {
     }
 }
 
+impl Forwards<Address> {
+    /// For each address, whether it leads to one that `is_goal` accepts. Each is asked about once.
+    pub fn lead_to<'a>(
+        &self,
+        starts: impl Iterator<Item = &'a Address>,
+        is_goal: impl Fn(&Address) -> bool,
+    ) -> Vec<bool> {
+        let mut known = AHashMap::new();
+        let leads = |start: &Address| {
+            let mut passed = Vec::new();
+            let decide = |address: Address| {
+                passed.push(address.to_string());
+                passed.last().and_then(|text| known.get(text).copied()).or_else(|| is_goal(&address).then_some(true))
+            };
+            let answer = start.clone().trail(|from| self.get(from).cloned()).find_map(decide) == Some(true);
+            known.extend(passed.into_iter().map(|text| (text, answer)));
+            answer
+        };
+        starts.map(leads).collect()
+    }
+}
+
 impl Address {
     /// This and each later address of its object. `forward` says where the object at some stops has gone.
     pub fn trail<F: Fn(&[Stop]) -> Option<Address>>(self, forward: F) -> impl Iterator<Item = Address> + use<F> {

@@ -273,27 +273,6 @@ impl Identities {
         with_heap(|heap| self.find(heap, address, u32::eq))
     }
 
-    /// For each address, whether it leads to one that `is_goal` accepts.
-    pub fn lead_to<'a>(
-        &self,
-        starts: impl Iterator<Item = &'a Address>,
-        is_goal: impl Fn(&Address) -> bool,
-    ) -> Vec<bool> {
-        let mut known = AHashMap::new();
-        let leads = |start: &Address| {
-            let mut passed = Vec::new();
-            let decide = |address: Address| {
-                passed.push(address.to_string());
-                passed.last().and_then(|text| known.get(text).copied()).or_else(|| is_goal(&address).then_some(true))
-            };
-            let answer =
-                with_heap(|heap| start.clone().trail(|from| self.forward(heap, from)).find_map(decide)) == Some(true);
-            known.extend(passed.into_iter().map(|text| (text, answer)));
-            answer
-        };
-        starts.map(leads).collect()
-    }
-
     /// In no order. With `only_filed`, those from the places that files have for the objects themselves.
     pub fn departures(&self, only_filed: bool) -> Vec<Departure> {
         let claims = self.claims.iter().flat_map(|(&object, claims)| claims.iter().map(move |claim| (object, claim)));

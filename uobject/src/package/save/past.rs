@@ -15,7 +15,7 @@ use crate::package::document::past::Past;
 use crate::package::mount::Mounts;
 use crate::package::state::{read_state, with_state};
 use crate::package::{Document, Format};
-use crate::realm::{Address, Departure, Package, Stop, address_of, find_by_path, is_filed, with_identities};
+use crate::realm::{Address, Departure, Forwards, Package, Stop, address_of, find_by_path, is_filed, with_identities};
 
 /// A package that has no file yet may be taking the path of one that was renamed, and must then not pass for that.
 pub(super) fn learn_of_predecessor(package: Obj<Package>, file: impl FnOnce() -> Option<std::path::PathBuf>) {
@@ -104,15 +104,17 @@ impl Account {
 
 fn needed_moves(past: &Past, path: &str) -> BTreeMap<String, String> {
     let (moves, own) = (Vec::from_iter(past.moves(path)), past.stop(path));
+    let mut forwards = Forwards::default();
+    moves.iter().cloned().for_each(|(from, to)| forwards.insert(from, to));
     with_identities(|all| {
         // What has gone to another package may be there, though that is not loaded.
         let may_exist = |address: &Address| *address.package() != own || all.occupant(address).is_some();
         let targets = || moves.iter().map(|(_, to)| to);
         // An outer that has ended is still the way to what moved out of it.
-        let live = moves.iter().zip(all.lead_to(targets(), may_exist)).filter(|&(_, leads)| leads);
+        let live = moves.iter().zip(forwards.lead_to(targets(), may_exist)).filter(|&(_, leads)| leads);
         let outers = live.flat_map(|((from, _), _)| (1..from.0.len()).map(|length| Address(from.0[..length].to_vec())));
         let outers: AHashSet<_> = outers.map(|outer| outer.to_string()).collect();
-        let needed = all.lead_to(targets(), |address| may_exist(address) || outers.contains(&address.to_string()));
+        let needed = forwards.lead_to(targets(), |address| may_exist(address) || outers.contains(&address.to_string()));
         let kept = past.moved.iter().zip(&moves).zip(needed);
         let kept = kept.filter(|&((_, (from, _)), is_needed)| is_needed && all.occupant(from).is_none());
         kept.map(|(((from, to), _), _)| (from.clone(), to.clone())).collect()
