@@ -6,8 +6,8 @@ use std::sync::Weak;
 use ahash::AHashMap;
 use parking_lot::Mutex;
 
-use crate::change::{Attachment, OnRestore};
 use super::document::past::Past;
+use crate::change::{Attachment, OnRestore};
 use crate::error::{Result, error};
 use crate::file::Stamp;
 use crate::handle::{Obj, Object};
