@@ -10,10 +10,13 @@ mod model;
 mod notifications;
 mod patches;
 mod prefab_files;
+mod prefab_parts;
 mod prefabs;
 mod rebasing;
 mod refusals;
+mod seeds;
 mod steps;
+mod structure_model;
 #[path = "../support/mod.rs"]
 mod support;
 mod tables;

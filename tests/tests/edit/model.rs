@@ -1,22 +1,35 @@
 //! Random edits, undos, redos and collections, against a list of the states that steps led to.
 
+use std::fmt::{Debug, Formatter};
 use std::time::Duration;
 
 use fastrand::Rng;
 use uobject::edit::atomically;
-use uobject::package::Format;
+use uobject::package::{Document, Format};
 use uobject::prelude::*;
 use uobject::{ErrorKind, Result};
 
 use crate::classes::*;
+use crate::seeds::{self, expect, note, step};
 use crate::support::panics;
 
 const NAMES: [&str; 8] = ["A", "a", "B", "C", "D", "E", "F", "G"];
 
+#[derive(PartialEq)]
+struct File(Vec<u8>);
+
+impl Debug for File {
+    fn fmt(&self, f: &mut Formatter<'_>) -> std::fmt::Result {
+        let mut json = Vec::new();
+        Document::read(&self.0[..]).and_then(|document| document.write(&mut json, Format::Json)).unwrap();
+        f.write_str(&String::from_utf8_lossy(&json))
+    }
+}
+
 /// The saved file, and what a file does not show.
 #[derive(Debug, PartialEq)]
 struct State {
-    file: String,
+    file: File,
     handles: Vec<(Obj<Object>, Option<Obj<Object>>)>,
     unsaved: Vec<(i32, Vec<u8>)>,
     defaults: String,
@@ -39,7 +52,7 @@ fn state() -> State {
     all.retain(|object| object.cast().is_none_or(|body| held.contains(&body)));
     all.sort_by_cached_key(|object| object.is_a::<Body>().then(|| object.path()));
     State {
-        file: String::from_utf8(saved(level(), Format::Json)).unwrap(),
+        file: File(saved(level(), Format::Binary)),
         handles: all.into_iter().map(|object| (object, object.archetype())).collect(),
         unsaved: animals().iter().map(|animal| (animal.borrow().mood, animal.borrow().cache.clone())).collect(),
         defaults: ["speed", "body.scale"].map(|path| default_object::<Animal>().get_text(path).unwrap()).join(" "),
@@ -61,12 +74,14 @@ fn root_all() {
 fn change(rng: &mut Rng, depth: u32) -> Result<()> {
     let (all, name, number) = (animals(), NAMES[rng.usize(..NAMES.len())], rng.i32(0..4));
     let (Some(&one), Some(&other)) = (rng.choice(&all), rng.choice(&all)) else {
+        note(format!("first: {name}"));
         return new_object::<Animal>(level(), name, None).map(drop);
     };
     let outer = if rng.u8(..4) == 0 { other.erase() } else { level().erase() };
     let path = ["speed", "stats.armor", "stats.wits", "body.scale", "mood"][rng.usize(..5)];
     let choice = rng.u8(..19);
-    println!("  {choice}: {one}, {other}, {outer}, {name}, {path}, {number}");
+    let coin = rng.clone().bool();
+    note(format!("{choice} of {}: {one}, {other}, {outer}, {name}, {path}, {number}, {coin}", all.len()));
     match choice {
         0 | 1 if all.len() < 10 => {
             let made = new_object(outer, name, rng.bool().then_some(one))?;
@@ -92,7 +107,7 @@ fn change(rng: &mut Rng, depth: u32) -> Result<()> {
         17 if depth < 3 => {
             let (before, fails) = (state(), rng.bool());
             let outcome = atomically(|| changes(rng, depth + 1).and_then(|()| if fails { failure() } else { Ok(()) }));
-            outcome.map_err(|_| assert_eq!(state(), before)).or(Ok(()))
+            outcome.map_err(|_| expect(&state(), &before, "after a nested rollback")).or(Ok(()))
         }
         _ => {
             collect(rng);
@@ -103,7 +118,8 @@ fn change(rng: &mut Rng, depth: u32) -> Result<()> {
 
 fn changes(rng: &mut Rng, depth: u32) -> Result<()> {
     for _ in 0..rng.u8(1..6) {
-        if let Err(error) = change(rng, depth) {
+        if let Err(error) = step(rng, |rng| change(rng, depth)) {
+            note(format!("refused: {error}"));
             assert!(matches!(error.kind(), ErrorKind::NameTaken | ErrorKind::Cycle), "{error}");
         }
         root_all();
@@ -111,58 +127,58 @@ fn changes(rng: &mut Rng, depth: u32) -> Result<()> {
     Ok(())
 }
 
-/// Gives how many undos and redos it checked.
-fn run(seed: u64) -> Result<usize> {
-    let (mut rng, mut history, mut checked) = (Rng::with_seed(seed), History::new(), 0);
+fn run(rng: &mut Rng) -> Result<()> {
+    let mut history = History::new();
     level().add_to_root();
     let (mut states, mut position) = (vec![state()], 0);
     for turn in 0..80 {
-        let choice = rng.u8(..10);
-        println!("turn {turn}, {choice}, at {position}");
-        match choice {
-            0..=3 => {
-                let label = turn.to_string();
-                history.transact(&label, || changes(&mut rng, 0))?;
-                if history.undo_steps().next().is_some_and(|step| step.label() == label) {
-                    position += 1;
-                    states.splice(position.., [state()]);
+        step(rng, |rng| {
+            let choice = rng.u8(..10);
+            note(
+                ["transact", "fail", "panic or collect", "undo", "redo"]
+                    [[0, 0, 0, 0, 1, 2, 3, 3, 4, 4][choice as usize]]
+                    .into(),
+            );
+            match choice {
+                0..=3 => {
+                    let label = turn.to_string();
+                    history.transact(&label, || changes(rng, 0))?;
+                    if history.undo_steps().next().is_some_and(|step| step.label() == label) {
+                        position += 1;
+                        states.splice(position.., [state()]);
+                    }
+                }
+                4 => assert!(history.transact("Error", || changes(rng, 0).and(failure::<()>())).is_err()),
+                5 if turn % 4 == 0 => assert!(panics(|| {
+                    history.transact("Panic", || changes(rng, 0).map(|()| std::panic::resume_unwind(Box::new(()))))
+                })),
+                5 => collect(rng),
+                6 | 7 => {
+                    assert_eq!(history.undo()?, position > 0);
+                    position = position.saturating_sub(1);
+                }
+                _ => {
+                    assert_eq!(history.redo()?, position + 1 < states.len());
+                    position = (position + 1).min(states.len() - 1);
                 }
             }
-            4 => assert!(history.transact("Error", || changes(&mut rng, 0).and(failure::<()>())).is_err()),
-            5 if turn % 4 == 0 => assert!(panics(|| {
-                history.transact("Panic", || changes(&mut rng, 0).map(|()| std::panic::resume_unwind(Box::new(()))))
-            })),
-            5 => collect(&mut rng),
-            6 | 7 => {
-                assert_eq!(history.undo()?, position > 0);
-                (position, checked) = (position.saturating_sub(1), checked + 1);
-            }
-            _ => {
-                assert_eq!(history.redo()?, position + 1 < states.len());
-                (position, checked) = ((position + 1).min(states.len() - 1), checked + 1);
-            }
-        }
-        assert_eq!(state(), states[position], "seed {seed}, turn {turn}");
+            expect(&state(), &states[position], "after the last turn");
+            Ok(())
+        })?;
     }
     while history.redo()? {}
     for (position, expected) in states.iter().enumerate().rev() {
-        assert_eq!(state(), *expected, "seed {seed}, unwinding to {position}");
-        checked += usize::from(history.undo()?);
-        collect(&mut rng);
+        expect(&state(), expected, &format!("after redoing all, and undoing to step {position}"));
+        assert_eq!(history.undo()?, position > 0);
+        collect(rng);
     }
     drop(history);
     level().remove_from_root();
     assert_no_leaks();
-    Ok(checked)
+    Ok(())
 }
 
-/// `UOBJECT_EDIT_SEEDS` sets how many seeds are run.
 #[test]
-fn each_undo_restores_the_saved_bytes_of_the_step_before() -> Result<()> {
-    let seeds = std::env::var("UOBJECT_EDIT_SEEDS").map_or(24, |seeds| seeds.parse().unwrap());
-    for seed in 0..seeds {
-        let checked = Realm::new().enter(|| run(seed)).inspect_err(|_| eprintln!("seed {seed}"))?;
-        assert!(checked > 20, "seed {seed}");
-    }
-    Ok(())
+fn each_undo_restores_the_saved_bytes_of_the_step_before() {
+    seeds::check(24, run);
 }

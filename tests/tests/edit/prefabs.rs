@@ -1,5 +1,6 @@
 //! Templates, their instances, and overrides.
 
+use uobject::package::Format;
 use uobject::prelude::*;
 use uobject::{ErrorKind, Result};
 
@@ -168,6 +169,77 @@ fn destroying_a_template_leaves_its_instances_whole() -> Result<()> {
     history.undo()?;
     top.edit("speed", 6)?;
     assert_eq!(speeds([leaf]), [6]);
+    Ok(())
+}
+
+#[uobject::test]
+fn an_instance_follows_its_defaults_while_its_template_lies_in_history() -> Result<()> {
+    let ([top, _, _], mut history) = (chain(), History::new());
+    top.edit("stats.armor", 0).and(top.edit("stats.wits", 4))?;
+    let [open, deleted] = ["Open", "Deleted"].map(|name| instance(name, top));
+    let values = |animal: Obj<Animal>| {
+        ["speed", "body.scale", "stats.armor", "stats.wits"].map(|path| animal.get::<i32>(path).unwrap())
+    };
+    history.transact("Template", || top.destroy())?;
+    history.transact("Instance", || deleted.destroy())?;
+    for path in ["speed", "body.scale", "stats.armor", "stats.wits"] {
+        default_object::<Animal>().edit(path, 4)?;
+    }
+    history.undo()?;
+    assert_eq!([open, deleted].map(values), [[4; 4]; 2]);
+
+    // The template overrides the armor, and the instances are its again in all members.
+    history.undo()?;
+    assert_eq!([open, deleted].map(values), [[4, 4, 0, 4]; 2]);
+    assert!(!open.is_overridden("")? && !deleted.is_overridden("")?);
+    Ok(())
+}
+
+#[uobject::test]
+fn an_instance_that_returns_before_its_template_still_takes_what_it_has_missed() -> Result<()> {
+    let ([top, middle, _], mut of_level, mut of_template) = (chain(), History::new(), History::new());
+    of_level.transact("Instance", || middle.destroy())?;
+    top.edit("speed", 5)?;
+    of_template.transact("Template", || top.destroy())?;
+    of_level.undo().and(of_template.undo())?;
+    assert_eq!((speeds([middle]), middle.overrides()?), ([5], vec![]));
+    Ok(())
+}
+
+#[uobject::test]
+fn undoing_a_write_after_deleting_the_template_leaves_no_override() -> Result<()> {
+    let ([top, middle, _], mut history) = (chain(), History::new());
+    top.edit("speed", 5).and(top.edit("friend", top))?;
+    history.transact("Both", || {
+        top.destroy().and(middle.set("speed", 6)).and(middle.set("friend", None::<Obj<Animal>>))
+    })?;
+    history.undo()?;
+    assert_eq!((speeds([middle]), middle.borrow().friend, middle.overrides()?), ([5], Some(middle), vec![]));
+    Ok(())
+}
+
+#[uobject::test]
+fn a_list_of_parts_that_comes_to_equal_the_defaults_is_saved_alike_after_a_redo() -> Result<()> {
+    let (original, mut history) = (animal("Original"), History::new());
+    history.transact("Copy and apply", || {
+        add_extra(original, "Hat")?;
+        instance("Copy", original);
+        original.apply_to_archetype("extras")
+    })?;
+    let file = saved(level(), Format::Json);
+    history.undo().and(history.redo())?;
+    assert_eq!(saved(level(), Format::Json), file);
+    Ok(())
+}
+
+#[uobject::test]
+fn subobjects_follow_those_of_a_template_that_is_made_anew() -> Result<()> {
+    let ([top, _, leaf], mut history) = (chain(), History::new());
+    top.edit("body.scale", 3)?;
+    history.transact("Anew", || Ok(as_archetype(animal("Top"))))?;
+    assert_eq!((leaf.get::<i32>("body.scale")?, leaf.is_overridden("")?), (1, false));
+    history.undo()?;
+    assert_eq!((leaf.get::<i32>("body.scale")?, leaf.is_overridden("")?), (3, false));
     Ok(())
 }
 

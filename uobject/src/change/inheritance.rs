@@ -19,11 +19,13 @@ pub(crate) struct Link {
 }
 
 /// How one member of an object stands to its template's.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Standing {
-    /// The archetype whose value it has, if it is no override.
+    /// The archetype, or the deleted template, whose value it has if it is no override.
     pub follows: Option<Obj<Object>>,
     pub pin: Option<Pin>,
+    /// The object's copies of parts that the template has in this member, and that it does without.
+    pub removed: Box<[Obj<Object>]>,
 }
 
 /// Why a member is an override though it may have its template's value.
@@ -68,12 +70,17 @@ pub(crate) trait Inheritance: Sync {
     fn standing(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Standing;
     fn pin(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Option<Pin>;
     fn set_pinned(&self, heap: &Heap, slot: Slot<'_>, member: usize, pin: Option<Pin>);
-    /// Gives a member its template's value. Says whether it had another.
-    fn follow(&self, heap: &Heap, object: Obj<Object>, member: usize) -> bool;
-    /// Notes that objects which an undo has changed hold parts again that they had removed.
-    fn reinstate_parts(&self, heap: &Heap, objects: &[Obj<Object>]);
-    /// Takes the parts that their templates no longer have out of objects that an undo has changed.
-    fn drop_stale_parts(&self, heap: &Heap, objects: &[Obj<Object>]);
+    /// Gives a member the value of the template that it followed. Says whether it had another.
+    fn follow(&self, heap: &Heap, object: Obj<Object>, member: usize, from: Obj<Object>) -> bool;
+    /// Notes that a step has changed these objects, whose parts may be where their templates no longer have them. The
+    /// `removed` parts are to be in no list. It lists the `strays` again, and gives as such those that it has had to unlist.
+    fn note_replayed(
+        &self,
+        heap: &Heap,
+        objects: &[Obj<Object>],
+        removed: &[Obj<Object>],
+        strays: &mut Vec<Obj<Object>>,
+    );
     /// An error if an object that would follow these members is borrowed.
     fn check_followers(&self, heap: &Heap, slot: Slot<'_>, members: &[usize]) -> Result<()>;
     /// Whether an object is buried only because its template has lost the part that it stands for.

@@ -13,6 +13,7 @@ pub(crate) struct Member {
     pub path: String,
     /// Those of all fields on the way.
     pub flags: FieldFlags,
+    pub ty: &'static crate::reflect::Type,
     /// What its value can hold, with those flags.
     pub contents: Contents,
 }
@@ -117,7 +118,13 @@ fn add_members(all: &mut Vec<Member>, route: &[usize], path: &str, flags: FieldF
             ([route, &[position]].concat(), format!("{path}{}", field.name()), flags | field.flags());
         match struct_fields(field) {
             Some(fields) => add_members(all, &route, &format!("{path}."), flags, fields),
-            None => all.push(Member { route, path, flags, contents: contents_of(field.ty()) | flags.into() }),
+            None => all.push(Member {
+                route,
+                path,
+                flags,
+                ty: field.ty(),
+                contents: contents_of(field.ty()) | flags.into(),
+            }),
         }
     }
 }

@@ -41,7 +41,7 @@ impl State {
     /// Called before anything is stored about a node.
     pub fn listen(&self) {
         if !self.is_listening.replace(true) {
-            add_class_listener(Node::static_class(), Events::CREATED | Events::DESTROYED, |event| {
+            add_class_listener(Node::static_class(), Events::CREATED | Events::RENAMED | Events::DESTROYED, |event| {
                 with_state(|state| state.hear(event))
             });
         }
@@ -58,6 +58,10 @@ impl State {
     fn hear(&self, event: &Event) {
         match *event {
             Event::Created { object, .. } => self.readmit_if_revived(object),
+            // A redo moves a child back into a new parent, whose property has listed it all along.
+            Event::Renamed { object, .. } if self.tree.borrow().get(object).is_none_or(|at| at.parent.is_none()) => {
+                self.readmit_if_revived(object)
+            }
             Event::Destroyed { object, .. } => {
                 self.forget_node(object);
                 let _ended = { self.schedules.borrow_mut().remove_target(object) };

@@ -161,7 +161,7 @@ fn copy_standing(heap: &Heap, copies: &InstancingGraph) -> Result<()> {
         lineage::pins_of(heap, original)
             .into_iter()
             .for_each(|(member, pin)| lineage::set_pinned(heap, copy, member, Some(pin)));
-        super::follow::copy_behind(heap, original, copy);
+        super::former::copy_behind(heap, original, copy);
         change::copy_attachments(heap, original, &copy_of)?;
     }
     Ok(())

@@ -6,6 +6,9 @@ use std::collections::BTreeMap;
 use ahash::{AHashMap, RandomState};
 use indexmap::{IndexMap, IndexSet};
 
+use super::interim::Interim;
+use super::merge::Order;
+use super::place::{OwnPlace, PartState, set_own_place};
 use crate::change::{self, Extent, Link, Pin, Reversible};
 use crate::class::Class;
 use crate::error::{Result, error};
@@ -15,7 +18,7 @@ use crate::realm::{
 };
 
 /// The counterpart of a part that the instance has removed. It is never alive, and unlike an empty handle it stands for something.
-fn removed() -> Obj<Object> {
+pub(super) fn removed() -> Obj<Object> {
     Obj::from_parts(u32::MAX, std::num::NonZeroU32::MIN)
 }
 
@@ -33,6 +36,10 @@ pub(super) struct Lineage {
     pins: ByObject<BTreeMap<usize, Pin>>,
     /// The parts whose counterpart the template has lost. They wait for an undo, for as long as that exists.
     pub withheld: ByObject<Tombstone>,
+    pub parts: ByObject<PartState>,
+    /// By member.
+    pub orders: ByObject<BTreeMap<usize, Order>>,
+    pub interims: ByObject<Interim>,
 }
 
 /// Has a restore call `undo` with the list of a template's instances.
@@ -48,6 +55,10 @@ fn on_restore_of(template: Obj<Object>, mut undo: impl FnMut(&mut Instances) + S
 }
 
 impl Lineage {
+    pub fn has_counterparts(&self, whole: Obj<Object>) -> bool {
+        self.counterparts.contains_key(&whole)
+    }
+
     fn list(&mut self, template: Obj<Object>, object: Obj<Object>) {
         if self.instances.entry(template).or_default().insert(object) {
             on_restore_of(template, |instances| _ = instances.pop());
@@ -79,6 +90,9 @@ pub(crate) fn turn(heap: &Heap, turn: Turn, trash: &mut Trash) {
         lineage.links.turn(turn, trash);
         lineage.counterparts.turn(turn, trash);
         lineage.pins.turn(turn, trash);
+        lineage.orders.turn(turn, trash);
+        let replaced = (lineage.parts.turn(turn, trash), lineage.interims.turn(turn, trash));
+        trash.add([replaced]);
         for (part, former) in lineage.withheld.turn(turn, trash) {
             trash.add(former);
             lineage.withheld.restore(&part, || heap.claim_burial(part));
@@ -116,10 +130,9 @@ pub(super) fn counterpart_in(heap: &Heap, whole: Obj<Object>, part: Obj<Object>)
     with_lineage(heap, |lineage| lineage.counterparts.get(&whole)?.get(&part).copied())
 }
 
-/// The parts that were copied for a whole, dead ones too.
-pub(super) fn copied_parts(heap: &Heap, whole: Slot<'_>) -> Vec<Obj<Object>> {
-    read(whole, heap, |lineage, whole| Some(lineage.counterparts.get(&whole)?.values().copied().collect()))
-        .unwrap_or_default()
+/// Each part of the template that a whole has had a copy of, with that. Either may be dead.
+pub(super) fn counterparts_of(heap: &Heap, whole: Obj<Object>) -> Vec<(Obj<Object>, Obj<Object>)> {
+    with_lineage(heap, |lineage| lineage.counterparts.get(&whole).cloned()).into_iter().flatten().collect()
 }
 
 /// Notes that an instance does without one of its template's parts.
@@ -129,19 +142,19 @@ pub(super) fn note_removed(heap: &Heap, whole: Obj<Object>, part: Obj<Object>) {
     });
 }
 
-/// The same for a part that it has only taken out of its list, as the template's list loses it too. Nothing else would
-/// show that removal any more.
-pub(super) fn decline(heap: &Heap, whole: Obj<Object>, part: Obj<Object>) {
-    with_lineage(heap, |lineage| lineage.counterparts.entry(whole).or_default().insert(part, removed()));
-}
+/// What stood for one of the template's parts in a whole, at another time.
+struct OtherCounterpart(Link, Option<Obj<Object>>);
 
-/// Makes a part that has returned to its instance the counterpart of its template again, unless another is by now.
-pub(super) fn reinstate(heap: &Heap, slot: Slot<'_>) {
-    let is_vacant = |link: &Link| {
-        link.whole != slot.handle()
-            && !counterpart_in(heap, link.whole, link.template).is_some_and(|other| other.is_alive())
-    };
-    link_of(heap, slot).filter(is_vacant).inspect(|&link| set_link(heap, slot, Some(link)));
+impl Reversible for OtherCounterpart {
+    fn exchange(&mut self) {
+        let Link { template, whole } = self.0;
+        self.1 = with_heap(|heap| {
+            with_lineage(heap, |lineage| match (lineage.counterparts.get_mut(&whole), self.1) {
+                (Some(parts), Some(other)) => parts.insert(template, other),
+                (parts, _) => parts?.swap_remove(&template),
+            })
+        });
+    }
 }
 
 /// Which of a whole's parts stand for which of its template's, at another time.
@@ -169,7 +182,8 @@ pub(super) fn clear_counterparts(heap: &Heap, slot: Slot<'_>) {
     change::record_for(heap, slot, || former);
 }
 
-/// Makes the duplicate of an instance do without the parts that its original has removed.
+/// Makes the duplicate of an instance do without the parts that its original has removed, and keep the places that
+/// this has given others.
 pub(super) fn copy_removals(
     heap: &Heap,
     original: Slot<'_>,
@@ -177,8 +191,11 @@ pub(super) fn copy_removals(
     copy_of: &dyn Fn(Obj<Object>) -> Obj<Object>,
 ) {
     let parts = read(original, heap, |lineage, whole| lineage.counterparts.get(&whole).cloned()).unwrap_or_default();
-    let is_removed =
-        |own: Obj<Object>| copy_of(own) == own && !heap.buried(own).is_ok_and(|slot| is_withheld(heap, slot));
+    let is_awaited = |own| heap.buried(own).is_ok_and(|slot| is_withheld(heap, slot));
+    let is_removed = |own: Obj<Object>| copy_of(own) == own && !is_awaited(own);
+    if let Some(state) = read(original, heap, |lineage, part| lineage.parts.get(&part).cloned()) {
+        super::place::update(heap, copy.handle(), |own| *own = PartState { awaited: None, ..state });
+    }
     parts
         .into_iter()
         .filter(|&(_, own)| is_removed(own))
@@ -218,8 +235,14 @@ pub(super) fn relink(heap: &Heap, object: Obj<Object>, link: Option<Link>) -> Re
     let slot = heap.resolve(object)?;
     if link_of(heap, slot) != link {
         let slot = change::will_change(heap, slot, Extent::Beside)?;
+        if let Some(link) = link
+            && let Some(replaced) = counterpart_in(heap, link.whole, link.template)
+        {
+            change::record_for(heap, slot, || OtherCounterpart(link, Some(replaced)));
+        }
         change::note_link(heap, slot, link_of(heap, slot));
         set_link(heap, slot, link);
+        set_own_place(heap, object, OwnPlace::default());
     }
     Ok(())
 }
@@ -267,9 +290,12 @@ pub(super) fn forget(heap: &Heap, slot: Slot<'_>) {
             lineage.unlist(link.template, object);
         }
         lineage.pins.remove(&object);
+        lineage.orders.remove(&object);
+        let values = (lineage.parts.remove(&object), lineage.interims.remove(&object));
         let instances = lineage.unlist_all(object);
         let parts = lineage.counterparts.remove(&object).into_iter().flat_map(IndexMap::into_values);
-        Vec::from_iter(instances.chain(parts).chain([object]).filter_map(|part| lineage.withheld.remove(&part)))
+        let waiting = instances.chain(parts).chain([object]).filter_map(|part| lineage.withheld.remove(&part));
+        (Vec::from_iter(waiting), values)
     });
     drop(ended);
 }

@@ -2,40 +2,151 @@
 
 use ahash::{AHashMap, AHashSet};
 
-use super::pair::{Pair, Removed};
+use super::align::note_unaligned;
+use super::lineage::{counterpart_in, link_of, note_removed, removed, with_lineage};
+use super::member::{beside_template, inherit};
+use super::pair::{Pair, Removed, held_within};
+use super::place::{Awaited, displacement, state_of, update};
+use crate::change;
 use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
+use crate::realm::Hints;
 use crate::reflect::{Kind, Value};
 
 /// Whether a member is overridden element by element.
-pub(super) fn has_elements(member: &Member, value: &dyn Value) -> bool {
-    member.holds_parts() && matches!(value.kind(), Kind::List(_) | Kind::Set(_) | Kind::Map(..))
+pub(super) fn has_elements(member: &Member) -> bool {
+    member.holds_parts() && matches!(member.ty.kind(), Kind::List(_) | Kind::Set(_) | Kind::Map(..))
 }
 
 /// An element of a list is known by the part that it leads to, or by how many such elements came before it.
 type Identity = (Obj<Object>, usize);
 
+/// An instance's list beside its template's, as they were when the instance last changed its own. Each order is derived
+/// from these, so that an element keeps its place when the template loses its neighbour and gets that back.
+#[derive(Clone)]
+pub(super) struct Order {
+    inherited: Vec<Identity>,
+    own: Vec<Identity>,
+    /// What the instance has had since the last merge.
+    merged: Vec<Identity>,
+}
+
 impl Pair<'_> {
-    /// `own`, with the changes that the template has made from `old` to `new`.
-    pub fn merge(
-        &mut self,
-        member: &Member,
-        old: &dyn Value,
-        new: &dyn Value,
-        own: &dyn Value,
-    ) -> Result<Box<dyn Value>> {
-        let new = self.carry(member, new, Removed::StaysAway)?;
-        let old = self.mapped(old, Self::counterpart)?;
-        match own.kind() {
-            Kind::List(_) => self.merge_lists(member, &*old, &*new, own),
-            _ => self.merge_entries(member, &*old, &*new, own),
+    pub fn note_unaligned(&self) {
+        note_unaligned(self.heap, self.instance);
+    }
+
+    /// Gives a member of the instance a value that follows from the template's. Says whether it had another.
+    ///
+    /// The instance has not removed the parts that leave the member by this, so they are awaited elsewhere.
+    pub fn assign(&mut self, object: Obj<Object>, position: usize, value: &dyn Value) -> Result<bool> {
+        let (heap, member) = (self.heap, &object.try_class()?.members()[position]);
+        if member.holds_parts() {
+            let before = self.parts_in(member, member.of(heap.read(object)?.value()));
+            let after: AHashSet<_> = self.parts_in(member, value).into_iter().collect();
+            for part in before.into_iter().filter(|part| !after.contains(part)) {
+                update(heap, part, |state| state.awaited = Some(Awaited::ByTemplate));
+            }
+            after.into_iter().for_each(|part| update(heap, part, |state| state.awaited = None));
+            self.note_unaligned();
+        }
+        change::assign_member(object, position, value)
+    }
+
+    /// Whether the instance has put one of its template's parts somewhere else.
+    fn has_moved(&self, own: Obj<Object>) -> bool {
+        state_of(self.heap, own).place.outer
+            && self.heap.find(own).and_then(|slot| displacement(self.heap, slot)).is_none_or(|differs| differs.outer)
+    }
+
+    /// Takes the parts that the instance has removed or moved out of a list that it is to have from its template.
+    pub fn leave_out_removed(&mut self, member: &Member, list: &mut dyn Value) -> Result<()> {
+        let is_list = member.holds_parts() && matches!(list.kind(), Kind::List(_));
+        let identities = if is_list { self.identities(member, list) } else { Vec::new() };
+        let is_out = |own| own == removed() || self.has_moved(own) || self.way_to(self.template, own).is_some();
+        identities
+            .into_iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, id)| is_out(id.0))
+            .try_for_each(|(at, _)| list.remove(at).map(drop))
+    }
+
+    /// Notes that the instance has removed those of the template's `old` parts for which it has nothing in `own`.
+    pub fn note_removals(&mut self, member: &Member, old: &dyn Value, own: &dyn Value) {
+        let (heap, listed) = (self.heap, self.parts_in(member, own).into_iter().collect::<AHashSet<_>>());
+        for part in self.parts_in(member, old).into_iter().filter(|part| !listed.contains(part)) {
+            // What a class default object's constructor makes is found by its name, but only while it is alive.
+            let has_namesake = heap.find_even_buried(part).is_some_and(|slot| {
+                slot.hints(Hints::HIDDEN) && listed.iter().any(|own| own.is_alive() && own.name() == slot.name())
+            });
+            let is_part = self.way_to(self.template, part).is_some() || heap.buried(part).is_ok();
+            if is_part && self.counterpart(part).is_none() && !has_namesake {
+                note_removed(heap, self.instance, part);
+            }
         }
     }
 
-    /// Whether an element that the template has gained is one that the instance has removed before.
-    fn is_removed(&mut self, member: &Member, element: &dyn Value) -> bool {
-        self.parts_in(member, element).first().is_some_and(|&part| part != Obj::default() && !part.is_alive())
+    /// Gives a member the changes that the template has made since it had `old`, and the parts that it awaits.
+    pub fn follow_elements(&mut self, object: Obj<Object>, position: usize, old: Option<&dyn Value>) -> Result<()> {
+        let heap = self.heap;
+        let Some((slot, template)) = beside_template(heap, object, position) else { return Ok(()) };
+        let member = &slot.class().members()[position];
+        let copy = |object| Result::<_>::Ok(member.of(heap.read(object)?.value()).to_boxed());
+        let (new, own) = (copy(template.handle())?, copy(object)?);
+        if !has_elements(member) {
+            let is_empty = self.parts_in(member, &*own).iter().all(|&part| part == Obj::default());
+            return is_empty.then(|| inherit(heap, object, position, Removed::StaysAway)).transpose().map(drop);
+        }
+        if let Some(old) = old {
+            self.note_removals(member, old, &*own);
+            self.provide_for(member, &*new, Removed::StaysAway)?;
+        }
+        let old = old.unwrap_or(&*new);
+        // A part that was held before it was moved into the template came to the instance as it was.
+        let foreign: AHashSet<_> = self.parts_in(member, old).into_iter().collect();
+        let own = self.mapped(&*own, |pair, part| pair.counterpart(part).filter(|_| foreign.contains(&part)))?;
+        let old = self.mapped(old, Self::counterpart)?;
+        let merged = self.merge(object, position, [&*old, &*new, &*own])?;
+        // A file has a list that differs from the template's.
+        if self.assign(object, position, &*merged)? && !old.same(&*own) {
+            heap.resolve(object)?.mark_dirty_unless_loading();
+        }
+        Ok(())
+    }
+
+    /// `own`, with the changes that the template has made from `old`, which has the instance's handles, to `new`.
+    pub fn merge(
+        &mut self,
+        object: Obj<Object>,
+        position: usize,
+        [old, new, own]: [&dyn Value; 3],
+    ) -> Result<Box<dyn Value>> {
+        let (member, new) = (&object.try_class()?.members()[position], self.mapped(new, Self::counterpart)?);
+        match own.kind() {
+            Kind::List(_) => self.merge_lists((object, position), member, [old, &*new, own]),
+            _ => self.merge_entries(member, [old, &*new, own]),
+        }
+    }
+
+    /// Whether the instance is to list a part that the template's list has and its own lacks. `held` is a cache.
+    fn comes(&self, own: Obj<Object>, is_new: bool, held: &mut Option<AHashSet<Obj<Object>>>) -> bool {
+        let (heap, whole) = (self.heap, self.instance);
+        let link = heap.find_even_buried(own).and_then(|slot| link_of(heap, slot));
+        let is_copied = link.is_some_and(|link| counterpart_in(heap, whole, link.template) == Some(own));
+        let is_held = || held.get_or_insert_with(|| held_within(heap, whole, &mut Default::default())).contains(&own);
+        match state_of(heap, own).awaited {
+            _ if self.has_moved(own) => false,
+            Some(_) => true,
+            None if is_copied => is_new && { is_held }(),
+            // It has no part, or one that lies outside the template.
+            None => {
+                is_new
+                    && (own == Obj::default() || heap.find_even_buried(own).is_some())
+                    && self.way_to(self.template, own).is_none()
+            }
+        }
     }
 
     fn identities(&mut self, member: &Member, list: &dyn Value) -> Vec<Identity> {
@@ -50,51 +161,62 @@ impl Pair<'_> {
 
     fn merge_lists(
         &mut self,
+        (object, position): (Obj<Object>, usize),
         member: &Member,
-        old: &dyn Value,
-        new: &dyn Value,
-        own: &dyn Value,
+        lists: [&dyn Value; 3],
     ) -> Result<Box<dyn Value>> {
-        let [in_old, in_new, in_own] = [old, new, own].map(|list| self.identities(member, list));
-        let [old_at, new_at, own_at] = [&in_old, &in_new, &in_own]
+        let [in_old, in_new, in_own] = lists.map(|list| self.identities(member, list));
+        let at = [&in_old, &in_new, &in_own]
             .map(|list| AHashMap::<Identity, usize>::from_iter(list.iter().copied().zip(0..)));
-        let stays = |id: &&Identity| own_at.contains_key(id) && (new_at.contains_key(id) || !old_at.contains_key(id));
-        let comes = |id: &&Identity| {
-            !own_at.contains_key(id) && !old_at.contains_key(id) && (id.0.is_alive() || id.0 == Obj::default())
+        let ([old_at, new_at, own_at], mut held) = (&at, None);
+        let stays = |id: &&Identity| {
+            new_at.contains_key(id) || !old_at.contains_key(id) || state_of(self.heap, id.0).place.outer
         };
-        let is_shared = |id: &&Identity| old_at.contains_key(id) && own_at.contains_key(id);
-        let is_reordered = !in_old.iter().filter(is_shared).eq(in_own.iter().filter(is_shared));
-        let (theirs, ours) = (in_new.iter().filter(|id| stays(id) || comes(id)), in_own.iter().filter(stays));
-        let order = match is_reordered {
-            true => weave(ours.copied().collect(), theirs.copied()),
-            false => weave(theirs.copied().collect(), ours.copied()),
-        };
-        let mut merged = own.to_boxed();
+        let comes = |id: &&Identity| !own_at.contains_key(id) && self.comes(id.0, !old_at.contains_key(id), &mut held);
+        let all = in_own.iter().filter(stays).chain(in_new.iter().filter(comes)).copied().collect();
+
+        let is_current = |order: &Order| order.merged.iter().filter(|id| own_at.contains_key(id)).eq(&in_own);
+        let order = with_lineage(self.heap, |lineage| lineage.orders.get_mut(&object)?.remove(&position));
+        let mut order =
+            order.filter(is_current).unwrap_or(Order { inherited: in_old, own: in_own.clone(), merged: Vec::new() });
+        order.merged = order.arrange(&in_new, &in_own, &all);
+
+        let mut merged = lists[2].to_boxed();
         merged.clear()?;
-        for id in order {
-            let [old, new, own] =
-                [(old, &old_at), (new, &new_at), (own, &own_at)].map(|(list, at)| list.child(*at.get(&id)?));
+        for id in &order.merged {
+            let [old, new, own] = [0, 1, 2].map(|side| lists[side].child(*at[side].get(id)?));
             merged.insert(merged.len(), pick(old, new, own).expect("one side has it").to_boxed())?;
+        }
+        if order.inherited != order.own {
+            self.heap.resolve(object)?.set_hint(Hints::EXTRAS, true);
+            with_lineage(self.heap, |lineage| lineage.orders.entry(object).or_default().insert(position, order));
         }
         Ok(merged)
     }
 
-    fn merge_entries(
-        &mut self,
-        member: &Member,
-        old: &dyn Value,
-        new: &dyn Value,
-        own: &dyn Value,
-    ) -> Result<Box<dyn Value>> {
-        let mut merged = own.to_boxed();
+    fn merge_entries(&mut self, member: &Member, [old, new, own]: [&dyn Value; 3]) -> Result<Box<dyn Value>> {
+        let (mut merged, mut held) = (own.to_boxed(), None);
         old.entries().filter(|(key, _)| new.entry(*key).is_none()).for_each(|(key, _)| drop(merged.remove_entry(key)));
         for (key, value) in new.entries() {
             let (old, own) = (old.entry(key), own.entry(key));
-            if own.is_some() || (old.is_none() && !self.is_removed(member, key) && !self.is_removed(member, value)) {
+            let part = [key, value].into_iter().find_map(|side| self.parts_in(member, side).first().copied());
+            if own.is_some() || self.comes(part.unwrap_or_default(), old.is_none(), &mut held) {
                 merged.insert_entry(key.to_boxed(), pick(old, Some(value), own).unwrap_or(value).to_boxed())?;
             }
         }
         Ok(merged)
+    }
+}
+
+impl Order {
+    /// `all`, each of which is in `new` or in `present`, in the template's order unless the instance has changed that.
+    fn arrange(&self, new: &[Identity], present: &[Identity], all: &AHashSet<Identity>) -> Vec<Identity> {
+        let [inherited, own] = [&self.inherited, &self.own].map(|list| list.iter().collect::<AHashSet<_>>());
+        let is_shared = |id: &&Identity| inherited.contains(id) && own.contains(id);
+        let is_reordered = !self.inherited.iter().filter(is_shared).eq(self.own.iter().filter(is_shared));
+        let [theirs, ours, present] =
+            [new, &self.own, present].map(|list| Vec::from_iter(list.iter().copied().filter(|id| all.contains(id))));
+        weave(if is_reordered { weave(ours, theirs) } else { weave(theirs, ours) }, present)
     }
 }
 
@@ -105,7 +227,7 @@ fn pick<'v>(old: Option<&dyn Value>, new: Option<&'v dyn Value>, own: Option<&'v
 
 /// `first` in its order, with each element that only `second` has behind the one that it follows there. Those at the
 /// end of `second` stay at the end.
-fn weave(first: Vec<Identity>, second: impl Iterator<Item = Identity>) -> Vec<Identity> {
+fn weave(first: Vec<Identity>, second: Vec<Identity>) -> Vec<Identity> {
     let in_first: AHashSet<_> = first.iter().copied().collect();
     let (mut behind, mut run, mut last) = (AHashMap::new(), Vec::new(), None);
     for id in second {

@@ -4,6 +4,7 @@
 //! template into it. The module `follow` holds the rule by which an instance then follows its template.
 #![forbid(unsafe_code)]
 
+mod align;
 mod assemble;
 mod builder;
 mod catch_up;
@@ -12,21 +13,26 @@ mod create;
 mod creator;
 mod defaults;
 mod duplicate;
+mod engine;
 mod follow;
+mod former;
 mod initializer;
 mod instancing;
+mod interim;
 mod lineage;
+mod member;
 mod merge;
 mod overrides;
 mod package;
 mod pair;
+mod place;
 mod rebase;
 mod recycle;
+mod replay;
 mod stored;
 mod swap;
 
 pub use builder::ObjectBuilder;
-pub(crate) use catch_up::follow_values;
 pub use counted::{create, create_with};
 pub use create::new_object;
 pub(crate) use create::{Request, create_object};
@@ -34,9 +40,11 @@ pub use creator::Creator;
 pub(crate) use defaults::{Configure, is_configured_by_name, set_configure, take_unconfigured};
 pub use defaults::{default_object, try_default_object};
 pub use duplicate::{duplicate_object, duplicate_objects};
-pub(crate) use follow::{also_follow, check_followers, hold, install};
+pub(crate) use engine::{also_follow, check_followers, install};
+pub(crate) use follow::hold;
 pub use instancing::InstancingGraph;
 pub(crate) use lineage::turn;
+pub(crate) use member::follow_values;
 pub(crate) use overrides::{apply, has_overrides, overridden, record_overrides, revert};
 use package::resolve_outer;
 pub use package::{create_package, transient_package};

@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 
-use super::catch_up::{CatchUp, has_inherited_value, inherit};
+use super::align::{Plans, align};
 use super::follow::hold;
-use super::lineage::{archetype, is_pinned, link_of, pin, pins_of, relink};
+use super::lineage::{archetype, counterparts_of, is_pinned, link_of, pin, pins_of, relink};
+use super::member::{has_inherited_value, inherit};
 use super::pair::{Pair, Removed, held_within};
+use super::place::{OwnPlace, free_name_like, set_own_place, state_of};
 use crate::change::{self, Extent, Link, Pin, Reversible};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, ObjectFlags, Slot, Status, leaf_target, redirect, with_heap};
+use crate::name::Name;
+use crate::realm::{Heap, ObjectFlags, Slot, Status, leaf_target, with_heap};
 use crate::reflect::{Contents, ContentsCache, Scalar, Value, for_each_leaf, for_each_leaf_mut};
 
 /// Those of `members` that can be overridden: the archetype has them too, and they are saved.
@@ -93,12 +96,8 @@ fn for_each_with_parts(
     Ok(())
 }
 
-/// The part's counterpart, if that has another name or lies elsewhere.
-fn displaced_from(heap: &Heap, part: Obj<Object>) -> Option<Slot<'_>> {
-    let slot = heap.find(part)?;
-    let template = heap.find(link_of(heap, slot).filter(|link| link.whole != part)?.template)?;
-    let outer = Pair::of(heap, slot, template).counterpart(template.outer()?.handle())?;
-    (slot.name() != template.name() || Some(outer) != part.outer()).then_some(template)
+fn has_own_place(heap: &Heap, part: Obj<Object>) -> bool {
+    state_of(heap, part).place != OwnPlace::default()
 }
 
 /// Whether `members`, or the parts that they hold, have any override.
@@ -106,8 +105,7 @@ pub(crate) fn has_overrides(root: Obj<Object>, members: Range<usize>) -> Result<
     with_heap(|heap| {
         let mut has_any = false;
         for_each_with_parts(heap, root, members, |object, members| {
-            has_any |=
-                !overridden(object, members)?.is_empty() || (object != root && displaced_from(heap, object).is_some());
+            has_any |= !overridden(object, members)?.is_empty() || (object != root && has_own_place(heap, object));
             Ok(())
         })?;
         Ok(has_any)
@@ -139,20 +137,21 @@ fn wholes(heap: &Heap, object: Obj<Object>) -> Result<Option<Pair<'_>>> {
 pub(crate) fn revert(root: Obj<Object>, members: Range<usize>) -> Result<()> {
     with_heap(|heap| {
         let Some(Pair { instance, .. }) = wholes(heap, root)? else { return Ok(()) };
-        let mut displaced = Vec::new();
         let revert_one = |object, members| {
-            displaced.extend((object != root).then_some(object));
-            overridden(object, members)?.into_iter().try_for_each(|member| {
-                inherit(heap, object, member, Removed::Returns).and_then(|_| pin(heap, object, member, None))
-            })
+            if object != root {
+                set_own_place(heap, object, OwnPlace::default());
+            }
+            for member in overridden(object, members)? {
+                inherit(heap, object, member, Removed::Returns).and_then(|_| pin(heap, object, member, None))?;
+            }
+            Ok(())
         };
-        ending_lost_parts(heap, instance, || for_each_with_parts(heap, root, members, revert_one))?;
+        let align = || align(heap, instance, &mut Plans::default());
+        ending_lost_parts(heap, instance, || {
+            for_each_with_parts(heap, root, members, revert_one).and_then(|()| align())
+        })?;
         // Only now are the names free that added parts had.
-        displaced.retain(|&part| displaced_from(heap, part).is_some());
-        displaced.into_iter().try_for_each(|part| {
-            let outer = wholes(heap, part)?.zip(part.outer()).and_then(|(pair, outer)| origin(&pair, outer));
-            CatchUp::new(heap).follow_place(part, outer, part.name())
-        })
+        align()
     })
 }
 
@@ -163,14 +162,17 @@ pub(crate) fn apply(root: Obj<Object>, members: Range<usize>, is_named: bool) ->
     with_heap(|heap| {
         let Some(mut pair) = wholes(heap, root)? else { return Ok(()) };
         let mut work = Vec::new();
-        for_each_with_parts(heap, root, members, |object, members| {
+        for_each_with_parts(heap, root, members.clone(), |object, members| {
             overridden(object, members).map(|members| work.extend(members.into_iter().map(|member| (object, member))))
         })?;
         let (outcome, followed) = hold(work.iter().copied().collect(), || {
             ending_lost_parts(heap, pair.template, || {
-                work.iter()
-                    .try_for_each(|&(object, member)| pair.apply_member(object, member, is_named && object == root))
-            })
+                for &(object, member) in &work {
+                    pair.apply_member(object, member, is_named && object == root)?;
+                }
+                pair.apply_places(root, members)
+            })?;
+            pair.keep_lost_parts()
         });
         outcome.and(followed)
     })
@@ -192,14 +194,21 @@ impl Reversible for CopiedMark {
 impl Pair<'_> {
     /// Whether a reference from the template would lead into the instance's level, or to an object that has no file.
     fn leads_into_level(&self, leaf: &dyn Value) -> bool {
-        let Some(target) = leaf_target(self.heap, leaf).filter(|&target| self.way_to(self.template, target).is_none())
-        else {
-            return false;
+        let path = match (leaf_target(self.heap, leaf), leaf.scalar()) {
+            (Some(target), _) => return self.is_in_level(target),
+            (None, Ok(Scalar::Soft(path))) => Some(path.to_owned()),
+            (None, Ok(Scalar::Object(target))) => self.heap.absent.path(self.heap, target),
+            _ => None,
         };
-        let home = target.package();
-        home != self.template.package()
-            && (home == self.instance.package()
-                || home.is_some_and(|home| home.flags().contains(ObjectFlags::TRANSIENT)))
+        let package = path.and_then(|path| self.heap.find_path(path.split(['.', ':']).next()?));
+        package.is_some_and(|package| self.is_in_level(package.handle()))
+    }
+
+    fn is_in_level(&self, target: Obj<Object>) -> bool {
+        let home = self.heap.find(target).map(Slot::outermost);
+        let is_home_of = |object| self.heap.find(object).map(Slot::outermost) == home;
+        !is_home_of(self.template)
+            && (is_home_of(self.instance) || home.is_some_and(|home| home.has_flag(ObjectFlags::TRANSIENT)))
     }
 
     fn apply_member(&mut self, object: Obj<Object>, position: usize, is_named: bool) -> Result<()> {
@@ -216,7 +225,10 @@ impl Pair<'_> {
             let is_stray = |&target: &Obj<Object>| {
                 !(comes_along(target) && self.way_to(self.instance, target).is_some() || target == self.instance)
             };
-            stray = stray.or(leaf_target(heap, leaf).filter(|target| is_stray(target) && self.leads_into_level(leaf)));
+            let target = leaf_target(heap, leaf);
+            if stray.is_none() && target.as_ref().is_none_or(is_stray) && self.leads_into_level(leaf) {
+                stray = Some(target.map_or_else(|| "an object that its level lacks".into(), |target| target.path()));
+            }
         });
         match stray {
             Some(target) if is_named => {
@@ -236,6 +248,55 @@ impl Pair<'_> {
         pin(heap, object, position, None)
     }
 
+    /// Gives the template's parts the names and outers that their counterparts in `members` have.
+    fn apply_places(&mut self, root: Obj<Object>, members: Range<usize>) -> Result<()> {
+        let (heap, mut parts) = (self.heap, Vec::new());
+        for_each_with_parts(heap, root, members, |own, _| Ok(parts.extend((own != root).then_some(own))))?;
+        parts.retain(|&own| has_own_place(heap, own));
+        let moves = parts.into_iter().filter_map(|own| Some((own, origin(self, own)?, origin(self, own.outer()?)?)));
+        let moves = Vec::from_iter(moves);
+        // Two may have exchanged their names, or which lies in the other.
+        for &(_, theirs, _) in &moves {
+            change::rename(heap, heap.resolve(theirs)?, Some(heap.resolve(self.template)?), Name::NONE)?;
+        }
+        for (own, theirs, outer) in moves {
+            let outer = heap.resolve(outer)?;
+            change::free_name(heap, outer, own.name())?;
+            change::rename(heap, heap.resolve(theirs)?, Some(outer), free_name_like(heap, outer, own.name()))?;
+            heap.resolve(theirs)?.set_status(Status::PART, true);
+            set_own_place(heap, own, OwnPlace::default());
+        }
+        Ok(())
+    }
+
+    /// A part that was moved out of the members that have been applied is now one that the instance has added.
+    fn keep_lost_parts(&mut self) -> Result<()> {
+        let (heap, held) = (self.heap, held_within(self.heap, self.instance, &mut self.cache));
+        let parts = counterparts_of(heap, self.instance).into_iter();
+        let mut lost = parts.filter(|&(part, own)| heap.buried(part).is_ok() && held.contains(&own));
+        lost.try_for_each(|(_, own)| relink(heap, own, None))
+    }
+
+    /// Makes the template's new `copy` of a part refer to the template's objects. What would lead into the level is
+    /// empty there, and stays an override of `own`.
+    fn hand_up_references(&mut self, own: Obj<Object>, copy: Obj<Object>) -> Result<()> {
+        let (heap, members) = (self.heap, own.try_class()?.members().iter().enumerate());
+        for (position, member) in members.filter(|(_, member)| member.contents.intersects(Contents::REFERENCES)) {
+            let value = member.of(heap.read(own)?.value()).to_boxed();
+            let (mut value, mut has_stray) = (self.mapped(&*value, origin)?, false);
+            for_each_leaf_mut(&mut *value, Contents::REFERENCES, &mut ContentsCache::default(), &mut |leaf| {
+                let is_stray = self.leads_into_level(leaf);
+                has_stray |= is_stray;
+                if is_stray { leaf.set_scalar(Scalar::Object(Obj::default())) } else { Ok(()) }
+            })?;
+            if has_stray {
+                pin(heap, own, position, Some(Pin::Recorded))?;
+            }
+            change::assign_member(copy, position, &*value)?;
+        }
+        Ok(())
+    }
+
     /// Gives the template a copy of a part that the instance has added, and of each such outer, which those then follow.
     fn give_to_template(&mut self, part: Obj<Object>) -> Result<()> {
         let (heap, mut outer) = (self.heap, self.template);
@@ -244,11 +305,14 @@ impl Pair<'_> {
                 outer = theirs;
                 continue;
             }
-            let copies = self.copy_part(own, outer)?;
-            for (own, copy) in copies.pairs() {
+            let (copies, _) = self.copy_part(own, outer, origin)?;
+            let copy_of: ahash::AHashMap<_, _> = copies.iter().copied().collect();
+            for &(own, copy) in &copies {
                 // The copy takes the place of the part below whatever that followed.
+                let is_built_in = |template| heap.find(template).is_some_and(Slot::is_built_in);
                 let above = link_of(heap, heap.resolve(own)?)
-                    .map(|link| Link { whole: copies.get(link.whole).unwrap_or(copy), ..link });
+                    .filter(|link| is_built_in(link.template) || !self.is_in_level(link.template))
+                    .map(|link| Link { whole: copy_of.get(&link.whole).copied().unwrap_or(copy), ..link });
                 relink(heap, copy, above)?;
                 for (member, kind) in pins_of(heap, heap.resolve(own)?) {
                     pin(heap, copy, member, Some(kind)).and_then(|()| pin(heap, own, member, None))?;
@@ -258,17 +322,8 @@ impl Pair<'_> {
                 mark.exchange();
                 change::record_in_step(|| mark);
             }
-            for (_, copy) in copies.pairs() {
-                let (mut writer, mut cache) = (heap.write(copy)?, ContentsCache::default());
-                redirect(heap, writer.value_mut(), &mut cache, |target| origin(self, target))?;
-                for_each_leaf_mut(writer.value_mut(), Contents::REFERENCES, &mut cache, &mut |leaf| match self
-                    .leads_into_level(leaf)
-                {
-                    true => leaf.set_scalar(Scalar::Object(Obj::default())),
-                    false => Ok(()),
-                })?;
-            }
-            outer = copies.get(own).unwrap_or_default();
+            copies.iter().try_for_each(|&(own, copy)| self.hand_up_references(own, copy))?;
+            outer = copies[0].1;
         }
         Ok(())
     }

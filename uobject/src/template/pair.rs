@@ -2,18 +2,19 @@
 
 use std::panic::Location;
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 
 use super::create::build;
+use super::interim::deleted_template;
 use super::lineage::{archetype, counterpart_in, is_withheld, link_of, relink, with_lineage};
+use super::place::{Awaited, free_name_like, state_of, update};
 use super::{InstancingGraph, Request};
 use crate::change::{self, Link};
 use crate::class::Member;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::name::Name;
 use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, is_held, parts_held_by, parts_in, redirect};
-use crate::reflect::{Contents, ContentsCache, Value};
+use crate::reflect::{Contents, ContentsCache, Kind, Tracer, Value};
 
 /// The outermost template and instance of which two objects are the same part.
 pub(super) struct Pair<'h> {
@@ -31,13 +32,19 @@ pub(super) enum Removed {
 }
 
 impl<'h> Pair<'h> {
-    /// For an object, which may be buried, and the one that it follows.
+    pub fn new(heap: &'h Heap, instance: Obj<Object>, template: Obj<Object>) -> Pair<'h> {
+        Pair { heap, template, instance, cache: ContentsCache::default() }
+    }
+
+    /// For an object and the one that it follows. Either may be buried.
     pub fn of(heap: &'h Heap, mut instance: Slot<'h>, mut template: Slot<'h>) -> Pair<'h> {
         let outers = std::iter::successors(Some(instance), |&slot| heap.find_even_buried(heap.burials.outer(slot)?));
         let link = link_of(heap, instance)
             .filter(|link| link.template == template.handle() && link.whole != instance.handle());
         let whole = link.and_then(|link| outers.clone().find(|outer| outer.handle() == link.whole));
-        if let Some((whole, of_whole)) = whole.and_then(|whole| Some((whole, archetype(heap, whole)?))) {
+        let of_whole =
+            |whole| deleted_template(heap, whole).filter(|_| template.is_buried()).or_else(|| archetype(heap, whole));
+        if let Some((whole, of_whole)) = whole.and_then(|whole| Some((whole, of_whole(whole)?))) {
             (instance, template) = (whole, of_whole);
         }
         while let (Some(own), Some(theirs)) = (instance.outer(), template.outer())
@@ -46,7 +53,7 @@ impl<'h> Pair<'h> {
         {
             (instance, template) = (own, theirs);
         }
-        Pair { heap, template: template.handle(), instance: instance.handle(), cache: ContentsCache::default() }
+        Pair::new(heap, instance.handle(), template.handle())
     }
 
     /// `part` and its outers, outermost first, if it is alive and lies inside `whole`.
@@ -131,34 +138,43 @@ impl<'h> Pair<'h> {
         parts
     }
 
-    /// A copy of the template's value for the instance, which gains the parts that it lacks.
-    pub fn carry(&mut self, member: &Member, value: &dyn Value, removed: Removed) -> Result<Box<dyn Value>> {
-        let parts = self.parts_in(member, value);
-        self.provide(parts, removed)?;
-        self.mapped(value, Self::counterpart)
+    /// Gives the instance the parts that it lacks for a value of the template.
+    pub fn provide_for(&mut self, member: &Member, value: &dyn Value, removed: Removed) -> Result<()> {
+        let (mut parts, mut tracer) = (self.parts_in(member, value), Tracer::new(Contents::HANDLES));
+        // A reference to a new part may be passed on before the list that holds it.
+        value.raw_trace(&mut tracer);
+        tracer.found.retain(|&target| {
+            !member.holds_parts() && self.way_to(self.template, target).is_some() && self.counterpart(target).is_none()
+        });
+        if !tracer.found.is_empty() {
+            let held = held_within(self.heap, self.template, &mut self.cache);
+            parts.extend(tracer.found.into_iter().filter(|target| held.contains(target)));
+        }
+        self.provide(parts, removed)
     }
 
     /// Sees to it that the instance has a counterpart of each of these parts of the template, and of the outers between.
     pub fn provide(&mut self, parts: Vec<Obj<Object>>, removed: Removed) -> Result<()> {
         let (heap, mut made) = (self.heap, Vec::new());
-        for part in parts {
+        for wanted in parts {
+            // One that is there may be on its way to an outer that the instance has removed.
+            if counterpart_in(heap, self.instance, wanted).is_some_and(|own| self.keeps(own, removed)) {
+                continue;
+            }
             let mut outer = self.instance;
-            for part in self.way_to(self.template, part).into_iter().flatten() {
-                let own = counterpart_in(heap, self.instance, part).or_else(|| {
-                    self.namesake(outer, part).filter(|&own| heap.find(own).is_none_or(|slot| is_held(heap, slot)))
-                });
+            for part in self.way_to(self.template, wanted).into_iter().flatten() {
+                let is_in_use = |&own: &Obj<Object>| {
+                    heap.find(own).is_none_or(|slot| is_held(heap, slot) || state_of(heap, own).awaited.is_some())
+                };
+                let own =
+                    counterpart_in(heap, self.instance, part).or_else(|| self.namesake(outer, part).filter(is_in_use));
                 let is_there = own.is_some_and(|own| self.way_to(self.instance, own).is_some());
                 outer = match own {
                     Some(own) if is_there || show(heap, own, outer)? => own,
-                    Some(own)
-                        if removed == Removed::StaysAway
-                            && !heap.buried(own).is_ok_and(|slot| is_withheld(heap, slot)) =>
-                    {
-                        break;
-                    }
+                    Some(_) if removed == Removed::StaysAway => break,
                     _ => {
                         own.filter(Obj::is_alive).map_or(Ok(()), |moved_out| relink(heap, moved_out, None))?;
-                        self.copy_for_instance(part, outer, &mut made)?
+                        self.copy_for_instance(part, outer, removed, &mut made)?
                     }
                 };
             }
@@ -170,24 +186,47 @@ impl<'h> Pair<'h> {
         })
     }
 
-    fn copy_for_instance(
-        &self,
-        part: Obj<Object>,
-        outer: Obj<Object>,
-        made: &mut Vec<Obj<Object>>,
-    ) -> Result<Obj<Object>> {
-        let copies = self.copy_part(part, outer)?;
-        for (template, copy) in copies.pairs() {
-            relink(self.heap, copy, Some(Link { template, whole: self.instance }))?;
-            made.push(copy);
-        }
-        let copy = self.heap.resolve(copies.get(part).unwrap_or_default())?;
-        copy.set_status(Status::INSTANCED, true);
-        Ok(copy.handle())
+    /// Whether one of the instance's parts goes on standing for its counterpart, so that it gets no new copy.
+    fn keeps(&self, own: Obj<Object>, removed: Removed) -> bool {
+        removed == Removed::StaysAway
+            || self.way_to(self.instance, own).is_some()
+            || with_lineage(self.heap, |lineage| lineage.withheld.contains_key(&own))
     }
 
-    /// Copies a part with its own parts, under its name if that is free.
-    pub fn copy_part(&self, part: Obj<Object>, outer: Obj<Object>) -> Result<InstancingGraph> {
+    fn copy_for_instance(
+        &mut self,
+        part: Obj<Object>,
+        outer: Obj<Object>,
+        removed: Removed,
+        made: &mut Vec<Obj<Object>>,
+    ) -> Result<Obj<Object>> {
+        let heap = self.heap;
+        let has =
+            |pair: &Self, inner| counterpart_in(heap, pair.instance, inner).filter(|&own| pair.keeps(own, removed));
+        let (copies, left_out) = self.copy_part(part, outer, has)?;
+        for &(template, copy) in &copies {
+            let replaced = counterpart_in(heap, self.instance, template).filter(Obj::is_alive);
+            replaced.map_or(Ok(()), |moved_out| relink(heap, moved_out, None))?;
+            relink(heap, copy, Some(Link { template, whole: self.instance }))?;
+            made.push(copy);
+        }
+        let (copy, returning) = (copies[0].1, left_out.into_iter().filter(|_| removed == Removed::Returns));
+        heap.resolve(copy)?.set_status(Status::INSTANCED, true);
+        returning.chain([copy]).for_each(|own| update(heap, own, |state| state.awaited = Some(Awaited::ByTemplate)));
+        self.note_unaligned();
+        Ok(copy)
+    }
+
+    /// Copies a part with its own parts, under its name or one like it. Gives each original with its copy, `part` first.
+    ///
+    /// Those inside it for which the other side `has` an object already are left out of the copy's lists. It gives those
+    /// objects too.
+    pub fn copy_part(
+        &mut self,
+        part: Obj<Object>,
+        outer: Obj<Object>,
+        has: impl Fn(&Self, Obj<Object>) -> Option<Obj<Object>>,
+    ) -> Result<(Copies, Vec<Obj<Object>>)> {
         let (heap, mut copies) = (self.heap, InstancingGraph::new());
         // A copy that follows the very change that made it would need copies without end.
         let lineage = |slot| std::iter::successors(archetype(heap, slot), |&slot| archetype(heap, slot));
@@ -199,21 +238,51 @@ impl<'h> Pair<'h> {
             change::free_name(heap, heap.resolve(outer)?, part.name())?;
         }
         let (slot, outer) = (heap.resolve(part)?, heap.resolve(outer)?);
-        let name = if heap.find_named(Some(outer), slot.name()).is_none() { slot.name() } else { Name::NONE };
+        let name = free_name_like(heap, outer, slot.name());
         let request = Request {
             template: Some(part),
             flags: slot.flags() & ObjectFlags::TRANSIENT,
             ..Request::new(slot.class(), Some(outer.handle()), name, Location::caller())
         };
+        let known = slot.live_tree().skip(1).filter_map(|inner| Some((inner.handle(), has(self, inner.handle())?)));
+        let known: AHashMap<_, _> =
+            known.filter(|&(inner, _)| !inner.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)).collect();
+        known.iter().for_each(|(&inner, &other)| copies.insert(inner, other));
         build(heap, &request, Some(&mut copies))?.set_status(Status::PART, true);
-        Ok(copies)
+        let copies = Vec::from_iter(copies.pairs().filter(|(original, _)| !known.contains_key(original)));
+        let (others, mut left_out): (AHashSet<_>, _) = (known.into_values().collect(), Vec::new());
+        for &(_, copy) in copies.iter().filter(|_| !others.is_empty()) {
+            for position in 0..copy.try_class()?.members().len() {
+                left_out.extend(self.take_out(copy, position, &others)?.into_iter().map(|(part, ..)| part));
+            }
+        }
+        Ok((copies, left_out))
     }
 
-    /// All that the `instanced` properties in the template hold, and those of what they hold.
-    pub fn held_by_template(&mut self) -> AHashSet<Obj<Object>> {
-        held_within(self.heap, self.template, &mut self.cache)
+    /// Takes these parts out of a member, if that is a list of parts. Gives each with its index and its element.
+    pub fn take_out(
+        &mut self,
+        holder: Obj<Object>,
+        position: usize,
+        parts: &AHashSet<Obj<Object>>,
+    ) -> Result<Vec<Taken>> {
+        let (member, mut taken) = (&holder.try_class()?.members()[position], Vec::new());
+        if member.holds_parts() && matches!(member.ty.kind(), Kind::List(_)) {
+            let mut list = member.of(self.heap.read(holder)?.value()).to_boxed();
+            for index in (0..list.len()).rev() {
+                let part = list.child(index).and_then(|element| self.parts_in(member, element).first().copied());
+                if let Some(part) = part.filter(|part| parts.contains(part)) {
+                    taken.push((part, index, list.remove(index)?));
+                }
+            }
+            change::assign_member(holder, position, &*list)?;
+        }
+        Ok(taken)
     }
 }
+
+type Copies = Vec<(Obj<Object>, Obj<Object>)>;
+type Taken = (Obj<Object>, usize, Box<dyn Value>);
 
 /// All parts that `whole` holds, at any remove.
 pub(super) fn held_within(heap: &Heap, whole: Obj<Object>, cache: &mut ContentsCache) -> AHashSet<Obj<Object>> {
@@ -244,17 +313,12 @@ pub(super) fn withhold(heap: &Heap, part: Slot<'_>) {
     });
 }
 
-/// Gives a withheld part back to its instance, inside `outer` if its own is gone. Says whether it was withheld.
+/// Gives a withheld part back to its instance, inside `outer`. Says whether it was withheld.
 pub(super) fn show(heap: &Heap, part: Obj<Object>, outer: Obj<Object>) -> Result<bool> {
     let Some(mut tombstone) = with_lineage(heap, |lineage| lineage.withheld.remove(&part)) else { return Ok(false) };
     let slot = heap.buried(part)?;
-    let outer = heap.resolve(heap.burials.outer(slot).filter(Obj::is_alive).unwrap_or(outer))?;
-    let is_free = |name| heap.find_named(Some(outer), name).is_none();
-    let numbered = (0..).map(|number| slot.name().with_number(number));
-    heap.burials.relocate(
-        slot,
-        outer.handle(),
-        std::iter::once(slot.name()).chain(numbered).find(|&name| is_free(name)).unwrap_or_default(),
-    );
+    let own_outer = heap.burials.outer(slot).filter(|own| own.is_alive() && state_of(heap, part).place.outer);
+    let outer = heap.resolve(own_outer.unwrap_or(outer))?;
+    heap.burials.relocate(slot, outer.handle(), free_name_like(heap, outer, slot.name()));
     change::revive(heap, &mut tombstone).map(|()| true)
 }

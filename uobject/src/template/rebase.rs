@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 
 use ahash::{AHashMap, AHashSet};
 
-use super::catch_up::is_stranded;
 use super::follow::with_pending;
+use super::former::is_stranded;
 use super::lineage::{check_cycle, clear_counterparts, link_of, note_removed, pin, pins_of, relink};
 use super::overrides::{CopiedMark, revert};
 use super::pair::held_within;
+use super::place::{displacement, set_own_place};
 use crate::change::{self, Extent, Link, Pin, Reversible};
 use crate::error::{Result, a, error};
 use crate::handle::{Obj, Object};
@@ -120,6 +121,7 @@ pub(super) fn link_all(
             let mut mark = CopiedMark(own, true);
             mark.exchange();
             change::record(|| mark);
+            set_own_place(heap, own, displacement(heap, heap.resolve(own)?).unwrap_or_default());
         }
     }
     removed.into_iter().for_each(|part| note_removed(heap, root, part));

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::catch_up::{CatchUp, has_inherited_value, inherit, is_stranded, strand};
-use super::follow::with_pending;
-use super::lineage::{
-    archetype, clear_counterparts, is_pinned, link_of, note_removed, pin, pins_of, relink, set_pinned,
-};
+use super::align::note_unaligned;
+use super::follow::{enqueue, with_pending};
+use super::former::{Former, Shared, is_stranded, leave_behind, missed, strand};
+use super::lineage::{archetype, clear_counterparts, link_of, pin, pins_of, relink, set_pinned, with_lineage};
+use super::member::{has_inherited_value, inherit, note_differing};
 use super::merge::has_elements;
 use super::pair::{Pair, Removed};
+use super::place::{OwnPlace, displacement, set_own_place, state_of, update};
 use crate::change::{Link, Pin};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::name::Name;
 use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, redirect, with_heap};
 use crate::reflect::{Contents, Value};
 
@@ -24,8 +24,14 @@ pub(crate) struct Differences {
     /// For those that hold parts: the template's value when the file was written. Without it, the instance has
     /// removed each part of the template that it lacks.
     pub bases: Vec<(usize, Box<dyn Value>)>,
-    /// The outer and the name that its template had then.
-    pub place: Option<(Option<Obj<Object>>, Name)>,
+    /// For a part: see [`own_place`]. Without it, whatever differs from its counterpart's place is its own.
+    pub place: Option<OwnPlace>,
+}
+
+/// Whether a part that an instance has from its template was renamed or moved there.
+#[expect(dead_code, reason = "a file of format version 1 has no room for it")]
+pub(crate) fn own_place(part: Obj<Object>) -> OwnPlace {
+    with_heap(|heap| state_of(heap, part).place)
 }
 
 /// The handle that `object` has where its `archetype` has `target`, if it overrides nothing.
@@ -37,11 +43,7 @@ pub(crate) fn inherited_handle(object: Obj<Object>, archetype: Obj<Object>, targ
 pub(crate) fn own_members_of_stranded(object: Obj<Object>) -> Option<Vec<bool>> {
     with_heap(|heap| {
         let slot = heap.find(object).filter(|&slot| is_stranded(heap, slot))?;
-        let is_behind = |member| {
-            with_pending(heap, |pending| {
-                pending.behind.get(&object).is_some_and(|former| former.values.contains_key(&member))
-            })
-        };
+        let is_behind = |member| missed(heap, slot, member).is_some();
         let is_own = |member| !(is_behind(member) && has_inherited_value(heap, object, member).unwrap_or(false));
         Some((0..slot.class().members().len()).map(is_own).collect())
     })
@@ -52,6 +54,9 @@ pub(crate) fn clear_standing(object: Obj<Object>) -> Result<()> {
     with_heap(|heap| {
         pins_of(heap, heap.resolve(object)?).into_keys().try_for_each(|member| pin(heap, object, member, None))?;
         with_pending(heap, |pending| pending.behind.remove(&object));
+        set_own_place(heap, object, OwnPlace::default());
+        update(heap, object, |state| *state = Default::default());
+        with_lineage(heap, |lineage| (lineage.orders.remove(&object), lineage.interims.remove(&object)));
         clear_counterparts(heap, heap.resolve(object)?);
         relink(heap, object, None)
     })
@@ -62,24 +67,29 @@ pub(crate) fn link_loaded(object: Obj<Object>, template: Obj<Object>) -> Result<
     with_heap(|heap| {
         let slot = heap.resolve(object)?;
         let is_part = slot.is(Status::INSTANCED) || slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT);
-        let has_counterpart = |whole: &Obj<Object>| {
-            let of_whole =
-                heap.find(*whole).and_then(|whole| link_of(heap, whole)).map(|link| link.template).unwrap_or_default();
-            match (heap.find(template), heap.find(of_whole)) {
-                (Some(part), Some(of_whole)) => part != of_whole && part.is_within(of_whole),
-                _ => {
-                    let path_of = |handle: Obj<Object>| {
-                        heap.find(handle).map(Slot::path).or_else(|| heap.absent.path(heap, handle))
-                    };
-                    let [part, of_whole] =
-                        [template, of_whole].map(|handle| path_of(handle).unwrap_or_default().to_ascii_lowercase());
-                    part.strip_prefix(&of_whole).is_some_and(|rest| rest.starts_with(['.', ':']))
-                }
-            }
+        // It may have been put into an instance that was added to its whole.
+        let has_counterpart = |whole: &&Obj<Object>| {
+            let of_whole = whole.linked_template().and_then(|of_whole| heap.find(of_whole));
+            heap.find(template)
+                .zip(of_whole)
+                .is_some_and(|(part, of_whole)| part != of_whole && part.is_within(of_whole))
         };
-        let mut wholes =
-            slot.ancestry().skip(1).take_while(|_| is_part).filter_map(|outer| Some(link_of(heap, outer)?.whole));
-        relink(heap, object, Some(Link { template, whole: wholes.find(has_counterpart).unwrap_or(object) }))
+        let wholes = slot.ancestry().skip(1).filter_map(|outer| Some(link_of(heap, outer)?.whole));
+        let wholes = Vec::from_iter(wholes.take_while(|_| is_part));
+        let is_lost = |whole: &&Obj<Object>| {
+            let path_of = |handle| heap.find(handle).map(Slot::path).or_else(|| heap.absent.path(heap, handle));
+            let [part, of_whole] = [Some(template), whole.linked_template()]
+                .map(|handle| handle.and_then(path_of).unwrap_or_default().to_ascii_lowercase());
+            part.strip_prefix(&of_whole).is_some_and(|rest| rest.starts_with(['.', ':']))
+        };
+        let nearest = wholes.first().filter(|_| !template.is_alive());
+        let whole = wholes.iter().find(has_counterpart).or_else(|| wholes.iter().find(is_lost)).or(nearest).copied();
+        relink(heap, object, Some(Link { template, whole: whole.unwrap_or(object) }))?;
+        if whole.is_some() && !object.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) {
+            // So it stays as the file has it until it is complete.
+            update(heap, object, |state| (state.place, state.is_kept) = (OwnPlace { name: true, outer: true }, true));
+        }
+        Ok(())
     })
 }
 
@@ -113,60 +123,64 @@ pub(crate) fn template_depth(object: Obj<Object>) -> usize {
 
 /// Brings loaded instances up to date with what their templates have become since they were saved. All objects of the
 /// load have their values, and templates come before their instances.
-pub(crate) struct Completion<'h>(&'h Heap, CatchUp<'h>);
+pub(crate) struct Completion<'h>(&'h Heap);
 
+/// Call while the engine is held. It does the rest when that ends.
 pub(crate) fn complete_loaded<R>(f: impl FnOnce(&mut Completion<'_>) -> R) -> R {
-    with_heap(|heap| f(&mut Completion(heap, CatchUp::new(heap))))
+    with_heap(|heap| f(&mut Completion(heap)))
 }
 
 impl Completion<'_> {
-    pub fn complete(&mut self, object: Obj<Object>, mut stored: Differences) -> Result<()> {
-        let (heap, catch_up) = (self.0, &mut self.1);
+    pub fn complete(&mut self, object: Obj<Object>, stored: Differences) -> Result<()> {
+        let heap = self.0;
         let Some(slot) = heap.find(object) else { return Ok(()) };
+        if let Some(link) = link_of(heap, slot).filter(|link| link.whole != object) {
+            let place = stored.place.or_else(|| displacement(heap, slot)).unwrap_or_default();
+            update(heap, object, |state| state.place = place);
+            note_unaligned(heap, link.whole);
+        }
         let Some(template) = archetype(heap, slot) else { return Ok(()) };
         if is_stranded(heap, slot) {
             return strand(heap, object, template.handle(), &|member| !stored.members.contains(&member));
         }
         let (template, mut pair) = (template.handle(), Pair::of(heap, slot, template));
+        let has_parts = heap.resolve(pair.template)?.has_inner_objects();
         adopt_new_subobjects(heap, object)?;
-        for (position, member) in
-            template.class().members().iter().enumerate().filter(|(_, member)| !member.is_transient())
-        {
-            let base = stored
-                .bases
-                .iter()
-                .position(|(member, _)| *member == position)
-                .map(|at| stored.bases.swap_remove(at).1);
+        let mut former =
+            Former(stored.bases.into_iter().map(|(member, base)| (member, vec![Shared::new(base)])).collect());
+        for (position, member) in template.class().members().iter().enumerate().filter(|(_, one)| !one.is_transient()) {
             if !stored.members.contains(&position) {
-                if member.contents.intersects(Contents::REFERENCES) {
-                    inherit(heap, object, position, Removed::StaysAway)?;
-                }
-                continue;
-            }
-            // The file has it because it differed.
-            if has_inherited_value(heap, object, position)?
-                && base.is_none()
-                && !is_pinned(heap, heap.resolve(object)?, position)
-            {
-                set_pinned(heap, heap.resolve(object)?, position, Some(Pin::Implied));
-            }
-            let reader = heap.read(template)?;
-            if has_elements(member, member.of(reader.value())) {
-                let parts = pair.parts_in(member, base.as_deref().unwrap_or(member.of(reader.value())));
-                parts
-                    .into_iter()
-                    .filter(|&part| pair.counterpart(part).is_none())
-                    .for_each(|part| note_removed(heap, pair.instance, part));
-                drop(reader);
-                base.map_or(Ok(()), |base| catch_up.follow_member(object, position, &[base], false))?;
+                // It may refer to parts that the instance has yet to get.
+                former.0.remove(&position);
+                former.0.extend(
+                    (has_parts && member.contents.intersects(Contents::REFERENCES)).then_some((position, Vec::new())),
+                );
+            } else if !has_elements(member) {
+                former.0.remove(&position);
+                note_differing(heap, object, position)?;
+            } else {
+                let present = || Result::<_>::Ok(member.of(heap.read(template)?.value()).to_boxed());
+                let base = former.0.get(&position).map_or_else(present, |base| base[0].to_boxed())?;
+                pair.note_removals(member, &*base, member.of(heap.read(object)?.value()));
             }
         }
-        stored.place.map_or(Ok(()), |(outer, name)| catch_up.follow_place(object, outer, name))
+        if !former.0.is_empty() {
+            leave_behind(heap, heap.resolve(object)?, former);
+            enqueue(heap, object);
+        }
+        Ok(())
     }
 
-    /// Call for each instance once all are complete.
+    /// Lets a part go if its template has been deleted. Call it after `complete`.
     pub fn drop_if_stale(&mut self, object: Obj<Object>) -> Result<()> {
-        self.1.drop_if_stale(object)
+        let heap = self.0;
+        if let Some(link) =
+            heap.find(object).and_then(|slot| link_of(heap, slot)).filter(|link| !link.template.is_alive())
+        {
+            update(heap, object, |state| state.is_kept = false);
+            note_unaligned(heap, link.whole);
+        }
+        Ok(())
     }
 }
 

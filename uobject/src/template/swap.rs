@@ -7,10 +7,11 @@ use std::panic::Location;
 use ahash::{AHashMap, AHashSet};
 
 use super::Request;
-use super::catch_up::inherit;
 use super::create::build;
-use super::follow::{Former, with_pending};
+use super::follow::with_pending;
+use super::former::Former;
 use super::lineage::{archetype, clear_counterparts, has_instances, link_of, pin};
+use super::member::inherit;
 use super::merge::has_elements;
 use super::overrides::overridden;
 use super::pair::{Pair, Removed};
@@ -81,7 +82,7 @@ fn overrides_of(heap: &Heap, object: Obj<Object>) -> Result<Vec<Override>> {
     let (mut pair, own, theirs) = (Pair::of(heap, slot, template), heap.read(object)?, heap.read(template.handle())?);
     let read = |position: usize| {
         let (member, value) = (&members[position], members[position].of(own.value()).to_boxed());
-        let base = has_elements(member, &*value).then(|| pair.mapped(member.of(theirs.value()), Pair::counterpart));
+        let base = has_elements(member).then(|| pair.mapped(member.of(theirs.value()), Pair::counterpart));
         Ok(Override { member, value, base: base.transpose()? })
     };
     overridden(object, 0..members.len())?.into_iter().map(read).collect()
@@ -226,10 +227,11 @@ impl<'h> Swap<'h> {
                     continue;
                 };
                 let mut value = pair.mapped(&*value, |_, own| replaced(own))?;
-                match base.filter(|_| has_elements(member, &*new)) {
+                match base.filter(|_| has_elements(member)) {
                     Some(base) => {
                         let base = pair.mapped(&*base, |_, own| replaced(own))?;
-                        value = pair.merge(member, &*base, &*new, &*value)?;
+                        pair.provide_for(member, &*new, Removed::StaysAway)?;
+                        value = pair.merge(object, position, [&*base, &*new, &*value])?;
                     }
                     None => pin(heap, object, position, Some(Pin::Recorded))?,
                 }

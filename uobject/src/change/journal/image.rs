@@ -169,7 +169,10 @@ pub(super) fn take(heap: &Heap, object: Obj<Object>, extent: Extent<'_>) -> Resu
                 }
                 wanted => wanted,
             };
-            (own.map(|own| own.standing), route.filter(|route| !own.is_some_and(|own| own.before.covers(route))))
+            (
+                own.map(|own| own.standing.clone()),
+                route.filter(|route| !own.is_some_and(|own| own.before.covers(route))),
+            )
         }) else {
             return Ok(());
         };

@@ -26,6 +26,8 @@ pub struct Step {
     entries: Vec<Entry>,
     holder: Holder,
     bytes: usize,
+    /// The parts that this side and the other do without, in lists that a template has moved them to since.
+    strays: [Vec<Obj<Object>>; 2],
 }
 
 impl Step {
@@ -68,7 +70,8 @@ impl Step {
         let mut entries: Vec<_> = entries.into_iter().rev().filter_map(close).collect();
         entries.reverse();
         entries.shrink_to_fit();
-        let mut step = (!entries.is_empty()).then_some(Step { label, entries, holder, bytes: 0 })?;
+        let mut step =
+            (!entries.is_empty()).then_some(Step { label, entries, holder, bytes: 0, strays: Default::default() })?;
         step.measure(heap);
         Some(step)
     }
@@ -179,7 +182,10 @@ impl Step {
             result = play.take().map(|play| play(&mut self.entries, &self.holder.label));
             heap.catch(|| {
                 let objects: Vec<_> = self.entries.iter().filter_map(Entry::object).collect();
-                engine().reinstate_parts(heap, &objects);
+                let mut removed = std::mem::take(&mut self.strays[1]);
+                removed.extend(self.values().flat_map(|values| values.removed_parts()));
+                self.strays[1] = self.strays[0].clone();
+                engine().note_replayed(heap, &objects, &removed, &mut self.strays[0]);
                 // Each round settles one more level of templates. A value that equals nothing must not go on for ever.
                 for _ in 0..=self.entries.len().min(64) {
                     engine().settle(heap, true);
@@ -187,8 +193,6 @@ impl Step {
                         break;
                     }
                 }
-
-                engine().drop_stale_parts(heap, &objects);
                 objects.iter().for_each(|&object| reconnect_object(heap, object));
             });
         });

@@ -4,6 +4,7 @@ use super::image::Image;
 use super::moments;
 use crate::change::inheritance::engine;
 use crate::change::{Extent, Pin, Standing, will_change};
+use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::realm::{Heap, Slot, ignoring_panic};
@@ -104,7 +105,7 @@ impl Values {
                 heap.resolve(object)?.mark_dirty_unless_loading();
             }
             let mut play =
-                |value: &mut dyn Value| heap.catch(|| change.exchange(class.members()[change.member].of_mut(value)));
+                |value: &mut dyn Value| heap.catch(|| change.exchange(&class.members()[change.member], value));
             match is_buried {
                 true => _ = slot.poke(play),
                 false => play(heap.write_unwatched(object)?.value_mut()),
@@ -116,14 +117,19 @@ impl Values {
         Ok(())
     }
 
+    /// The parts that the side which is in effect does without.
+    pub fn removed_parts(&self) -> impl Iterator<Item = Obj<Object>> {
+        self.members.iter().flat_map(|change| &change.own.removed).copied()
+    }
+
     /// Gives the members that followed their template when they last had these values its present ones. Says whether
     /// any had another.
     pub fn catch_up(&self, heap: &Heap) -> bool {
-        let followers = self
-            .members
-            .iter()
-            .filter(|change| change.own.follows.is_some() && self.revision != engine().revision(heap));
-        followers.filter(|change| engine().follow(heap, self.object, change.member)).count() > 0
+        let followers = self.members.iter().filter(|_| self.revision != engine().revision(heap));
+        let follow = |change: &&MemberChange| {
+            change.own.follows.is_some_and(|from| engine().follow(heap, self.object, change.member, from))
+        };
+        followers.filter(follow).count() > 0
     }
 
     /// Call once the step has been played, with the engine's revision from before that.
@@ -148,13 +154,16 @@ fn whole_after(edit: Edit, now: &dyn Value) -> Edit {
 }
 
 impl MemberChange {
-    fn exchange(&mut self, value: &mut dyn Value) {
+    fn exchange(&mut self, member: &Member, object: &mut dyn Value) {
+        let (value, holds_parts) = (member.of_mut(object), member.holds_parts());
+        // The engine puts back the parts that a whole list lacks, so the inverse must not put them back as well.
+        let stays_whole = self.other.follows.is_some() || (holds_parts && matches!(self.edit, Edit::Replace(_)));
         let edit = match std::mem::take(&mut self.edit) {
             // Only what differs is replaced, so that closures and `skip` fields beside it stay.
             Edit::Replace(whole) if !whole.kind().is_scalar() => Edit::between(value, &*whole),
             edit => edit,
         };
         let inverse = edit.apply_what_fits(value);
-        self.edit = if self.other.follows.is_some() { whole_after(inverse, value) } else { inverse };
+        self.edit = if stays_whole { whole_after(inverse, value) } else { inverse };
     }
 }

@@ -1,0 +1,285 @@
+//! An instance ends up with the same parts, in the same places, wherever it was while its template's changed.
+
+use fastrand::Rng;
+use uobject::frame::Node;
+use uobject::package::{Format, read_package, unload_package};
+use uobject::prelude::*;
+use uobject::{ErrorKind, Result};
+
+use crate::classes::saved;
+use crate::seeds::{self, expect, note, step};
+
+#[uclass]
+struct Limb {
+    /// The same in all copies, whatever they come to be called.
+    tag: u32,
+    size: u32,
+    #[uproperty(instanced)]
+    limbs: Vec<Obj<Limb>>,
+}
+
+#[uclass]
+struct Twig {
+    #[base]
+    node: Node,
+    tag: u32,
+    size: u32,
+}
+
+/// Parts in a list, or child nodes.
+trait Tree: uobject::Creatable + Sized {
+    fn parts(holder: Obj<Self>) -> Vec<Obj<Self>>;
+    /// Makes `part` the last of `holder`, by the calls that a user would make.
+    fn put(part: Obj<Self>, holder: Obj<Self>) -> Result<()>;
+    fn take_out(part: Obj<Self>) -> Result<()>;
+}
+
+fn holder_of<T: Tree>(part: Obj<T>) -> Option<Obj<T>> {
+    part.outer()?.cast()
+}
+
+impl Tree for Limb {
+    fn parts(holder: Obj<Limb>) -> Vec<Obj<Limb>> {
+        holder.borrow().limbs.iter().copied().filter(Obj::is_alive).collect()
+    }
+
+    fn put(part: Obj<Limb>, holder: Obj<Limb>) -> Result<()> {
+        Limb::take_out(part)?;
+        part.rename(holder, part.name())?;
+        holder.edit_with(|holder| holder.limbs.push(part))
+    }
+
+    fn take_out(part: Obj<Limb>) -> Result<()> {
+        holder_of(part).map_or(Ok(()), |holder| holder.edit_with(|holder| holder.limbs.retain(|&limb| limb != part)))
+    }
+}
+
+impl Tree for Twig {
+    fn parts(holder: Obj<Twig>) -> Vec<Obj<Twig>> {
+        holder.children().filter_map(|child| child.cast()).collect()
+    }
+
+    fn put(part: Obj<Twig>, holder: Obj<Twig>) -> Result<()> {
+        part.move_to(holder)
+    }
+
+    fn take_out(part: Obj<Twig>) -> Result<()> {
+        assert!(part.remove_from_parent());
+        Ok(())
+    }
+}
+
+fn tag<T: Tree>(part: Obj<T>) -> u32 {
+    part.get("tag").unwrap()
+}
+
+/// `root` and all that it holds, outers first.
+fn tree<T: Tree>(root: Obj<T>) -> Vec<Obj<T>> {
+    let (mut all, mut ahead) = (Vec::new(), vec![root]);
+    while let Some(part) = ahead.pop() {
+        all.push(part);
+        ahead.extend(T::parts(part).into_iter().rev());
+    }
+    all
+}
+
+fn shape<T: Tree>(root: Obj<T>) -> Vec<String> {
+    let describe = |part: Obj<T>| {
+        assert!(T::parts(part).into_iter().all(|inner| holder_of(inner) == Some(part)), "{part} lists another's part");
+        format!("{} #{} {}", &part.path()[root.path().len()..], tag(part), part.get_text("size").unwrap())
+    };
+    tree(root).into_iter().map(describe).collect()
+}
+
+fn sorted(mut shape: Vec<String>) -> Vec<String> {
+    shape.sort();
+    shape
+}
+
+/// What one side has done that bears on the other.
+#[derive(Default)]
+struct Done {
+    /// The tags of the parts that have been given another holder.
+    moved: Vec<u32>,
+    has_removed: bool,
+}
+
+/// One change of structure or of a value. Nothing is moved into a part whose tag is in `barred`.
+fn change<T: Tree>(rng: &mut Rng, root: Obj<T>, barred: &[u32], done: &mut Done) -> Result<()> {
+    let (mut all, (choice, number, first, second)) =
+        (tree(root), (rng.u8(..10), rng.u32(1..), rng.u32(..), rng.u32(..)));
+    // Names of the two sides never meet, and those in a template are used again.
+    let name = match root.flags().contains(ObjectFlags::ARCHETYPE) {
+        true => format!("T{}", number % 12),
+        false => format!("I{number}"),
+    };
+    let is_free = all.iter().all(|part| part.name() != name.as_str());
+    all.sort_by_key(|&part| tag(part).wrapping_mul(first | 1));
+    let (part, holder) = (all.iter().copied().find(|&part| part != root), all[second as usize % all.len()]);
+    let around = || std::iter::successors(Some(holder), |&holder| holder_of(holder));
+    let say = |what: &str| note(format!("{what}: {}, {holder}, {name}", part.unwrap_or(root)));
+    match (choice, part) {
+        (0..=2, _) if is_free && all.len() < 9 => {
+            say("add");
+            let new = new_object::<T>(None, Name::NONE, None)?;
+            new.set("tag", number)?;
+            new.rename(holder, name.as_str())?;
+            T::put(new, holder)
+        }
+        (3, Some(part)) => {
+            say(["take out", "destroy", "take out and destroy"][number as usize % 3]);
+            done.has_removed = true;
+            (number % 3 != 1).then(|| T::take_out(part)).transpose()?;
+            (number % 3 != 0).then(|| part.destroy()).transpose().map(drop)
+        }
+        (4, Some(part)) if is_free => (say("rename"), part.rename(part.outer(), name.as_str())).1,
+        (5, Some(part)) => (say("make last"), T::put(part, holder_of(part).unwrap())).1,
+        (6 | 7, Some(part)) if around().all(|outer| outer != part && !barred.contains(&tag(outer))) => {
+            say("move");
+            done.moved.push(tag(part));
+            T::put(part, holder)
+        }
+        _ => (say("resize"), holder.edit("size", number % 3)).1,
+    }
+}
+
+fn changes<T: Tree>(rng: &mut Rng, root: Obj<T>, barred: &[u32], done: &mut Done) -> Result<()> {
+    (0..rng.u8(1..4)).try_for_each(|_| step(rng, |rng| change(rng, root, barred, done)))
+}
+
+/// Gives the template what another realm makes of its file.
+fn reload<T: Tree>(rng: &mut Rng, template: Obj<T>, barred: &[u32], done: &mut Done) -> Result<()> {
+    let file = saved(template.package().unwrap(), Format::Binary);
+    let file = Realm::new().enter(|| {
+        let loaded = read_package(&file[..])?;
+        changes(rng, find_by_path::<T>("/Game/Kit.Root").unwrap(), barred, done)?;
+        Result::<_>::Ok(saved(loaded.package(), Format::Binary))
+    })?;
+    read_package(&file[..]).map(drop)
+}
+
+fn change_template<T: Tree>(rng: &mut Rng, template: Obj<T>, barred: &[u32]) -> Result<Done> {
+    let (mut history, mut done) = (History::new(), Done::default());
+    for _ in 0..rng.u8(1..6) {
+        step(rng, |rng| match rng.u8(..10) {
+            0..=4 => {
+                (note("transact".into()), history.transact("Change", || changes(rng, template, barred, &mut done))).1
+            }
+            5 | 6 => (note("undo".into()), history.undo().map(drop)).1,
+            7 => (note("redo".into()), history.redo().map(drop)).1,
+            8 if std::env::var("NO_FILES").is_err() => {
+                (note("reload".into()), history.clear(), reload(rng, template, barred, &mut done)).2
+            }
+            _ => {
+                note("with no history, then collect".into());
+                history.clear();
+                changes(rng, template, barred, &mut done).and_then(|()| collect_garbage().map(drop))
+            }
+        })?;
+    }
+    Ok(done)
+}
+
+fn placed<T: Tree>(level: &str, original: Obj<T>) -> Result<Obj<T>> {
+    duplicate_object(original, create_package(&format!("/Game/{level}"))?, "Root").inspect(|copy| copy.add_to_root())
+}
+
+/// Puts copies of `instance` in different states, changes the template, and gives one of them to go on with.
+fn round<T: Tree>(rng: &mut Rng, template: Obj<T>, instance: Obj<T>, own: &mut Done) -> Result<Obj<T>> {
+    let [mut deleting, mut undoing, mut redoing] = [(); 3].map(|()| History::new());
+    let redone = placed("Redone", instance)?;
+    let mut edited = false;
+    step(rng, |rng| {
+        note("in the instance".into());
+        let (seed, count) = (rng.u64(..), rng.u8(1..4));
+        for root in [instance, redone] {
+            let mut rng = Rng::with_seed(seed);
+            let mut edit = || (0..count).try_for_each(|_| change(&mut rng, root, &[], own));
+            if root == redone { redoing.transact("Edit", edit) } else { edit() }?;
+        }
+        redoing.undo().map(|is_undone| edited = is_undone)
+    })?;
+    let [open, closed, deleted, undone] =
+        ["Open", "Closed", "Deleted", "Undone"].map(|level| placed(level, instance).unwrap());
+    let fresh = new_object(create_package("/Game/Fresh")?, "Root", Some(template))?.retain();
+    let file = saved(closed.package().unwrap(), Format::Json);
+    unload_package(closed.package().unwrap())?;
+    deleting.transact("Delete", || deleted.destroy())?;
+    let mut barred = Done { moved: own.moved.clone(), has_removed: false };
+    step(rng, |rng| {
+        (note("to be undone".into()), undoing.transact("Edit", || changes(rng, undone, &[], &mut barred))).1
+    })?;
+
+    let done = change_template(rng, template, &barred.moved)?;
+
+    expect(&shape(*fresh), &shape(template), "an instance without overrides");
+    assert!(!fresh.is_overridden("")?);
+    deleting.undo()?;
+    expect(&shape(deleted), &shape(open), "a deleted instance");
+    let mut all = vec![open, deleted];
+    if std::env::var("NO_FILES").is_err() {
+        drop(read_package(&file[..])?);
+        all.push(find_by_path("/Game/Closed.Root").unwrap());
+        expect(&shape(all[2]), &shape(open), "a closed instance");
+    }
+    // A step finds elements by their positions and lists, so it cannot follow all that another history does to those.
+    for (root, outcome) in [(undone, undoing.undo()), (redone, redoing.redo())] {
+        match outcome {
+            Err(error) => assert!(matches!(error.kind(), ErrorKind::Dead | ErrorKind::Cycle), "{error}"),
+            Ok(_) if !done.moved.is_empty() && (root == redone && edited || done.has_removed) => {}
+            Ok(_) => expect(&sorted(shape(root)), &sorted(shape(open)), &root.path()),
+        }
+    }
+    step(rng, |_| {
+        let before = shape(open);
+        undoing.transact("Revert", || open.revert(""))?;
+        expect(&(shape(open), open.is_overridden("")?), &(shape(template), false), "a reverted instance");
+        undoing.undo().map(|_| expect(&shape(open), &before, "a revert that is undone"))
+    })?;
+    step(rng, |_| {
+        let before = [shape(template), shape(open)];
+        undoing.transact("Apply", || open.apply_to_archetype(""))?;
+        let applied = ([template, *fresh, open].map(shape), open.is_overridden("")?);
+        expect(&applied, &([(); 3].map(|()| before[1].clone()), false), "after applying");
+        undoing.undo()?;
+        expect(
+            &[shape(template), shape(open), shape(*fresh)],
+            &[&before[0], &before[1], &before[0]].map(Vec::clone),
+            "applying is undone",
+        );
+        Ok(())
+    })?;
+    drop((deleting, undoing, redoing, fresh));
+    unload_package(instance.package().unwrap())?;
+    let next = placed("Level", all[rng.usize(..all.len())])?;
+    for level in ["Open", "Closed", "Deleted", "Undone", "Redone", "Fresh"] {
+        unload_package(create_package(&format!("/Game/{level}"))?)?;
+    }
+    Ok(next)
+}
+
+fn run<T: Tree>(rng: &mut Rng) -> Result<()> {
+    let template = new_object::<T>(create_package("/Game/Kit")?, "Root", None)?;
+    template.set_flags(ObjectFlags::ARCHETYPE, true)?;
+    template.add_to_root();
+    (0..6).try_for_each(|_| step(rng, |rng| change(rng, template, &[], &mut Done::default())))?;
+    let (mut instance, mut own) =
+        (new_object(create_package("/Game/Level")?, "Root", Some(template))?, Done::default());
+    instance.add_to_root();
+    for _ in 0..4 {
+        step(rng, |rng| {
+            (note("round".into()), round(rng, template, instance, &mut own).map(|next| instance = next)).1
+        })?;
+    }
+    Ok(())
+}
+
+#[test]
+fn parts_follow_their_template_wherever_the_instance_was() {
+    seeds::check(20, run::<Limb>);
+}
+
+#[test]
+fn child_nodes_follow_their_template_wherever_the_instance_was() {
+    seeds::check(20, run::<Twig>);
+}

@@ -1,0 +1,346 @@
+//! Giving an instance the structure of its template: which parts there are, where they lie and what they are called.
+//!
+//! This looks only at what the two are now, and not at how they came to be. So it gives the same for an instance that
+//! has seen each change, and for one that lay buried or in a file meanwhile.
+
+use std::iter::successors;
+
+use ahash::{AHashMap, AHashSet};
+
+use super::follow::{enqueue, settle, with_pending};
+use super::former::Shared;
+use super::lineage::{archetype, counterpart_in, counterparts_of, link_of, removed, set_link, with_lineage};
+use super::pair::{Pair, held_within, show, withhold};
+use super::place::{Awaited, free_name_like, move_part, state_of, update};
+use crate::change::Link;
+use crate::error::Result;
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+use crate::realm::{Heap, ObjectFlags, Slot, Status, defer, parts_held_by, with_heap};
+
+type Objects = AHashSet<Obj<Object>>;
+
+/// Has the engine align an instance once it has passed on all changes.
+pub(super) fn note_unaligned(heap: &Heap, whole: Obj<Object>) {
+    if with_lineage(heap, |lineage| lineage.has_counterparts(whole)) {
+        with_pending(heap, |pending| pending.unaligned.0.extend(pending.unaligned.1.insert(whole).then_some(whole)));
+    }
+}
+
+/// Whether an object is a part that its instance has from its template, and has taken out.
+pub(super) fn is_detached(heap: &Heap, slot: Slot<'_>) -> bool {
+    let Some(whole) = link_of(heap, slot).and_then(|link| heap.find(link.whole)) else { return false };
+    let is_listed = |part: Slot<'_>| {
+        let mut holders = part.ancestry().skip(1).take_while(|&holder| Some(holder) != whole.outer());
+        let lists = |holder: Slot<'_>| {
+            holder.is_borrowed_mutably() || parts_held_by(holder, &mut Default::default()).contains(&part.handle())
+        };
+        state_of(heap, part.handle()).awaited.is_some() || holders.any(lists)
+    };
+    let mut way = slot.ancestry().take_while(|&part| part != whole).filter(|part| part.is(Status::PART));
+    !slot.is_within(whole) || !way.all(is_listed)
+}
+
+/// The parts of one template, and the outers that lead to them.
+#[derive(Default)]
+struct Plan {
+    /// Outers first.
+    parts: Vec<Obj<Object>>,
+    needed: Objects,
+    /// The objects and members that hold each.
+    holders: AHashMap<Obj<Object>, Vec<(Obj<Object>, usize)>>,
+}
+
+/// The plans that have been read since any template last changed.
+#[derive(Default)]
+pub(super) struct Plans(u64, AHashMap<Obj<Object>, Plan>);
+
+impl Plan {
+    fn of(pair: &mut Pair<'_>) -> Plan {
+        let (heap, mut plan) = (pair.heap, Plan::default());
+        let mut held = held_within(heap, pair.template, &mut pair.cache);
+        held.insert(pair.template);
+        plan.needed.insert(pair.template);
+        let tree = Vec::from_iter(heap.find(pair.template).into_iter().flat_map(Slot::live_tree).map(Slot::handle));
+        for &holder in tree.iter().filter(|&object| held.contains(object)) {
+            let Some(slot) = heap.find(holder) else { continue };
+            slot.ancestry().take_while(|outer| plan.needed.insert(outer.handle())).for_each(drop);
+            for (position, member) in slot.class().members().iter().enumerate().filter(|(_, one)| one.holds_parts()) {
+                let parts = slot.peek(|value| pair.parts_in(member, member.of(value))).unwrap_or_default();
+                parts.into_iter().for_each(|part| plan.holders.entry(part).or_default().push((holder, position)));
+            }
+        }
+        plan.parts = tree.into_iter().skip(1).filter(|part| plan.needed.contains(part)).collect();
+        plan
+    }
+}
+
+struct Alignment<'a> {
+    pair: Pair<'a>,
+    plan: &'a Plan,
+    /// What the instance holds, and what it is about to.
+    listed: Objects,
+    /// The parts that may be in lists where they do not belong.
+    displaced: Objects,
+}
+
+pub(super) fn align(heap: &Heap, whole: Obj<Object>, plans: &mut Plans) -> Result<()> {
+    // An instance whose whole template has been deleted stays whole.
+    let has_template = |&slot: &Slot<'_>| link_of(heap, slot).is_none_or(|link| link.template.is_alive());
+    let Some((slot, template)) =
+        heap.find(whole).filter(has_template).and_then(|slot| Some((slot, archetype(heap, slot)?)))
+    else {
+        return Ok(());
+    };
+    let mut borrowed = heap.borrows.list().into_iter().map(|(index, _)| heap.slot(index));
+    if borrowed
+        .any(|one| one.is_alive() && (one.is_within(slot) || one.is_borrowed_mutably() && one.is_within(template)))
+    {
+        defer(move || with_heap(|heap| (note_unaligned(heap, whole), settle(heap, false)).1));
+        return Ok(());
+    }
+    let (mut pair, revision) =
+        (Pair::new(heap, whole, template.handle()), with_pending(heap, |pending| pending.revision));
+    if std::mem::replace(&mut plans.0, revision) != revision {
+        plans.1.clear();
+    }
+    let plan = plans.1.entry(pair.template).or_insert_with(|| Plan::of(&mut pair));
+    let mut work = Alignment { pair, plan, listed: Objects::new(), displaced: Objects::new() };
+    work.relink_subobjects();
+    let homeless = work.place_parts()?;
+    work.withhold_parts(&homeless);
+    work.unlist_displaced()?;
+    work.list_awaited()?;
+    work.name_parts()?;
+    let is_behind = |part: &Obj<Object>| with_pending(heap, |pending| pending.behind.contains_key(part));
+    work.own_parts().map(|(_, own)| own).filter(is_behind).for_each(|part| enqueue(heap, part));
+    Ok(())
+}
+
+impl<'a> Alignment<'a> {
+    /// Each part of the plan with its counterpart, if that has been copied for the instance.
+    fn own_parts(&self) -> impl Iterator<Item = (Obj<Object>, Obj<Object>)> + use<'a> {
+        let (heap, whole) = (self.pair.heap, self.pair.instance);
+        self.plan.parts.iter().filter_map(move |&part| Some((part, counterpart_in(heap, whole, part)?)))
+    }
+
+    /// A live object inside the instance.
+    fn inside(&self, object: Obj<Object>) -> Option<Slot<'a>> {
+        let heap = self.pair.heap;
+        heap.find(object).filter(|slot| heap.find(self.pair.instance).is_some_and(|whole| slot.is_within(whole)))
+    }
+
+    fn is_withheld(&self, part: Obj<Object>) -> bool {
+        with_lineage(self.pair.heap, |lineage| lineage.withheld.contains_key(&part))
+    }
+
+    /// A template that has been recycled has new subobjects, which the instance's are to follow.
+    fn relink_subobjects(&self) {
+        let (heap, whole) = (self.pair.heap, self.pair.instance);
+        let orphans = counterparts_of(heap, whole).into_iter().filter(|(part, _)| !part.is_alive());
+        for own in
+            orphans.filter_map(|(_, own)| heap.find(own)).filter(|own| own.has_flag(ObjectFlags::DEFAULT_SUBOBJECT))
+        {
+            if let Some(template) = archetype(heap, own).filter(|template| !template.is_built_in()) {
+                set_link(heap, own, Some(Link { template: template.handle(), whole }));
+            }
+        }
+    }
+
+    /// Notes that the instance holds an object, and so all that this holds.
+    fn list(&mut self, object: Obj<Object>) {
+        let mut ahead = vec![object];
+        self.listed.insert(object);
+        while let Some(holder) = ahead.pop() {
+            let Some(slot) = self.inside(holder) else { continue };
+            let made = slot.inner().filter(|inner| inner.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)).map(Slot::handle);
+            let parts = parts_held_by(slot, &mut self.pair.cache).into_iter().chain(made);
+            ahead.extend(parts.filter(|&part| self.listed.insert(part)));
+        }
+    }
+
+    /// Brings back and moves the parts that the instance has not removed. Gives those whose outer it has removed.
+    fn place_parts(&mut self) -> Result<Objects> {
+        self.list(self.pair.instance);
+        let mut waiting = Vec::from_iter(self.own_parts());
+        loop {
+            let (count, mut homeless) = (waiting.len(), Vec::new());
+            for (part, own) in std::mem::take(&mut waiting) {
+                match self.home_of(part, own) {
+                    Some(home) if self.is_present(home, own) => self.place(part, own, home)?,
+                    home => (waiting.push((part, own)), homeless.extend(home.map(|home| (own, home)))).1,
+                }
+            }
+            if waiting.len() == count && !homeless.iter().any(|&(own, home)| self.break_cycle(own, home)) {
+                let follows = |own: &Obj<Object>| !state_of(self.pair.heap, *own).place.outer;
+                return Ok(homeless.into_iter().map(|(own, _)| own).filter(follows).collect());
+            }
+        }
+    }
+
+    /// The outer that a part is to have, which may be dead. `None` if the instance does without the part.
+    fn home_of(&self, part: Obj<Object>, own: Obj<Object>) -> Option<Obj<Object>> {
+        let (heap, state) = (self.pair.heap, state_of(self.pair.heap, own));
+        let slot = self.inside(own).or_else(|| heap.buried(own).ok().filter(|_| self.is_withheld(own)))?;
+        let is_wanted = self.listed.contains(&own) || state.awaited.is_some() || !self.plan.holders.contains_key(&part);
+        let is_fixed = state.place.outer || slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT);
+        let home = if is_fixed { heap.burials.outer(slot) } else { self.pair.counterpart(part.outer()?) };
+        is_wanted.then(|| home.unwrap_or_default())
+    }
+
+    fn is_present(&self, home: Obj<Object>, own: Obj<Object>) -> bool {
+        self.inside(home).is_some_and(|slot| {
+            (self.listed.contains(&home) || !slot.is(Status::PART))
+                && self.pair.heap.find(own).is_none_or(|own| own.outer() == Some(slot) || !slot.is_within(own))
+        })
+    }
+
+    fn place(&mut self, part: Obj<Object>, own: Obj<Object>, home: Obj<Object>) -> Result<()> {
+        let heap = self.pair.heap;
+        let has_moved = heap.find_even_buried(own).and_then(|slot| heap.burials.outer(slot)) != Some(home);
+        let is_back = show(heap, own, home)?;
+        if has_moved && !is_back {
+            move_part(heap, own, home, free_name_like(heap, heap.resolve(home)?, own.name()))?;
+        }
+        if has_moved {
+            self.displaced.insert(own);
+        }
+        if is_back || !self.listed.contains(&own) {
+            self.list(own);
+        }
+        let is_held = self.plan.holders.contains_key(&part);
+        update(heap, own, |state| (state.is_kept, _) = (false, state.awaited.take_if(|_| !is_held)));
+        Ok(())
+    }
+
+    /// Where the template has put a part into one that the instance has put into that, the template decides.
+    fn break_cycle(&self, own: Obj<Object>, home: Obj<Object>) -> bool {
+        let heap = self.pair.heap;
+        let around = successors(Some(home), |&part| heap.burials.outer(heap.find_even_buried(part)?));
+        let mut between = Vec::from_iter(around);
+        between.truncate(between.iter().position(|&outer| outer == own).unwrap_or(0));
+        between.retain(|&part| state_of(heap, part).place.outer);
+        if !between.is_empty() && show(heap, own, self.pair.instance).is_err() {
+            return false;
+        }
+        for &part in &between {
+            update(heap, part, |state| (state.place.outer, state.awaited) = (false, Some(Awaited::ByTemplate)));
+        }
+        !between.is_empty()
+    }
+
+    /// Takes away the parts that the template has lost, and the `homeless`. Each goes by itself, since it may return so.
+    fn withhold_parts(&mut self, homeless: &Objects) {
+        let heap = self.pair.heap;
+        let mut going = homeless.clone();
+        for (part, own) in counterparts_of(heap, self.pair.instance) {
+            let is_stale = !self.plan.needed.contains(&part) && !state_of(heap, own).is_kept;
+            if self.is_withheld(own) || (is_stale && own != removed() && !own.is_alive()) {
+                self.displaced.insert(own);
+            } else if is_stale {
+                going.insert(own);
+            }
+        }
+        going.retain(|&own| self.inside(own).is_some_and(|slot| !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)));
+        let tree = heap.find(self.pair.instance).filter(|_| !going.is_empty()).into_iter().flat_map(Slot::live_tree);
+        let going = Vec::from_iter(tree.map(Slot::handle).filter(|own| going.contains(own)));
+        for &own in &going {
+            // It may return without the part whose list has it.
+            if self.listed.contains(&own) || state_of(heap, own).awaited.is_some() {
+                self.list(own);
+                update(heap, own, |state| _ = (!state.place.outer).then(|| state.awaited = Some(Awaited::ByTemplate)));
+            }
+        }
+        for own in going.into_iter().rev() {
+            self.displaced.insert(own);
+            heap.find(own).into_iter().for_each(|slot| withhold(heap, slot));
+        }
+    }
+
+    /// Takes displaced parts out of the lists in which the template does not have their counterparts, dead or alive.
+    fn unlist_displaced(&mut self) -> Result<()> {
+        let heap = self.pair.heap;
+        let tree = heap.find(self.pair.instance).filter(|_| !self.displaced.is_empty()).into_iter();
+        let holders = tree.flat_map(Slot::live_tree).map(|slot| (slot.handle(), slot.class()));
+        for (holder, class) in Vec::from_iter(holders) {
+            for (position, member) in class.members().iter().enumerate().filter(|(_, member)| member.holds_parts()) {
+                let Some(slot) = heap.find(holder) else { break };
+                let mut parts_of = |slot: Slot<'_>| {
+                    let has_member = position < slot.class().members().len();
+                    has_member.then(|| slot.peek(|value| self.pair.parts_in(member, member.of(value))))?
+                };
+                let mut strays: Objects =
+                    parts_of(slot).into_iter().flatten().filter(|own| self.displaced.contains(own)).collect();
+                let theirs = archetype(heap, slot).filter(|_| !strays.is_empty()).and_then(parts_of);
+                theirs
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|part| self.pair.counterpart(part))
+                    .for_each(|own| _ = strays.remove(&own));
+                let taken =
+                    if strays.is_empty() { Vec::new() } else { self.pair.take_out(holder, position, &strays)? };
+                for (part, index, element) in taken {
+                    let at = Awaited::At { holder, member: position, index, element: Shared::new(element) };
+                    update(heap, part, |state| {
+                        state.awaited = Some(if state.place.outer { at } else { Awaited::ByTemplate })
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn list_awaited(&mut self) -> Result<()> {
+        let (heap, mut lists, mut seen) = (self.pair.heap, Vec::new(), AHashSet::new());
+        for (part, own) in Vec::from_iter(self.own_parts().filter(|&(_, own)| !self.is_withheld(own))) {
+            match state_of(heap, own).awaited {
+                Some(Awaited::At { holder, member, index, element }) if holder.is_alive() => {
+                    let described = &holder.try_class()?.members()[member];
+                    let mut list = described.of(heap.read(holder)?.value()).to_boxed();
+                    if !self.pair.parts_in(described, &*list).contains(&own) {
+                        list.insert(index.min(list.len()), element.to_boxed()?)?;
+                    }
+                    self.pair.assign(holder, member, &*list)?;
+                }
+                Some(Awaited::ByTemplate) => {
+                    lists.extend(self.plan.holders.get(&part).into_iter().flatten().filter(|&list| seen.insert(list)));
+                }
+                _ => {}
+            }
+        }
+        for (holder, member) in lists {
+            if let Some(holder) = self.pair.counterpart(holder).filter(|&own| self.inside(own).is_some()) {
+                self.pair.follow_elements(holder, member, None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each part has its counterpart's name, unless it has one of its own. Where another object has that, it gets a number.
+    fn name_parts(&mut self) -> Result<()> {
+        let heap = self.pair.heap;
+        let is_misnamed = |&(part, own): &(Obj<Object>, Obj<Object>)| {
+            self.inside(own).is_some_and(|slot| !slot.name().is_spelled_like(part.name()))
+                && !state_of(heap, own).place.name
+        };
+        let misnamed = Vec::from_iter(self.own_parts().filter(is_misnamed));
+        let mut yielding: Objects = misnamed.iter().map(|&(_, own)| own).collect();
+        let rename = |own: Obj<Object>, like: Name| {
+            let outer = heap.resolve(own.outer().unwrap_or_default())?;
+            let name = if own.name() == like { like } else { free_name_like(heap, outer, like) };
+            move_part(heap, own, outer.handle(), name)
+        };
+        for &(part, own) in &misnamed {
+            let occupant = heap.find(own).and_then(|slot| heap.find_named(slot.outer(), part.name()));
+            match occupant.filter(|occupant| occupant.handle() != own) {
+                Some(occupant) if !yielding.contains(&occupant.handle()) => continue,
+                Some(occupant) => move_part(heap, occupant.handle(), own.outer().unwrap_or_default(), Name::NONE)?,
+                None => {}
+            }
+            rename(own, part.name())?;
+            yielding.remove(&own);
+        }
+        let is_unlike = |&(part, own): &(Obj<Object>, Obj<Object>)| own.name().stem() != part.name().stem();
+        misnamed.into_iter().filter(is_unlike).try_for_each(|(part, own)| rename(own, part.name()))
+    }
+}

@@ -1,0 +1,281 @@
+//! What the engine answers to the door and the journal.
+
+use std::ops::Range;
+
+use super::align::note_unaligned;
+use super::follow::{enqueue, hold, note, note_failure, resume, settle, with_pending};
+use super::former::{Former, Shared, leave_behind, strand};
+use super::lineage::{self, archetype, followers, has_instances, link_of, set_link};
+use super::pair::Removed;
+use super::{interim, member, place, replay};
+use crate::change::{self, Exempt, Fate, Inheritance, Link, Pin, Standing};
+use crate::class::ChangeCause;
+use crate::error::Result;
+use crate::handle::{Obj, Object};
+use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, Tie, with_heap};
+use crate::reflect::Value;
+
+/// Call before the first object is made, or the first transaction opened.
+pub(crate) fn install() {
+    with_heap(|heap| change::install(heap, &Engine));
+}
+
+/// Makes the objects that still have `old` follow a template's next change too.
+pub(crate) fn also_follow(template: Obj<Object>, member: usize, old: &dyn Value) -> Result<()> {
+    with_heap(|heap| {
+        Engine.will_change(heap, heap.resolve(template)?, member..member + 1)?;
+        let mut old = Some(Shared::new(old.to_boxed()));
+        with_pending(heap, |pending| {
+            pending.changed.get_mut(&template)?.former.0.get_mut(&member).map(|all| all.extend(old.take()))
+        });
+        Ok(())
+    })
+}
+
+/// Whether a change to it is one that others follow.
+fn is_followed(heap: &Heap, slot: Slot<'_>) -> bool {
+    match slot.hints(Hints::HIDDEN) {
+        // A plain write to a class default object is for new objects only.
+        true => change::cause(heap) != (ChangeCause::Write, false),
+        false => has_instances(heap, slot),
+    }
+}
+
+/// A subclass's default object is built from its code alone, so it must exist before a change in order to take that
+/// over. With `looks_ahead`, this goes for each default object that the change will reach.
+fn build_subclass_defaults(heap: &Heap, changing: Obj<Object>, looks_ahead: bool) {
+    let mut ahead = vec![changing];
+    while let Some(object) = ahead.pop() {
+        let default = heap.find(object).into_iter().flat_map(Slot::ancestry);
+        let classes = default.filter(|slot| slot.has_flag(ObjectFlags::CLASS_DEFAULT_OBJECT)).map(Slot::class);
+        // A class whose constructor fails has no objects to reach.
+        Vec::from_iter(classes.flat_map(|class| class.subclasses()))
+            .iter()
+            .for_each(|class| drop(class.default_object()));
+        let reached = heap.find(object).filter(|_| looks_ahead).into_iter().flat_map(|slot| followers(heap, slot));
+        ahead.extend(reached.filter(|&other| heap.find(other).is_some_and(|other| other.hints(Hints::HIDDEN))));
+    }
+}
+
+fn note_template_fate(heap: &Heap, slot: Slot<'_>, fate: Fate) {
+    if has_instances(heap, slot) {
+        let members = slot.class().members();
+        let is_concerned = |&member: &usize| match fate {
+            Fate::Gained => members[member].holds_parts(),
+            // If its outer is being recycled, another subobject is to take its place.
+            Fate::Dying => slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT),
+            Fate::Moved { .. } | Fate::Revived => false,
+        };
+        let former = slot.peek(|value| Former::of(slot, value, (0..members.len()).filter(is_concerned)));
+        note(heap, slot, former.unwrap_or_default(), true);
+    }
+}
+
+/// An object may be a whole, or a part of one.
+fn note_wholes_unaligned(heap: &Heap, slot: Slot<'_>) {
+    let is_made = |slot: &Slot<'_>| slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT);
+    let top = slot.ancestry().find(|slot| !is_made(slot)).unwrap_or(slot);
+    note_unaligned(heap, link_of(heap, top).map_or(top.handle(), |link| link.whole));
+}
+
+struct Engine;
+
+impl Inheritance for Engine {
+    fn will_change(&self, heap: &Heap, slot: Slot<'_>, members: Range<usize>) -> Result<bool> {
+        let (object, (cause, is_derived)) = (slot.handle(), change::cause(heap));
+        if let (ChangeCause::Undo | ChangeCause::Redo, false) = (cause, is_derived) {
+            for member in members.clone() {
+                interim::forget_loan(heap, object, member);
+                replay::await_listed(heap, slot, member);
+            }
+        }
+        if !members.is_empty() && is_followed(heap, slot) {
+            let is_known = with_pending(heap, |pending| pending.changed.contains_key(&object));
+            if slot.hints(Hints::HIDDEN) && cause != ChangeCause::Config && !is_known {
+                build_subclass_defaults(heap, object, !is_derived);
+            }
+            let is_new = |member: &usize| {
+                with_pending(heap, |pending| {
+                    pending.changed.get(&object).is_none_or(|noted| !noted.former.0.contains_key(member))
+                })
+            };
+            let former = Former::of(heap.resolve(object)?, heap.read(object)?.value(), members.filter(is_new));
+            let slot = heap.resolve(object)?;
+            note(heap, slot, former, false);
+            slot.set_hint(Hints::AWAITED, true);
+        }
+        Ok(has_instances(heap, slot))
+    }
+
+    fn note_fate(&self, heap: &Heap, slot: Slot<'_>, fate: Fate) {
+        note_template_fate(heap, slot, fate);
+        match fate {
+            Fate::Moved { outer, name } => place::note_move(heap, slot, outer, name),
+            Fate::Revived => {
+                // A template that refers to it may have instances that were made while it was buried.
+                slot.outer()
+                    .filter(|outer| outer.is_alive())
+                    .inspect(|&outer| note_template_fate(heap, outer, Fate::Gained));
+                [slot.handle()].into_iter().chain(lineage::instances_of(heap, slot)).for_each(|one| enqueue(heap, one));
+                note_wholes_unaligned(heap, slot);
+            }
+            Fate::Gained | Fate::Dying => {}
+        }
+    }
+
+    fn borrow_ended(&self, heap: &Heap, slot: Slot<'_>) {
+        resume(heap, slot.handle());
+    }
+
+    fn hold(&self, _: &Heap, exempt: Exempt, f: &mut dyn FnMut()) {
+        // Each fault has been logged.
+        drop(hold(exempt, f));
+    }
+
+    fn settle(&self, heap: &Heap, now: bool) {
+        settle(heap, now);
+    }
+
+    fn settle_before_burial(&self, heap: &Heap, root: Slot<'_>) {
+        let is_whole = |slot: &Slot<'_>| !slot.is(Status::PART) && !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT);
+        if root.live_tree().filter(is_whole).any(|slot| has_instances(heap, slot)) {
+            settle(heap, true);
+        }
+    }
+
+    fn revision(&self, heap: &Heap) -> u64 {
+        with_pending(heap, |pending| pending.revision)
+    }
+
+    fn standing(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Standing {
+        let (object, pin) = (slot.handle(), lineage::pin_of(heap, slot, member));
+        let agreeing = |template: Option<Slot<'_>>| {
+            let template = template.filter(|template| member < template.class().members().len())?;
+            let handle = template.handle();
+            member::agrees(heap, heap.find_even_buried(object)?, template, member).ok()?.then_some(handle)
+        };
+        // A step that is undone as a whole may bring the deleted template back.
+        let deleted = || interim::deleted_template(heap, slot).filter(|_| !interim::has_loan(heap, object, member));
+        let follows = || agreeing(deleted()).or_else(|| agreeing(archetype(heap, heap.find_even_buried(object)?)));
+        let follows = pin.is_none().then(follows).flatten();
+        let removed = follows.is_none().then(|| replay::removed_parts(heap, object, member)).flatten();
+        Standing { follows, pin, removed: removed.unwrap_or_default() }
+    }
+
+    fn pin(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Option<Pin> {
+        lineage::pin_of(heap, slot, member)
+    }
+
+    fn set_pinned(&self, heap: &Heap, slot: Slot<'_>, member: usize, pin: Option<Pin>) {
+        lineage::set_pinned(heap, slot, member, pin);
+    }
+
+    fn follow(&self, heap: &Heap, object: Obj<Object>, member: usize, from: Obj<Object>) -> bool {
+        let Some(slot) = heap.find_even_buried(object) else { return false };
+        if slot.is_buried() {
+            // With its own value as the template's former one, it follows when it returns.
+            let mut own = slot.peek(|value| Former::of(slot, value, [member].into_iter())).unwrap_or_default();
+            leave_behind(heap, slot, Former::default());
+            let _older = with_pending(heap, |pending| {
+                let behind = pending.behind.entry(object).or_default();
+                std::mem::swap(behind, &mut own);
+                behind.absorb(own)
+            });
+            return false;
+        }
+        // One that has been unloaded and loaded again has another handle.
+        let template = heap.find_even_buried(from).or_else(|| archetype(heap, slot));
+        let Some(template) = template.filter(|template| template.is_alive()) else { return false };
+        let inherit =
+            || change::derived(heap, || member::inherit_from(heap, slot, template, member, Removed::StaysAway));
+        member::agrees(heap, slot, template, member).is_ok_and(|has| !has) && inherit().unwrap_or(false)
+    }
+
+    fn note_replayed(
+        &self,
+        heap: &Heap,
+        objects: &[Obj<Object>],
+        removed: &[Obj<Object>],
+        strays: &mut Vec<Obj<Object>>,
+    ) {
+        replay::set_awaited(heap, strays.drain(..), true);
+        let outcome = change::derived(heap, || {
+            objects.iter().try_for_each(|&object| replay::accept_listed(heap, object))?;
+            replay::take_out(heap, removed, strays)
+        });
+        outcome.unwrap_or_else(|error| note_failure(heap, error));
+        for slot in objects.iter().filter_map(|&object| heap.find_even_buried(object)) {
+            let outer = heap.burials.outer(slot).and_then(|outer| heap.find(outer));
+            [slot].into_iter().chain(outer).for_each(|slot| note_wholes_unaligned(heap, slot));
+        }
+    }
+
+    fn check_followers(&self, heap: &Heap, slot: Slot<'_>, members: &[usize]) -> Result<()> {
+        for borrowed in
+            heap.borrows.list().into_iter().map(|(index, _)| heap.slot(index)).filter(|slot| slot.is_alive())
+        {
+            let follows = std::iter::successors(archetype(heap, borrowed), |&slot| archetype(heap, slot))
+                .any(|above| above == slot);
+            let would_change = |&member: &usize| {
+                borrowed.is_borrowed_mutably() || self.standing(heap, borrowed, member).follows.is_some()
+            };
+            if follows && members.iter().any(would_change) {
+                return Err(borrowed.borrow_conflict());
+            }
+        }
+        Ok(())
+    }
+
+    fn is_withheld(&self, heap: &Heap, slot: Slot<'_>) -> bool {
+        lineage::is_withheld(heap, slot)
+    }
+
+    fn link(&self, heap: &Heap, slot: Slot<'_>) -> Option<Link> {
+        link_of(heap, slot)
+    }
+
+    fn set_link(&self, heap: &Heap, slot: Slot<'_>, link: Option<Link>) {
+        set_link(heap, slot, link);
+    }
+
+    fn leaving(&self, heap: &Heap, slot: Slot<'_>) {
+        let template = slot.handle();
+        lineage::instances_of(heap, slot)
+            .into_iter()
+            .for_each(|instance| drop(strand(heap, instance, template, &|_| true)));
+    }
+
+    fn reconnect(&self, heap: &Heap, slot: Slot<'_>) {
+        let Some(link) = link_of(heap, slot) else { return };
+        let fits = |template: &Slot<'_>| {
+            template.class() == slot.class() && lineage::check_cycle(heap, slot, *template).is_ok()
+        };
+        if let Some(template) = heap.absent.returned(heap, link.template).filter(fits) {
+            set_link(heap, slot, Some(Link { template: template.handle(), ..link }));
+            enqueue(heap, slot.handle());
+        }
+    }
+
+    fn ties(&self, heap: &Heap, slot: Slot<'_>, found: &mut dyn FnMut(Tie, Obj<Object>)) {
+        link_of(heap, slot)
+            .filter(|_| !lineage::is_withheld(heap, slot))
+            .inspect(|link| found(Tie::Archetype, link.template));
+    }
+
+    fn freed(&self, heap: &Heap, slot: Slot<'_>) {
+        lineage::forget(heap, slot);
+        with_pending(heap, |pending| pending.behind.remove(&slot.handle()));
+    }
+
+    fn transient_package(&self, heap: &Heap) -> Obj<Object> {
+        super::resolve_outer(heap, None).map(Slot::handle).unwrap_or_default()
+    }
+}
+
+/// An error if an object that would follow a change to this property of `template` is borrowed.
+pub(crate) fn check_followers(template: Obj<Object>, property: usize) -> Result<()> {
+    with_heap(|heap| {
+        let slot = heap.resolve(template)?;
+        Engine.check_followers(heap, slot, &Vec::from_iter(slot.class().members_at(&[property]).members()))
+    })
+}

@@ -1,0 +1,111 @@
+//! An instance whose template has been deleted follows its class's defaults, until an undo brings the template back.
+
+use std::collections::BTreeMap;
+
+use super::catch_up::{catch_up, is_held_up};
+use super::former::{Former, Shared, is_stranded, leave_behind};
+use super::lineage::{link_of, pin_of, set_pinned, with_lineage};
+use super::member::follow_member;
+use super::pair::Pair;
+use crate::change::Pin;
+use crate::error::Result;
+use crate::handle::{Obj, Object};
+use crate::realm::{Heap, Hints, Slot};
+
+#[derive(Clone, Default)]
+pub(super) struct Interim {
+    /// The default object, and its changes that the instance could not follow yet.
+    missed: Option<(Obj<Object>, Former)>,
+    loans: BTreeMap<usize, Loan>,
+}
+
+/// A member that a change of the defaults has reached.
+#[derive(Clone)]
+struct Loan {
+    before: (Shared, Option<Pin>),
+    after: Shared,
+}
+
+fn edit<R>(heap: &Heap, object: Obj<Object>, f: impl FnOnce(&mut Interim) -> R) -> Option<R> {
+    with_lineage(heap, |lineage| lineage.interims.get_mut(&object).map(f))
+}
+
+/// The template that an undo may bring back.
+pub(super) fn deleted_template<'h>(heap: &'h Heap, slot: Slot<'_>) -> Option<Slot<'h>> {
+    heap.find_even_buried(link_of(heap, slot)?.template).filter(|template| template.is_buried())
+}
+
+/// Whether a member has taken a value from the defaults since its template was deleted.
+pub(super) fn has_loan(heap: &Heap, object: Obj<Object>, member: usize) -> bool {
+    with_lineage(heap, |lineage| {
+        lineage.interims.get(&object).is_some_and(|interim| interim.loans.contains_key(&member))
+    })
+}
+
+/// For a member to which a step gives the value and the pin that it is to have.
+pub(super) fn forget_loan(heap: &Heap, object: Obj<Object>, member: usize) {
+    let _spare = edit(heap, object, |interim| interim.loans.remove(&member));
+}
+
+pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defaults: Obj<Object>) -> Result<()> {
+    let (object, may_return) = (slot.handle(), deleted_template(heap, slot).is_some());
+    if is_stranded(heap, slot) {
+        return Ok(());
+    }
+    let missed = with_lineage(heap, |lineage| lineage.interims.entry(object).or_default().missed.take());
+    let mut missed = missed.unwrap_or_default().1;
+    missed.absorb(former.clone());
+    if is_held_up(heap, slot) {
+        leave_behind(heap, slot, Former::default());
+        edit(heap, object, |interim| interim.missed = Some((defaults, missed)));
+        return Ok(());
+    }
+    let state = |position: usize| {
+        let (slot, reader) = (heap.resolve(object)?, heap.read(object)?);
+        let value = slot.class().members()[position].of(reader.value()).to_boxed();
+        Result::<_>::Ok((Shared::new(value), pin_of(heap, slot, position)))
+    };
+    for (position, old) in missed.0 {
+        let mut before = state(position)?;
+        follow_member(heap, object, position, &old)?;
+        if let Some(earlier) = edit(heap, object, |interim| interim.loans.remove(&position)).flatten()
+            && are_same(&earlier.after, &before.0)?
+        {
+            before = earlier.before;
+        }
+        let (after, pin) = state(position)?;
+        if may_return && !(pin == before.1 && are_same(&before.0, &after)?) {
+            edit(heap, object, |interim| interim.loans.insert(position, Loan { before, after }));
+        }
+    }
+    Ok(())
+}
+
+fn are_same(one: &Shared, other: &Shared) -> Result<bool> {
+    one.with(|one| other.with(|other| Ok(one.same(other))))
+}
+
+/// Lets an object that was held up follow the defaults.
+pub(super) fn resume(heap: &Heap, object: Obj<Object>) -> Result<()> {
+    let missed = edit(heap, object, |interim| interim.missed.take()).flatten();
+    missed.map_or(Ok(()), |(defaults, former)| catch_up(heap, object, &former, Some(defaults)))
+}
+
+/// Gives an object whose template is back what it had before, in the members that nobody has written to since.
+pub(super) fn end(heap: &Heap, slot: Slot<'_>) -> Result<()> {
+    let object = slot.handle();
+    let take = || with_lineage(heap, |lineage| lineage.interims.remove(&object));
+    let Some((interim, link)) = slot.hints(Hints::EXTRAS).then(take).flatten().zip(link_of(heap, slot)) else {
+        return Ok(());
+    };
+    let (class, mut pair) = (slot.class(), Pair::of(heap, slot, heap.resolve(link.template)?));
+    for (position, Loan { before: (value, pin), after }) in interim.loans {
+        let is_untouched =
+            after.with(|after| Ok(class.members()[position].of(heap.read(object)?.value()).same(after)))?;
+        if is_untouched && pin_of(heap, heap.resolve(object)?, position) != Some(Pin::Recorded) {
+            pair.assign(object, position, &*value.to_boxed()?)?;
+            set_pinned(heap, heap.resolve(object)?, position, pin.filter(|&pin| pin != Pin::Recorded));
+        }
+    }
+    Ok(())
+}

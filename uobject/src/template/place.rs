@@ -1,0 +1,122 @@
+//! What an instance has done to a part that it has from its template, and what the engine has yet to do to it.
+
+use super::align::note_unaligned;
+use super::former::Shared;
+use super::lineage::{archetype, link_of, with_lineage};
+use super::pair::Pair;
+use crate::change::{self, Reversible};
+use crate::class::ChangeCause;
+use crate::error::Result;
+use crate::handle::{Obj, Object};
+use crate::name::Name;
+use crate::realm::{Heap, Hints, Slot, Status, with_heap};
+
+/// In which ways a part does not follow its counterpart's place, since it was renamed or moved in the instance.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct OwnPlace {
+    pub name: bool,
+    pub outer: bool,
+}
+
+/// Where a part is to be listed that the engine has made, or has taken out of a list.
+#[derive(Clone)]
+pub(super) enum Awaited {
+    /// Wherever the template has the counterpart.
+    ByTemplate,
+    /// Where the instance had put it.
+    At { holder: Obj<Object>, member: usize, index: usize, element: Shared },
+}
+
+#[derive(Clone, Default)]
+pub(super) struct PartState {
+    pub place: OwnPlace,
+    pub awaited: Option<Awaited>,
+    /// It comes from a file that cannot tell whether the template has lost it, so it stays while that lacks it.
+    pub is_kept: bool,
+}
+
+impl PartState {
+    fn is_usual(&self) -> bool {
+        self.place == OwnPlace::default() && self.awaited.is_none() && !self.is_kept
+    }
+}
+
+pub(super) fn state_of(heap: &Heap, part: Obj<Object>) -> PartState {
+    with_lineage(heap, |lineage| lineage.parts.get(&part).cloned()).unwrap_or_default()
+}
+
+/// Off the record.
+pub(super) fn update(heap: &Heap, part: Obj<Object>, change: impl FnOnce(&mut PartState)) {
+    let Some(slot) = heap.find_even_buried(part) else { return };
+    let mut state = state_of(heap, part);
+    let was_usual = state.is_usual();
+    change(&mut state);
+    if !state.is_usual() {
+        slot.set_hint(Hints::EXTRAS, true);
+        with_lineage(heap, |lineage| lineage.parts.insert(part, state));
+    } else if !was_usual {
+        with_lineage(heap, |lineage| lineage.parts.remove(&part));
+    }
+}
+
+/// A part's own place at another time.
+struct OtherPlace(Obj<Object>, OwnPlace);
+
+impl Reversible for OtherPlace {
+    fn exchange(&mut self) {
+        with_heap(|heap| update(heap, self.0, |state| std::mem::swap(&mut state.place, &mut self.1)));
+    }
+}
+
+/// As a change.
+pub(super) fn set_own_place(heap: &Heap, part: Obj<Object>, place: OwnPlace) {
+    if let Some(slot) = heap.find(part).filter(|_| state_of(heap, part).place != place) {
+        let mut other = OtherPlace(part, place);
+        other.exchange();
+        slot.mark_dirty_unless_loading();
+        change::record_for(heap, slot, || other);
+    }
+}
+
+/// In which ways a part is not where its counterpart is. `None` if it is no part, or has lost that.
+pub(super) fn displacement(heap: &Heap, slot: Slot<'_>) -> Option<OwnPlace> {
+    let link = link_of(heap, slot).filter(|link| link.whole != slot.handle())?;
+    let (whole, theirs) = (heap.find(link.whole)?, heap.find_even_buried(link.template)?);
+    let template = link_of(heap, whole).map(|link| link.template).or_else(|| archetype(heap, whole).map(Slot::handle));
+    let outer = Pair::new(heap, link.whole, template?).counterpart(heap.burials.outer(theirs)?);
+    Some(OwnPlace { name: !slot.name().is_spelled_like(theirs.name()), outer: outer != slot.outer().map(Slot::handle) })
+}
+
+/// For an object that has just left this outer and name.
+pub(super) fn note_move(heap: &Heap, slot: Slot<'_>, outer: Option<Obj<Object>>, name: Name) {
+    let (part, has_moved) = (slot.handle(), outer != slot.outer().map(Slot::handle));
+    // A step and a file have the own place too.
+    if let (ChangeCause::Undo | ChangeCause::Redo | ChangeCause::Load, _) | (_, true) = change::cause(heap) {
+        return;
+    }
+    if let Some(differs) = displacement(heap, slot) {
+        let mut place = state_of(heap, part).place;
+        place.name = if slot.name().is_spelled_like(name) { place.name } else { differs.name };
+        place.outer = if has_moved { differs.outer } else { place.outer };
+        set_own_place(heap, part, place);
+    }
+    // It may be back in its instance, with lists that have waited for that.
+    if has_moved && let Some(link) = link_of(heap, slot) {
+        note_unaligned(heap, link.whole);
+    }
+}
+
+/// `wanted` if that is free in `outer`, and else the first such name with a number.
+pub(super) fn free_name_like(heap: &Heap, outer: Slot<'_>, wanted: Name) -> Name {
+    let mut names = [wanted].into_iter().chain((0..).map(|number| wanted.with_number(number)));
+    names.find(|&name| heap.find_named(Some(outer), name).is_none()).unwrap_or_default()
+}
+
+/// Moves or renames a part for its template's sake, which does not give it a place of its own.
+pub(super) fn move_part(heap: &Heap, part: Obj<Object>, outer: Obj<Object>, name: Name) -> Result<()> {
+    let place = state_of(heap, part).place;
+    change::rename(heap, heap.resolve(part)?, Some(heap.resolve(outer)?), name)?;
+    heap.resolve(part)?.set_status(Status::PART, true);
+    set_own_place(heap, part, place);
+    Ok(())
+}

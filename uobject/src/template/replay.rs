@@ -1,0 +1,103 @@
+//! A step has an instance's list of parts as it was, and the template's may have become another since.
+//!
+//! So the step also has the parts that the instance did without. Any other that playing it takes out of the list comes back.
+
+use ahash::AHashSet;
+
+use super::align::{is_detached, note_unaligned};
+use super::lineage::link_of;
+use super::member::beside_template;
+use super::pair::Pair;
+use super::place::{Awaited, state_of, update};
+use crate::error::Result;
+use crate::handle::{Obj, Object};
+use crate::realm::{Heap, Hints, Slot, parts_in};
+
+fn listed_in(slot: Slot<'_>, position: usize) -> Option<Vec<Obj<Object>>> {
+    let (member, mut parts) = (Some(&slot.class().members()[position]).filter(|one| one.holds_parts())?, Vec::new());
+    slot.peek(|value| parts_in(member.of(value), member.flags, &mut Default::default(), &mut parts)).map(|()| parts)
+}
+
+/// See [`Standing::removed`](crate::change::Standing::removed).
+pub(super) fn removed_parts(heap: &Heap, object: Obj<Object>, position: usize) -> Option<Box<[Obj<Object>]>> {
+    heap.find(object).filter(|slot| slot.class().members()[position].holds_parts())?;
+    let (slot, template) = beside_template(heap, object, position)?;
+    let theirs = listed_in(template, position).filter(|parts| !parts.is_empty())?;
+    let (pair, listed) = (Pair::of(heap, slot, template), AHashSet::<_>::from_iter(listed_in(slot, position)?));
+    let is_removed = |own: &Obj<Object>| {
+        !listed.contains(own)
+            && state_of(heap, *own).awaited.is_none()
+            && heap.find_even_buried(*own).is_some_and(|own| own.is_buried() || is_detached(heap, own))
+    };
+    Some(theirs.into_iter().filter_map(|part| pair.counterpart(part)).filter(is_removed).collect())
+}
+
+/// The parts in a member that follow their counterparts from list to list.
+fn followers_in(heap: &Heap, slot: Slot<'_>, position: usize) -> Vec<Obj<Object>> {
+    let follows = |&part: &Obj<Object>| {
+        let link = heap.find_even_buried(part).and_then(|slot| link_of(heap, slot));
+        link.is_some_and(|link| link.whole != part) && !state_of(heap, part).place.outer
+    };
+    listed_in(slot, position).into_iter().flatten().filter(follows).collect()
+}
+
+pub(super) fn set_awaited(heap: &Heap, parts: impl IntoIterator<Item = Obj<Object>>, is_awaited: bool) {
+    parts
+        .into_iter()
+        .for_each(|part| update(heap, part, |state| state.awaited = is_awaited.then_some(Awaited::ByTemplate)));
+}
+
+/// For a member that a step is about to change.
+pub(super) fn await_listed(heap: &Heap, slot: Slot<'_>, position: usize) {
+    set_awaited(heap, followers_in(heap, slot, position), true);
+}
+
+/// For an object that a step has changed. Its lists keep their parts, but for those that the template has moved away.
+pub(super) fn accept_listed(heap: &Heap, object: Obj<Object>) -> Result<()> {
+    let Some(class) = heap.find(object).filter(|slot| slot.hints(Hints::EXTRAS)).map(Slot::class) else {
+        return Ok(());
+    };
+    for position in 0..class.members().len() {
+        let Some((slot, template)) = beside_template(heap, object, position) else { continue };
+        let is_away = |part: &Obj<Object>| heap.find(*part).is_some_and(|part| !part.is_within(slot));
+        let (mut away, here): (AHashSet<_>, AHashSet<_>) =
+            followers_in(heap, slot, position).into_iter().partition(is_away);
+        set_awaited(heap, here, false);
+        if !away.is_empty() {
+            let mut pair = Pair::of(heap, slot, template);
+            let theirs = listed_in(template, position).into_iter().flatten();
+            theirs.filter_map(|part| pair.counterpart(part)).for_each(|own| _ = away.remove(&own));
+            away.retain(|&part| pair.way_to(pair.instance, part).is_some());
+            pair.take_out(object, position, &away)?;
+            set_awaited(heap, away, true);
+        }
+    }
+    Ok(())
+}
+
+/// Takes parts out of all lists of their instances, since the template may have moved them to another. Adds those that
+/// were in one to `taken`.
+pub(super) fn take_out(heap: &Heap, parts: &[Obj<Object>], taken: &mut Vec<Obj<Object>>) -> Result<()> {
+    let (mut wholes, mut removed) = (Vec::new(), AHashSet::new());
+    for &part in parts {
+        let Some((slot, link)) = heap.find_even_buried(part).and_then(|slot| Some((slot, link_of(heap, slot)?))) else {
+            continue;
+        };
+        let is_inside = heap.find(link.whole).is_some_and(|whole| slot.is_within(whole));
+        if !(is_inside && state_of(heap, part).place.outer) {
+            update(heap, part, |state| state.awaited = None);
+            removed.insert(part);
+            wholes.extend((wholes.last() != Some(&link.whole)).then_some(link.whole));
+        }
+    }
+    for whole in wholes {
+        let mut pair = Pair::new(heap, whole, Obj::default());
+        for holder in Vec::from_iter(heap.find(whole).into_iter().flat_map(Slot::live_tree).map(Slot::handle)) {
+            for position in 0..holder.try_class()?.members().len() {
+                taken.extend(pair.take_out(holder, position, &removed)?.into_iter().map(|(part, ..)| part));
+            }
+        }
+        note_unaligned(heap, whole);
+    }
+    Ok(())
+}
