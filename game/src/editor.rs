@@ -1,4 +1,6 @@
-//! Edit mode: a property panel that works for any class, and the console.
+//! Edit mode: a property panel that works for any class, the clipboard, and the console.
+
+use std::path::PathBuf;
 
 use crossterm::event::KeyCode;
 use ratatui::buffer::Buffer;
@@ -7,13 +9,19 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Borders, List, ListState, Paragraph, StatefulWidget, Widget, Wrap};
 use uobject::Result;
+use uobject::edit::{copy_objects, paste_objects};
 use uobject::frame::Node;
 use uobject::inspect::Console;
 use uobject::prelude::*;
 
+use crate::enemies::Enemy;
+use crate::panels::with_warnings;
+
 /// Each key gives the text to show, if any. The undo history lasts as long as the editor.
 pub struct Editor {
     package: Obj<Package>,
+    /// Has the table, and the clipboard as a file, which another game can paste from.
+    folder: PathBuf,
     console: Console,
     pub selected: Obj<Object>,
     row: usize,
@@ -22,11 +30,11 @@ pub struct Editor {
 }
 
 impl Editor {
-    pub const KEYS: &str = "←↑↓→ select  enter set  r revert  x remove  u undo  y redo  : console  e play";
+    pub const KEYS: &str = "↵ set  r revert  x cut  c copy  v paste  t table  u undo  y redo  : cmd  e play";
 
-    pub fn new(package: Obj<Package>) -> Editor {
+    pub fn new(package: Obj<Package>, folder: PathBuf) -> Editor {
         let selected = package.nested_objects().next().unwrap_or(package.erase());
-        Editor { package, console: Console::new(), selected, row: 0, line: None }
+        Editor { package, folder, console: Console::new(), selected, row: 0, line: None }
     }
 
     pub fn press(&mut self, key: KeyCode) -> Result<String> {
@@ -35,7 +43,7 @@ impl Editor {
         }
         let (object, properties) = (self.selected, self.selected.try_class()?.properties());
         let property = properties.get(self.row).map_or("", |property| property.name());
-        let history = self.console.history_mut();
+        let (history, clipboard) = (self.console.history_mut(), self.folder.join("clipboard.json"));
         match key {
             KeyCode::Left => self.select(-1),
             KeyCode::Right => self.select(1),
@@ -44,11 +52,26 @@ impl Editor {
             KeyCode::Enter => self.line = Some(format!("set {object} {property} {}", object.get_text(property)?)),
             KeyCode::Char(':') => self.line = Some(String::new()),
             KeyCode::Char('r') => history.transact(&format!("revert {property}"), || object.revert(property))?,
+            KeyCode::Char('c') => std::fs::write(clipboard, copy_objects(&[object])?)?,
             KeyCode::Char('x') => {
-                let node = object.try_cast::<Node>()?;
-                if !history.transact(&format!("remove {object}"), || Ok(node.remove_from_parent()))? {
+                let Some(node) = object.cast::<Node>().filter(|node| node.parent().is_some()) else {
                     return Ok(format!("{object} has no parent to remove it from"));
-                }
+                };
+                std::fs::write(clipboard, copy_objects(&[node])?)?;
+                history.transact(&format!("cut {object}"), || Ok(node.remove_from_parent()))?;
+            }
+            KeyCode::Char('v') if !clipboard.exists() => return Ok("Nothing has been copied".into()),
+            KeyCode::Char('v') => {
+                let node = object.try_cast::<Node>()?;
+                let (text, parent) = (std::fs::read_to_string(clipboard)?, node.parent().unwrap_or(node));
+                let pasted = history.transact("paste", || paste_objects(&text, parent))?;
+                self.selected = pasted.objects.first().copied().unwrap_or(object);
+                return Ok(with_warnings(format!("Pasted {}", self.selected), &pasted.warnings));
+            }
+            KeyCode::Char('t') => {
+                let sheet = self.folder.join("Enemies.csv");
+                let warnings = history.transact("import", || uobject::table::import::<Enemy>(self.package, &sheet))?;
+                return Ok(with_warnings(format!("Imported {}", sheet.display()), &warnings));
             }
             KeyCode::Char('u') => return self.console.run("undo"),
             KeyCode::Char('y') => return self.console.run("redo"),

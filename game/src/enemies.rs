@@ -1,6 +1,7 @@
 //! The enemies' classes, and the prefabs that are made from them.
 
 use uobject::Result;
+use uobject::frame::{Enter, Node};
 use uobject::prelude::*;
 
 use crate::actors::{Actor, ActorMethodsMut, Tint};
@@ -82,6 +83,43 @@ impl Slime {
     }
 }
 
+/// A part of another enemy, which it circles, and whose bolts it catches.
+#[uclass(path = "/Script/Swarm.Shield", implements(Enter))]
+struct Shield {
+    #[base(glyph = '+', tint = Tint::White, health = 2, bounty = 0)]
+    enemy: Enemy,
+    angle: f32,
+}
+
+#[ufunctions]
+impl Shield {
+    fn circle(&mut self, this: Obj<Node>, delta: f32) -> Result<()> {
+        self.angle += 2.0 * delta;
+        if let Some(bearer) = this.parent().and_then(|parent| parent.cast::<Actor>()) {
+            self.position = bearer.try_borrow()?.position.moved(self.angle, 1.2);
+        }
+        Ok(())
+    }
+
+    #[uoverride]
+    fn update_frame(this: &mut This<Self>, delta: f32) -> Result<()> {
+        let node = this.handle().upcast();
+        this.circle(node, delta)
+    }
+
+    #[uoverride]
+    fn die(this: &mut This<Self>) -> Result<()> {
+        this.handle().remove_from_parent();
+        Ok(())
+    }
+}
+
+impl Enter for Shield {
+    fn enter(&mut self, this: Obj<Node>) -> Result<()> {
+        self.circle(this, 0.0)
+    }
+}
+
 /// The prefabs that the arena spawns. An edit of one reaches all the enemies that were made from it.
 pub fn make_prefabs(level: Obj<Package>, arena: Obj<Arena>, prey: Obj<Actor>) -> Result<Vec<Obj<Enemy>>> {
     fn prefab<T: uobject::Creatable>(level: Obj<Package>, name: &str) -> ObjectBuilder<'static, T> {
@@ -98,6 +136,7 @@ pub fn make_prefabs(level: Obj<Package>, arena: Obj<Arena>, prey: Obj<Actor>) ->
 
     let brute = prefab(level, "Brute").template(grunt).build()?;
     brute.edit_with(|brute| (brute.glyph, brute.health, brute.bounty) = ('G', 5, 40))?;
+    brute.add_child(new_object::<Shield>(brute, "Shield", None)?)?;
     let blob = prefab(level, "Blob").template(grunt).build()?;
     blob.edit_with(|blob| (blob.glyph, blob.tint, blob.health, blob.bounty) = ('o', Tint::Green, 1, 5))?;
     slime.borrow_mut().offspring = Some(blob);

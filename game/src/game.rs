@@ -11,12 +11,12 @@ use ratatui::widgets::{Clear, Paragraph, Widget};
 use uobject::config::ConfigWatcher;
 use uobject::frame::{Backend, Canvas, Director, FrameEvent};
 use uobject::prelude::*;
-use uobject::{Error, ErrorKind, Result, Warning};
+use uobject::{Error, ErrorKind, Result};
 
 use crate::actors::{Actor, Point};
 use crate::arena::{AREA, Arena};
 use crate::editor::Editor;
-use crate::panels::{Log, draw_census};
+use crate::panels::{Log, draw_census, with_warnings};
 
 const KEYS: &str = "←↑↓→ run  space stop  e edit  s save  l load  n new game  q quit";
 
@@ -28,13 +28,9 @@ pub struct Game<B: ratatui::backend::Backend> {
     pub terminal: Terminal<B>,
     keyboard: Keyboard,
     watcher: ConfigWatcher,
-    save_file: PathBuf,
+    folder: PathBuf,
     editor: Option<Editor>,
     log: Log,
-}
-
-fn with_warnings(done: String, warnings: &[Warning]) -> String {
-    warnings.iter().fold(done, |text, warning| format!("{text}\n{warning}"))
 }
 
 /// Only an I/O error ends [`Game::run`].
@@ -59,8 +55,7 @@ impl<B: ratatui::backend::Backend> Game<B> {
             }
             _ => Ok(()),
         });
-        let (watcher, save_file) = (ConfigWatcher::new()?, folder.join("save.json"));
-        Ok(Game { terminal, keyboard, watcher, save_file, editor: None, log })
+        Ok(Game { terminal, keyboard, watcher: ConfigWatcher::new()?, folder: folder.into(), editor: None, log })
     }
 
     /// Plays until the player quits. An error that an edit has caused leads back to the editor.
@@ -68,7 +63,7 @@ impl<B: ratatui::backend::Backend> Game<B> {
         loop {
             match Director::run_with(&mut self) {
                 Err(error) if error.kind() != ErrorKind::Io => {
-                    self.editor = Some(Editor::new(Arena::level()?));
+                    self.editor = Some(Editor::new(Arena::level()?, self.folder.clone()));
                     self.report(Err(error));
                 }
                 outcome => return outcome,
@@ -91,20 +86,21 @@ impl<B: ratatui::backend::Backend> Game<B> {
 
     fn act(&mut self, key: KeyEvent) -> Result<String> {
         let head = |x, y| Arena::hero().into_iter().for_each(|hero| hero.borrow_mut().heading = Point { x, y });
+        let save_file = self.folder.join("save.json");
         match (key.code, &mut self.editor) {
             (KeyCode::Char('c'), _) if key.modifiers == KeyModifiers::CONTROL => Director::end(),
             (_, Some(editor)) if editor.line.is_some() => return editor.press(key.code),
             (KeyCode::Char('q'), _) => Director::end(),
             (KeyCode::Char('e') | KeyCode::Esc, Some(_)) => self.editor = None,
-            (KeyCode::Char('e'), None) => self.editor = Some(Editor::new(Arena::level()?)),
+            (KeyCode::Char('e'), None) => self.editor = Some(Editor::new(Arena::level()?, self.folder.clone())),
             (KeyCode::Char('s'), _) => {
-                save_package(Arena::level()?, &self.save_file)?;
-                return Ok(format!("Saved {}", self.save_file.display()));
+                save_package(Arena::level()?, &save_file)?;
+                return Ok(format!("Saved {}", save_file.display()));
             }
             (_, Some(editor)) => return editor.press(key.code),
             // The level is reloaded in place, so the scene goes on running.
             (KeyCode::Char('l'), None) => {
-                let loaded = load_package(&self.save_file)?;
+                let loaded = load_package(&save_file)?;
                 return Ok(with_warnings(format!("Loaded {}", loaded.package()), loaded.warnings()));
             }
             (KeyCode::Char('n'), None) => Director::restart(),

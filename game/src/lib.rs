@@ -1,7 +1,7 @@
 //! Swarm: a small terminal game that uses every part of `uobject`.
 //!
 //! `actors`, `hero`, `enemies` and `arena` are the game's classes. `game` is the frame loop's back end, `panels` draws
-//! what is around the arena, and `editor` is a property panel and console that know nothing of those classes.
+//! what is around the arena, and `editor` is the edit mode, whose property panel and console work for any class.
 #![forbid(unsafe_code)]
 
 mod actors;

@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Text};
 use ratatui::widgets::{Block, BorderType, Borders, Clear, Paragraph, Widget, Wrap};
+use uobject::Warning;
 use uobject::prelude::*;
 
 use crate::enemies::Enemy;
@@ -24,6 +25,10 @@ pub fn draw_census(area: Rect, screen: &mut Buffer) {
     lines.extend([Line::default(), Line::from(RULES)]);
     let block = Block::bordered().border_type(BorderType::Rounded).title(" Enemies ".bold());
     Paragraph::new(lines).wrap(Wrap { trim: false }).block(block).render(area, screen);
+}
+
+pub fn with_warnings(done: String, warnings: &[Warning]) -> String {
+    warnings.iter().fold(done, |text, warning| format!("{text}\n{warning}"))
 }
 
 /// Messages and the console's answers, the newest last.

@@ -47,6 +47,17 @@ impl Player {
         self.play(1)
     }
 
+    /// Moves the editor's selection to the object with this name.
+    fn select(&mut self, name: &str) -> Result<()> {
+        for _ in 0..30 {
+            if self.screen().contains(&format!("╭ {name}: ")) {
+                return Ok(());
+            }
+            self.press("→")?;
+        }
+        panic!("{name} cannot be selected:\n{}", self.screen());
+    }
+
     fn screen(&self) -> String {
         self.game.terminal.backend().to_string()
     }
@@ -226,5 +237,79 @@ fn a_long_answer_shows_whole_until_the_next_key() -> Result<()> {
     assert!(["list [CLASS", "help [COMMAND]"].iter().all(|usage| player.screen().contains(usage)));
     player.press("→")?;
     assert!(player.screen().contains('@') && !player.screen().contains("list [CLASS"));
+    player.quit()
+}
+
+#[uobject::test]
+fn a_part_of_a_prefab_reaches_its_enemies_and_can_be_moved_to_another_prefab() -> Result<()> {
+    let mut player = Player::new(9)?;
+    player.press("e:set /Game/Level.Brute:Shield glyph #\n")?;
+    player.select("Shield")?;
+    player.press(":call Arena spawn Brute (x=3,y=3)\n:call Arena spawn Bat (x=20,y=3)\n")?;
+    let shields = || Vec::from_iter(enemies().iter().map(|enemy| enemy.children().count()));
+    assert_eq!((shields(), player.field().concat().matches('#').count()), (vec![1, 0], 1));
+    player.press("x")?;
+    assert_eq!(shields(), [0, 0]);
+    player.select("Bat")?;
+    player.press("vv")?;
+    assert_eq!(shields(), [0, 2]);
+    assert!(enemies()[1].find_child::<Node>("Shield_1").is_some_and(|shield| shield.is_running()));
+    player.press("uuu")?;
+    assert_eq!(shields(), [1, 0]);
+
+    player.press(":set Arena prefabs ()\n:set Hero health 1000\ne")?;
+    let (brute, shield) = (enemies()[0], enemies()[0].children().next().unwrap());
+    shield.set("health", 1)?;
+    brute.set("health", 1000)?;
+    for _ in (0..400).take_while(|_| shield.is_running()) {
+        player.play(1)?;
+    }
+    assert!(brute.is_running() && !shield.is_running());
+    player.quit()
+}
+
+#[test]
+fn an_enemy_is_copied_in_one_game_and_pasted_in_another() -> Result<()> {
+    let clipboard = Realm::new().enter(|| {
+        let mut player = Player::new(10)?;
+        player.press("ev")?;
+        assert!(player.screen().contains("Nothing has been copied"));
+        player.press(":call Arena spawn Brute (x=3,y=3)\n→→")?;
+        enemies()[0].edit("bounty", 77)?;
+        player.press("c")?;
+        let text = std::fs::read_to_string(player.folder.path().join("clipboard.json"))?;
+        player.quit().map(|()| text)
+    })?;
+    Realm::new().enter(|| {
+        let mut player = Player::new(11)?;
+        let file = player.folder.path().join("clipboard.json");
+        std::fs::write(&file, &clipboard[..clipboard.len() / 2])?;
+        player.press("ev")?;
+        assert!(enemies().is_empty() && player.screen().contains("cannot paste"), "{}", player.screen());
+        std::fs::write(&file, &clipboard)?;
+        player.press("v:set Brute health 9\n")?;
+        let brute = enemies()[0];
+        assert_eq!((brute.get::<u32>("bounty")?, brute.get::<u32>("health")?, brute.children().count()), (77, 9, 1));
+        assert_eq!(brute.get::<Obj<Node>>("prey")?, object("Arena:Hero"));
+        player.press("uu")?;
+        assert!(enemies().is_empty());
+        player.quit()
+    })
+}
+
+#[uobject::test]
+fn a_table_tunes_the_prefabs_in_one_step_and_a_bad_cell_is_named() -> Result<()> {
+    let mut player = Player::new(12)?;
+    let (sheet, file) = (include_str!("../Enemies.csv"), player.folder.path().join("Enemies.csv"));
+    let healths = || enemies().iter().map(|enemy| enemy.get("health")).collect::<Result<Vec<u32>>>();
+    std::fs::write(&file, sheet.replace(",8,", ",lots,"))?;
+    player.press("e:call Arena spawn Brute (x=3,y=3)\n:call Arena spawn Bat (x=5,y=3)\nt")?;
+    assert!(player.screen().contains("`lots`"), "{}", player.screen());
+    assert_eq!(healths()?, [5, 1]);
+    std::fs::write(&file, sheet)?;
+    player.press("t")?;
+    assert_eq!(healths()?, [8, 2]);
+    player.press("u")?;
+    assert_eq!(healths()?, [5, 1]);
     player.quit()
 }
