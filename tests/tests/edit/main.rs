@@ -3,6 +3,7 @@
 
 mod beside;
 mod classes;
+mod clipboard;
 mod defaults;
 mod following;
 mod lifetimes;

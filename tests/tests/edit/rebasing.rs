@@ -290,6 +290,32 @@ fn a_prefab_of_another_class_replaces_the_object_and_references_follow() -> Resu
     Ok(())
 }
 
+#[test]
+fn a_closed_level_finds_an_instance_that_was_replaced() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let save = |name: &str| {
+        save_package(create_package(&format!("/Game/{name}"))?, folder.path().join(format!("{name}.json")))
+    };
+    Realm::new().enter(|| {
+        let placed = new_object(level(), "Placed", Some(prefab("Press", 10, &[("A", 2)])?))?;
+        let user = new_object::<Machine>(create_package("/Game/Closed")?, "User", None)?;
+        user.edit_with(|user| (user.next, user.main) = (Some(placed), Some(gear(placed, "A"))))?;
+        ["Prefabs", "Level", "Closed"].into_iter().try_for_each(save)?;
+        unload_package(user.package().unwrap())?;
+        let crane =
+            ObjectBuilder::<Crane>::new().outer(prefabs()).name("Crane").flags(ObjectFlags::ARCHETYPE).build()?;
+        add_gear(crane.upcast(), "A", 3).and(placed.swap_prefab(crane))?;
+        ["Prefabs", "Level"].into_iter().try_for_each(save)
+    })?;
+    Realm::new().enter(|| {
+        uobject::package::mount("/Game", folder.path())?;
+        let _loaded = load_package(folder.path().join("Closed.json"))?;
+        let user = machine("/Game/Closed.User");
+        assert_eq!((user.get::<i32>("next.reach")?, user.get::<i32>("main.power")?), (0, 3));
+        Ok(())
+    })
+}
+
 #[uobject::test]
 fn variants_know_their_common_parts_under_any_name() -> Result<()> {
     let press = prefab("Press", 10, &[("A", 2), ("B", 3)])?;

@@ -24,6 +24,7 @@ mod renamed;
 mod repairing;
 mod reseal;
 mod round_trip;
+mod save_games;
 mod serde_fields;
 mod structure;
 mod support;

@@ -18,10 +18,14 @@
 //! ```
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "package")]
+mod clipboard;
 mod history;
 mod prefab;
 mod rebase;
 
+#[cfg(feature = "package")]
+pub use clipboard::{Pasted, copy_objects, paste_objects};
 pub use history::History;
 pub use rebase::{Swapped, make_prefab};
 

@@ -50,13 +50,15 @@ impl<T: ?Sized> Obj<T> {
     /// Like [`set_text`](Self::set_text), as an [`edit`](Self::edit).
     ///
     /// # Errors
-    /// As for [`set_text`](Self::set_text), or if an object that follows this one is borrowed.
+    /// As for [`set_text`](Self::set_text), if an object that follows this one is borrowed, or if the text would make
+    /// it hold another object's part.
     pub fn edit_text(&self, path: &str, text: &str) -> Result<()> {
         self.edit_text_finding(path, text, object_at)
     }
 
     pub(crate) fn edit_text_finding(&self, path: &str, text: &str, find: Finder) -> Result<()> {
-        edit_at(self.erase(), path, || self.set_text_finding(path, text, find))
+        let write = || self.set_text_finding(path, text, find);
+        edit_at(self.erase(), path, || template::without_sharing(last_object_on(self.erase(), path)?.0, write))
     }
 
     /// Lends the value to `f`, and treats each property and struct member that it changes as an

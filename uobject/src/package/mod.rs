@@ -11,6 +11,7 @@ mod mount;
 mod renames;
 mod repair;
 mod save;
+mod save_game;
 mod state;
 mod trails;
 mod unknown;
@@ -19,9 +20,11 @@ mod value;
 
 pub use document::{Difference, Document, Format, StoredObject, StoredProperty, StoredReference};
 
+pub(crate) use load::paste_aside;
 pub use load::{Loaded, Loading, load_package, load_package_in_background, read_package};
 pub use mount::{mount, package_file, unmount};
 pub use repair::{Repair, repair_references};
 pub use save::{overwrite_package, save_package, write_package};
+pub use save_game::SaveGame;
 pub use unknown::UnknownObject;
 pub use unload::unload_package;

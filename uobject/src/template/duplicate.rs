@@ -14,7 +14,9 @@ use crate::class::{HookCall, ObjectType, UClass};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::realm::{Heap, Hints, IntoName, IntoOuter, Naming, ObjectFlags, Site, Slot, Status, with_heap};
+use crate::realm::{
+    Heap, Hints, IntoName, IntoOuter, Naming, ObjectFlags, Site, Slot, Status, parts_held_by, with_heap,
+};
 
 /// Copies `source` with all its inner objects, and gives the copy `name` inside `outer`.
 ///
@@ -69,10 +71,56 @@ pub fn duplicate_objects<T: ObjectType + ?Sized>(sources: &[Obj<T>], outer: impl
             let is_free = heap.find_named(Some(outer), slot.name()).is_none() && names.insert(slot.name());
             roots.push((slot.handle(), if is_free { slot.name() } else { Name::NONE }));
         }
-        // Those that keep their names go first, so that no generated name takes one.
-        roots.sort_by_key(|(_, name)| name.is_none());
-        let copies = duplicate(heap, &roots, Some(outer.handle()), at)?;
+        let copies = duplicate_group(heap, roots, outer.handle(), at)?;
         Ok(sources.iter().map(|&source| copies.get(source).unwrap_or_default()).collect())
+    })
+}
+
+/// Duplicates objects, none of which lies in another, under these names or generated ones. They keep their order.
+#[track_caller]
+pub(crate) fn duplicate_as(roots: &[(Obj<Object>, Name)], outer: Obj<Object>) -> Result<Vec<Obj<Object>>> {
+    let at = Location::caller();
+    let copies = with_heap(|heap| duplicate_group(heap, roots.to_vec(), outer, at))?;
+    let copies = Vec::from_iter(roots.iter().filter_map(|&(root, _)| copies.get(root)));
+    let is_in_order = roots.is_sorted_by_key(|(_, name)| name.is_none());
+    copies.iter().filter(|_| !is_in_order).try_for_each(|copy| copy.move_before(None)).map(|()| copies)
+}
+
+fn duplicate_group(
+    heap: &Heap,
+    mut roots: Vec<(Obj<Object>, Name)>,
+    outer: Obj<Object>,
+    at: Site,
+) -> Result<InstancingGraph> {
+    // Those that keep their names go first, so that no generated name takes one.
+    roots.sort_by_key(|(_, name)| name.is_none());
+    duplicate(heap, &roots, Some(outer), at)
+}
+
+/// Runs `write`, and fails if `object` holds a part of another object after it that it did not hold before.
+pub(crate) fn without_sharing(object: Obj<Object>, write: impl FnOnce() -> Result<()>) -> Result<()> {
+    with_heap(|heap| {
+        let held = |slot: Slot<'_>| parts_held_by(slot, &mut Default::default());
+        let before = AHashSet::<_>::from_iter(held(heap.resolve(object)?));
+        write()?;
+        let Some(slot) = heap.find(object) else { return Ok(()) };
+        let is_anothers = |part: &Slot<'_>| {
+            let mut holders = part.ancestry().skip(1).take_while(|&outer| !slot.is_within(outer));
+            !part.is_within(slot) && holders.any(|holder| held(holder).contains(&part.handle()))
+        };
+        match held(slot)
+            .into_iter()
+            .filter(|part| !before.contains(part))
+            .filter_map(|part| heap.find(part))
+            .find(is_anothers)
+        {
+            Some(part) => Err(error!(
+                NotAllowed,
+                "{object} cannot hold {}, which is a part of another object; paste a copy of it",
+                part.path()
+            )),
+            None => Ok(()),
+        }
     })
 }
 

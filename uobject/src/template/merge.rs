@@ -15,7 +15,7 @@ use crate::realm::Hints;
 use crate::reflect::{Kind, Value};
 
 /// Whether a member is overridden element by element.
-pub(super) fn has_elements(member: &Member) -> bool {
+pub(crate) fn has_elements(member: &Member) -> bool {
     member.holds_parts() && matches!(member.ty.kind(), Kind::List(_) | Kind::Set(_) | Kind::Map(..))
 }
 
@@ -221,13 +221,17 @@ impl Order {
 }
 
 /// The template's element, unless the instance has changed its own.
-fn pick<'v>(old: Option<&dyn Value>, new: Option<&'v dyn Value>, own: Option<&'v dyn Value>) -> Option<&'v dyn Value> {
+pub(crate) fn pick<'v>(
+    old: Option<&dyn Value>,
+    new: Option<&'v dyn Value>,
+    own: Option<&'v dyn Value>,
+) -> Option<&'v dyn Value> {
     if old.zip(own).is_some_and(|(old, own)| old.same(own)) { new.or(own) } else { own.or(new) }
 }
 
 /// `first` in its order, with each element that only `second` has behind the one that it follows there. Those at the
 /// end of `second` stay at the end.
-fn weave(first: Vec<Identity>, second: Vec<Identity>) -> Vec<Identity> {
+pub(crate) fn weave(first: Vec<Identity>, second: Vec<Identity>) -> Vec<Identity> {
     let in_first: AHashSet<_> = first.iter().copied().collect();
     let (mut behind, mut run, mut last) = (AHashMap::new(), Vec::new(), None);
     for id in second {

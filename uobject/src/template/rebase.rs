@@ -267,3 +267,10 @@ fn leave_level(heap: &Heap, template: Obj<Object>, objects: &[Obj<Object>]) -> R
     others.into_iter().filter_map(|other| heap.find(other)).for_each(|other| change::destroy(heap, other));
     Ok(())
 }
+
+impl Obj<Object> {
+    /// The instance for which it was copied as a part, or itself if it has a template of its own.
+    pub(crate) fn linked_whole(self) -> Option<Obj<Object>> {
+        with_heap(|heap| Some(link_of(heap, heap.find(self)?)?.whole))
+    }
+}

@@ -21,7 +21,7 @@ use crate::class::Member;
 use crate::error::{Result, Warning, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::realm::{Heap, ObjectFlags, Slot, Status, redirect, with_heap};
+use crate::realm::{Heap, ObjectFlags, Slot, Status, hand_over_identity, redirect, with_heap};
 use crate::reflect::{Contents, ContentsCache, Scalar, Tracer, Value};
 
 type Replacements = AHashMap<Obj<Object>, Obj<Object>>;
@@ -197,6 +197,10 @@ impl<'h> Swap<'h> {
         let pair = Pair { heap, template, instance: new, cache: ContentsCache::default() };
         let replacements: Replacements =
             self.kept.iter().filter_map(|kept| Some((kept.own, pair.counterpart(kept.theirs)?))).collect();
+        // Closed levels and save games find the new objects where they knew the old ones.
+        for Kept { own, path, .. } in &self.kept {
+            replacements.get(own).filter(|new| new.path() == *path).inspect(|&&new| hand_over_identity(*own, new));
+        }
         let removed = Vec::from_iter(self.removed.iter().filter_map(|&part| pair.counterpart(part)));
         removed.into_iter().filter(Obj::is_alive).try_for_each(|part| part.destroy())?;
         for (inner, own, name) in added {

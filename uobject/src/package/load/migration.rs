@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::fill::{Fault, Filler};
 use super::part::Part;
 use super::resolve::Handles;
-use crate::class::{HookCall, Migration};
+use crate::class::{Class, HookCall, Migration};
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
 use crate::package::document::schema::{Schema, Shape, Ty};
@@ -15,6 +15,7 @@ use crate::package::renames::Renames;
 use crate::package::unknown::UnknownData;
 use crate::package::value::Frozen;
 use crate::package::value::decode::{Decoder, Resolver};
+use crate::realm::{Objects, with_objects};
 use crate::reflect::{Reflect, layout::default_of, names_match};
 
 /// The stored values of one object by path: each property, and each member of a struct.
@@ -55,6 +56,35 @@ impl Saved {
     }
 }
 
+fn run_hooks(
+    objects: Objects<'_>,
+    object: Obj<Object>,
+    outdated: &[(&'static Class, u32)],
+    saved: Saved,
+) -> Result<Option<Box<Saved>>> {
+    let mut migration = Migration { version: 0, saved: Box::new(saved) };
+    for &(class, version) in outdated {
+        migration.version = version;
+        let migrated = objects.call_hook_of(class, object, &mut HookCall::Migrate(&mut migration));
+        migrated.map_err(|error| error.context(format_args!("migrating {class} from version {version}")))?;
+    }
+    Ok(migration.saved.downcast().ok())
+}
+
+/// Lets the hooks of outdated classes read these values. Gives the paths of those that they have taken.
+pub(crate) fn migrate_values(
+    object: Obj<Object>,
+    outdated: &[(&'static Class, u32)],
+    schema: Arc<Schema>,
+    renames: &Renames,
+    values: Vec<(String, Ty, Frozen)>,
+) -> Result<Vec<String>> {
+    let saved = Saved { schema, renames: renames.clone(), values, taken: Vec::new() };
+    with_objects(|objects| {
+        Ok(run_hooks(objects, object, outdated, saved)?.map(|saved| saved.taken).unwrap_or_default())
+    })
+}
+
 /// Runs the hooks of the outdated classes of one object, and forgets what they have taken.
 pub(super) fn migrate_one(handles: Handles<'_>, index: usize, faults: Option<&mut Vec<Fault>>) -> Result<()> {
     let Handles { objects, part, .. } = handles;
@@ -63,13 +93,9 @@ pub(super) fn migrate_one(handles: Handles<'_>, index: usize, faults: Option<&mu
         return Ok(());
     }
     let object = part.objects[index];
-    let mut migration = Migration { version: 0, saved: Box::new(Saved::of(part, index, &Filler::new(handles))?) };
-    for &(class, version) in outdated {
-        migration.version = version;
-        let migrated = objects.call_hook_of(class, object, &mut HookCall::Migrate(&mut migration));
-        migrated.map_err(|error| error.context(format_args!("migrating {class} from version {version}")))?;
-    }
-    let Some(saved) = migration.saved.downcast_ref::<Saved>() else { return Ok(()) };
+    let Some(saved) = run_hooks(objects, object, outdated, Saved::of(part, index, &Filler::new(handles))?)? else {
+        return Ok(());
+    };
     faults
         .into_iter()
         .for_each(|faults| faults.retain(|(path, _)| !path.as_ref().is_some_and(|path| saved.is_taken(path))));

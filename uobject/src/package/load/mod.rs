@@ -1,5 +1,6 @@
 //! Loading: files are read and checked whole before the realm is touched, then built in steps.
 
+mod aside;
 mod background;
 mod batch;
 mod create;
@@ -17,9 +18,12 @@ use std::fmt;
 use std::io::Read;
 use std::path::Path;
 
+pub(crate) use aside::{load_aside, paste_aside};
 pub use background::{Loading, load_package_in_background};
 use batch::Batch;
 use gather::{Context, Gathered};
+pub(super) use migration::migrate_values;
+pub(super) use part::Meaning;
 
 use super::state::check_not_loading;
 use crate::class::ObjectType;

@@ -25,7 +25,7 @@ use crate::template::create_package;
 const MAX_WARNINGS: usize = 10_000;
 
 /// What a stored class is today.
-pub(super) struct Meaning {
+pub(crate) struct Meaning {
     /// Or why it is none that can be created.
     pub class: Result<&'static Class>,
     /// The classes of its chain that have a later version now, base first, with the stored ones.
@@ -59,7 +59,7 @@ pub(super) struct Part {
 }
 
 impl Meaning {
-    fn of(stored: &StoredClass, renames: &Renames) -> Result<Meaning> {
+    pub fn of(stored: &StoredClass, renames: &Renames) -> Result<Meaning> {
         let class =
             renames.class(stored.path()).and_then(|class| match class.is_abstract() || class.is_a::<Package>() {
                 true => Err(error!(NotAllowed, "the class {} cannot be created", class.path())),

@@ -17,7 +17,9 @@ use crate::package::mount::Mounts;
 use crate::package::state::{Imports, path_to_store};
 use crate::package::value::delta::DeltaLinker;
 use crate::package::value::encode::Linker;
-use crate::realm::{ObjectFlags, Objects, View, absent_address, absent_path, address_of, plain_path, returned};
+use crate::realm::{
+    ObjectFlags, Objects, View, absent_address, absent_path, address_of, path_separator, plain_path, returned,
+};
 use crate::template::inherited_handle;
 
 pub(super) struct Links<'a> {
@@ -44,7 +46,8 @@ enum Home {
 impl<'a> Links<'a> {
     pub fn new(objects: Objects<'a>, roster: &'a Roster) -> Self {
         let (imports, current, homes, paths) = Default::default();
-        Self { objects, roster, package_path: roster.package.path(), imports, current, homes, paths }
+        let package_path = if roster.selected > 0 { super::CLIPBOARD.into() } else { roster.package.path() };
+        Self { objects, roster, package_path, imports, current, homes, paths }
     }
 
     /// Whether a handle can be saved as anything but `None`.
@@ -78,7 +81,10 @@ impl<'a> Links<'a> {
             walked.push(view.handle());
             match (known.get(&view.handle()), view.has_flag(ObjectFlags::TRANSIENT)) {
                 (Some(&home), _) => Some(home),
-                (None, true) if view.is_built_in() && view.outer().is_none() && view != object => Some(Home::Homeless),
+                (None, true) if view.is_built_in() && view.outer().is_none() && view != object => {
+                    // A copy may well be pasted in this realm.
+                    Some(if self.roster.selected > 0 { Home::Elsewhere } else { Home::Homeless })
+                }
                 (None, is_transient) => {
                     (is_transient || view.handle() == self.roster.package && view != object).then_some(Home::Unsaved)
                 }
@@ -138,6 +144,19 @@ fn too_deep(target: View<'_>) -> crate::Error {
 }
 
 impl Linker for Links<'_> {
+    fn soft(&self, path: &str) -> Option<String> {
+        let target = (self.roster.selected > 0).then(|| self.objects.find_path(path))??;
+        let mut way = target.ancestry().enumerate();
+        let (depth, root) = way.find_map(|(depth, outer)| Some((depth, self.roster.guests.get(&outer.handle())?)))?;
+        let inside = Vec::from_iter(target.ancestry().take(depth).map(View::name));
+        let names = [root].into_iter().chain(inside.iter().rev()).zip(1..);
+        Some(
+            names.fold(self.package_path.clone(), |path, (name, depth)| {
+                format!("{path}{}{name}", path_separator(depth))
+            }),
+        )
+    }
+
     fn is_lost(&self, handle: Obj<Object>) -> bool {
         !self.is_saved(handle) && self.objects.find(handle).is_none_or(|view| self.home(view) == Home::Unsaved)
     }

@@ -4,6 +4,7 @@ mod links;
 mod objects;
 mod past;
 mod roster;
+mod selection;
 
 use std::io::Write;
 use std::path::Path;
@@ -19,6 +20,7 @@ use crate::handle::Obj;
 use crate::realm::{ObjectFlags, Package, with_identities, with_objects};
 use past::Account;
 use roster::Roster;
+pub(super) use selection::CLIPBOARD;
 
 /// Saves a package with all the objects inside it: as JSON if `path` ends in `.json`, else as binary.
 ///

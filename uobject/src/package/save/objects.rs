@@ -147,7 +147,11 @@ impl Saver<'_> {
             depth,
             stem: self.last_stem.1,
             suffix: name.number().map_or(0, |number| number + 1),
-            flags: stored_flags(view) | if guest_name.is_some() { flag::GUEST } else { 0 },
+            flags: match guest_name.and_then(|_| self.roster.guests.get_index_of(&object)) {
+                Some(index) if index < self.roster.selected => stored_flags(view) & flag::ARCHETYPE,
+                Some(_) => stored_flags(view) | flag::GUEST,
+                None => stored_flags(view),
+            },
             generation: if guest_name.is_some() { 0 } else { generation },
             ..Header::default()
         };
@@ -241,6 +245,9 @@ impl Saver<'_> {
         let is_built_in = |&template: &Obj<Object>| self.objects.find(template).is_some_and(View::is_built_in);
         let template =
             object.linked_template().filter(|template| self.links.is_saved(*template) && !is_built_in(template));
+        // So is a part that is copied without its instance.
+        let has_whole = || object.linked_whole().is_some_and(|whole| self.roster.position(whole).is_some());
+        let template = template.filter(|_| self.roster.selected == 0 || has_whole());
         let stored = unknown.and_then(|unknown| Some(unknown.original.as_ref()?.archetype)).or(template);
         header.archetype = stored
             .filter(|&stored| self.links.is_saved(stored))

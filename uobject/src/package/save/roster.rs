@@ -24,6 +24,8 @@ pub(super) struct Roster {
     positions: SlotTable<1>,
     /// The counted objects of the transient package that are held from this one, with their stored names.
     pub guests: IndexMap<Obj<Object>, Name, RandomState>,
+    /// For a selection, which has no package: how many of `guests` are its roots, and no real guests. They come first.
+    pub selected: usize,
     pub has_hooks: bool,
     may_have_guests: bool,
     has_parts: bool,
@@ -45,7 +47,20 @@ impl Roster {
         }
         let mut unheld = roster.unheld;
         unheld.extend(guests.iter().flat_map(|&guest| objects.unheld_parts(guest)));
-        Self::list(objects, package, name_guests(objects, objects.resolve(package)?, guests)?, unheld)
+        Self::list(objects, package, name_guests(objects, objects.find(package), guests)?, unheld)
+    }
+
+    /// None of `roots` lies inside another.
+    pub fn of_selection(objects: Objects<'_>, roots: &IndexSet<Obj<Object>, RandomState>) -> Result<Roster> {
+        let list = |tops: IndexSet<Obj<Object>, RandomState>| {
+            let unheld = tops.iter().flat_map(|&top| objects.unheld_parts(top)).collect();
+            Self::list(objects, Obj::default(), name_guests(objects, None, tops)?, unheld)
+        };
+        let mut guests = list(roots.clone())?.find_guests(objects)?;
+        // One that a root lies in stays outside.
+        let around = roots.iter().filter_map(|&root| objects.find(root)).flat_map(View::ancestry);
+        around.for_each(|outer| _ = guests.shift_remove(&outer.handle()));
+        Ok(Roster { selected: roots.len(), ..list(roots.iter().copied().chain(guests).collect())? })
     }
 
     #[inline]
@@ -61,7 +76,12 @@ impl Roster {
     ) -> Result<Roster> {
         let mut roster = Roster { package, guests, unheld, ..Roster::default() };
         let guests = Vec::from_iter(roster.guests.keys().filter_map(|&guest| objects.find(guest)));
-        objects.resolve(package)?.inner().chain(guests).for_each(|object| roster.add_tree(object));
+        objects
+            .find(package)
+            .into_iter()
+            .flat_map(View::inner)
+            .chain(guests)
+            .for_each(|object| roster.add_tree(object));
         Ok(roster)
     }
 
@@ -174,7 +194,7 @@ fn held_by(value: &dyn Value, cache: &mut ContentsCache, held: &mut Vec<Obj<Obje
 /// Their own numbers come from a counter of the realm, so they are numbered anew.
 fn name_guests(
     objects: Objects<'_>,
-    package: View<'_>,
+    package: Option<View<'_>>,
     guests: IndexSet<Obj<Object>, RandomState>,
 ) -> Result<IndexMap<Obj<Object>, Name, RandomState>> {
     let (mut next_numbers, mut given) = (AHashMap::<Stem, u32>::new(), AHashSet::new());
@@ -184,7 +204,7 @@ fn name_guests(
         let numbered = std::iter::repeat_with(|| Name::numbered(stem, std::mem::replace(next, *next + 1)));
         let is_generated = own.looks_generated_for(objects.resolve(guest)?.class().name());
         let mut names = (!is_generated).then_some(own).into_iter().chain(numbered);
-        let free = names.find(|&name| objects.find_named(Some(package), name).is_none() && given.insert(name));
+        let free = names.find(|&name| objects.find_named(package, name).is_none() && given.insert(name));
         Ok((guest, free.unwrap_or(own)))
     };
     guests.into_iter().map(name).collect()

@@ -20,6 +20,11 @@ pub(crate) trait Linker {
 
     /// Whether it is saved as `None`.
     fn is_lost(&self, handle: Obj<Object>) -> bool;
+
+    /// The path that a soft reference is saved with, if that is not its own.
+    fn soft(&self, _: &str) -> Option<String> {
+        None
+    }
 }
 
 /// Writes values whose types `describer` has added to `schema`.
@@ -59,6 +64,7 @@ impl<L: Linker> Encoder<'_, L> {
     #[inline]
     pub fn value(&mut self, ty: Ty, value: &dyn Value, depth: usize) -> Result<()> {
         match self.schema[ty] {
+            Shape::Leaf(Leaf::Soft) => self.soft(value),
             Shape::Leaf(leaf) => {
                 let plain =
                     with_number!(leaf, N => <dyn Any>::downcast_ref::<N>(value).map(|n| n.write(self.out)), _ => None);
@@ -67,6 +73,15 @@ impl<L: Linker> Encoder<'_, L> {
             Shape::Flags(_) => write_leaf(Leaf::UInt(128), value, self.out),
             Shape::Object => self.link(value).map(|link| link.write(self.out)),
             _ => self.parts(ty, value, descend(depth)?),
+        }
+    }
+
+    #[inline(never)]
+    fn soft(&mut self, value: &dyn Value) -> Result<()> {
+        let other = if let Scalar::Soft(path) = value.scalar()? { self.linker.soft(path) } else { None };
+        match other {
+            Some(path) => Leaf::Soft.write(&Scalar::Soft(&path), self.out),
+            None => write_leaf(Leaf::Soft, value, self.out),
         }
     }
 
