@@ -61,7 +61,7 @@ pub(super) fn fit_to_parameters(function: &Function, values: Values) -> Result<V
     let mut values = values.into_iter();
     let fit = |parameter: &Field| match values.next() {
         None => left_out(parameter),
-        Some(value) if value.ty() == parameter.ty() => Ok(value),
+        Some(value) if value.ty() == parameter.ty() => value.check_realm().map(|()| value).map_err(|cause| about(parameter, cause)),
         Some(value) => filled(parameter, |fitted| convert(fitted, &*value)),
     };
     parameters.iter().map(fit).collect()
@@ -70,8 +70,12 @@ pub(super) fn fit_to_parameters(function: &Function, values: Values) -> Result<V
 /// A new value for a parameter.
 pub(super) fn filled(parameter: &Field, fill: impl FnOnce(&mut dyn Value) -> Result<()>) -> Result<Box<dyn Value>> {
     let mut value = new_value(parameter.ty())?;
-    fill(&mut *value).map_err(|cause: Error| cause.context(format!("argument `{}`", parameter.name())))?;
+    fill(&mut *value).map_err(|cause| about(parameter, cause))?;
     Ok(value)
+}
+
+fn about(parameter: &Field, cause: Error) -> Error {
+    cause.context(format!("argument `{}`", parameter.name()))
 }
 
 /// The value for a parameter that has no argument.

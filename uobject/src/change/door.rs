@@ -292,7 +292,9 @@ impl<T: ?Sized> Obj<T> {
     /// # Errors
     /// If the patch does not fit, or the object is dead or borrowed. Nothing changes then.
     pub fn apply(&self, patch: Patch, cause: ChangeCause) -> Result<Patch> {
-        let object = self.erase();
+        let (object, mut checked) = (self.erase(), Ok(()));
+        patch.edit().for_each_value(&mut |value| checked = checked.clone().and_then(|()| value.check_realm()));
+        checked?;
         if cause == ChangeCause::Write {
             return patch.apply(&mut *object.reflect_mut()?);
         }

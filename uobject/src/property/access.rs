@@ -3,7 +3,6 @@
 use std::panic::Location;
 
 use super::path::{IfVacant, Reached, Steps, positions, walk, walk_mut};
-use super::references::check_realm;
 use super::staging::{commit, stage};
 use super::text::read_text_finding;
 use super::{Finder, IntoValue, PropertyPath, convert, new_value, object_at, to_text};
@@ -81,7 +80,7 @@ impl<T: ?Sized> Obj<T> {
     pub fn set_value(&self, path: &str, value: &dyn Value) -> Result<()> {
         let (object, at) = (self.erase(), Location::caller());
         with_heap(|_| {
-            check_realm(value).map_err(|cause| object.blame(about(path, cause)))?;
+            value.check_realm().map_err(|cause| object.blame(about(path, cause)))?;
             let mut source = stage(value);
             let (place, mut staged) = locate_for(object, path, at, &mut *source)?;
             place.patch(at, staged.as_deref_mut().unwrap_or(&mut *source))
@@ -260,7 +259,7 @@ fn store(
 ) -> Result<()> {
     with_heap(|heap| {
         let route = whole_route(heap.resolve(object)?.class())?;
-        check_realm(source).map_err(|cause| object.blame(about(path, cause)))?;
+        source.check_realm().map_err(|cause| object.blame(about(path, cause)))?;
         match route {
             // The class alone shows that it cannot fail.
             Some(whole) if whole.ty() == source.ty() => {

@@ -83,9 +83,10 @@ impl dyn Value {
     /// Stores `value`, converted as for [`get`](#method.get).
     ///
     /// # Errors
-    /// If it does not convert, or does not fit. Nothing changes then.
+    /// If it does not convert, does not fit, or has a handle of another realm. Nothing changes then.
     pub fn set(&mut self, value: impl IntoValue) -> Result<()> {
         let mut value = value.into_value();
+        <dyn Value>::check_realm(&value)?;
         if self.ty() == value.raw_type() {
             return commit(self, &mut value);
         }

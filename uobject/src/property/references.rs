@@ -3,7 +3,7 @@
 use crate::error::{ErrorKind, Result, did_you_mean, error};
 use crate::handle::{Obj, Object};
 use crate::realm::{absent_at, absent_path, find_by_path};
-use crate::reflect::{Contents, Kind, Scalar, Tracer, Value};
+use crate::reflect::{Kind, Scalar, Value};
 
 /// The path of an object that is alive or only absent; `None` for any other dead handle.
 pub(super) fn path_of(object: Obj<Object>) -> Result<Option<String>> {
@@ -41,12 +41,4 @@ pub(super) fn is_dead_handle(value: &dyn Value) -> bool {
 /// What an option holds. A dead handle counts as nothing.
 pub(super) fn live_content(option: &dyn Value) -> Option<&dyn Value> {
     option.child(0).filter(|content| !is_dead_handle(*content))
-}
-
-/// An error if the value has a handle of another realm.
-#[inline]
-pub(super) fn check_realm(value: &dyn Value) -> Result<()> {
-    let mut tracer = Tracer::new(Contents::HANDLES);
-    value.raw_trace(&mut tracer);
-    tracer.found.into_iter().filter(|object| !object.is_alive()).try_for_each(|object| path_of(object).map(drop))
 }

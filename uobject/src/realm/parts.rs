@@ -4,7 +4,7 @@
 use ahash::AHashSet;
 
 use super::{Heap, ObjectFlags, Slot, Status};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::handle::{Obj, Object};
 use crate::reflect::{
     Contents, ContentsCache, FieldFlags, Scalar, Step, Tracer, Value, for_each_leaf, for_each_leaf_mut,
@@ -18,6 +18,18 @@ pub(crate) fn leaf_target(heap: &Heap, leaf: &dyn Value) -> Option<Obj<Object>> 
         _ => None,
     };
     slot.map(Slot::handle)
+}
+
+impl dyn Value {
+    /// An error if it has a handle of another realm than the current one.
+    #[inline]
+    pub(crate) fn check_realm(&self) -> Result<()> {
+        let mut tracer = Tracer::new(Contents::HANDLES);
+        self.raw_trace(&mut tracer);
+        let dead = tracer.found.into_iter().filter(|object| !object.is_alive());
+        let mut errors = dead.filter_map(|object| object.try_class().err());
+        errors.find(|error| error.kind() == ErrorKind::WrongRealm).map_or(Ok(()), Err)
+    }
 }
 
 /// Points references of every kind, map keys included, at the object that `replacement` gives, if it gives one.
