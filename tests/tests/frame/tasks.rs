@@ -158,6 +158,11 @@ fn a_guard_across_an_await_is_an_error_that_says_where_it_was_taken() -> Result<
         assert_eq!(error.kind(), ErrorKind::Borrowed);
         assert!(["`.await`", "Transient.Bell", file!()].iter().all(|part| error.message().contains(part)), "{error}");
     }
+    let abroad = runtime.block_on(Realm::new().run(async {
+        let _guard = realm.enter(|| bell.borrow());
+        pending::<Result<()>>().await
+    }));
+    assert_eq!(kind_of(abroad), Some(ErrorKind::Borrowed));
     std::thread::spawn(move || realm.enter(|| bell.try_borrow_mut().map(drop))).join().unwrap()
 }
 
@@ -215,6 +220,23 @@ fn the_end_of_a_realm_ends_its_waits_and_its_tasks() {
     drop(realm);
     let ends = [ring.end().map(drop), frame.end(), timer.end(), idle.end(), Polled::new(unstarted).end()];
     assert_eq!(ends.map(kind_of), [Some(ErrorKind::Dead); 5]);
+}
+
+#[test]
+fn busy_tasks_do_not_keep_their_realm_alive() {
+    let (runtime, realm) = (workers(), Realm::new());
+    let spin = || async {
+        loop {
+            // The others queue for the lock meanwhile.
+            std::thread::sleep(std::time::Duration::from_micros(200));
+            Director::step(0.0)?;
+            yield_now().await;
+        }
+    };
+    let tasks = [(); 3].map(|()| runtime.spawn(realm.run::<(), _>(spin())));
+    runtime.block_on(realm.run(async { Director::next_frame().await })).unwrap();
+    drop(realm);
+    assert_eq!(tasks.map(|task| kind_of(runtime.block_on(task).unwrap())), [Some(ErrorKind::Dead); 3]);
 }
 
 #[uobject::test]

@@ -61,7 +61,9 @@ pub(super) fn fit_to_parameters(function: &Function, values: Values) -> Result<V
     let mut values = values.into_iter();
     let fit = |parameter: &Field| match values.next() {
         None => left_out(parameter),
-        Some(value) if value.ty() == parameter.ty() => value.check_realm().map(|()| value).map_err(|cause| about(parameter, cause)),
+        Some(value) if value.ty() == parameter.ty() => {
+            value.check_realm().map(|()| value).map_err(|cause| about(parameter, cause))
+        }
         Some(value) => filled(parameter, |fitted| convert(fitted, &*value)),
     };
     parameters.iter().map(fit).collect()

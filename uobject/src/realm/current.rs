@@ -3,10 +3,10 @@
 
 use std::fmt;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use super::{Heap, ObjectFlags, with_heap};
-use crate::store::{Owner, WeakOwner};
+use crate::store::Owner;
+pub(crate) use crate::store::{Refusal, WeakOwner as WeakRealm, mutexes_held};
 
 /// An isolated heap of objects, with its own names, class defaults, config and collector.
 ///
@@ -70,29 +70,8 @@ impl Realm {
         });
     }
 
-    /// Like [`enter`](Self::enter), with the rights of the game thread, whichever thread that is. Gives up if another
-    /// thread keeps the lock for `patience`.
-    pub(crate) fn enter_as_guest<R>(&self, patience: Duration, f: impl FnOnce() -> R) -> Option<R> {
-        self.0.enter_as_guest(patience, f)
-    }
-
-    /// Whether this thread is inside it at any depth, or has a guard of it.
-    pub(crate) fn is_held_by_this_thread(&self) -> bool {
-        self.0.is_held_by_this_thread()
-    }
-
     pub(crate) fn downgrade(&self) -> WeakRealm {
-        WeakRealm(self.0.downgrade())
-    }
-}
-
-/// A handle that does not keep its realm from ending.
-#[derive(Clone)]
-pub(crate) struct WeakRealm(WeakOwner);
-
-impl WeakRealm {
-    pub fn upgrade(&self) -> Option<Realm> {
-        self.0.upgrade().map(Realm)
+        self.0.downgrade()
     }
 }
 

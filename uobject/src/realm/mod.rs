@@ -51,7 +51,7 @@ pub use autorelease::{autorelease_pool, drain_autorelease_pool};
 pub use burial::Tombstone;
 pub use counts::Strong;
 pub use current::Realm;
-pub(crate) use current::WeakRealm;
+pub(crate) use current::{Refusal, WeakRealm, mutexes_held};
 pub use defer::defer;
 pub(crate) use ending::Condemned;
 pub(crate) use heap::{Heap, OnExit, Tie, Watcher, ignoring_panic, with_heap};

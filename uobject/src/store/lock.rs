@@ -164,6 +164,7 @@ impl Held {
             }
             state.proof.set(Some(proof));
             state.holder.store(me, Ordering::Relaxed);
+            thread().mutexes.update(|count| count + 1);
             if state.game_thread.get() == 0 && !matches!(wait, Wait::AsGuest(_)) {
                 state.game_thread.set(me);
             }
@@ -247,6 +248,7 @@ unsafe fn end_locked_call(store: NonNull<Store>) {
     let keep_alive = state.keep_alive.take();
     let proof = state.proof.take().expect("the lock is held");
     state.holder.store(0, Ordering::Relaxed);
+    thread().mutexes.update(|count| count - 1);
     // SAFETY: this thread holds the lock, and its last call and borrow have ended.
     unsafe { state.mutex.unlock(proof) };
     if let Some(shared) = keep_alive {
@@ -427,25 +429,6 @@ impl Owner {
         Held::wait_for(&self.0).run(f)
     }
 
-    /// Like `enter`, but the thread counts as the game thread meanwhile, and does not become it by being the first.
-    /// Gives up if the lock stays taken for `patience`.
-    pub fn enter_as_guest<R>(&self, patience: Duration, f: impl FnOnce() -> R) -> Option<R> {
-        struct Leave<'s>(&'s Lock, bool);
-        impl Drop for Leave<'_> {
-            fn drop(&mut self) {
-                self.0.is_off_game_thread.set(self.1 && self.0.game_thread.get() != thread_id());
-            }
-        }
-        let (lock, held) = (&self.0.store().lock, Held::take(&self.0, Wait::AsGuest(patience))?);
-        let _leave = Leave(lock, lock.is_off_game_thread.replace(false));
-        Some(held.run(f))
-    }
-
-    pub fn is_held_by_this_thread(&self) -> bool {
-        self.0.store().lock.holder.load(Ordering::Relaxed) == thread_id()
-            || (self.is_global() && thread().reserved.get().is_some_and(|seat| seat.open_bits() != 0))
-    }
-
     pub fn downgrade(&self) -> WeakOwner {
         WeakOwner(Arc::downgrade(&self.0.0))
     }
@@ -467,12 +450,45 @@ unsafe impl Sync for WeakOwner {}
 // SAFETY: as above.
 unsafe impl Send for WeakOwner {}
 
+/// Why a guest was not let in.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Refusal {
+    Busy,
+    Ended,
+}
+
 impl WeakOwner {
-    pub fn upgrade(&self) -> Option<Owner> {
-        let (shared, one_more) = (Shared(self.0.upgrade()?), |owners: usize| (owners > 0).then(|| owners + 1));
-        shared.store().lock.owners.fetch_update(Ordering::SeqCst, Ordering::SeqCst, one_more).ok()?;
-        Some(Owner(shared))
+    /// Like `Owner::enter`, but the thread counts as the game thread meanwhile, and does not become it by being the
+    /// first. A guest is no owner, or guests that follow each other closely would keep the realm from ever ending.
+    pub fn enter_as_guest<R>(&self, patience: Duration, f: impl FnOnce() -> R) -> Result<R, Refusal> {
+        struct Leave<'s>(&'s Lock, bool);
+        impl Drop for Leave<'_> {
+            fn drop(&mut self) {
+                self.0.is_off_game_thread.set(self.1 && self.0.game_thread.get() != thread_id());
+            }
+        }
+        let shared = Shared(self.0.upgrade().ok_or(Refusal::Ended)?);
+        let (lock, held) = (&shared.store().lock, Held::take(&shared, Wait::AsGuest(patience)).ok_or(Refusal::Busy)?);
+        if lock.owners.load(Ordering::SeqCst) == 0 {
+            return Err(Refusal::Ended);
+        }
+        let _leave = Leave(lock, lock.is_off_game_thread.replace(false));
+        Ok(held.run(f))
     }
+
+    /// Whether this thread is inside the realm at any depth, or has a guard of it.
+    pub fn is_held_by_this_thread(&self) -> bool {
+        self.0.upgrade().map(Shared).is_some_and(|shared| {
+            let lock = &shared.store().lock;
+            lock.holder.load(Ordering::Relaxed) == thread_id()
+                || (lock.id == GLOBAL_ID && thread().reserved.get().is_some_and(|seat| seat.open_bits() != 0))
+        })
+    }
+}
+
+/// How many realms' mutexes this thread has.
+pub(crate) fn mutexes_held() -> u32 {
+    thread().mutexes.get()
 }
 
 impl Clone for Owner {

@@ -44,7 +44,10 @@ pub use guards::{Ref, RefMut};
 pub(crate) use host::{Gate, Host, Store};
 pub(crate) use image::Image;
 pub(crate) use lease::Lease;
-pub(crate) use lock::{Owner, WeakOwner, Whereabouts, whereabouts, with_entered_slot, with_host, with_host_if_at_hand};
+pub(crate) use lock::{
+    Owner, Refusal, WeakOwner, Whereabouts, mutexes_held, whereabouts, with_entered_slot, with_host,
+    with_host_if_at_hand,
+};
 pub(crate) use mailbox::{Mail, Mailbox};
 pub use record::ObjectFlags;
 pub(crate) use record::Status;

@@ -19,6 +19,7 @@ pub(super) struct Thread {
     pub sweep: Cell<Option<NonNull<Sweep<'static>>>>,
     /// The address of the store in whose parallel loop it takes part, or 0.
     pub sealed: Cell<usize>,
+    pub mutexes: Cell<u32>,
     id: Cell<u64>,
 }
 
@@ -31,6 +32,7 @@ thread_local! {
             reserved: Cell::new(None),
             sweep: Cell::new(None),
             sealed: Cell::new(0),
+            mutexes: Cell::new(0),
             id: Cell::new(0),
         }
     };

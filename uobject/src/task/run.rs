@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::{Promises, Signal};
 use crate::error::{Result, error};
 use crate::handle::Obj;
-use crate::realm::{Realm, WeakRealm, with_local, with_objects};
+use crate::realm::{Realm, Refusal, WeakRealm, mutexes_held, with_local, with_objects};
 
 /// How long a poll waits for the lock before it yields. Yielding frees the thread, and the realms of the tasks around it.
 const POLL_PATIENCE: Duration = Duration::from_millis(1);
@@ -47,14 +47,21 @@ impl Realm {
 }
 
 impl<T, F: Future<Output = Result<T>>> Task<F> {
-    fn poll_inside(&mut self, realm: &Realm, context: &mut Context<'_>) -> Poll<Result<T>> {
+    fn poll_inside(&mut self, context: &mut Context<'_>) -> Poll<Result<T>> {
         let future = self.future.as_mut().expect("a task is not polled after its end");
+        let held_before = mutexes_held();
         let outcome = match future.as_mut().poll(context) {
             Poll::Ready(outcome) => outcome,
-            Poll::Pending => match [realm, Realm::global()].into_iter().try_for_each(check_no_guards) {
-                Ok(()) => return self.suspend(context),
-                Err(error) => Err(error),
-            },
+            Poll::Pending => {
+                match check_no_guards(&self.realm).and_then(|()| check_no_guards(&Realm::global().downgrade())) {
+                    Ok(()) if mutexes_held() > held_before => Err(error!(
+                        Borrowed,
+                        "a guard of another realm is held across an `.await`; end that borrow first"
+                    )),
+                    Ok(()) => return self.suspend(context),
+                    Err(error) => Err(error),
+                }
+            }
         };
         self.future = None;
         Poll::Ready(outcome)
@@ -77,15 +84,18 @@ impl<T, F: Future<Output = Result<T>>> Future for Task<F> {
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
         let task = self.get_mut();
-        let Some(realm) = task.realm.upgrade() else {
-            task.future = None;
-            let advice = "a task does not keep it alive, so hold a `Realm` for as long as the task is to run";
-            return Poll::Ready(Err(error!(Dead, "the task's realm has ended; {advice}")));
-        };
-        realm.enter_as_guest(POLL_PATIENCE, || task.poll_inside(&realm, context)).unwrap_or_else(|| {
-            context.waker().wake_by_ref();
-            Poll::Pending
-        })
+        match task.realm.clone().enter_as_guest(POLL_PATIENCE, || task.poll_inside(context)) {
+            Ok(outcome) => outcome,
+            Err(Refusal::Busy) => {
+                context.waker().wake_by_ref();
+                Poll::Pending
+            }
+            Err(Refusal::Ended) => {
+                task.future = None;
+                let advice = "a task does not keep it alive, so hold a `Realm` for as long as the task is to run";
+                Poll::Ready(Err(error!(Dead, "the task's realm has ended; {advice}")))
+            }
+        }
     }
 }
 
@@ -104,16 +114,14 @@ impl<F> fmt::Debug for Task<F> {
 }
 
 /// A guard keeps its realm locked, so whatever a suspended task waits for there might never happen.
-pub(super) fn check_no_guards(realm: &Realm) -> Result<()> {
-    if !realm.is_held_by_this_thread() {
-        return Ok(());
-    }
-    let checked = realm.enter(|| with_objects(|objects| objects.check_no_borrows()));
+pub(super) fn check_no_guards(realm: &WeakRealm) -> Result<()> {
+    let check = || realm.enter_as_guest(Duration::ZERO, || with_objects(|objects| objects.check_no_borrows())).ok();
+    let checked = realm.is_held_by_this_thread().then(check).flatten().unwrap_or(Ok(()));
     checked.map_err(|error| error.context("a guard is held across an `.await`"))
 }
 
 /// Runs `f` in the realm for a future that is dropped, unless the realm has ended or waiting for it might deadlock.
 pub(crate) fn tidy_up(realm: &WeakRealm, f: impl FnOnce()) {
     let patience = if Realm::current() == *Realm::global() { Duration::MAX } else { DROP_PATIENCE };
-    realm.upgrade().and_then(|realm| realm.enter_as_guest(patience, f));
+    _ = realm.enter_as_guest(patience, f);
 }

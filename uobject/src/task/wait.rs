@@ -66,9 +66,9 @@ impl<T> Future for Wait<T> {
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
         let outcome = match self.signal.poll(context.waker()) {
             Poll::Ready(outcome) => outcome,
-            Poll::Pending => match self.realm.upgrade().as_ref().map(check_no_guards) {
-                Some(Err(error)) => Err(error),
-                _ => return Poll::Pending,
+            Poll::Pending => match check_no_guards(&self.realm) {
+                Ok(()) => return Poll::Pending,
+                error => error,
             },
         };
         let value = outcome.map(|()| self.value.lock().take().expect("a wait is not polled after its end"));
