@@ -57,6 +57,7 @@
 //! | roll a realm back, and compare two | [`Checkpoint`], [`checksum`], [`Dump`] |
 //! | isolate a match or a test | [`Realm`], [`macro@test`] |
 //! | work in a realm from async code | [`Realm::run`], [`task`] |
+//! | take an object to another realm | [`Obj::move_to_realm`], [`Obj::copy_to_realm`] |
 //!
 //! # Features
 //!
@@ -111,6 +112,7 @@ mod store;
 pub mod table;
 pub mod task;
 mod template;
+mod transfer;
 
 #[doc(hidden)]
 #[path = "private.rs"]
@@ -142,6 +144,7 @@ pub use template::{
     Creator, InstancingGraph, ObjectBuilder, create, create_package, create_with, default_object, duplicate_object,
     duplicate_objects, new_object, transient_package, try_default_object,
 };
+pub use transfer::{LostReference, Transferred};
 pub use uobject_derive::{test, uclass, uenum, ufunction, ufunctions, uinterface, uoverride, ustruct, uvirtual};
 
 pub mod prelude;

@@ -7,6 +7,7 @@ mod creators;
 mod deferring;
 #[path = "../support/mod.rs"]
 mod support;
+mod transfers;
 
 use uobject::prelude::*;
 

@@ -25,6 +25,7 @@ mod merge;
 mod overrides;
 mod package;
 mod pair;
+mod parcel;
 mod place;
 mod rebase;
 mod recycle;
@@ -50,6 +51,7 @@ pub(crate) use merge::{has_elements, pick, weave};
 pub(crate) use overrides::{apply, has_overrides, overridden, record_overrides, revert};
 use package::resolve_outer;
 pub use package::{create_package, transient_package};
+pub(crate) use parcel::{Counterparts, Parcel};
 pub(crate) use rebase::{check_models, make_template, unpack};
 pub(crate) use stored::{
     Differences, clear_standing, complete_loaded, inherited_handle, link_loaded, own_members_of_stranded, pin_loaded,
