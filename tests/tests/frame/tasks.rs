@@ -257,6 +257,24 @@ fn a_sleep_counts_the_time_of_its_target_and_no_undo_takes_it_away() -> Result<(
 }
 
 #[uobject::test]
+fn a_restore_cancels_the_waits_that_were_made_since_and_no_others() -> Result<()> {
+    let bell = bell("Bell");
+    let waits = || (next_ring(bell), Polled::new(Scheduler::sleep(bell, 0.0)));
+    let (early_ring, early_timer) = waits();
+    let checkpoint = uobject::Checkpoint::take()?;
+    let (late_ring, late_timer) = waits();
+    checkpoint.restore()?;
+    assert_eq!([kind_of(late_ring.end()), kind_of(late_timer.end())], [Some(ErrorKind::Cancelled); 2]);
+
+    let (last_ring, _) = waits();
+    drop(checkpoint);
+    bell.borrow().on_ring.broadcast("ding".into());
+    (0..2).try_for_each(|_| Director::step(0.1).map(drop))?;
+    assert_eq!([early_ring.end()?, last_ring.end()?], ["ding"; 2]);
+    early_timer.end()
+}
+
+#[uobject::test]
 fn the_next_frame_comes_while_paused_but_not_after_the_directors_end() -> Result<()> {
     Director::pause();
     let (mut frame, timer) = (Polled::new(Director::next_frame()), Polled::new(Scheduler::sleep(None, 0.0)));

@@ -7,7 +7,7 @@ use uobject::frame::{Director, Node};
 use uobject::gc::{Via, set_gc_pacing};
 use uobject::package::{Format, read_package, write_package};
 use uobject::prelude::*;
-use uobject::{Error, ErrorKind, Result, Transferred};
+use uobject::{Checkpoint, Error, ErrorKind, Result, Transferred};
 
 use crate::support::{kind_of, on_small_stack, panics};
 
@@ -234,6 +234,16 @@ fn each_realms_history_takes_back_its_own_half() -> Result<()> {
     ours.undo()?;
     assert_eq!(contents(), before);
     Ok(())
+}
+
+#[uobject::test]
+fn each_realms_checkpoint_takes_back_its_own_half() -> Result<()> {
+    let (ann, abroad) = (traveller("Ann")?, Realm::new());
+    let (before, ours, theirs) = (contents(), Checkpoint::take()?, abroad.enter(Checkpoint::take)?);
+    let arrived = ann.move_to_realm(&abroad, None, "Ann")?;
+    ours.restore()?;
+    assert_eq!((contents(), abroad.enter(|| labels(*arrived.object))), (before, vec!["rope".into()]));
+    abroad.enter(|| theirs.restore().map(|()| assert!(contents().is_empty())))
 }
 
 #[uobject::test]

@@ -20,6 +20,7 @@ pub struct Reference {
     pub to: Obj<Object>,
     /// False for a weak or soft reference.
     pub keeps_alive: bool,
+    pub(crate) is_soft: bool,
 }
 
 /// Where an object has a reference.
@@ -99,7 +100,8 @@ pub(super) fn references_from(heap: &Heap, slot: Slot<'_>, cache: &mut ContentsC
                 let Some(to) = leaf_target(heap, leaf) else { return };
                 has_keys |= steps.iter().any(|step| matches!(step, Step::Key(_)));
                 let keeps_alive = matches!(leaf.kind(), Kind::Reference(kind, _) if kind != ReferenceKind::Weak);
-                found.push(Reference { from, via: Via::Property(path_text(steps)), to, keeps_alive });
+                let is_soft = matches!(leaf.kind(), Kind::Soft(_));
+                found.push(Reference { from, via: Via::Property(path_text(steps)), to, keeps_alive, is_soft });
             });
             if has_keys {
                 // A hash container's own order differs from run to run.
@@ -114,13 +116,19 @@ pub(super) fn references_from(heap: &Heap, slot: Slot<'_>, cache: &mut ContentsC
             Tie::Archetype => Via::Archetype,
             Tie::Owned => Via::Owned,
         };
-        found.extend(heap.find(to).map(|_| Reference { from, via, to, keeps_alive: true }));
+        found.extend(heap.find(to).map(|_| Reference { from, via, to, keeps_alive: true, is_soft: false }));
     };
     slot.outer().inspect(|outer| tie(Tie::Outer, outer.handle()));
     heap.other_references(slot, &mut tie);
     let mut kept = Vec::new();
     add_kept(heap, slot, &mut kept);
-    found.extend(kept.into_iter().map(|to| Reference { from, via: Via::Standalone, to, keeps_alive: true }));
+    found.extend(kept.into_iter().map(|to| Reference {
+        from,
+        via: Via::Standalone,
+        to,
+        keeps_alive: true,
+        is_soft: false,
+    }));
     Ok(found)
 }
 

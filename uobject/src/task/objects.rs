@@ -10,7 +10,7 @@ use crate::change::{Attachment, with_cause};
 use crate::class::{ChangeCause, UClass};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::defer;
+use crate::realm::{Stage, defer, on_restore};
 use crate::reflect::Reflect;
 
 /// Fails the waits on an object as it ends, also if a history keeps its listeners and timers for an undo.
@@ -28,12 +28,14 @@ impl Attachment for Awaited {
 }
 
 impl Signal {
-    /// Makes this fail when `object` ends or is recycled.
+    /// Makes this fail when `object` ends or is recycled, or a checkpoint takes back the listening.
     pub fn tie_to(&self, object: Obj<Object>) -> Result<()> {
         if object.attachment::<Awaited>().is_none() {
             with_cause(ChangeCause::Write, || object.attach(Awaited::default()))?;
         }
         object.attachment::<Awaited>().inspect(|awaited| awaited.0.add(self.promise(object)));
+        let fail = self.breaker(object);
+        on_restore(Stage::Before, || move |_: &_| fail());
         Ok(())
     }
 }

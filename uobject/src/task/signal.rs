@@ -24,6 +24,12 @@ impl Signal {
         Promise { signal: Arc::downgrade(&self.0), subject }
     }
 
+    /// Gives a function that breaks a promise. Unlike one, it can be dropped.
+    pub fn breaker(&self, subject: Obj<Object>) -> impl Fn() + Send + use<> {
+        let signal = Arc::downgrade(&self.0);
+        move || drop(Promise { signal: signal.clone(), subject })
+    }
+
     pub fn poll(&self, waker: &Waker) -> Poll<Result<()>> {
         // A waker is users' code, so it is cloned and dropped outside the lock.
         let mut waker = Some(waker.clone());

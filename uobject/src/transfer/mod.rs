@@ -105,12 +105,12 @@ fn transfer<T: ObjectType + ?Sized>(
 /// Each has the holder's and the target's handle in the source.
 type Leaving = Vec<(LostReference, Obj<Object>)>;
 
-/// The references from an object and all inside it to the rest of its realm.
+/// The references from an object and all inside it to the rest of its realm, but for the soft ones.
 fn leaving_references(root: Obj<Object>) -> Result<Leaving> {
     let all = Vec::from_iter([root].into_iter().chain(root.nested_objects()));
     let (inside, mut leaving) = (AHashSet::from_iter(all.iter().copied()), Vec::new());
     for holder in all {
-        let outward = references(holder)?.into_iter().filter(|found| !inside.contains(&found.to));
+        let outward = references(holder)?.into_iter().filter(|found| !found.is_soft && !inside.contains(&found.to));
         for found in outward.filter(|found| matches!(found.via, Via::Property(_) | Via::Archetype)) {
             leaving.push((LostReference { holder, via: found.via, target: found.to.path() }, found.to));
         }
@@ -118,7 +118,7 @@ fn leaving_references(root: Obj<Object>) -> Result<Leaving> {
     Ok(leaving)
 }
 
-/// Call in the destination. A soft reference is not lost, nor one that a hook or the destination's prefab has replaced.
+/// Call in the destination. A reference that a hook or the destination's prefab has replaced is not lost.
 fn lost(leaving: Leaving, counterparts: &Counterparts) -> Vec<LostReference> {
     let mut lost = Vec::new();
     for of_one in leaving.chunk_by(|(a, _), (b, _)| a.holder == b.holder) {
