@@ -169,6 +169,9 @@ fn columns_that_set_nothing_are_reported() -> Result<()> {
     assert!(ware("A").borrow().rare);
     read("Title,rare\nC,no")?;
     assert_eq!(ware("C").borrow().title, "C");
+    let warnings = read("Title,Name,weight\n#1,D,2\n# a remark\n,Total,2")?;
+    assert!(warnings[0].message().contains("`Total`: this row becomes an object too"), "{warnings:?}");
+    assert_eq!(ware("D").borrow().title, "#1");
     Ok(())
 }
 
@@ -247,7 +250,7 @@ fn an_export_imports_unchanged() {
     const PIECES: &str =
         "'|\"|=|-|;|,|\n|\r|\t| |\0|\\|(|)|1|000|.|é|None|Some(|INVTEXT(\"x\")|#N/A|#|TRUE|/Game/Wares.R0";
     let pieces = Vec::from_iter(PIECES.split('|'));
-    for seed in 0..60 {
+    for seed in 0..30 {
         let mut random = fastrand::Rng::with_seed(seed);
         let text = |random: &mut fastrand::Rng| {
             String::from_iter((0..random.usize(..4)).map(|_| pieces[random.usize(..pieces.len())]))

@@ -12,6 +12,7 @@ mod hooks;
 mod identity;
 mod keeping;
 mod line_merges;
+mod merging;
 mod model;
 mod mounts;
 mod numbers;

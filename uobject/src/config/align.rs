@@ -1,16 +1,17 @@
 //! Which element of an old list each element of a new one comes from.
 
 use std::collections::VecDeque;
+use std::hash::Hash;
 
 use ahash::AHashMap;
-use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
+use imara_diff::{Algorithm, Diff, Hunk, InternedInput, Interner};
 
 /// How far ahead the likeliest origin of a changed element is looked for.
 const WINDOW: usize = 32;
 
 /// The old element that a new one is, or is a changed form of.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Origin {
+pub(crate) struct Origin {
     pub index: usize,
     /// False if it has moved. Those that stay are in their old order.
     pub stays: bool,
@@ -23,26 +24,26 @@ impl Origin {
 }
 
 /// The runs in which two lists differ.
-pub(super) fn hunks<'a>(old: impl Iterator<Item = &'a str>, new: impl Iterator<Item = &'a str>) -> Vec<Hunk> {
-    let mut input = InternedInput::default();
+pub(crate) fn hunks<T: Eq + Hash>(old: impl Iterator<Item = T>, new: impl Iterator<Item = T>) -> Vec<Hunk> {
+    let mut input = InternedInput { before: Vec::new(), after: Vec::new(), interner: Interner::new(0) };
     input.update_before(old);
     input.update_after(new);
     Diff::compute(Algorithm::Myers, &input).hunks().collect()
 }
 
 /// The origin of each new element. `likeness` of an old and a new position helps where some changed and others went.
-pub(super) fn align<T: AsRef<str>>(
+pub(crate) fn align<T: Eq + Hash>(
     old: &[T],
     new: &[T],
     likeness: impl Fn(usize, usize) -> usize,
 ) -> Vec<Option<Origin>> {
-    let runs = differing_runs(&Vec::from_iter(old.iter().map(T::as_ref)), &Vec::from_iter(new.iter().map(T::as_ref)));
+    let runs = differing_runs(old, new);
     let mut origins = vec![None; new.len()];
     let mut is_taken = vec![true; old.len()];
     let mut gone = AHashMap::<_, VecDeque<_>>::new();
     for &index in runs.iter().flat_map(|(before, _)| before) {
         is_taken[index] = false;
-        gone.entry(old[index].as_ref()).or_default().push_back(index);
+        gone.entry(&old[index]).or_default().push_back(index);
     }
 
     let mut equal = (0..old.len()).filter(|&index| is_taken[index]);
@@ -50,10 +51,9 @@ pub(super) fn align<T: AsRef<str>>(
     for (position, origin) in origins.iter_mut().enumerate() {
         *origin = match added.next_if_eq(&&position) {
             None => equal.next().map(Origin::staying),
-            Some(_) => gone
-                .get_mut(new[position].as_ref())
-                .and_then(VecDeque::pop_front)
-                .map(|index| Origin { index, stays: false }),
+            Some(_) => {
+                gone.get_mut(&new[position]).and_then(VecDeque::pop_front).map(|index| Origin { index, stays: false })
+            }
         };
     }
     origins.iter().flatten().for_each(|origin| is_taken[origin.index] = true);
@@ -73,8 +73,8 @@ pub(super) fn align<T: AsRef<str>>(
 }
 
 /// The positions on either side of each run.
-fn differing_runs(old: &[&str], new: &[&str]) -> Vec<(Vec<usize>, Vec<usize>)> {
-    let hunks = hunks(old.iter().copied(), new.iter().copied());
+fn differing_runs<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<(Vec<usize>, Vec<usize>)> {
+    let hunks = hunks(old.iter(), new.iter());
     // From `3,2` to `2,2` the first changed, though one could also have gone and another come.
     let in_place: Vec<_> = (0..old.len()).filter(|&at| new.get(at) != Some(&old[at])).collect();
     if old.len() == new.len() && in_place.len() <= hunks.iter().map(|hunk| hunk.before.len()).sum() {

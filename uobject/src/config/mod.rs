@@ -1,7 +1,7 @@
 //! Settings from Unreal's ini files: reading and layering them, filling classes from them, and saving them.
 #![forbid(unsafe_code)]
 
-mod align;
+pub(crate) mod align;
 mod based_on;
 mod bind;
 mod folder;

@@ -7,6 +7,7 @@
 mod document;
 mod json;
 mod load;
+mod merge;
 mod mount;
 mod renames;
 mod repair;
@@ -22,6 +23,7 @@ pub use document::{Difference, Document, Format, StoredObject, StoredProperty, S
 
 pub(crate) use load::paste_aside;
 pub use load::{Loaded, Loading, load_package, load_package_in_background, read_package};
+pub use merge::{Conflict, ConflictKind, Merged, merge_files};
 pub use mount::{mount, package_file, unmount};
 pub use repair::{Repair, repair_references};
 pub use save::{overwrite_package, save_package, write_package};

@@ -19,7 +19,7 @@ pub(super) struct Sheet {
     pub header: Row,
     /// Those below the header, without empty ones and comments.
     pub rows: Vec<Row>,
-    /// The first column that is in use.
+    /// The column that names the rows.
     pub names: usize,
 }
 
@@ -47,11 +47,8 @@ impl Row {
 
     /// How much it looks like the header: by the properties that it names, then by its first cell.
     fn likeness(&self, is_property: impl Fn(&str) -> bool) -> (usize, bool) {
-        let heads_names = |(_, text): (_, &str)| {
-            matches!(&*text.to_lowercase().replace([' ', '_'], ""), "name" | "rowname" | "id" | "key" | "---")
-        };
         let properties = self.filled().take(MAX_COLUMNS).filter(|&(column, text)| column > 0 && is_property(text));
-        (properties.count(), self.filled().next().is_some_and(heads_names))
+        (properties.count(), self.filled().next().is_some_and(|(_, text)| heads_names(text)))
     }
 }
 
@@ -81,17 +78,30 @@ impl Sheet {
         };
         let mut sheet = Sheet { label, delimiter, header, rows: Vec::new(), names: 0 };
         for row in rows(&text, delimiter).filter(|row| row.number >= sheet.header.number) {
-            let is_comment = row.filled().next().is_some_and(|(at, text)| at == 0 && is_comment(text));
             if row.has_open_quote {
                 return Err(sheet.at(&row, error!(Syntax, "row {}: a cell's quote is never closed", row.number)));
             } else if row.len() > MAX_COLUMNS {
                 return Err(sheet.at(&row, error!(Limit, "row {} has more than {MAX_COLUMNS} columns", row.number)));
-            } else if !is_comment && !row.filled().eq(sheet.header.filled()) {
+            } else if !row.filled().eq(sheet.header.filled()) {
                 sheet.rows.push(row);
             }
         }
         let first_cells = sheet.rows.iter().chain([&sheet.header]).filter_map(|row| row.filled().next());
-        sheet.names = first_cells.map(|(column, _)| column).min().unwrap_or(0);
+        sheet.names = first_cells.filter(|(_, text)| !is_comment(text)).map(|(column, _)| column).min().unwrap_or(0);
+        // Columns that were put in another order still show which of them has the names.
+        let first = sheet.header.cell(sheet.names);
+        if is_property(first) && !heads_names(first) {
+            let names = sheet.header.filled().find(|(_, text)| heads_names(text) && !is_property(text));
+            sheet.names = names.map_or(sheet.names, |(column, _)| column);
+        }
+        // Another column may well begin with `#`, as a colour does.
+        sheet.rows.retain(|row| {
+            !is_comment(Some(row.cell(sheet.names)).filter(|name| !name.is_empty()).unwrap_or(row.cell(0)))
+        });
+        if let Some(last) = sheet.rows.last().filter(|row| is_total(row.cell(sheet.names))) {
+            let doubt = error!(Ambiguous, "this row becomes an object too; if it holds sums, put a `#` in front");
+            warnings.push(sheet.blame(last, sheet.names, doubt).into());
+        }
         Ok(sheet)
     }
 
@@ -110,6 +120,14 @@ impl Sheet {
         }
         self.at(row, cause.context(place))
     }
+}
+
+fn heads_names(header: &str) -> bool {
+    matches!(&*header.to_lowercase().replace([' ', '_'], ""), "name" | "rowname" | "id" | "key" | "---")
+}
+
+fn is_total(name: &str) -> bool {
+    matches!(&*name.to_lowercase(), "total" | "totals" | "sum" | "summe" | "gesamt" | "average")
 }
 
 /// Whether a row or a column that begins with this cell is left out.

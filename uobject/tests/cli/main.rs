@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod ini;
+mod merge;
 mod packages;
 
 use std::fs;

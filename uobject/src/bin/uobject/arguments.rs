@@ -9,7 +9,7 @@ use uobject::package::Format;
 #[derive(Parser)]
 #[command(name = "uobject", version)]
 #[command(after_help = "A file named `-` is standard input or output.\n\
-    Exit codes: 0 for yes, 1 for no (a difference, a fault, a key without a value), 2 for trouble.")]
+    Exit codes: 0 for yes, 1 for no (a difference, a conflict, a fault, a key without a value), 2 for trouble.")]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -48,6 +48,18 @@ pub enum Command {
         old: PathBuf,
         /// The later package
         new: PathBuf,
+    },
+    /// Merge two versions of a package into OURS (usable as a git merge driver)
+    Merge {
+        /// The version that both started from, or an empty file
+        base: PathBuf,
+        /// Our version, which the result replaces
+        ours: PathBuf,
+        /// Their version
+        theirs: PathBuf,
+        /// What messages call the file
+        #[arg(long, allow_hyphen_values = true)]
+        name: Option<PathBuf>,
     },
     /// Write a package as a page for the browser
     Html {

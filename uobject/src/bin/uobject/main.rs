@@ -4,6 +4,7 @@
 mod arguments;
 mod files;
 mod ini;
+mod merge;
 mod output;
 mod packages;
 mod progress;
@@ -35,6 +36,7 @@ fn run(Arguments { command, json }: Arguments) -> uobject::Result<Status> {
         Command::Verify { files } => packages::verify(&files, json),
         Command::Convert { input, output, to } => packages::convert(&input, &output, to.map(Into::into), json),
         Command::Diff { old, new } => packages::diff(&old, &new, json),
+        Command::Merge { base, ours, theirs, name } => merge::merge([base, ours, theirs], name.as_deref(), json),
         Command::Html { file, output } => packages::html(&file, output, json),
         Command::Graph { file } => packages::graph(&file, json),
         Command::Ini(IniCommand::Check { layers }) => ini::check(&layers, json),
