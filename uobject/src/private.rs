@@ -63,6 +63,7 @@ macro_rules! from_literal {
     ($($ty:ty),*) => {$(
         #[diagnostic::do_not_recommend]
         impl FromLiteral for $ty {
+            #[inline]
             fn from_literal(text: &'static str) -> Self {
                 text.into()
             }

@@ -103,7 +103,7 @@ pub(super) fn check_nesting(heap: &Heap) -> Result<()> {
 }
 
 /// Runs users' code that may create and change objects in turn.
-#[inline]
+#[inline(always)]
 pub(crate) fn nest<R>(heap: &Heap, f: impl FnOnce() -> Result<R>) -> Result<R> {
     check_nesting(heap)?;
     heap.nesting.update(|depth| depth + 1);

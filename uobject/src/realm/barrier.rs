@@ -90,7 +90,7 @@ impl Barrier {
     }
 
     /// Keeps objects from being collected while `f` runs.
-    #[inline]
+    #[inline(always)]
     pub fn pin<R>(&self, objects: &[Obj<Object>], f: impl FnOnce() -> R) -> R {
         let before = self.pinned.borrow().len();
         self.pinned.borrow_mut().extend(objects);

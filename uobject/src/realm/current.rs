@@ -45,7 +45,7 @@ impl Realm {
 
     /// Makes this the thread's current realm while `f` runs, and holds its lock meanwhile.
     ///
-    /// Calls inside are faster, as they take no lock. Other threads that use this realm wait, so do
+    /// Calls inside take no lock. Other threads that use this realm wait, so do
     /// not wait for one of them in `f`. Calls nest; two threads that enter two realms in opposite
     /// orders deadlock, as with any two locks.
     pub fn enter<R>(&self, f: impl FnOnce() -> R) -> R {

@@ -67,11 +67,14 @@ impl Heap {
         }
         // It would be first in both queues, so it need not pass through them.
         self.kill(slot);
-        self.while_ending(|| {
-            self.begin(slot);
-            self.begin_queued();
-            self.finish(slot);
-        });
+        self.while_ending(
+            #[inline(always)]
+            || {
+                self.begin(slot);
+                self.begin_queued();
+                self.finish(slot);
+            },
+        );
     }
 
     /// Whether no code has to run, and no order matters, when this object ends.
@@ -152,7 +155,9 @@ impl Heap {
     pub fn begin_destroy(&self, slot: Slot<'_>) {
         if !slot.is(Status::BEGUN | Status::UNANNOUNCED) && !slot.is_borrowed() {
             slot.set_status(Status::BEGUN, true);
-            (0..slot.links().hooks.len()).for_each(|position| self.catch(|| slot.begin_destroy(position)));
+            for position in 0..slot.links().hooks.len() {
+                self.catch(|| slot.begin_destroy(position));
+            }
         }
     }
 

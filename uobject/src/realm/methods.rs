@@ -13,7 +13,7 @@ use crate::reflect::layout::Typed;
 use crate::reflect::{
     Kind, ReferenceKind, Reflect, Scalar, Target, Tracer, Type, Value, common_value_methods, wrong_scalar,
 };
-use crate::store::{Whereabouts, whereabouts};
+use crate::store::{Whereabouts, is_alive_from_seat, whereabouts};
 
 impl<T: ObjectType + ?Sized> Obj<T> {
     /// Borrows the value to read it.
@@ -95,7 +95,11 @@ impl<T: ?Sized> Obj<T> {
     #[doc(alias = "IsValid")]
     #[inline]
     pub fn is_alive(&self) -> bool {
-        self.inspect(|_| ()).is_some()
+        #[inline(never)]
+        fn in_general(object: Obj<Object>) -> bool {
+            object.inspect(|_| ()).is_some()
+        }
+        is_alive_from_seat(self.erase()).unwrap_or_else(|| in_general(self.erase()))
     }
 
     /// Whether the object is of the class `U` or a subclass, or implements the interface `U`.

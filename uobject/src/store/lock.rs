@@ -14,6 +14,7 @@ use super::reservation::{self, STREAK};
 use super::seat::{BorrowId, CALL};
 use super::thread::{refuse_sealed, thread, thread_id};
 use super::{Gate, Hints, Host, Slot, Store};
+use crate::handle::{Obj, Object};
 
 const GLOBAL_ID: u64 = 1;
 static NEXT_REALM: AtomicU64 = AtomicU64::new(GLOBAL_ID + 1);
@@ -312,6 +313,19 @@ pub(crate) fn with_entered_slot<R>(index: u32, f: impl FnOnce(&Store, Slot<'_>) 
     // SAFETY: as in `with_host`. No chunk is owned by null.
     let (chunk, store) = unsafe { (chunk_owned_by(store, index)?, &*store) };
     f(store, Slot::new(chunk, index))
+}
+
+/// Whether an object of the current realm is alive, if the thread's seat is enough to tell. It disturbs no sweep.
+#[inline]
+pub(crate) fn is_alive_from_seat(object: Obj<Object>) -> Option<bool> {
+    // SAFETY: a thread's seat outlives its time there.
+    let seat = unsafe { &*thread().seat.get() };
+    let (id, store) = seat.take_entry()?;
+    // SAFETY: the store is null, or the entry keeps it locked.
+    let chunk = unsafe { chunk_owned_by(store, object.index()) };
+    let is_alive = chunk.map(|chunk| Slot::new(chunk, object.index()).still_has(object));
+    seat.give_back(id);
+    is_alive
 }
 
 /// Runs `f` if the slot at `index` is in the current realm, and this thread is inside that realm or

@@ -167,7 +167,7 @@ impl Slot<'_> {
         self.record().bits.get() & any_of.bits() << STATUS_SHIFT != 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_status(self, status: Status, on: bool) {
         if status.bits() != Status::HASHED.bits() {
             self.will_reshape();

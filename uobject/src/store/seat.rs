@@ -30,7 +30,7 @@ impl BorrowId {
 
     #[inline(always)]
     fn position(self) -> usize {
-        self.0.trailing_ones() as usize % INLINE
+        (!self.0 | FAR).trailing_zeros() as usize % INLINE
     }
 }
 

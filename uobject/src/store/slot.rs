@@ -315,14 +315,14 @@ impl<'h> Slot<'h> {
     }
 
     /// Runs the `begin_destroy` hook of the class at `position` in the list of hooks.
-    #[inline]
+    #[inline(always)]
     pub fn begin_destroy(self, position: usize) {
         self.will_overwrite();
         // SAFETY: the hook is of the slot's class or an ancestor, and the claim is exclusive.
         self.exclusively(|address| unsafe { (self.links().hooks[position].begin_destroy)(address) });
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_ready_for_finish_destroy(self) -> bool {
         self.will_overwrite();
         // SAFETY: the hooks are of the slot's class and its ancestors, and the claim is exclusive.

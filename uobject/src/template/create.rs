@@ -184,9 +184,8 @@ fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGra
     }
     let is_copied = graph.is_none() && is_copied_as_bytes(heap, request, from);
     let slot = register(heap, request, storage, outer)?;
-    let rollback = || Rollback::new(heap, slot.handle(), request.name.is_none());
     if !is_copied {
-        return fill(heap, slot, rollback(), request, (source, from), graph);
+        return fill_new(heap, slot, *request, (source, from), graph).map(|()| slot);
     }
     // No code of users' runs, so nothing can fail halfway.
     slot.copy_plain_value(from);
@@ -194,11 +193,26 @@ fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGra
         lineage::set_link(heap, slot, Some(Link { template: from.handle(), whole: slot.handle() }));
     }
     if change::is_creation_watched(heap, slot, storage) {
-        std::hint::cold_path();
-        return announce(heap, slot, rollback(), source, None);
+        return announce_copy(heap, slot, request.name.is_none(), source).map(|()| slot);
     }
     slot.set_status(Status::UNANNOUNCED, false);
     Ok(slot)
+}
+
+#[inline(never)]
+fn fill_new<'h>(
+    heap: &'h Heap,
+    slot: Slot<'h>,
+    request: Request,
+    source: (Source, Slot<'h>),
+    graph: Option<&mut InstancingGraph>,
+) -> Result<()> {
+    fill(heap, slot, Rollback::new(heap, slot.handle(), request.name.is_none()), &request, source, graph).map(drop)
+}
+
+#[cold]
+fn announce_copy<'h>(heap: &'h Heap, slot: Slot<'h>, has_generated_name: bool, source: Source) -> Result<()> {
+    announce(heap, slot, Rollback::new(heap, slot.handle(), has_generated_name), source, None).map(drop)
 }
 
 #[inline(never)]
