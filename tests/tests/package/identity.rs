@@ -156,6 +156,19 @@ fn a_package_that_was_only_dirty_through_a_rename_loses_nothing_by_a_collection(
 }
 
 #[test]
+fn an_unsaved_move_that_a_saved_file_relies_on_outlasts_a_collection() -> Result<()> {
+    let project = hero_and_bat()?;
+    project.run(|| {
+        let (_, cave) = (project.open("Level"), project.open("Cave"));
+        bat().rename(cave, "Moth").and_then(|()| project.save("Level"))?;
+        collect_garbage()?;
+        assert!(cave.is_alive() && cave.is_dirty());
+        project.save("Cave")
+    })?;
+    project.change("Level", |_| Ok(assert_bat_is("/Game/Cave.Moth")))
+}
+
+#[test]
 fn an_inner_object_is_found_after_its_former_outer_has_moved_and_ended() -> Result<()> {
     let project = hero_and_bat()?;
     project.change("Cave", |cave| bat().rename(cave, "Moth"))?;

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use ahash::AHashMap;
@@ -102,7 +103,13 @@ impl fmt::Display for Address {
 
 /// Where the objects that had some addresses have gone. Those inside them have gone along, unless they are listed too.
 #[derive(Clone)]
-pub(crate) struct Forwards<T>(AHashMap<String, Vec<(Address, T)>>);
+pub(crate) struct Forwards<T>(AHashMap<String, ByGenerations<T>>);
+
+type ByGenerations<T> = BTreeMap<Vec<Option<u32>>, (Address, T)>;
+
+fn generations(stops: &[Stop]) -> Vec<Option<u32>> {
+    stops.iter().map(|stop| stop.generation).collect()
+}
 
 impl<T> Default for Forwards<T> {
     fn default() -> Self {
@@ -116,34 +123,34 @@ fn key(stops: &[Stop]) -> String {
 
 impl<T> Forwards<T> {
     pub fn insert(&mut self, from: Address, to: T) {
-        let all = self.0.entry(key(&from.0)).or_default();
-        all.retain(|(other, _)| *other != from);
-        all.push((from, to));
+        self.0.entry(key(&from.0)).or_default().insert(generations(&from.0), (from, to));
     }
 
     pub fn remove(&mut self, from: &Address) {
         let key = key(&from.0);
-        if let Some(all) = self.0.get_mut(&key) {
-            all.retain(|(other, _)| other != from);
-            all.is_empty().then(|| self.0.remove(&key));
+        if self.0.get_mut(&key).is_some_and(|all| all.remove(&generations(&from.0)).is_some() && all.is_empty()) {
+            self.0.remove(&key);
         }
     }
 
     pub fn into_moves(self) -> impl Iterator<Item = (Address, T)> {
-        self.0.into_iter().flat_map(|(_, moves)| moves)
+        self.0.into_iter().flat_map(|(_, moves)| moves.into_values())
     }
 
-    /// Those of any generation that had this path.
-    pub fn at(&self, stops: &[Stop]) -> &[(Address, T)] {
-        if self.0.is_empty() { &[] } else { self.0.get(&key(stops)).map_or(&[], Vec::as_slice) }
+    /// Those of any generation that had this path, earliest first.
+    pub fn at(&self, stops: &[Stop]) -> impl Iterator<Item = &(Address, T)> + use<'_, T> {
+        self.0.get(&key(stops)).into_iter().flat_map(BTreeMap::values)
     }
 
     /// For a plain path, the latest to have left it.
     pub fn get(&self, stops: &[Stop]) -> Option<&T> {
-        let fits = |(own, wanted): (&Stop, &Stop)| wanted.generation.is_none() || wanted.generation == own.generation;
-        let fitting = self.at(stops).iter().filter(|(from, _)| from.0.iter().zip(stops).all(fits));
-        let latest = fitting.max_by_key(|(from, _)| Vec::from_iter(from.0.iter().map(|stop| stop.generation)));
-        latest.map(|(_, to)| to)
+        let all = (!self.0.is_empty()).then(|| self.0.get(&key(stops)))??;
+        let fits = |(own, wanted): (&Stop, &Stop)| own.generation.zip(wanted.generation).is_none_or(|(a, b)| a == b);
+        let found = match stops.iter().all(|stop| stop.generation.is_some()) {
+            true => all.get(&generations(stops)).or_else(|| all.get(&vec![None; stops.len()])),
+            false => all.values().rfind(|(from, _)| from.0.iter().zip(stops).all(fits)),
+        };
+        found.map(|(_, to)| to)
     }
 }
 

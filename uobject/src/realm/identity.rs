@@ -135,6 +135,15 @@ impl Identities {
         if self.claims.is_empty() { &[] } else { self.claims.get(&object).map_or(&[], Vec::as_slice) }
     }
 
+    /// Whether an address has been given out for it that its package's file does not have.
+    pub fn is_claimed(&self, object: Obj<Object>) -> bool {
+        with_heap(|heap| {
+            let is_unfiled =
+                |slot| self.claims_of(object).iter().any(|claim| !claim.is_filed && claim.is_place_of(slot));
+            heap.find(object).is_some_and(is_unfiled)
+        })
+    }
+
     fn filed_claim(&self, object: Obj<Object>) -> Option<&Claim> {
         self.claims_of(object).iter().find(|claim| claim.is_filed)
     }
@@ -180,7 +189,7 @@ impl Identities {
                 Some(outer) => self.filed.get(outer).map_or(0, |_| self.next_generation(package)),
                 None => {
                     let earlier = self.moves.at(&[Stop { name: slot.name().to_string(), generation: None }]);
-                    earlier.iter().filter_map(|(from, _)| from.package().generation?.checked_add(1)).max().unwrap_or(0)
+                    earlier.filter_map(|(from, _)| from.package().generation?.checked_add(1)).max().unwrap_or(0)
                 }
             };
             let taken =

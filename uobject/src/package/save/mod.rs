@@ -95,7 +95,7 @@ fn save_to(package: Obj<Package>, path: &Path, overwrites: bool) -> Result<()> {
         });
         if let Some(account) = capture.account.take().filter(|_| is_own) {
             let objects = capture.roster.objects().map(|(object, _)| object);
-            account.settle(package, objects.zip(each_generation(&capture.generations)));
+            account.settle(package, objects.zip(each_generation(&capture.generations)), &capture.imports);
             with_state(package, |state| state.note_softs(&capture.document.softs));
         }
         capture.mark_saved(package, is_own);

@@ -6,6 +6,7 @@ use std::path::Path;
 use ahash::AHashSet;
 
 use super::links::Links;
+use crate::change::Loader;
 use crate::error::Result;
 use crate::file::{SaveLock, Stamp};
 use crate::handle::{Obj, Object};
@@ -13,7 +14,7 @@ use crate::name::split_number;
 use crate::package::document::builder::Builder;
 use crate::package::document::past::Past;
 use crate::package::mount::Mounts;
-use crate::package::state::{read_state, with_state};
+use crate::package::state::{Imports, read_state, with_state};
 use crate::package::{Document, Format};
 use crate::realm::{Address, Departure, Forwards, Package, Stop, address_of, find_by_path, is_filed, with_identities};
 
@@ -34,6 +35,8 @@ pub(super) struct Account {
     past: Past,
     /// The moves out of other packages into this one, as those packages will store them.
     arrivals: Vec<(Obj<Package>, String, String)>,
+    /// The objects that have moved out of it.
+    emigrants: Vec<Obj<Object>>,
 }
 
 /// The text of an address inside a package, whatever that is called now.
@@ -46,8 +49,9 @@ impl Account {
         let (root, path) = (package.erase(), package.path());
         let (mut past, mut arrivals) = (read_state(package, |state| state.past.clone()), Vec::new());
         past.generation = with_identities(|all| all.address(root)?.package().generation).unwrap_or(0);
-        let own = past.stop(&path);
-        let predecessors = with_identities(|all| all.moves().at(std::slice::from_ref(&own)).to_vec());
+        let (own, mut emigrants) = (past.stop(&path), Vec::new());
+        let predecessors =
+            with_identities(|all| all.moves().at(std::slice::from_ref(&own)).cloned().collect::<Vec<_>>());
         past.moved.extend(predecessors.into_iter().map(|(from, to)| (from.to_string(), to.text_in(&own))));
         for Departure { object, from, package: source } in with_identities(|all| all.departures(false)) {
             let is_here = object == root || object.package() == Some(package);
@@ -61,12 +65,13 @@ impl Account {
                 false => None,
             };
             let Some(to) = to else { continue };
+            emigrants.extend((!is_here).then_some(object));
             past.moved.insert(if source == root { inside(&from) } else { from.to_string() }, to.text_in(&own));
             arrivals.extend(
                 source.cast().filter(|_| is_here && source != root).map(|it| (it, inside(&from), to.to_string())),
             );
         }
-        Account { past, arrivals }
+        Account { past, arrivals, emigrants }
     }
 
     /// Gives a document what its objects do not imply, without the moves that lead nowhere.
@@ -89,8 +94,16 @@ impl Account {
     }
 
     /// For when the package's own file has been written.
-    pub fn settle(self, package: Obj<Package>, objects: impl Iterator<Item = (Obj<Object>, u32)>) {
-        let Account { past, arrivals } = self;
+    pub fn settle(self, package: Obj<Package>, objects: impl Iterator<Item = (Obj<Object>, u32)>, imports: &Imports) {
+        let Account { past, arrivals, emigrants } = self;
+        // This file now relies on what those packages have yet to save, so a collection must not take them.
+        let mut outside = Vec::from_iter(imports.iter().map(|&(object, _)| object).chain(emigrants));
+        with_identities(|all| outside.retain(|&object| all.is_claimed(object)));
+        let homes = outside.into_iter().filter_map(|object| object.cast().or(object.package()));
+        let homes = homes.chain(arrivals.iter().map(|&(source, ..)| source).filter(|source| source.is_dirty()));
+        homes
+            .filter(|&home| home != package && home.file().is_some())
+            .for_each(|home| Loader::mark_edited(home.erase()));
         with_identities(|all| {
             all.file(package.erase(), past.next_generation, objects.chain([(package.erase(), past.generation)]));
             all.learn(past.moves(&package.path()));
@@ -145,7 +158,7 @@ pub(super) fn leave_forwarding_file(old: &Stamp, old_path: &str, new: &Path, new
     if old.is_of(new) || !is_at(old.path(), old_path) || !is_at(new, new_path) {
         return Ok(());
     }
-    let moves = with_identities(|all| all.moves().at(&Address::parse(old_path).0).to_vec());
+    let moves = with_identities(|all| all.moves().at(&Address::parse(old_path).0).cloned().collect::<Vec<_>>());
     let mut builder = Builder::default();
     builder.past.generation = moves.iter().filter_map(|(from, _)| from.package().generation).max().unwrap_or(0);
     builder.past.moved = moves.into_iter().map(|(from, to)| (from.to_string(), to.to_string())).collect();
@@ -164,7 +177,7 @@ impl Obj<Package> {
     /// [`repair_references`](crate::package::repair_references).
     pub fn forget_moves(&self) {
         if self.is_alive() && !with_state(*self, |state| std::mem::take(&mut state.past.moved)).is_empty() {
-            crate::change::Loader::mark_edited(self.erase());
+            Loader::mark_edited(self.erase());
         }
     }
 }
