@@ -16,21 +16,30 @@ pub(crate) fn mark_stored(root: Obj<Object>, is_in_file: impl Fn(Obj<Object>) ->
         let Some(root) = heap.find(root) else { return };
         let is_package = root.outer().is_none();
         is_current.then(|| super::restore::note_filed(root.handle()));
-        for slot in root.live_tree() {
-            slot.set_status(Status::LOADING | Status::FRESH, false);
-            slot.set_status(Status::STORED, is_package);
-            if is_current
-                && !slot.has_flag(ObjectFlags::TRANSIENT)
-                && (slot == root || slot.outer().is_some_and(Slot::is_clean))
-            {
+        let mark = |slot: Slot<'_>, may_be_clean: bool| {
+            let is_loaded = slot.is(Status::LOADING) && slot.has_flag(ObjectFlags::STANDALONE);
+            let is_saved = is_loaded || slot == root || is_in_file(slot.handle());
+            // What a user has let go stays so.
+            if is_saved && is_package && !is_loaded && slot != root && !slot.is(Status::SAVED) {
+                heap.set_standalone(slot, true);
+            }
+            let standing = if is_saved { Status::STORED | Status::SAVED } else { Status::STORED };
+            slot.set_status(Status::LOADING | Status::FRESH | standing, false);
+            if is_package {
+                slot.set_status(standing, true);
+            }
+            if may_be_clean && !slot.has_flag(ObjectFlags::TRANSIENT) {
                 slot.mark_clean();
             }
-            if slot == root || is_in_file(slot.handle()) {
-                // What a user has let go stays so.
-                if is_package && slot != root && !slot.is(Status::SAVED) {
-                    heap.set_standalone(slot, true);
-                }
-                slot.set_status(Status::SAVED, is_package);
+        };
+        mark(root, is_current);
+        let is_clean = is_current && root.is_clean();
+        for top in root.inner() {
+            mark(top, is_clean);
+            if top.has_inner_objects() {
+                top.live_tree()
+                    .skip(1)
+                    .for_each(|slot| mark(slot, is_current && slot.outer().is_some_and(Slot::is_clean)));
             }
         }
         if is_current {
@@ -100,6 +109,13 @@ pub(super) fn settle_in(heap: &Heap, root: Slot<'_>, outer: Slot<'_>, is_wanted:
     if root.has_flag(ObjectFlags::STANDALONE) || root.is(Status::KEEPS) {
         heap.note_kept(root);
     }
+}
+
+/// The same for an object of a file, which its load has just put into an outer that it has made too.
+#[inline(always)]
+pub(crate) fn will_load(heap: &Heap, slot: Slot<'_>) {
+    slot.set_status(Status::LOADING | Status::FRESH, true);
+    heap.set_standalone(slot, true);
 }
 
 fn note_leaving(heap: &Heap, root: Slot<'_>) {

@@ -121,6 +121,10 @@ impl Renames {
         self.field(&owners, class.properties(), name)
     }
 
+    pub fn renames_instances(&self) -> bool {
+        self.redirects.renames_instances()
+    }
+
     /// The name that a class redirect's `ValueChanges` give an object of this class.
     #[inline]
     pub fn instance(&self, class: &'static Class, name: Name) -> Option<Name> {

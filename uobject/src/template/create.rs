@@ -274,6 +274,9 @@ fn register<'h>(heap: &'h Heap, request: &Request, storage: &ClassStorage, outer
 #[inline(always)]
 pub(super) fn settle_in(heap: &Heap, slot: Slot<'_>, outer: Slot<'_>, request: &Request) {
     slot.note_site(request.at);
+    if request.is_saved_name && outer.is(Status::FRESH) {
+        return change::will_load(heap, slot);
+    }
     change::will_create(heap, slot, outer, !request.name.is_none());
     if heap.is_off_game_thread() {
         heap.barrier.note_async(slot);

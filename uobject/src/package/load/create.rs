@@ -9,14 +9,14 @@ use super::movers::Movers;
 use super::part::{Meaning, Part, Warnings};
 use crate::change::Loader;
 use crate::class::{Class, UClass};
-use crate::error::{Error, Result, a, error};
+use crate::error::{Error, ErrorKind, Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::name::{Name, Stem};
 use crate::package::UnknownObject;
 use crate::package::document::index::name_text;
 use crate::package::document::table::{Header, Headers, flag};
 use crate::package::unknown::UnknownData;
-use crate::realm::{ObjectFlags, Objects, View, find_object, with_identities};
+use crate::realm::{ObjectFlags, Objects, Status, View, find_object, with_identities};
 use crate::template::{Request, clear_standing, create_object, transient_package};
 
 /// How far the objects of one document have been created.
@@ -27,6 +27,8 @@ pub(super) struct Creation {
     pub done: usize,
     stems: Vec<Option<Stem>>,
     movers: Movers,
+    /// How the last object was made, if one that differs only by its number needs nothing else.
+    row: Option<(Header, Request)>,
 }
 
 pub(super) struct Creator<'a> {
@@ -49,7 +51,14 @@ impl Creation {
             order
         });
         let movers = if part.is_reload { Movers::of(part) } else { Movers::default() };
-        Self { headers: Headers::default(), movers, order, done: 0, stems: vec![None; part.document.strings.len()] }
+        Self {
+            headers: Headers::default(),
+            movers,
+            row: None,
+            order,
+            done: 0,
+            stems: vec![None; part.document.strings.len()],
+        }
     }
 
     #[inline]
@@ -76,8 +85,10 @@ impl<'a> Creator<'a> {
         };
         creation.done += 1;
 
-        let made =
-            creation.name(self.part, header).and_then(|name| self.object(index, header, outer, name, &creation.movers));
+        let made = match self.next_in_row(creation, header) {
+            Some(made) => made,
+            None => creation.name(self.part, header).and_then(|name| self.object(index, header, outer, name, creation)),
+        };
         let held = made.map_err(|error| self.part.blame(error, index))?;
         if index < self.part.objects.len() {
             self.part.objects[index] = held;
@@ -88,21 +99,41 @@ impl<'a> Creator<'a> {
         Ok(())
     }
 
+    /// Gives `None` unless the object is like the last one, and its name is free.
     #[inline]
+    fn next_in_row(&self, creation: &mut Creation, header: Header) -> Option<Result<Obj<Object>>> {
+        let (last, request) = creation.row.as_mut()?;
+        if (header.depth, header.stem, header.class, header.flags) == (last.depth, last.stem, last.class, last.flags)
+            && let Some(number) = header.suffix.checked_sub(1)
+        {
+            request.name = request.name.with_number(number);
+            match create_object(request) {
+                Err(error) if error.kind() == ErrorKind::NameTaken => {}
+                made => return Some(made),
+            }
+        }
+        creation.row = None;
+        None
+    }
+
+    #[inline(never)]
     fn object(
         &mut self,
         index: usize,
         header: Header,
         outer: Option<usize>,
         name: Name,
-        movers: &Movers,
+        creation: &mut Creation,
     ) -> Result<Obj<Object>> {
         let outer_is_old = outer.map_or(self.part.is_reload, |outer| self.part.is_reload && self.part.was_found[outer]);
         let is_top = outer.is_none();
         let outer = outer.map_or(self.part.package.erase(), |outer| self.part.objects[outer]);
         let class = self.class(index, header, outer)?;
         let name = self.part.renames.instance(class, name).filter(|&new| !self.has_sibling(index, new)).unwrap_or(name);
-        if self.part.is_reload && !movers.place(self.part, index, outer, name) && header.flags & flag::SUBOBJECT == 0 {
+        if self.part.is_reload
+            && !creation.movers.place(self.part, index, outer, name)
+            && header.flags & flag::SUBOBJECT == 0
+        {
             let is_earlier = |&found: &Obj<Object>| {
                 with_identities(|all| all.filed_generation(found)).is_some_and(|own| own < header.generation)
             };
@@ -133,6 +164,13 @@ impl<'a> Creator<'a> {
             Loader::begin(object, true);
         }
         Loader::adopt(object, header.flags & flag::INSTANCED != 0, self.hides);
+        let is_ordinary =
+            header.flags & !flag::ARCHETYPE == 0 && header.suffix > 0 && class != UnknownObject::static_class();
+        let needs_care =
+            self.part.is_reload || self.hides || creation.order.is_some() || self.part.renames.renames_instances();
+        if is_ordinary && !needs_care && self.objects.find(outer).is_some_and(|outer| outer.is(Status::FRESH)) {
+            creation.row = Some((header, request));
+        }
         if outer_is_old && header.flags & flag::SUBOBJECT != 0 {
             self.restore_subobject(index, object);
         }
