@@ -1,6 +1,7 @@
 //! What objects ask of the allocator. This program never mentions the crate `uobject_tests`.
 
 mod allocator;
+mod names;
 
 use allocator::measure;
 use uobject::prelude::*;
@@ -92,4 +93,13 @@ fn a_class_in_a_dependency_that_is_never_mentioned_is_found_or_the_fix_is_named(
             "{error}"
         ),
     }
+}
+
+#[uobject::test]
+fn a_step_that_adds_a_child_does_not_copy_its_siblings() {
+    use uobject::frame::Node;
+    let (parent, mut history) = (create::<Node>().unwrap(), History::new());
+    let add = || parent.add_child(create::<Node>()?);
+    (0..3000).for_each(|_| add().unwrap());
+    history.transact("Add", || Ok(measure(add).bytes)).map(|bytes| assert!(bytes < 3000 * 4, "{bytes}")).unwrap();
 }

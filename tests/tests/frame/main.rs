@@ -4,6 +4,7 @@
 mod chaos;
 mod checkpoints;
 mod checksums;
+mod crowds;
 mod director;
 mod listeners;
 #[path = "../../../uobject/examples/matches.rs"]

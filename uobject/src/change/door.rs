@@ -228,6 +228,12 @@ fn open(heap: &Heap, object: Obj<Object>, extent: Extent<'_>) -> Result<Writer> 
     heap.write_unwatched(object)
 }
 
+/// Whether a journal wants the changes that are made now.
+#[cfg(feature = "frame")]
+pub(crate) fn is_recorded() -> bool {
+    with_heap(journal::is_recording)
+}
+
 /// Patches one member, at a cost in proportion to the edit also in a transaction.
 pub(crate) fn apply_edit(object: Obj<Object>, member: usize, edit: Edit) -> Result<()> {
     with_heap(|heap| {

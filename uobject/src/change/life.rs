@@ -92,7 +92,7 @@ pub(crate) fn toggle_flags(heap: &Heap, slot: Slot<'_>, flags: ObjectFlags) {
 }
 
 pub(super) fn destroyed(slot: Slot<'_>) -> Event {
-    Event::Destroyed { object: slot.handle(), class: slot.class(), name: slot.name() }
+    Event::Destroyed { object: slot.handle(), class: slot.class(), name: slot.present_name() }
 }
 
 /// Destroys a counted object that has lost its last count, once its class has had the chance to save inner objects.
@@ -134,7 +134,8 @@ pub(crate) fn bury(heap: &Heap, root: Slot<'_>, label: Arc<str>, keep: impl FnOn
     note_dying(heap, root);
     let (tombstone, members) = heap.put_away(root, label);
     let announced = members.into_iter().rev().filter(|slot| !slot.is(Status::UNANNOUNCED));
-    let events: Vec<_> = announced.map(|slot| (slot.class(), destroyed(slot))).collect();
+    let (events, _names): (Vec<_>, Vec<_>) =
+        announced.map(|slot| ((slot.class(), destroyed(slot)), crate::name::HeldName::of(slot.present_name()))).unzip();
     keep(tombstone);
     tell(heap, events, false);
 }

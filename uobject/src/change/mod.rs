@@ -25,6 +25,8 @@ pub use cursor::{ChangeCursor, Touched};
 pub(crate) use door::{
     Extent, assign, assign_member, created, install, is_creation_watched, nest, will_change, will_create, write_at,
 };
+#[cfg(feature = "frame")]
+pub(crate) use door::{apply_edit, is_recorded};
 pub(crate) use inheritance::{Exempt, Fate, Inheritance, Link, Pin, Standing};
 pub(crate) use journal::{
     Attempt, Broadcasts, Direction, Owner, cause, defer_revocably, derived, note_handed_up, note_link, note_recycling,
@@ -33,6 +35,8 @@ pub(crate) use journal::{
 pub use journal::{Reversible, Step, record};
 pub(crate) use life::{bury, destroy, revive, toggle_flags};
 
+#[cfg(feature = "frame")]
+pub(crate) use observers::add_own_listener;
 pub use observers::{Event, Events, ListenerId, add_class_listener, add_listener, remove_listener};
 pub(crate) use reconnect::{forget_needless_absentees, reconnect};
 pub(crate) use rename::{check_move, free_name, rename};

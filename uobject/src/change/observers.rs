@@ -171,6 +171,20 @@ pub fn add_class_listener(
     wanted: Events,
     listener: impl Fn(&Event) + Send + 'static,
 ) -> ListenerId {
+    add_own_listener(class, wanted, move |event| {
+        if let Event::Renamed { old_name: name, .. } | Event::Destroyed { name, .. } = event {
+            name.lasting();
+        }
+        listener(event)
+    })
+}
+
+/// For a listener that keeps no name from an event.
+pub(crate) fn add_own_listener(
+    class: &'static Class,
+    wanted: Events,
+    listener: impl Fn(&Event) + Send + 'static,
+) -> ListenerId {
     with_heap(|heap| {
         heap.local(|observers: &Observers| {
             observers.added.update(|added| added + 1);

@@ -6,8 +6,8 @@ use super::observers::Observers;
 use super::{Event, Fate, journal, softs, stored};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::name::Name;
-use crate::realm::{Heap, Hints, IntoName, IntoOuter, Naming, ObjectFlags, Slot, Status, is_held, with_heap};
+use crate::name::{HeldName, Name};
+use crate::realm::{Gate, Heap, Hints, IntoName, IntoOuter, Naming, ObjectFlags, Slot, Status, is_held, with_heap};
 
 impl<T: ?Sized> Obj<T> {
     /// Moves the object to `outer` and gives it `name`, or a generated one for `Name::NONE`. Handles
@@ -27,13 +27,13 @@ impl<T: ?Sized> Obj<T> {
                     heap,
                     heap.resolve(object)?,
                     Some(outer.map_err(|error| error.context("the outer"))?),
-                    name,
+                    *name,
                 );
             }
             if outer.is_some() {
                 return Err(error!(NotAllowed, "the package {} cannot have an outer; pass `None`", self.path()));
             }
-            rename(heap, heap.resolve(object)?, None, name.as_argument().for_package()?)
+            rename(heap, heap.resolve(object)?, None, *name.as_argument().for_package()?)
         })
     }
 
@@ -137,7 +137,7 @@ pub(crate) fn check_move(object: Obj<Object>, outer: Obj<Object>, name: Name) ->
 
 /// Renames to a name that is valid for this kind of object.
 pub(crate) fn rename(heap: &Heap, slot: Slot<'_>, outer: Option<Slot<'_>>, name: Name) -> Result<()> {
-    match outer == slot.outer() && name.is_spelled_like(slot.name()) {
+    match outer == slot.outer() && name.is_spelled_like(slot.present_name()) {
         true => check_rename(heap, slot, outer, name),
         false => relocate(heap, slot, Place { outer: outer.map(Slot::handle), name, next: None }),
     }
@@ -156,7 +156,10 @@ pub(super) fn relocate(heap: &Heap, slot: Slot<'_>, to: Place) -> Result<()> {
             return Err(error!(NameTaken, "cannot rename {}: {} exists", slot.path(), other.path()));
         }
     }
-    let (from, old_outer) = (Place::of(heap, slot), slot.outer());
+    // Only a journal keeps the old name.
+    let old_name = HeldName::of(if heap.gate_has(Gate::RECORDING) { slot.name() } else { slot.present_name() });
+    let from = Place { outer: heap.burials.outer(slot), name: *old_name, next: Some(slot.sibling_after()) };
+    let old_outer = slot.outer();
     let is_move = outer != old_outer;
     let old_path =
         (is_move || !to.name.is_spelled_like(from.name)).then(|| softs::path_if_wanted(heap, slot, outer)).flatten();

@@ -8,6 +8,7 @@ use super::{Event, Events, attachments, journal};
 use crate::class::{Change, ChangeCause};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
+use crate::name::HeldName;
 use crate::realm::{Heap, Identity, Image, Slot, Status, Trash, Turn};
 
 /// An error unless the realm is whole just now.
@@ -34,6 +35,8 @@ struct Filed(std::cell::RefCell<Vec<Obj<Object>>>);
 pub(crate) struct Restoring {
     /// By the index of the slot.
     reshaped: Vec<(u32, Option<Identity>)>,
+    /// Keeps the names in that until the listeners have been told.
+    _names: Vec<HeldName>,
     /// Those that someone observes, with their values if it matters which differ.
     written: Vec<(Obj<Object>, Option<Image>)>,
     attachments: attachments::Replaced,
@@ -57,7 +60,9 @@ impl Restoring {
         let image = |slot| wants_changes(slot).then(|| heap.uncounted_image(slot, None)).flatten();
         let written = written().map(|slot| (slot.handle(), image(slot))).collect();
         let reshaped = heap.reshaped_since(position).into_iter().map(|(slot, _)| (slot.index(), Identity::of(slot)));
-        Restoring { reshaped: reshaped.collect(), written, attachments: Default::default() }
+        let reshaped = Vec::from_iter(reshaped);
+        let _names = reshaped.iter().filter_map(|(_, before)| before.map(|before| HeldName::of(before.name))).collect();
+        Restoring { reshaped, _names, written, attachments: Default::default() }
     }
 
     /// Passes a turn on to this module's tables.

@@ -104,7 +104,7 @@ pub(super) fn configure_default(_: Obj<Object>, class: &'static Class, value: &m
 /// Fills an object that is being built under a given name.
 pub(super) fn configure_named(object: Obj<Object>, class: &'static Class, value: &mut dyn Value) {
     if has_config(class) {
-        fill(&current_bindings(), &Subject::of_object(class, object.name()), value);
+        fill(&current_bindings(), &Subject::of_object(class, *object.held_name()), value);
     }
 }
 

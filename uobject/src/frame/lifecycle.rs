@@ -5,16 +5,20 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use ahash::AHashMap;
 
+use super::children::Children;
 use super::overrides::overrides;
 use super::schedules::Former;
 use super::state::{State, with_state};
-use super::tree::{handles, take_one};
 use super::{Enter, Exit, Node, NodeMethodsMut};
+use crate::change::{apply_edit, is_recorded};
+use crate::class::UClass;
 use crate::handle::{Obj, Object};
 use crate::realm::{OnExit, RefMut, Strong, defer, with_objects};
+use crate::reflect::{self, ListAction, ListEdit};
 
 /// A write to a node's own properties.
 pub(super) enum Edit {
@@ -90,6 +94,28 @@ impl Backlog {
     }
 }
 
+/// In a transaction this is a patch, since a mutable borrow would copy the whole list.
+fn splice_children(
+    node: Obj<Node>,
+    find: impl Fn(&Children<Strong<Node>>) -> Option<Range<usize>>,
+    new: Option<Strong<Node>>,
+) {
+    if !is_recorded() {
+        let Ok(mut value) = node.try_borrow_mut() else { return };
+        return drop(find(&value.children).map(|range| value.children.splice(range, new)));
+    }
+    let found = node.try_borrow().ok().and_then(|value| Some((find(&value.children)?, value.children.len())));
+    let Some((range, length)) = found else { return };
+    let splice = ListAction::Splice { remove: range.len(), insert: Box::new(Vec::from_iter(new)) };
+    // The members of a class begin with those of its parent, and this is the last of a node's.
+    let member = Node::static_class().members().len() - 1;
+    _ = apply_edit(
+        node.erase(),
+        member,
+        reflect::Edit::List { length, edits: vec![ListEdit::new(range.start, splice)] },
+    );
+}
+
 impl State {
     /// Runs `change` with no callback in between, and then settles.
     pub fn batch<R>(&self, change: impl FnOnce() -> R) -> R {
@@ -151,20 +177,21 @@ impl State {
                 }
                 return;
             }
-            let listed = node.try_borrow().map(|value| handles(&value.children));
-            return listed.into_iter().for_each(|listed| self.relink(node, listed));
+            return self.relink(node);
         }
-        let Ok(mut value) = node.try_borrow_mut() else { return };
+        let write = |change: &dyn Fn(&mut Node)| _ = node.try_borrow_mut().map(|mut value| change(&mut value));
         match edit {
             Edit::Append(child) => {
                 with_objects(|objects| objects.adopt_part(node.erase(), child.erase()));
-                value.children.push(child);
+                splice_children(node, |children| Some(children.len()..children.len()), Some(child));
             }
             // Neither ends a child: it is dead already, or a `Departure::Release` holds it.
-            Edit::Remove(child) => drop(take_one(&mut value.children, |listed| listed.erase() == child)),
-            Edit::Clear => value.children.clear(),
-            Edit::ZOrder(z_order) => value.z_order = z_order,
-            Edit::Visible(visible) => value.visible = visible,
+            Edit::Remove(child) => {
+                splice_children(node, |children| children.position(child).map(|at| at..at + 1), None)
+            }
+            Edit::Clear => write(&|value| value.children = Children::default()),
+            Edit::ZOrder(z_order) => write(&|value| value.z_order = z_order),
+            Edit::Visible(visible) => write(&|value| value.visible = visible),
             Edit::Reread => {}
         }
     }
@@ -227,7 +254,7 @@ impl State {
             Arrival::Root(node) => (node, self.scenes.borrow().is_shown(node)),
             Arrival::ChildrenOf(node) => {
                 let mut arrivals = self.backlog.arrivals.borrow_mut();
-                return tree.children(node).iter().rev().for_each(|&child| arrivals.push_front(Arrival::Child(child)));
+                return tree.children(node).rev().for_each(|child| arrivals.push_front(Arrival::Child(child)));
             }
         };
         if is_due && node.is_alive() && !tree.is_running(node.erase()) {

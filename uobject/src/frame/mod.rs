@@ -35,6 +35,7 @@
 #![forbid(unsafe_code)]
 
 mod backend;
+mod children;
 mod director;
 mod draw;
 mod lifecycle;

@@ -1,6 +1,7 @@
 //! The class of the scene tree, and the callbacks that its subclasses override.
 
 use super::Canvas;
+use super::children::Children;
 use super::lifecycle::Edit;
 use super::state::with_state;
 use crate::class::{Change, Hooks, IsA, ObjectInitializer, ObjectType};
@@ -29,7 +30,7 @@ pub struct Node {
     pub visible: bool,
     /// The children, in the order in which they were added.
     #[uproperty(instanced)]
-    pub(super) children: Vec<Strong<Node>>,
+    pub(super) children: Children<Strong<Node>>,
 }
 
 impl Hooks for Node {
@@ -146,7 +147,7 @@ impl<T: IsA<Node>> Obj<T> {
     #[doc(alias = "getChildren")]
     pub fn children(&self) -> impl Iterator<Item = Obj<Node>> + use<T> {
         let this = self.upcast::<Node>();
-        let all = with_state(|state| state.tree.borrow().children(this).to_vec());
+        let all = with_state(|state| state.tree.borrow().children(this).collect::<Vec<_>>());
         all.into_iter().filter(move |&child| is_child(this, child))
     }
 

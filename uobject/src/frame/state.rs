@@ -14,7 +14,7 @@ use super::scenes::Scenes;
 use super::schedules::Schedules;
 use super::tree::Tree;
 use crate::call::keep_failure;
-use crate::change::{Event, Events, add_class_listener};
+use crate::change::{Event, Events, add_own_listener};
 use crate::class::UClass;
 use crate::error::{Error, Result};
 use crate::realm::with_local;
@@ -41,7 +41,7 @@ impl State {
     /// Called before anything is stored about a node.
     pub fn listen(&self) {
         if !self.is_listening.replace(true) {
-            add_class_listener(Node::static_class(), Events::CREATED | Events::RENAMED | Events::DESTROYED, |event| {
+            add_own_listener(Node::static_class(), Events::CREATED | Events::RENAMED | Events::DESTROYED, |event| {
                 with_state(|state| state.hear(event))
             });
         }

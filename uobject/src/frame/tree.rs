@@ -3,16 +3,19 @@
 //! A callback has its own node mutably borrowed, so the links are kept here, beside the objects. The
 //! `children` property follows them after each change, and they follow it after a copy, load or undo.
 
+use std::ops::Range;
+
 use ahash::AHashSet;
 
 use super::Node;
+use super::children::Children;
 use super::lifecycle::{Cleanup, Edit};
 use super::state::State;
 use crate::change::check_move;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::name::Name;
-use crate::realm::{Strong, Tracked, find_object, with_objects};
+use crate::name::{HeldName, Name};
+use crate::realm::{Tracked, find_object, with_objects};
 use crate::template::{hold, transient_package};
 
 #[derive(Clone, Default)]
@@ -20,7 +23,7 @@ pub(super) struct Place {
     pub parent: Option<Obj<Node>>,
     /// The parent that it had, while it and its descendants exit.
     pub leaving: Option<Obj<Node>>,
-    pub children: Vec<Obj<Node>>,
+    pub children: Children<Obj<Node>>,
     pub is_running: bool,
     /// It is the overlay or a scene that the director holds.
     pub is_root: bool,
@@ -49,8 +52,8 @@ impl Tree {
         self.get(node.erase())?.parent
     }
 
-    pub fn children(&self, node: Obj<Node>) -> &[Obj<Node>] {
-        self.get(node.erase()).map_or(&[], |place| &place.children)
+    pub fn children(&self, node: Obj<Node>) -> impl DoubleEndedIterator<Item = Obj<Node>> {
+        self.get(node.erase()).into_iter().flat_map(|place| place.children.nodes())
     }
 
     pub fn is_running(&self, node: Obj<Object>) -> bool {
@@ -60,46 +63,40 @@ impl Tree {
     /// `root` and its descendants, each before its children.
     pub fn subtree(&self, root: Obj<Node>) -> Vec<Obj<Node>> {
         let (mut found, mut ahead) = (vec![root], Vec::new());
-        ahead.extend(self.children(root).iter().rev());
+        ahead.extend(self.children(root).rev());
         while let Some(node) = ahead.pop() {
             found.push(node);
-            ahead.extend(self.children(node).iter().rev());
+            ahead.extend(self.children(node).rev());
         }
         found
     }
 
     fn is_within(&self, node: Obj<Node>, ancestor: Obj<Node>) -> bool {
         let mut line = std::iter::successors(Some(node), |&node| self.parent(node));
-        node == ancestor || (!self.children(ancestor).is_empty() && line.any(|node| node == ancestor))
+        node == ancestor || (self.children(ancestor).next().is_some() && line.any(|node| node == ancestor))
     }
 
     fn unlist(&mut self, parent: Obj<Node>, child: Obj<Object>) {
         if let Some(Place { children, .. }) = self.get_mut(parent) {
-            take_one(children, |listed| listed.erase() == child);
+            children.remove(child);
         }
     }
 }
 
-/// Searches from both ends, since the oldest and the newest children are the likeliest to go.
-pub(super) fn take_one<T>(list: &mut Vec<T>, is_it: impl Fn(&T) -> bool) -> Option<T> {
-    let mut ends = (0..list.len().div_ceil(2)).flat_map(|step| [step, list.len() - 1 - step]);
-    let position = ends.find(|&position| is_it(&list[position]))?;
-    Some(list.remove(position))
-}
-
 /// The name under which `child` can move inside `parent`.
-fn name_inside(child: Obj<Node>, parent: Obj<Node>) -> Result<Name> {
-    let name = child.name();
+fn name_inside(child: Obj<Node>, parent: Obj<Node>) -> Result<HeldName> {
+    let held = child.held_name();
+    let name = *held;
     let is_taken = || find_object::<Object>(parent, name).is_some_and(|other| other != child.erase());
     let name = if name.looks_generated_for(child.class().name()) && is_taken() { Name::NONE } else { name };
-    check_move(child.erase(), parent.erase(), name).map(|()| name)
+    check_move(child.erase(), parent.erase(), name).map(|()| HeldName::of(name))
 }
 
 /// So that a former child is no longer saved, copied or destroyed with its parent.
 fn move_out(node: Obj<Node>) {
     let outside = transient_package();
     // A subobject or a creator's object may not move, and stays where it is.
-    let _ = node.rename(outside, node.name()).or_else(|_| node.rename(outside, Name::NONE));
+    let _ = node.rename(outside, *node.held_name()).or_else(|_| node.rename(outside, Name::NONE));
 }
 
 impl State {
@@ -128,17 +125,17 @@ impl State {
         self.batch_as_one(|| {
             self.unlink(child, Cleanup::KeepSchedules);
             let mut tree = self.tree.borrow_mut();
-            tree.place(parent).children.push(child);
+            tree.place(parent).children.extend([child]);
             tree.place(child).parent = Some(parent);
             drop(tree);
             self.ask_to_enter(child);
-            let moved = child.rename(parent, name);
+            let moved = child.rename(parent, *name);
             self.edit(parent, Edit::Append(count));
             moved
         })
     }
 
-    fn check_move(&self, child: Obj<Node>, parent: Obj<Node>) -> Result<Name> {
+    fn check_move(&self, child: Obj<Node>, parent: Obj<Node>) -> Result<HeldName> {
         parent.try_class().and(child.try_class())?;
         let tree = self.tree.borrow();
         if tree.is_within(parent, child) {
@@ -165,9 +162,9 @@ impl State {
         let children = children.unwrap_or_default();
         if !children.is_empty() {
             self.batch_as_one(|| {
-                children.iter().for_each(|&child| _ = self.orphan(child, Cleanup::Unschedule));
+                children.nodes().for_each(|child| _ = self.orphan(child, Cleanup::Unschedule));
                 self.edit(parent, Edit::Clear);
-                children.into_iter().for_each(move_out);
+                children.nodes().for_each(move_out);
             });
         }
     }
@@ -190,28 +187,45 @@ impl State {
 
     /// Makes the links agree with a `children` property that something else has written.
     pub fn follow_property(&self, node: Obj<Node>) {
-        let value = node.try_borrow().ok().filter(|_| !self.backlog.has_edits_for(node));
-        let Some(value) = value else { return self.edit_and_settle(node, Edit::Reread) };
-        let listed = handles(&value.children);
-        drop(value);
-        self.relink(node, listed);
+        match node.try_borrow().is_ok() && !self.backlog.has_edits_for(node) {
+            true => self.relink(node),
+            false => self.edit_and_settle(node, Edit::Reread),
+        }
     }
 
-    pub fn relink(&self, node: Obj<Node>, mut listed: Vec<Obj<Node>>) {
-        let before = self.tree.borrow().children(node).to_vec();
-        if before == listed || !node.is_alive() {
+    /// The same for a node that can be read. It works only on the stretch in which the two lists differ.
+    pub fn relink(&self, node: Obj<Node>) {
+        let differences = node.try_borrow().map(|value| {
+            let (tree, none) = (self.tree.borrow(), Children::default());
+            let (linked, listed) = (tree.get(node.erase()).map_or(&none, |place| &place.children), &value.children);
+            let is_same = |(linked, listed): &(Obj<Node>, Obj<Node>)| linked == listed;
+            let start = linked.nodes().zip(listed.nodes()).take_while(is_same).count();
+            let from_the_end = linked.nodes().rev().zip(listed.nodes().rev());
+            let end = from_the_end.take(linked.len().min(listed.len()) - start).take_while(is_same).count();
+            (start..linked.len() - end, Vec::from_iter(listed.range(start..listed.len() - end).map(|child| **child)))
+        });
+        if let Ok((stretch, listed)) = differences {
+            self.relink_stretch(node, stretch, listed);
+        }
+    }
+
+    fn relink_stretch(&self, node: Obj<Node>, stretch: Range<usize>, mut listed: Vec<Obj<Node>>) {
+        if (stretch.is_empty() && listed.is_empty()) || !node.is_alive() {
             return;
         }
         self.listen();
+        let mut tree = self.tree.borrow_mut();
+        let before = Vec::from_iter(tree.place(node).children.range(stretch.clone()).copied());
         // Any list can be written by hand, but only distinct inner objects are sure to make a tree.
-        let mut kept = AHashSet::new();
+        let (was_here, mut kept) = (AHashSet::from_iter(before.iter().copied()), AHashSet::new());
         listed.retain(|&child| {
-            let tree = self.tree.borrow();
             let is_free = !tree.get(child.erase()).is_some_and(|place| place.is_root) && !tree.is_within(node, child);
-            child.outer() == Some(node.erase()) && is_free && kept.insert(child)
+            let is_elsewhere_in_list = tree.parent(child) == Some(node) && !was_here.contains(&child);
+            child.outer() == Some(node.erase()) && is_free && !is_elsewhere_in_list && kept.insert(child)
         });
+        tree.place(node).children.splice(stretch, listed.iter().copied());
+        drop(tree);
         self.batch(|| {
-            self.tree.borrow_mut().place(node).children.clone_from(&listed);
             for &gone in before.iter().filter(|child| !kept.contains(child)) {
                 // An undone move lists it under its earlier parent, which may have heard first.
                 let cleanup = if gone.outer().is_some_and(|outer| outer.is_a::<Node>()) {
@@ -238,13 +252,44 @@ impl State {
         let Some(node) = object.cast::<Node>().filter(|node| node.ref_count() > 0) else { return };
         let parent = node.outer().and_then(|outer| outer.cast::<Node>());
         let stray_from = parent.filter(|&parent| self.tree.borrow().parent(node) != Some(parent));
-        self.batch(|| stray_from.into_iter().chain([node]).for_each(|node| self.follow_property(node)));
+        self.batch(|| {
+            if let Some(parent) = stray_from {
+                self.readmit(parent, node);
+            }
+            self.follow_property(node);
+        });
+    }
+
+    /// A short list is read again whole, since a recycled node may have lost children as well.
+    fn readmit(&self, parent: Obj<Node>, child: Obj<Node>) {
+        let value =
+            parent.try_borrow().ok().filter(|value| value.children.len() > 64 && !self.backlog.has_edits_for(parent));
+        match value.map(|value| self.place_among_siblings(parent, &value, child)) {
+            Some(Some(position)) => self.relink_stretch(parent, position..position, vec![child]),
+            Some(None) => {}
+            None => self.follow_property(parent),
+        }
+    }
+
+    /// Where a child that the property lists belongs in the tree: beside the nearest one that is in both.
+    fn place_among_siblings(&self, parent: Obj<Node>, value: &Node, child: Obj<Node>) -> Option<usize> {
+        let (tree, own) = (self.tree.borrow(), value.children.position(child.erase())?);
+        let Some(Place { children: linked, .. }) = tree.get(parent.erase()) else { return Some(0) };
+        let position_of =
+            |sibling: Obj<Node>| (tree.parent(sibling) == Some(parent)).then(|| linked.position(sibling.erase()))?;
+        (1..).find_map(|distance| match (own.checked_sub(distance), value.children.get(own + distance)) {
+            (None, _) => Some(0),
+            (_, None) => Some(linked.len()),
+            (Some(before), Some(after)) => {
+                position_of(**after).or_else(|| Some(position_of(**value.children.get(before)?)? + 1))
+            }
+        })
     }
 
     pub fn forget_node(&self, dead: Obj<Object>) {
         let Some(place) = self.tree.borrow_mut().0.remove(&dead) else { return };
         self.batch(|| {
-            place.children.into_iter().for_each(|child| _ = self.orphan(child, Cleanup::Unschedule));
+            place.children.nodes().for_each(|child| _ = self.orphan(child, Cleanup::Unschedule));
             let Some(parent) = place.parent.filter(Obj::is_alive) else { return };
             self.tree.borrow_mut().unlist(parent, dead);
             if !with_objects(|objects| objects.is_buried(dead)) {
@@ -255,7 +300,7 @@ impl State {
 
     /// Moves out the descendants that someone else retains, as `node` is about to end with all inside it.
     pub fn spare_retained(&self, node: Obj<Node>) {
-        let mut ahead = self.tree.borrow().children(node).to_vec();
+        let mut ahead = Vec::from_iter(self.tree.borrow().children(node));
         while let Some(child) = ahead.pop() {
             if child.ref_count() > 1 {
                 move_out(child);
@@ -264,9 +309,4 @@ impl State {
             }
         }
     }
-}
-
-/// The handles in a `children` property.
-pub(super) fn handles(children: &[Strong<Node>]) -> Vec<Obj<Node>> {
-    children.iter().map(|child| **child).collect()
 }

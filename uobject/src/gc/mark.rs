@@ -20,6 +20,9 @@ const PREFETCH_DEPTH: usize = 16;
 const BATCH: usize = 32;
 /// Room for what is being fetched and one batch more, rounded up to a power of two.
 const QUEUE: usize = 64;
+/// A full collection of a heap with so many chunks takes a stack of so many handles in the order of their slots.
+const LARGE_HEAP: usize = 256;
+const WAVE: usize = 4096;
 /// How often long lists that have changed are scanned again in steps, before one step does it whatever its budget.
 const RETRIES: u32 = 2;
 
@@ -62,6 +65,24 @@ pub(super) struct Marker {
 
 fn backlog(heap: &Heap) -> usize {
     heap.barrier.touched.borrow().len() + heap.barrier.tally.borrow().doubted_count()
+}
+
+/// Moves handles so that those of neighbouring chunks come together. Marking then sweeps over memory instead of
+/// jumping about in it, which saves most misses of the cache and the TLB.
+#[inline(never)]
+fn group_by_place(from: &mut Vec<Obj<Object>>, to: &mut Vec<Obj<Object>>, chunks: usize) {
+    const GROUPS: usize = 1024;
+    let shift = (chunks.div_ceil(GROUPS).next_power_of_two() * CHUNK_SLOTS).trailing_zeros();
+    let group = |object: &Obj<Object>| (object.index() >> shift) as usize % GROUPS;
+    let mut ends = [0; GROUPS];
+    from.iter().for_each(|object| ends[group(object)] += 1);
+    (1..GROUPS).for_each(|group| ends[group] += ends[group - 1]);
+    to.resize(from.len(), Obj::NEVER_ALIVE);
+    for object in from.drain(..) {
+        let end = &mut ends[group(&object)];
+        *end -= 1;
+        to[*end] = object;
+    }
 }
 
 impl Marker {
@@ -286,8 +307,13 @@ impl Marker {
         let mut queue = [(any_chunk, Obj::<Object>::NEVER_ALIVE); QUEUE];
         let (mut head, mut fetched, mut tail) = (0, 0, 0);
         let mut latest_outer = NO_INDEX;
+        // Only a full collection has one, and so never leaves it unfinished.
+        let mut wave = Vec::new();
         while !budget.is_spent() {
-            let stack = &mut self.tracer.found;
+            if self.is_full && wave.is_empty() && self.tracer.found.len() >= WAVE && heap.chunk_count() >= LARGE_HEAP {
+                group_by_place(&mut self.tracer.found, &mut wave, heap.chunk_count());
+            }
+            let stack = if wave.is_empty() { &mut self.tracer.found } else { &mut wave };
             if tail - head <= QUEUE - BATCH {
                 let rest = stack.len().saturating_sub(BATCH);
                 for &object in &stack[rest..] {
@@ -300,7 +326,7 @@ impl Marker {
                 budget.spend(stack.len() - rest);
                 stack.truncate(rest);
             }
-            if head == tail && stack.is_empty() {
+            if head == tail && wave.is_empty() && self.tracer.found.is_empty() {
                 return true;
             }
             let end = tail.min(head + PREFETCH_DEPTH);

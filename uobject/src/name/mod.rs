@@ -1,6 +1,7 @@
 //! Interned names with a number suffix.
 #![forbid(unsafe_code)]
 
+mod held;
 mod rules;
 mod table;
 
@@ -10,13 +11,14 @@ use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use crate::error::{Error, Result};
+pub(crate) use held::HeldName;
 pub(crate) use rules::{MAX_NUMBER, check_object_name, check_package_path, split_number};
-pub(crate) use table::Stem;
+pub(crate) use table::{Stem, hash_of};
 
 /// An interned string plus a number split off its end, so `Actor_1` and `Actor_2` share one string.
 ///
-/// Names compare and hash without ASCII case, and each prints as it was typed. Interned strings
-/// last as long as the process.
+/// Names compare and hash without ASCII case, and each prints as it was typed. The text of a name that your program has had
+/// as a `Name` lasts as long as the process. Text that was only given to objects is freed after them.
 ///
 /// ```
 /// # use uobject::Name;
@@ -53,20 +55,20 @@ impl Name {
 
     /// Interns the name of an object. Text that is refused is not interned.
     pub(crate) fn for_object(text: &str) -> Result<Name> {
-        let (stem, suffix) = rules::split_number(text);
-        match Stem::cached(stem) {
-            Some(stem) if stem.suits_objects() && stem.key() != Stem::NONE && text.len() <= rules::MAX_CHARS => {
-                Ok(Name { stem, suffix })
-            }
-            _ => rules::check_object_name(text).and_then(|()| Name::new(text)),
-        }
+        HeldName::for_object(text).map(|name| name.lasting())
     }
 
-    /// The name equal to `text`, in some spelling, if there is one. Interns nothing.
+    /// The same name, whose text is never freed from here on. Every name that is handed out or stored must be so.
     #[inline]
-    pub(crate) fn find(text: &str) -> Option<Name> {
-        let (stem, suffix) = rules::split_number(text);
-        Some(Name { stem: Stem::find(stem)?, suffix })
+    pub(crate) fn lasting(self) -> Name {
+        self.stem.make_last();
+        self
+    }
+
+    /// Whether its text goes with its last [holder](HeldName).
+    #[inline]
+    pub(crate) fn is_fleeting(self) -> bool {
+        self.stem.is_fleeting()
     }
 
     #[inline]
@@ -108,7 +110,7 @@ impl Name {
 
     /// Whether it has the form of the names that are generated for a class.
     pub(crate) fn looks_generated_for(self, class: &str) -> bool {
-        self.number().is_some() && self.stem() == class
+        self.number().is_some() && *self.stem.text() == *class
     }
 
     /// Whether both names also print the same.
@@ -124,7 +126,7 @@ impl Name {
 
     /// The text before the number.
     pub fn stem(self) -> &'static str {
-        self.stem.text()
+        self.stem.lasting_text()
     }
 
     /// The number at the end, if one was split off.
@@ -156,7 +158,8 @@ impl Ord for Name {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         fn by_text(stems: [Stem; 2]) -> Ordering {
-            let [own, other] = stems.map(|stem| stem.text().bytes().map(|byte| byte.to_ascii_lowercase()));
+            let texts = stems.map(Stem::text);
+            let [own, other] = texts.each_ref().map(|text| text.bytes().map(|byte| byte.to_ascii_lowercase()));
             own.cmp(other)
         }
         let stems = if self.stem == other.stem { Ordering::Equal } else { by_text([self.stem, other.stem]) };
@@ -174,7 +177,7 @@ impl PartialOrd for Name {
 impl PartialEq<str> for Name {
     fn eq(&self, text: &str) -> bool {
         let (stem, suffix) = rules::split_number(if text.is_empty() { "None" } else { text });
-        self.suffix == suffix && self.stem().eq_ignore_ascii_case(stem)
+        self.suffix == suffix && self.stem.text().eq_ignore_ascii_case(stem)
     }
 }
 
@@ -194,10 +197,11 @@ impl FromStr for Name {
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let stem = &*self.stem.text();
         match self.number() {
-            None => f.pad(self.stem()),
-            Some(number) if f.width().is_none() && f.precision().is_none() => write!(f, "{}_{number}", self.stem()),
-            Some(number) => f.pad(&format!("{}_{number}", self.stem())),
+            None => f.pad(stem),
+            Some(number) if f.width().is_none() && f.precision().is_none() => write!(f, "{stem}_{number}"),
+            Some(number) => f.pad(&format!("{stem}_{number}")),
         }
     }
 }

@@ -1,10 +1,16 @@
-//! The process-wide table of name stems. Only interning and a cache miss take its lock.
+//! The process-wide table of name stems.
+//!
+//! `Name` is `Copy`, so nobody can tell when the program has dropped its last one. A stem that has been handed out as a
+//! `Name` therefore *lasts*. One that has only named objects is *fleeting*: it has holders, and goes with the last.
 
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::hash::{BuildHasher, Hasher};
+use std::ops::Deref;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
 
-use ahash::{AHashMap, RandomState};
-use parking_lot::RwLock;
+use ahash::RandomState;
+use hashbrown::HashTable;
+use parking_lot::{Mutex, RwLock};
 use string_interner::backend::StringBackend;
 use string_interner::{StringInterner, Symbol};
 
@@ -15,137 +21,228 @@ use crate::error::{Result, error};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Stem(u32);
 
-/// Set on a stem that differs only in case from an earlier one, which is then its key.
+/// Set on a stem that differs only in case from an earlier one, which is then its key. Both last.
 const RESPELLED: u32 = 1 << 31;
 /// Set on a stem with a character that no object's name may have.
 const RESERVED: u32 = 1 << 30;
-const POSITION: u32 = RESERVED - 1;
-const ARENA_BYTES: usize = 16 << 10;
+/// Set on a stem that began as fleeting.
+const MAY_FLEET: u32 = 1 << 29;
+const POSITION: u32 = MAY_FLEET - 1;
+/// A stem with this many holders is no passing id. It lasts, which spares all threads the counting.
+const MANY_HOLDERS: u32 = 1024;
 
-/// The two lists only grow, and are read without the lock.
+/// The two lists never move, and are read without the lock.
 struct Table {
-    /// The first spelling of each string, at the position of its symbol.
-    first_spellings: boxcar::Vec<&'static str>,
+    first_spellings: boxcar::Vec<Entry>,
     /// Each later spelling, and the first one.
-    respellings: boxcar::Vec<(&'static str, Stem)>,
+    respellings: boxcar::Vec<(Box<str>, Stem)>,
     index: RwLock<Index>,
     hasher: RandomState,
 }
 
+#[derive(Default)]
+struct Entry {
+    /// Once it lasts, this means nothing.
+    holders: AtomicU32,
+    hash: AtomicU32,
+    lasting: OnceLock<Arc<str>>,
+    /// None while the entry is vacant.
+    text: Mutex<Option<Arc<str>>>,
+}
+
 struct Index {
-    lower_case: StringInterner<StringBackend, RandomState>,
-    respelled: AHashMap<&'static str, Stem>,
-    /// Where the next texts go. They are never freed.
-    arena: &'static mut [u8],
+    keys: HashTable<Stem>,
+    vacant: Vec<u32>,
+    /// A symbol is a position in `respellings`.
+    respelled: StringInterner<StringBackend, RandomState>,
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let index = RwLock::new(Index { lower_case: StringInterner::new(), respelled: AHashMap::new(), arena: &mut [] });
-    let table = Table {
-        first_spellings: boxcar::Vec::new(),
-        respellings: boxcar::Vec::new(),
-        index,
-        hasher: RandomState::new(),
-    };
-    table.add("None").expect("the table is empty");
+    let index = RwLock::new(Index { keys: HashTable::new(), vacant: Vec::new(), respelled: StringInterner::new() });
+    let (first_spellings, respellings) = Default::default();
+    let table = Table { first_spellings, respellings, index, hasher: RandomState::new() };
+    table.add("None", table.hash("None"), 0).expect("the table is empty");
     table
 });
 
-/// Recently used stems, each beside half of the hash of its exact text. A hit writes nothing, so
-/// threads that use the same few stems do not contend.
+/// Recently used stems that last, each beside its hash. A hit writes nothing, so threads that use the same few
+/// stems do not contend.
 static RECENT: [AtomicU64; 4096] = [const { AtomicU64::new(0) }; 4096];
 
-fn in_lower_case<R>(text: &str, f: impl FnOnce(&str) -> R) -> R {
-    let mut buffer = [0; 64];
-    match buffer.get_mut(..text.len()) {
-        Some(buffer) => {
-            let copy = copy_into(buffer, text);
-            copy.make_ascii_lowercase();
-            f(copy)
+/// The same for all spellings of a text.
+#[inline]
+pub(crate) fn hash_of(text: &str) -> u32 {
+    TABLE.hash(text)
+}
+
+/// Puts eight bytes into ASCII lower case.
+#[inline]
+fn in_lower_case(word: u64) -> u64 {
+    const ONES: u64 = u64::MAX / 255;
+    let low_bits = word & (0x7F * ONES);
+    let (from_a, past_z) = (low_bits + (0x80 - 0x41) * ONES, low_bits + (0x80 - 0x5B) * ONES);
+    word | (from_a & !past_z & !word & (0x80 * ONES)) >> 2
+}
+
+/// A hash table takes bits from both ends.
+#[inline]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl Entry {
+    fn text(&self) -> Text<'_> {
+        self.lasting.get().map_or_else(|| Text::Shared(self.text.lock().clone().unwrap_or_default()), Text::Lasting)
+    }
+
+    /// It must have a holder, or the index be locked.
+    #[cold]
+    fn make_last(&self) {
+        if let Some(text) = &*self.text.lock() {
+            self.lasting.get_or_init(|| text.clone());
         }
-        None => f(&text.to_ascii_lowercase()),
+    }
+
+    #[inline]
+    fn hold(&self) {
+        if self.lasting.get().is_none() && self.holders.fetch_add(1, Ordering::Relaxed) >= MANY_HOLDERS {
+            self.make_last();
+        }
     }
 }
 
-fn copy_into<'a>(buffer: &'a mut [u8], text: &str) -> &'a mut str {
-    buffer.copy_from_slice(text.as_bytes());
-    str::from_utf8_mut(buffer).expect("it is a copy of a string")
+/// A stem's text, which stays readable even if the stem goes.
+pub(super) enum Text<'a> {
+    Lasting(&'a Arc<str>),
+    Respelled(&'a str),
+    Shared(Arc<str>),
 }
 
-impl Index {
-    fn keep(&mut self, text: &str) -> &'static str {
-        if self.arena.len() < text.len() {
-            self.arena = vec![0; ARENA_BYTES.max(text.len())].leak();
+impl Deref for Text<'_> {
+    type Target = str;
+
+    #[inline]
+    fn deref(&self) -> &str {
+        match self {
+            Text::Lasting(text) => text,
+            Text::Respelled(text) => text,
+            Text::Shared(text) => text,
         }
-        let (room, rest) = std::mem::take(&mut self.arena).split_at_mut(text.len());
-        self.arena = rest;
-        copy_into(room, text)
     }
 }
 
 impl Table {
-    fn add(&self, text: &str) -> Result<Stem> {
+    #[inline]
+    fn hash(&self, text: &str) -> u32 {
+        let (bytes, mut hasher) = (text.as_bytes(), self.hasher.build_hasher());
+        // The last word overlaps the one before it.
+        let last = match (bytes.last_chunk(), bytes.first_chunk(), bytes.last_chunk()) {
+            (Some(&last), ..) => u64::from_le_bytes(last),
+            (_, Some(&first), Some(&last)) => {
+                u64::from(u32::from_le_bytes(first)) << 32 | u64::from(u32::from_le_bytes(last))
+            }
+            _ => bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        let (words, _) = bytes[..bytes.len().saturating_sub(1)].as_chunks();
+        words.iter().for_each(|&word| hasher.write_u64(in_lower_case(u64::from_le_bytes(word))));
+        hasher.write_u128(u128::from(in_lower_case(last)) << 64 | bytes.len() as u128);
+        hasher.finish() as u32
+    }
+
+    #[inline]
+    fn entry(&self, key: Stem) -> &Entry {
+        &self.first_spellings[key.position()]
+    }
+
+    fn find(&self, index: &Index, text: &str, hash: u32) -> Option<Stem> {
+        let is_it =
+            |entry: &Entry| entry.hash.load(Ordering::Relaxed) == hash && entry.text().eq_ignore_ascii_case(text);
+        index.keys.find(spread(hash), |&key| is_it(self.entry(key))).copied()
+    }
+
+    /// With `MAY_FLEET` the caller becomes a holder, and else the stem lasts.
+    fn add(&self, text: &str, hash: u32, may_fleet: u32) -> Result<Stem> {
         let mut index = self.index.write();
-        if index.lower_case.len().max(self.respellings.count()) > POSITION as usize {
+        if index.keys.len().max(self.respellings.count()) > POSITION as usize {
             return Err(error!(Limit, "the name table is full: it holds {POSITION} strings"));
         }
-        let position = in_lower_case(text, |lower| index.lower_case.get_or_intern(lower)).to_usize();
-        let key = Stem::first_spelling(position, text);
-        match self.first_spellings.get(position) {
-            None => _ = self.first_spellings.push(index.keep(text)),
-            Some(&first) if first == text => {}
-            Some(_) => {
-                return Ok(index.respelled.get(text).copied().unwrap_or_else(|| {
-                    let text = index.keep(text);
-                    let stem = Stem(self.respellings.push((text, key)) as u32 | RESPELLED | key.0 & RESERVED);
-                    index.respelled.insert(text, stem);
-                    stem
-                }));
-            }
+        let key = self.find(&index, text, hash).unwrap_or_else(|| {
+            let position = index.vacant.pop().unwrap_or_else(|| self.first_spellings.push(Entry::default()) as u32);
+            let key = Stem(position | may_fleet | if rules::has_reserved(text) { RESERVED } else { 0 });
+            self.entry(key).hash.store(hash, Ordering::Relaxed);
+            *self.entry(key).text.lock() = Some(text.into());
+            index.keys.insert_unique(spread(hash), key, |&key| spread(self.entry(key).hash.load(Ordering::Relaxed)));
+            key
+        });
+        let entry = self.entry(key);
+        let is_respelled = *entry.text() != *text;
+        if may_fleet == 0 || is_respelled {
+            entry.make_last()
+        } else {
+            entry.hold()
         }
-        Ok(key)
+        let stem = match is_respelled {
+            false => key,
+            true => {
+                let position = index.respelled.get_or_intern(text).to_usize();
+                if position == self.respellings.count() {
+                    self.respellings.push((text.into(), key));
+                }
+                Stem(position as u32 | RESPELLED | key.0 & RESERVED)
+            }
+        };
+        if entry.lasting.get().is_some() {
+            recent(hash).store(u64::from(hash) << 32 | u64::from(stem.0), Ordering::Release);
+        }
+        Ok(stem)
     }
 
-    /// The entry of the cache for `text`, and the tag that it has there.
-    #[inline]
-    fn recent(&self, text: &str) -> (&'static AtomicU64, u64) {
-        let hash = self.hasher.hash_one(text.as_bytes());
-        (&RECENT[hash as usize % RECENT.len()], hash & !u64::from(u32::MAX))
+    #[cold]
+    fn remove_if_unheld(&self, key: Stem) {
+        let (mut index, entry) = (self.index.write(), self.entry(key));
+        // Another thread may have found it meanwhile, or freed it and used the entry again.
+        if entry.holders.load(Ordering::Acquire) == 0
+            && entry.lasting.get().is_none()
+            && entry.text.lock().take().is_some()
+        {
+            let hash = spread(entry.hash.load(Ordering::Relaxed));
+            _ = index.keys.find_entry(hash, |other| other.position() == key.position()).map(|found| found.remove());
+            index.vacant.push(key.position() as u32);
+        }
     }
+}
 
-    fn remember(&self, text: &str, stem: Stem) -> Stem {
-        let (entry, tag) = self.recent(text);
-        entry.store(tag | u64::from(stem.0), Ordering::Release);
-        stem
-    }
+#[inline]
+fn recent(hash: u32) -> &'static AtomicU64 {
+    &RECENT[hash as usize % RECENT.len()]
 }
 
 impl Stem {
     pub(crate) const NONE: Stem = Stem(0);
 
-    fn first_spelling(position: usize, text: &str) -> Stem {
-        Stem(position as u32 | if rules::has_reserved(text) { RESERVED } else { 0 })
-    }
-
+    /// A stem that lasts.
     pub(crate) fn intern(text: &str) -> Result<Stem> {
-        Stem::cached(text).map_or_else(|| Ok(TABLE.remember(text, TABLE.add(text)?)), Ok)
+        let hash = hash_of(text);
+        Stem::cached(text, hash).map_or_else(|| TABLE.add(text, hash, 0), Ok)
+    }
+
+    /// The caller becomes a holder.
+    pub(super) fn intern_held(text: &str, hash: u32) -> Result<Stem> {
+        Stem::cached(text, hash).map_or_else(|| TABLE.add(text, hash, MAY_FLEET), Ok)
     }
 
     #[inline]
-    pub(super) fn cached(text: &str) -> Option<Stem> {
-        let (entry, tag) = TABLE.recent(text);
-        let stem = Stem(u32::try_from(entry.load(Ordering::Acquire) ^ tag).ok()?);
-        (stem.text() == text).then_some(stem)
+    pub(super) fn cached(text: &str, hash: u32) -> Option<Stem> {
+        let stem = Stem(u32::try_from(recent(hash).load(Ordering::Acquire) ^ u64::from(hash) << 32).ok()?);
+        (*stem.text() == *text).then_some(stem)
     }
 
-    /// Some spelling of `text`.
-    #[inline]
-    pub(super) fn find(text: &str) -> Option<Stem> {
-        let (entry, tag) = TABLE.recent(text);
-        let cached = u32::try_from(entry.load(Ordering::Acquire) ^ tag).map(Stem).ok();
-        cached.filter(|stem| stem.text() == text || stem.text().eq_ignore_ascii_case(text)).or_else(|| {
-            let symbol = in_lower_case(text, |lower| TABLE.index.read().lower_case.get(lower))?;
-            Some(TABLE.remember(text, Stem::first_spelling(symbol.to_usize(), text)))
+    /// Some spelling of `text`. The caller becomes a holder.
+    pub(super) fn find_held(text: &str) -> Option<Stem> {
+        let hash = hash_of(text);
+        Stem::cached(text, hash).or_else(|| {
+            let index = TABLE.index.read();
+            TABLE.find(&index, text, hash).inspect(|key| key.hold())
         })
     }
 
@@ -154,9 +251,43 @@ impl Stem {
         (self.0 & POSITION) as usize
     }
 
+    /// Its entry, unless it lasts.
+    #[inline]
+    fn fleeting(self) -> Option<&'static Entry> {
+        (self.0 & MAY_FLEET != 0).then(|| TABLE.entry(self)).filter(|entry| entry.lasting.get().is_none())
+    }
+
+    #[inline]
+    pub(super) fn is_fleeting(self) -> bool {
+        self.fleeting().is_some()
+    }
+
+    #[inline]
+    pub(super) fn hold(self) {
+        self.fleeting().inspect(|entry| entry.hold());
+    }
+
+    #[inline]
+    pub(super) fn release(self) {
+        if self.fleeting().is_some_and(|entry| entry.holders.fetch_sub(1, Ordering::AcqRel) == 1) {
+            TABLE.remove_if_unheld(self);
+        }
+    }
+
+    #[inline]
+    pub(super) fn make_last(self) {
+        self.fleeting().inspect(|entry| entry.make_last());
+    }
+
     #[inline]
     pub(crate) fn key(self) -> Stem {
         if self.0 & RESPELLED == 0 { self } else { TABLE.respellings[self.position()].1 }
+    }
+
+    /// What [`hash_of`] gives for its text.
+    #[inline]
+    pub(crate) fn text_hash(self) -> u32 {
+        TABLE.entry(self.key()).hash.load(Ordering::Relaxed)
     }
 
     #[inline]
@@ -165,11 +296,41 @@ impl Stem {
     }
 
     #[inline]
-    pub(super) fn text(self) -> &'static str {
-        if self.0 & RESPELLED == 0 {
-            TABLE.first_spellings[self.position()]
-        } else {
-            TABLE.respellings[self.position()].0
+    pub(super) fn text(self) -> Text<'static> {
+        match self.0 & RESPELLED {
+            0 => TABLE.entry(self).text(),
+            _ => Text::Respelled(&TABLE.respellings[self.position()].0),
+        }
+    }
+
+    /// It lasts from here on.
+    pub(super) fn lasting_text(self) -> &'static str {
+        self.make_last();
+        match self.text() {
+            Text::Lasting(text) => text,
+            Text::Respelled(text) => text,
+            Text::Shared(_) => "",
+        }
+    }
+
+    pub(crate) fn shared_text(self) -> Arc<str> {
+        match self.text() {
+            Text::Lasting(text) => text.clone(),
+            Text::Respelled(text) => text.into(),
+            Text::Shared(text) => text,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn eight_bytes_at_once_go_into_lower_case_as_each_would_alone() {
+        for (byte, neighbour) in (0..=255).flat_map(|byte| [0, b'Z', 255].map(|neighbour| (byte, neighbour))) {
+            let bytes = [neighbour, byte, neighbour, byte, byte, neighbour, neighbour, byte];
+            assert_eq!(in_lower_case(u64::from_le_bytes(bytes)).to_le_bytes()[..], bytes.to_ascii_lowercase());
         }
     }
 }

@@ -4,7 +4,7 @@
 use super::Strong;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::name::{Name, check_package_path};
+use crate::name::{HeldName, Name, check_package_path};
 
 /// An outer: any handle, or a bare `None` for the transient package. The trait is sealed.
 #[diagnostic::on_unimplemented(
@@ -105,26 +105,17 @@ impl<N: IntoName + ?Sized> IntoName for &N {
 impl NameArgument<'_> {
     /// A valid name for an object, or `Name::NONE`.
     #[inline(always)]
-    pub(crate) fn for_object(self) -> Result<Name> {
+    pub(crate) fn for_object(self) -> Result<HeldName> {
         match self {
-            NameArgument::Text(text) => Name::for_object(text),
-            NameArgument::Name(name) => name.check_for_object().map(|()| name),
+            NameArgument::Text(text) => HeldName::for_object(text),
+            NameArgument::Name(name) => name.check_for_object().map(|()| HeldName::of(name)),
         }
     }
 
-    pub(crate) fn for_package(self) -> Result<Name> {
+    pub(crate) fn for_package(self) -> Result<HeldName> {
         match self {
-            NameArgument::Text(path) => check_package_path(path).and_then(|()| Name::new(path)),
-            NameArgument::Name(name) => check_package_path(&name.to_string()).map(|()| name),
-        }
-    }
-
-    /// Interns nothing.
-    #[inline]
-    pub(crate) fn existing(self) -> Option<Name> {
-        match self {
-            NameArgument::Text(text) => Name::find(text),
-            NameArgument::Name(name) => Some(name),
+            NameArgument::Text(path) => check_package_path(path).and_then(|()| HeldName::new(path)),
+            NameArgument::Name(name) => check_package_path(&name.to_string()).map(|()| HeldName::of(name)),
         }
     }
 }

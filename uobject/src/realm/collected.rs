@@ -35,13 +35,13 @@ impl Heap {
         let slot = self.slot_at(object.index()).filter(|slot| slot.matches(object))?;
         // One that is not dead yet has been condemned, and waits for the sweep.
         if !slot.is_dead() || (slot.is_used() && slot.is(Status::COLLECTED)) {
-            return Some((slot.name(), slot.class()));
+            return Some((slot.present_name(), slot.class()));
         }
         let offset = slot.index() as usize % CHUNK_SLOTS;
         let (class, slots) =
             self.local(|Swept(chunks): &Swept| chunks.borrow().get(&slot.chunk().first_index()).copied())?;
         let was_destroyed = slot.is(Status::KILLED) && !slot.is(Status::COLLECTED);
         (slots[offset / 64] >> (offset % 64) & 1 != 0 && !slot.is_used() && !was_destroyed)
-            .then(|| (slot.name(), class))
+            .then(|| (slot.present_name(), class))
     }
 }

@@ -13,7 +13,6 @@ use super::address::{Address, Forwards, MAX_STOPS, Stop};
 use super::slot_table::SlotTable;
 use super::{Heap, ObjectFlags, Slot, with_heap};
 use crate::handle::{Obj, Object};
-use crate::name::Name;
 
 /// An address that has been given out for an object that is not filed there, or is there no more.
 #[derive(Clone)]
@@ -118,7 +117,7 @@ impl Claim {
     }
 
     fn is_place_of(&self, slot: Slot<'_>) -> bool {
-        self.outer == slot.outer().map(Slot::handle) && slot.name() == *self.stop().name
+        self.outer == slot.outer().map(Slot::handle) && slot.present_name() == *self.stop().name
     }
 }
 
@@ -188,12 +187,14 @@ impl Identities {
                 _ if slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) => return 0,
                 Some(outer) => self.filed.get(outer).map_or(0, |_| self.next_generation(package)),
                 None => {
-                    let earlier = self.moves.at(&[Stop { name: slot.name().to_string(), generation: None }]);
+                    let earlier = self.moves.at(&[Stop { name: slot.present_name().to_string(), generation: None }]);
                     earlier.filter_map(|(from, _)| from.package().generation?.checked_add(1)).max().unwrap_or(0)
                 }
             };
-            let taken =
-                self.taken.get(&outer).and_then(|names| names.get(&slot.name().to_string().to_ascii_lowercase()));
+            let taken = self
+                .taken
+                .get(&outer)
+                .and_then(|names| names.get(&slot.present_name().to_string().to_ascii_lowercase()));
             taken.map_or(first, |taken| taken.saturating_add(1).max(first))
         })
     }
@@ -220,8 +221,10 @@ impl Identities {
     pub(super) fn present_address(&self, slot: Slot<'_>) -> Address {
         let way = Vec::from_iter(slot.ancestry());
         let package = way[way.len() - 1].handle();
-        let stop =
-            |&slot: &Slot<'_>| Stop { name: slot.name().to_string(), generation: Some(self.generation(slot, package)) };
+        let stop = |&slot: &Slot<'_>| Stop {
+            name: slot.present_name().to_string(),
+            generation: Some(self.generation(slot, package)),
+        };
         Address(way.iter().rev().map(stop).collect())
     }
 
@@ -269,7 +272,7 @@ impl Identities {
     fn find(&self, heap: &Heap, address: &Address, fits: fn(&u32, &u32) -> bool) -> Option<Obj<Object>> {
         let (mut found, mut package) = (None, None);
         for Stop { name, generation } in &address.0 {
-            let slot = heap.find_named(found, Name::find(name)?)?;
+            let slot = heap.find_by_text(found, name)?;
             let package = *package.get_or_insert(slot.handle());
             generation.is_none_or(|wanted| fits(&self.generation(slot, package), &wanted)).then_some(())?;
             found = Some(slot);

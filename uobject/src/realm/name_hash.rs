@@ -2,14 +2,17 @@
 //!
 //! Numbered names come in runs, so sixteen neighbours share one entry and one cache line. The table
 //! of a million `Actor_<n>` then fits in the processor's cache, and a name on its own costs no more.
+//! An entry is filed under the hash of its text and shares that text, so a look-up by text needs no other table.
 #![forbid(unsafe_code)]
+
+use std::sync::Arc;
 
 use ahash::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::NO_INDEX;
-use crate::name::{Name, Stem};
+use crate::name::{Name, Stem, hash_of};
 
 const RUN: u32 = 16;
 /// Set in a target that is the position of a run. No slot's index has it.
@@ -36,9 +39,27 @@ impl Key {
     }
 
     #[inline]
+    fn hash(self, hasher: &RandomState) -> u64 {
+        hash_run(hasher, self.run().0, self.stem.text_hash())
+    }
+
+    #[inline]
     fn place_in_run(self) -> usize {
         (self.suffix % RUN) as usize
     }
+}
+
+#[inline]
+fn hash_run(hasher: &RandomState, place: u64, text_hash: u32) -> u64 {
+    hasher.hash_one(u128::from(place) << 64 | u128::from(text_hash))
+}
+
+/// A key with its slot, or with its run once a neighbour has joined it. No probe reads a slot.
+#[repr(align(32))]
+struct Named {
+    key: Key,
+    target: u32,
+    text: Arc<str>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,8 +70,7 @@ const EMPTY_RUN: Run = Run([NO_INDEX; _]);
 
 #[derive(Default)]
 pub(super) struct NameHash {
-    /// A key with its slot, or with its run once a neighbour has joined it. No probe reads a slot.
-    entries: HashTable<(Key, u32)>,
+    entries: HashTable<Named>,
     runs: Vec<Run>,
     /// The positions of the runs that are empty.
     vacant: Vec<u32>,
@@ -65,21 +85,43 @@ fn run_of(target: u32) -> Option<usize> {
 impl NameHash {
     #[inline]
     pub fn get(&self, key: Key) -> Option<u32> {
-        let &(own, target) = self.entries.find(self.hasher.hash_one(key.run()), |(own, _)| own.run() == key.run())?;
-        match run_of(target) {
+        self.member(self.entries.find(key.hash(&self.hasher), |own| own.key.run() == key.run())?, key)
+    }
+
+    /// The same for the text of a stem, in any spelling.
+    #[inline]
+    pub fn get_by_text(&self, outer: u32, stem: &str, suffix: u32) -> Option<u32> {
+        let key = Key { outer, stem: Stem::NONE, suffix };
+        let is_it =
+            |own: &Named| own.key.run().0 == key.run().0 && (*own.text == *stem || own.text.eq_ignore_ascii_case(stem));
+        self.member(self.entries.find(hash_run(&self.hasher, key.run().0, hash_of(stem)), is_it)?, key)
+    }
+
+    #[inline]
+    fn member(&self, entry: &Named, key: Key) -> Option<u32> {
+        match run_of(entry.target) {
             Some(run) => Some(self.runs[run].0[key.place_in_run()]).filter(|&index| index != NO_INDEX),
-            None => (own.suffix == key.suffix).then_some(target),
+            None => (entry.key.suffix == key.suffix).then_some(entry.target),
         }
+    }
+
+    /// The highest suffix that a stem has here, in any outer. This reads the whole table.
+    pub fn highest_suffix(&self, stem: Stem) -> u32 {
+        let highest = |Named { key, target, .. }: &Named| {
+            let last = run_of(*target).and_then(|run| self.runs[run].0.iter().rposition(|&index| index != NO_INDEX));
+            last.map_or(key.suffix, |last| key.suffix / RUN * RUN + last as u32)
+        };
+        self.entries.iter().filter(|entry| entry.key.stem == stem).map(highest).max().unwrap_or(0)
     }
 
     /// Takes the place of any slot that has this key.
     #[inline]
     pub fn insert(&mut self, key: Key, index: u32) {
-        let hash = |key: Key| self.hasher.hash_one(key.run());
-        let (own, target) =
-            match self.entries.entry(hash(key), |(own, _)| own.run() == key.run(), |&(own, _)| hash(own)) {
+        let hash = |key: Key| key.hash(&self.hasher);
+        let Named { key: own, target, .. } =
+            match self.entries.entry(hash(key), |own| own.key.run() == key.run(), |own| hash(own.key)) {
                 Entry::Vacant(entry) => {
-                    entry.insert((key, index));
+                    entry.insert(Named { key, target: index, text: key.stem.shared_text() });
                     return;
                 }
                 Entry::Occupied(entry) => entry.into_mut(),
@@ -100,9 +142,9 @@ impl NameHash {
     /// Does nothing if another slot has taken the key.
     #[inline]
     pub fn remove(&mut self, key: Key, index: u32) {
-        let hash = self.hasher.hash_one(key.run());
-        let Ok(entry) = self.entries.find_entry(hash, |(own, _)| own.run() == key.run()) else { return };
-        let target = entry.get().1;
+        let hash = key.hash(&self.hasher);
+        let Ok(entry) = self.entries.find_entry(hash, |own| own.key.run() == key.run()) else { return };
+        let target = entry.get().target;
         let Some(run) = run_of(target) else {
             if target == index {
                 entry.remove();

@@ -7,18 +7,22 @@ use ahash::{AHashMap, RandomState};
 use indexmap::IndexSet;
 
 use super::name_hash::{Key, NameHash};
-use super::{ClassStorage, Heap, Hints, NO_INDEX, ObjectFlags, Siblings, Slot, Status};
+use super::{CHUNK_SLOTS, ClassStorage, Heap, Hints, NO_INDEX, ObjectFlags, Siblings, Slot, Status};
 use crate::error::Result;
-use crate::name::{MAX_NUMBER, Name, Stem};
+use crate::name::{HeldName, MAX_NUMBER, Name, Stem, split_number};
 use crate::store::Store;
 
 #[derive(Default)]
 pub(crate) struct Names {
     hash: RefCell<NameHash>,
+    /// By a chunk's first index, the last fleeting name that each of its slots has had. So a name outlasts its
+    /// object's burial and end, and no way of ending an object has to think of it.
+    held: RefCell<AHashMap<u32, Box<[HeldName; CHUNK_SLOTS]>>>,
+    /// One for each class.
     counters: elsa::FrozenVec<Box<Counter>>,
     counter_of_stem: RefCell<AHashMap<Stem, usize>>,
     /// The last answer of that map. Objects that are named in a row mostly share a stem.
-    latest_counter: Cell<Option<(Stem, usize)>>,
+    latest_counter: Cell<Option<(Stem, Option<usize>)>>,
 }
 
 /// The numbers in use with one stem, in any outer.
@@ -59,21 +63,23 @@ impl Names {
     #[inline]
     fn existing_counter(&self, stem: Stem) -> Option<usize> {
         match self.latest_counter.get() {
-            Some((latest, position)) if latest == stem => Some(position),
+            Some((latest, position)) if latest == stem => position,
             _ => self.look_up_counter(stem),
         }
     }
 
     fn look_up_counter(&self, stem: Stem) -> Option<usize> {
-        let position = *self.counter_of_stem.borrow().get(&stem)?;
+        let position = self.counter_of_stem.borrow().get(&stem).copied();
         self.latest_counter.set(Some((stem, position)));
-        Some(position)
+        position
     }
 
     #[cold]
     fn add_counter(&self, stem: Stem) -> usize {
         let position = self.counters.len();
-        self.counters.push(Box::default());
+        let hashed_below = Cell::new(self.hash.borrow().highest_suffix(stem));
+        self.counters.push(Box::new(Counter { hashed_below, ..Counter::default() }));
+        self.latest_counter.set(None);
         self.counter_of_stem.borrow_mut().insert(stem, position);
         position
     }
@@ -118,9 +124,9 @@ impl Names {
     /// A condemned namesake may still be in the hash, and gives up its place.
     #[inline]
     pub fn hash(&self, slot: Slot<'_>) {
-        let (names, key) = (self, Key::new(slot.record().outer.get(), slot.name()));
-        if key.suffix != 0 {
-            names.counters[names.counter_for(key.stem)].hashed_below.update(|below| below.max(key.suffix));
+        let (names, key) = (self, Key::new(slot.record().outer.get(), slot.present_name()));
+        if let Some(counter) = (key.suffix != 0).then(|| names.existing_counter(key.stem)).flatten() {
+            names.counters[counter].hashed_below.update(|below| below.max(key.suffix));
         }
         names.hash.borrow_mut().insert(key, slot.index());
         slot.set_status(Status::HASHED, true);
@@ -132,7 +138,7 @@ impl Names {
             return slot.chunk().unhashed.unset(slot.index());
         }
         slot.set_status(Status::HASHED, false);
-        self.hash.borrow_mut().remove(Key::new(slot.record().outer.get(), slot.name()), slot.index());
+        self.hash.borrow_mut().remove(Key::new(slot.record().outer.get(), slot.present_name()), slot.index());
     }
 
     /// Names an object that has just been put into `outer`.
@@ -169,7 +175,19 @@ impl Names {
     #[inline]
     fn give_hashed_name(&self, slot: Slot<'_>, name: Name) {
         slot.record().name.set(name);
+        self.hold(slot);
         self.hash(slot);
+    }
+
+    /// Keeps the text of the name that a slot has just been given.
+    #[inline]
+    pub fn hold(&self, slot: Slot<'_>) {
+        if slot.present_name().is_fleeting() {
+            let mut held = self.held.borrow_mut();
+            let chunk = held.entry(slot.chunk().first_index());
+            let names = chunk.or_insert_with(|| Box::new(std::array::from_fn(|_| HeldName::default())));
+            names[slot.index() as usize % CHUNK_SLOTS] = HeldName::of(slot.present_name());
+        }
     }
 
     #[cold]
@@ -224,12 +242,31 @@ impl Heap {
         self.names.find(self, outer, name)
     }
 
-    /// The same, also among the objects that lie buried with `outer`.
+    /// The same by text. A miss interns nothing.
+    #[inline]
+    pub fn find_by_text(&self, outer: Option<Slot<'_>>, text: &str) -> Option<Slot<'_>> {
+        #[cold]
+        fn among_generated<'h>(heap: &'h Heap, outer: Option<Slot<'_>>, text: &str) -> Option<Slot<'h>> {
+            heap.find_named(outer, *HeldName::find(text)?)
+        }
+        let (stem, suffix) = split_number(text);
+        let index = self.names.hash.borrow().get_by_text(index_of(outer), stem, suffix);
+        match index.and_then(|index| self.slot_at(index)).filter(|slot| slot.is_alive()) {
+            None if suffix != 0 => among_generated(self, outer, text),
+            found => found,
+        }
+    }
+
+    /// The same by name, also among the objects that lie buried with `outer`.
     pub fn find_named_even_buried<'h>(&'h self, outer: Slot<'h>, name: Name) -> Option<Slot<'h>> {
         let mut inner = std::iter::successors(outer.first_inner(Siblings::OldestFirst), |slot| {
             slot.next_sibling(Siblings::OldestFirst)
         });
-        if outer.is_buried() { inner.find(|slot| slot.name() == name) } else { self.find_named(Some(outer), name) }
+        if outer.is_buried() {
+            inner.find(|slot| slot.present_name() == name)
+        } else {
+            self.find_named(Some(outer), name)
+        }
     }
 
     /// Takes a slot for a new object and enters it in its outer, so far without a value.

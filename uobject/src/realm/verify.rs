@@ -53,7 +53,10 @@ impl Heap {
             (outer.is_some_and(|outer| !outer.is_alive()), "its outer is dead"),
             (outer.is_none() && !slot.class().is_a::<Package>(), "it has no outer"),
             (common_outer != NO_INDEX && common_outer != slot.record().outer.get(), "its chunk names another outer"),
-            (self.find_named(outer, slot.name()).map(Slot::index) != Some(slot.index()), "its name does not find it"),
+            (
+                self.find_named(outer, slot.present_name()).map(Slot::index) != Some(slot.index()),
+                "its name does not find it",
+            ),
             (may_be_root && !slot.chunk().roots.get(slot.index()), "the collector does not know that it is a root"),
             (slot.is_borrowed() != (guards > 0), "its borrow state and the list of guards differ"),
         ];

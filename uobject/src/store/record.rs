@@ -141,8 +141,15 @@ impl Record {
 }
 
 impl Slot<'_> {
+    /// Its name, whose text then lasts as long as the process.
     #[inline]
     pub fn name(self) -> Name {
+        self.present_name().lasting()
+    }
+
+    /// Its name, which is good only until the slot gets another.
+    #[inline]
+    pub fn present_name(self) -> Name {
         self.record().name.get()
     }
 

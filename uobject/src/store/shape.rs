@@ -9,6 +9,7 @@ use super::slot::{DEAD, EMPTY};
 use super::{Gate, Hints, Siblings, Slot, Status};
 use crate::class::Links;
 use crate::handle::{Obj, Object};
+use crate::name::HeldName;
 
 /// The hints that say something lasting of an object.
 const LASTING: Hints = Hints::EXTRAS.union(Hints::HIDDEN);
@@ -18,6 +19,8 @@ pub(crate) struct Shape {
     /// The handle that it had, and its class, unless the slot was free.
     occupant: Option<(Obj<Object>, &'static Links)>,
     record: super::record::Record,
+    /// Keeps the name in the record.
+    _name: HeldName,
     hints: u32,
     may_be_root: bool,
 }
@@ -25,10 +28,6 @@ pub(crate) struct Shape {
 impl Shape {
     pub fn object(&self) -> Option<Obj<Object>> {
         self.occupant.map(|(object, _)| object)
-    }
-
-    pub fn name(&self) -> crate::name::Name {
-        self.record.name.get()
     }
 
     /// For a slot that has only just been taken.
@@ -124,6 +123,7 @@ impl Slot<'_> {
         Shape {
             occupant: self.is_used().then(|| (self.handle(), self.links())),
             record: self.record().clone(),
+            _name: HeldName::of(self.present_name()),
             hints: self.state().bits.get() & LASTING.bits(),
             may_be_root: self.chunk().roots.get(self.index()),
         }

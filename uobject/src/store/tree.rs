@@ -51,7 +51,7 @@ impl<'h> Slot<'h> {
     }
 
     pub fn path(self) -> String {
-        let names: Vec<Name> = self.ancestry().map(Slot::name).collect();
+        let names: Vec<Name> = self.ancestry().map(Slot::present_name).collect();
         let mut path = String::new();
         for (depth, name) in names.into_iter().rev().enumerate() {
             let _ = write!(path, "{}{name}", path_separator(depth));

@@ -89,7 +89,7 @@ impl Drop for Rollback<'_> {
         if self.old_value.take().is_some_and(|value| value.swap_value(heap, self.object).is_ok()) {
             return ignoring_panic(|| bury_as_it_was(heap, self.object));
         }
-        let (storage, name) = (heap.classes.of(slot), slot.name());
+        let (storage, name) = (heap.classes.of(slot), slot.present_name());
         heap.discard(slot);
         if self.has_generated_name {
             heap.names.take_back(storage, name);

@@ -9,7 +9,7 @@ use super::{InstancingGraph, Request};
 use crate::class::{Class, Creatable, UClass};
 use crate::error::{Result, error};
 use crate::handle::Obj;
-use crate::name::Name;
+use crate::name::{HeldName, Name};
 use crate::realm::{IntoName, IntoOuter, ObjectFlags, with_heap};
 
 /// Creates an object with more options than [`new_object`](crate::new_object) has.
@@ -27,6 +27,8 @@ use crate::realm::{IntoName, IntoOuter, ObjectFlags, with_heap};
 pub struct ObjectBuilder<'a, T> {
     /// The first bad argument, which `build` reports.
     request: Result<Request>,
+    /// Keeps the name in the request.
+    name: HeldName,
     graph: Option<&'a mut InstancingGraph>,
     class: PhantomData<fn() -> T>,
 }
@@ -48,7 +50,7 @@ impl<T: Creatable> Default for ObjectBuilder<'_, T> {
 
 impl<'a, T: UClass> ObjectBuilder<'a, T> {
     pub(super) fn from_request(request: Request) -> Self {
-        Self { request: Ok(request), graph: None, class: PhantomData }
+        Self { request: Ok(request), name: HeldName::default(), graph: None, class: PhantomData }
     }
 
     fn with(mut self, change: impl FnOnce(Request) -> Result<Request>) -> Self {
@@ -66,8 +68,9 @@ impl<'a, T: UClass> ObjectBuilder<'a, T> {
     }
 
     /// Its name.
-    pub fn name(self, name: impl IntoName) -> Self {
-        self.with(|request| Ok(Request { name: name.as_argument().for_object()?, ..request }))
+    pub fn name(mut self, name: impl IntoName) -> Self {
+        let name = name.as_argument().for_object().map(|name| self.name = name).map(|()| *self.name);
+        self.with(|request| Ok(Request { name: name?, ..request }))
     }
 
     /// A subclass of `T` to create instead.

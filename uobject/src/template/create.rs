@@ -56,7 +56,7 @@ pub fn new_object<T: Creatable>(
     with_heap(|heap| {
         Ok(typed(match name.is_none() && template.is_none() {
             true => anonymous(heap, T::static_class(), outer, at)?,
-            false => without_options(heap, T::static_class(), outer, name, template, at)?,
+            false => without_options(heap, T::static_class(), outer, *name, template, at)?,
         }))
     })
 }

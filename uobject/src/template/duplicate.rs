@@ -41,7 +41,7 @@ pub fn duplicate_object<T: ObjectType + ?Sized>(
             true => (None, name.as_argument().for_package()?),
             false => (Some(resolve_outer(heap, outer)?.handle()), name.as_argument().for_object()?),
         };
-        let copies = duplicate(heap, &[(source.erase(), name)], outer, at)?;
+        let copies = duplicate(heap, &[(source.erase(), *name)], outer, at)?;
         Ok(copies.get(source).unwrap_or_default())
     })
 }

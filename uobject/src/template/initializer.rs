@@ -42,6 +42,7 @@ impl ObjectInitializer {
         let made = name
             .as_argument()
             .for_object()
+            .map(|name| name.lasting())
             .and_then(|name| with_heap(|heap| make_subobject(heap, self.object, name, T::static_class(), at)));
         let part = made.unwrap_or_else(|failure| {
             self.has_failed_part |= self.failure.is_none();

@@ -61,7 +61,7 @@ impl<T: ObjectType + ?Sized> Obj<T> {
     #[track_caller]
     pub fn copy_to_realm(&self, realm: &Realm, outer: impl IntoOuter, name: impl IntoName) -> Result<Transferred<T>> {
         let (outer, name, at) = (outer.into_outer(), name.as_argument().for_object()?, Location::caller());
-        transfer(*self, realm, outer, name, false, at)
+        transfer(*self, realm, outer, *name, false, at)
     }
 
     /// Like [`copy_to_realm`](Self::copy_to_realm), and then [destroys](Self::destroy) the original.
@@ -71,7 +71,7 @@ impl<T: ObjectType + ?Sized> Obj<T> {
     #[track_caller]
     pub fn move_to_realm(&self, realm: &Realm, outer: impl IntoOuter, name: impl IntoName) -> Result<Transferred<T>> {
         let (outer, name, at) = (outer.into_outer(), name.as_argument().for_object()?, Location::caller());
-        transfer(*self, realm, outer, name, true, at)
+        transfer(*self, realm, outer, *name, true, at)
     }
 }
 

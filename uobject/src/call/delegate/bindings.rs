@@ -1,11 +1,11 @@
 //! The functions that are bound to a delegate: a list to reflection, and a set to `bind` and `unbind`.
 
 use std::any::Any;
-use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use ahash::AHashMap;
+use ahash::RandomState;
+use hashbrown::HashTable;
 use uobject_derive::ustruct;
 
 use super::{FEW, Removal, next_sweep};
@@ -54,8 +54,9 @@ struct Index {
     gaps: usize,
     /// The length at which `add` next drops the dead.
     sweep_at: usize,
-    /// The slots of each listener. Built when it is needed, since reflection may change any binding.
-    by_listener: Option<AHashMap<Weak<Object>, Vec<usize>>>,
+    /// The slots, under the hashes of their listeners. Built when it is needed, since reflection may change any binding.
+    by_listener: Option<HashTable<usize>>,
+    hasher: RandomState,
     /// The slots that are no gaps. Built when reflection reads by position.
     filled: OnceLock<Vec<usize>>,
 }
@@ -94,7 +95,9 @@ impl Bindings {
         if let Some(index) = &mut self.index {
             index.filled.take();
             if let Some(by_listener) = &mut index.by_listener {
-                by_listener.entry(object.downgrade()).or_default().push(self.slots.len());
+                let hash = |listener: Weak<Object>| index.hasher.hash_one(listener);
+                by_listener
+                    .insert_unique(hash(object.downgrade()), self.slots.len(), |&at| hash(self.slots[at].object));
             }
         }
         self.slots.push(Binding { object: object.downgrade(), function: name, removal: Removal::default() });
@@ -137,14 +140,16 @@ impl Bindings {
         if self.index.is_none() && slots.len() <= FEW {
             return (0..slots.len()).filter(is_meant).collect();
         }
-        let by_listener = self.index.get_or_insert_default().by_listener.get_or_insert_with(|| {
-            let mut by_listener = AHashMap::<_, Vec<_>>::new();
-            for (at, binding) in slots.iter().enumerate().filter(|(_, binding)| !binding.is_gap()) {
-                by_listener.entry(binding.object).or_default().push(at);
-            }
+        let Index { by_listener, hasher, .. } = &mut **self.index.get_or_insert_default();
+        let by_listener = by_listener.get_or_insert_with(|| {
+            let (mut by_listener, hash) =
+                (HashTable::with_capacity(2 * slots.len()), |&at: &usize| hasher.hash_one(slots[at].object));
+            (0..slots.len())
+                .filter(|&at| !slots[at].is_gap())
+                .for_each(|at| _ = by_listener.insert_unique(hash(&at), at, hash));
             by_listener
         });
-        by_listener.get(&object.downgrade()).into_iter().flatten().copied().filter(is_meant).collect()
+        by_listener.iter_hash(hasher.hash_one(object.downgrade())).copied().filter(is_meant).collect()
     }
 }
 
@@ -152,12 +157,8 @@ impl Index {
     fn forget(&mut self, listener: Weak<Object>, removed: &[usize]) {
         self.gaps += removed.len();
         self.filled.take();
-        if let Some(Entry::Occupied(mut slots)) = self.by_listener.as_mut().map(|all| all.entry(listener)) {
-            slots.get_mut().retain(|at| removed.binary_search(at).is_err());
-            if slots.get().is_empty() {
-                slots.remove();
-            }
-        }
+        let (Some(by_listener), hash) = (&mut self.by_listener, self.hasher.hash_one(listener)) else { return };
+        removed.iter().for_each(|at| _ = by_listener.find_entry(hash, |other| other == at).map(|found| found.remove()));
     }
 }
 

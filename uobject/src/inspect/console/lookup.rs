@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result, did_you_mean, error};
 use crate::handle::{Obj, Object};
-use crate::name::Name;
+use crate::name::HeldName;
 use crate::realm::{Objects, View, with_objects};
 
 /// By its path, or by a path that starts at any object whose name no other has.
@@ -30,14 +30,14 @@ pub(super) fn findable_by_name(objects: Objects<'_>) -> impl Iterator<Item = Vie
 }
 
 fn find_in<'h>(objects: Objects<'h>, outer: Option<View<'h>>, name: &str) -> Result<View<'h>> {
-    Name::find(name).and_then(|name| objects.find_named(outer, name)).ok_or_else(|| {
+    HeldName::find(name).and_then(|name| objects.find_named(outer, *name)).ok_or_else(|| {
         let place = outer.map_or_else(String::new, |outer| format!(" in {}", outer.path()));
         no_such_object(name, &place, inside(objects, outer))
     })
 }
 
 fn find_anywhere<'h>(objects: Objects<'h>, name: &str) -> Result<View<'h>> {
-    let wanted = Name::find(name);
+    let wanted = HeldName::find(name).map(|name| name.lasting());
     let found: Vec<_> = findable_by_name(objects).filter(|object| Some(object.name()) == wanted).collect();
     match found[..] {
         [only] => Ok(only),

@@ -19,7 +19,6 @@ pub(crate) use self::restore::Identity;
 use super::counts::send;
 use super::{Gate, Heap, OnExit, Slot, with_heap};
 use crate::handle::{Obj, Object};
-use crate::name::Name;
 use crate::reflect::{Contents, Tracer, Value, copying_exactly};
 use crate::store::{Image, Mail, Shape};
 
@@ -82,14 +81,6 @@ impl Past {
         let (images, remains) = (self.images.borrow(), self.remains.borrow());
         let all = images.0.iter().flat_map(|layer| layer.values());
         all.chain(remains.0.iter().flat_map(|layer| layer.values().flatten())).flat_map(Image::properties).for_each(f);
-    }
-
-    /// The names that objects may have again.
-    #[allow(dead_code, reason = "for whatever frees the text of names")]
-    pub fn names(&self) -> Vec<Name> {
-        let shapes = self.shapes.borrow();
-        let all = shapes.0.iter().flat_map(|layer| layer.values());
-        all.filter(|shape| shape.object().is_some()).map(Shape::name).collect()
     }
 }
 

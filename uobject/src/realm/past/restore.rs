@@ -25,7 +25,7 @@ impl Identity {
             object: slot.handle(),
             class: slot.class(),
             outer: slot.outer().map(Slot::handle),
-            name: slot.name(),
+            name: slot.present_name(),
             flags: slot.flags(),
         })
     }
@@ -154,6 +154,7 @@ impl Heap {
         for (slot, shape) in slots() {
             slot.take_shape(shape);
             let Some(object) = shape.object() else { continue };
+            self.names.hold(slot);
             if let Some(value) = remains.swap_remove(&object).flatten() {
                 self.shift_counts(&value, 1);
                 value.put_into(slot);

@@ -1,0 +1,66 @@
+//! Names that the library holds without handing them out, so that their text can be freed.
+
+use std::ops::Deref;
+
+use super::table::hash_of;
+use super::{Name, Stem, rules};
+use crate::error::Result;
+
+/// Keeps the text of a name. A copy of the `Name` inside is good only while some holder is left, or once it
+/// [lasts](Name::lasting).
+#[derive(Debug, Default)]
+pub(crate) struct HeldName(Name);
+
+impl HeldName {
+    /// For a name that lasts or has another holder.
+    #[inline]
+    pub fn of(name: Name) -> HeldName {
+        name.stem.hold();
+        HeldName(name)
+    }
+
+    /// For text that has passed the rules for a name, and does not mean none.
+    pub fn new(text: &str) -> Result<HeldName> {
+        let (stem, suffix) = rules::split_number(text);
+        Ok(HeldName(Name { stem: Stem::intern_held(stem, hash_of(stem))?, suffix }))
+    }
+
+    /// Text that cannot name an object is not interned.
+    pub fn for_object(text: &str) -> Result<HeldName> {
+        let (stem, suffix) = rules::split_number(text);
+        let hash = hash_of(stem);
+        let stem = match Stem::cached(stem, hash) {
+            Some(stem) if stem.suits_objects() && stem.key() != Stem::NONE && text.len() <= rules::MAX_CHARS => stem,
+            _ => rules::check_object_name(text).and_then(|()| Stem::intern_held(stem, hash))?,
+        };
+        Ok(HeldName(Name { stem, suffix }))
+    }
+
+    /// The name equal to `text`, in some spelling, if there is one. Interns nothing.
+    pub fn find(text: &str) -> Option<HeldName> {
+        let (stem, suffix) = rules::split_number(text);
+        Some(HeldName(Name { stem: Stem::find_held(stem)?, suffix }))
+    }
+}
+
+impl Deref for HeldName {
+    type Target = Name;
+
+    #[inline]
+    fn deref(&self) -> &Name {
+        &self.0
+    }
+}
+
+impl Clone for HeldName {
+    fn clone(&self) -> Self {
+        HeldName::of(self.0)
+    }
+}
+
+impl Drop for HeldName {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.stem.release();
+    }
+}
