@@ -24,7 +24,7 @@ fn room() -> Obj<Room> {
 
 /// The rooms in their order after each frame.
 fn play() -> Vec<Vec<Name>> {
-    set_gc_pacing(|pacing| (pacing.budget, pacing.min_growth) = (Duration::from_micros(10), 50));
+    set_gc_pacing(|pacing| (pacing.budget, pacing.min_growth) = (Duration::from_micros(20), 50));
     let (mut rng, hall) = (Rng::with_seed(7), room().retain());
     let mut frame = || {
         let all: Vec<_> = objects::<Room>().collect();

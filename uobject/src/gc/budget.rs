@@ -8,7 +8,7 @@ use crate::clock::Instant;
 /// one reference followed or one slot swept.
 const QUANTUM: usize = 256;
 /// What a unit takes in an optimised build, when the heap is far larger than the processor's cache.
-const UNIT: Duration = Duration::from_nanos(25);
+const UNIT: Duration = Duration::from_nanos(50);
 /// What a call of a hook or `Drop` counts as.
 const UNITS_FOR_USER_CODE: usize = 6;
 
