@@ -70,7 +70,7 @@
 //! | `table` | yes | the module `table`: objects from the rows of a CSV sheet, and back; needs `edit` |
 //! | `glam` | no | its types as properties |
 //! | `rayon` | no | loops over objects on several threads |
-//! | `watch` | no | reloading ini files when they change |
+//! | `watch` | no | reloading ini files and packages when they change |
 //! | `cli` | no | the `uobject` command |
 //!
 //! The repository's `docs` folder has a tutorial and a page for each topic.

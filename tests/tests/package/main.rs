@@ -1,6 +1,7 @@
 //! Saving and loading, through the public API.
 #![forbid(unsafe_code)]
 
+mod assets;
 mod background;
 mod changes;
 mod classes;

@@ -6,6 +6,8 @@ mod lock;
 mod read;
 mod replace;
 mod stamp;
+#[cfg(feature = "watch")]
+pub(crate) mod watch;
 
 pub(crate) use encoding::{Decoded, Encoding, decode_text};
 pub(crate) use lock::SaveLock;

@@ -29,7 +29,7 @@ impl Stamp {
     }
 
     /// For what the file holds now, if it exists.
-    pub(super) fn of_file(path: &Path) -> io::Result<Option<Self>> {
+    pub(crate) fn of_file(path: &Path) -> io::Result<Option<Self>> {
         let mut reader = match File::open(path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             file => Stamping::new(file?),
@@ -48,7 +48,7 @@ impl Stamp {
             || path.canonicalize().is_ok_and(|real| self.path.canonicalize().is_ok_and(|own| own == real))
     }
 
-    pub(super) fn has_content_of(&self, other: &Self) -> bool {
+    pub(crate) fn has_content_of(&self, other: &Self) -> bool {
         self.hash == other.hash
     }
 }

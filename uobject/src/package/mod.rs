@@ -4,6 +4,7 @@
 //! find each other, and a [`Document`] shows a file without the classes that it was saved from.
 #![forbid(unsafe_code)]
 
+mod assets;
 mod document;
 mod json;
 mod load;
@@ -18,7 +19,10 @@ mod trails;
 mod unknown;
 mod unload;
 mod value;
+#[cfg(feature = "watch")]
+mod watch;
 
+pub use assets::{Asset, AssetRegistry, Dependency};
 pub use document::{Difference, Document, Format, StoredObject, StoredProperty, StoredReference};
 
 pub(crate) use load::paste_aside;
@@ -30,3 +34,5 @@ pub use save::{overwrite_package, save_package, write_package};
 pub use save_game::SaveGame;
 pub use unknown::UnknownObject;
 pub use unload::unload_package;
+#[cfg(feature = "watch")]
+pub use watch::{FileChange, PackageWatcher};

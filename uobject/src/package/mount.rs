@@ -18,6 +18,11 @@ const EXTENSIONS: [&str; 2] = ["upkg", "json"];
 /// By its path in lower case, the moves out of each package that was found to have no file.
 type Searches = Arc<Mutex<AHashMap<String, Vec<(Address, Address)>>>>;
 
+/// Whether a file in a mounted folder is a package by its name.
+pub(super) fn is_package_file(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
 /// Roots such as `/Game`, with their folders.
 #[derive(Clone, Default)]
 pub(super) struct Mounts(Vec<(String, PathBuf)>, Searches);
@@ -68,6 +73,11 @@ impl Mounts {
         with_mounts(|mounts| mounts.clone())
     }
 
+    /// Each root with its folder.
+    pub fn folders(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.0.iter().map(|(root, folder)| (&**root, &**folder))
+    }
+
     /// The package that a file in a mounted folder stands for.
     pub fn package_at(&self, file: &Path) -> Option<String> {
         let real = file.canonicalize().ok()?;
@@ -85,28 +95,6 @@ impl Mounts {
             Some((rest.strip_prefix('/').filter(|_| start.eq_ignore_ascii_case(root))?, folder))
         });
         inside.min_by_key(|(rest, _)| rest.len())
-    }
-
-    /// The path and the file of each package, sorted. Links are not followed.
-    pub fn files(&self) -> Vec<(String, PathBuf)> {
-        let (mut files, mut pending) = (Vec::new(), self.0.clone());
-        while let Some((path, folder)) = pending.pop() {
-            for entry in folder.read_dir().into_iter().flatten().flatten() {
-                let (Ok(kind), Ok(name)) = (entry.file_type(), entry.file_name().into_string()) else { continue };
-                let is_package = |ending: &str| EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(ending));
-                let (list, name) = match name.rsplit_once('.') {
-                    None if kind.is_dir() => (&mut pending, &*name),
-                    Some((name, ending)) if kind.is_file() && is_package(ending) => (&mut files, name),
-                    _ => continue,
-                };
-                list.extend(
-                    Some((format!("{path}/{name}"), entry.path())).filter(|(path, _)| check_package_path(path).is_ok()),
-                );
-            }
-        }
-        files.sort();
-        files.dedup_by(|a, b| a.1 == b.1);
-        files
     }
 
     /// Asks every file what it has from a package that has none. That is done once for each such package.

@@ -18,6 +18,10 @@ pub(super) struct KnownMoves {
 }
 
 impl KnownMoves {
+    pub fn of_files(saved: Forwards<Address>) -> Self {
+        Self { saved: Arc::new(saved), ..Self::default() }
+    }
+
     pub fn of_current_realm() -> Self {
         with_identities(|all| {
             let mut unsaved = Forwards::default();

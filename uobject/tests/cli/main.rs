@@ -1,6 +1,7 @@
 //! Runs the `uobject` command as a user would.
 #![forbid(unsafe_code)]
 
+mod assets;
 mod ini;
 mod merge;
 mod packages;

@@ -74,6 +74,27 @@ pub enum Command {
         /// A package, binary or JSON
         file: PathBuf,
     },
+    /// List the assets of a project, without loading them
+    Assets {
+        #[command(flatten)]
+        content: Content,
+        /// Only those of exactly this class, by its name or path
+        #[arg(long)]
+        class: Option<String>,
+        /// Only those in this folder or package, such as /Game/Arms
+        #[arg(long = "in", value_name = "PATH", default_value = "/")]
+        under: String,
+    },
+    /// List the packages that refer to a package or object, softly too
+    Refs {
+        #[command(flatten)]
+        content: Content,
+        /// A package or object, such as /Game/Arms/Sword
+        path: String,
+        /// List what its package refers to instead
+        #[arg(long)]
+        needs: bool,
+    },
     /// Check ini files, or look a key up in them
     #[command(subcommand)]
     Ini(IniCommand),
@@ -95,6 +116,15 @@ pub enum IniCommand {
         #[command(flatten)]
         layers: Layers,
     },
+}
+
+#[derive(Args)]
+pub struct Content {
+    /// The folder that holds the project's packages
+    pub folder: PathBuf,
+    /// The path that the program mounts the folder at
+    #[arg(long, default_value = "/Game")]
+    pub root: String,
 }
 
 #[derive(Args)]

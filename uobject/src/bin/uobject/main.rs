@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod arguments;
+mod assets;
 mod files;
 mod ini;
 mod merge;
@@ -39,6 +40,8 @@ fn run(Arguments { command, json }: Arguments) -> uobject::Result<Status> {
         Command::Merge { base, ours, theirs, name } => merge::merge([base, ours, theirs], name.as_deref(), json),
         Command::Html { file, output } => packages::html(&file, output, json),
         Command::Graph { file } => packages::graph(&file, json),
+        Command::Assets { content, class, under } => assets::assets(&content, class.as_deref(), &under, json),
+        Command::Refs { content, path, needs } => assets::refs(&content, &path, needs, json),
         Command::Ini(IniCommand::Check { layers }) => ini::check(&layers, json),
         Command::Ini(IniCommand::Get { section, key, layers }) => ini::get(&section, &key, &layers, json),
     }

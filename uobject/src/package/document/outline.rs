@@ -9,17 +9,15 @@ use super::table::Headers;
 use super::{Document, binary, read_up_to};
 use crate::error::Result;
 use crate::file::read_limited_from;
-use crate::realm::{Address, plain_path};
 
 pub(crate) struct Outline {
     pub package: String,
     /// The name, the path of the class and the stored flags of each object that is directly in the package.
     pub objects: Vec<(String, String, u32)>,
-    /// Whole paths, without generations.
+    /// Addresses, which may be relative to the package.
     pub imports: Vec<String>,
     pub softs: Vec<String>,
     pub past: Past,
-    pub moved_to: Option<String>,
 }
 
 /// Where a writer's JSON has said all about the package itself.
@@ -41,12 +39,10 @@ impl Document {
                 objects.push((document.name_of(header).into(), document.class_of(header).path().into(), header.flags));
             }
         }
-        let own = document.past.stop(&document.package);
         Ok(Outline {
             objects,
-            imports: document.imports.iter().map(|import| Address::parse_in(&own, import).path()).collect(),
-            softs: document.softs.iter().map(|soft| plain_path(soft).into()).collect(),
-            moved_to: document.moved_to(),
+            imports: document.imports,
+            softs: document.softs,
             package: document.package,
             past: document.past,
         })

@@ -95,6 +95,12 @@ pub fn read_package(mut reader: impl Read) -> Result<Loaded> {
     build(context.gather((context.read(&mut reader, None)?, None), None)?)
 }
 
+/// Loads a file under this path, whatever path it was saved with.
+pub(super) fn load_as(file: &Path, package: &str) -> Result<Loaded> {
+    let context = Context::of_current_realm();
+    build(context.gather(context.open(file, None)?, Some(package))?)
+}
+
 fn build(gathered: Gathered) -> Result<Loaded> {
     with_objects(|_| {
         let mut batch = Batch::open(gathered, false)?;
@@ -122,10 +128,9 @@ impl<T: ObjectType + ?Sized> Soft<T> {
         if let Some(live) = find_by_path(package) {
             check_not_loading(live)?;
         } else {
-            let context = Context::of_current_realm();
             let file =
-                context.mounts.file(package).map_err(|error| error.context(format_args!("cannot load {path}")))?;
-            let loaded = build(context.gather(context.open(&file, None)?, Some(package))?)?;
+                super::package_file(package).map_err(|error| error.context(format_args!("cannot load {path}")))?;
+            let loaded = load_as(&file, package)?;
             loaded.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         }
         let object = crate::realm::locate(Address::parse(&path))
