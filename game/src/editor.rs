@@ -41,6 +41,8 @@ impl Editor {
         if let Some(line) = self.line.take() {
             return self.type_key(line, key);
         }
+        // An undo may have ended it since the last frame.
+        self.select(0);
         let (object, properties) = (self.selected, self.selected.try_class()?.properties());
         let property = properties.get(self.row).map_or("", |property| property.name());
         let (history, clipboard) = (self.console.history_mut(), self.folder.join("clipboard.json"));

@@ -255,7 +255,7 @@ fn a_part_of_a_prefab_reaches_its_enemies_and_can_be_moved_to_another_prefab() -
     assert_eq!(shields(), [0, 2]);
     assert!(enemies()[1].find_child::<Node>("Shield_1").is_some_and(|shield| shield.is_running()));
     player.press("uuu")?;
-    assert_eq!(shields(), [1, 0]);
+    assert_eq!(shields(), [1, 0], "{}", player.screen());
 
     player.press(":set Arena prefabs ()\n:set Hero health 1000\ne")?;
     let (brute, shield) = (enemies()[0], enemies()[0].children().next().unwrap());

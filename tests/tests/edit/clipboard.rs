@@ -91,7 +91,8 @@ fn an_instance_is_pasted_in_another_process_with_its_prefab_and_overrides() -> R
     Realm::new().enter(|| {
         mount("/Game", folder.path())?;
         let _loaded = read_package(&file[..])?;
-        Ok(assert_eq!(summary(find_by_path("/Game/Other.Placed").unwrap()), "11: A=20 C=4 Own=7"))
+        assert_eq!(summary(find_by_path("/Game/Other.Placed").unwrap()), "11: A=20 C=4 Own=7");
+        Ok(())
     })
 }
 

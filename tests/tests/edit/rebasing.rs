@@ -323,8 +323,13 @@ fn variants_know_their_common_parts_under_any_name() -> Result<()> {
     heavy.set_flags(ObjectFlags::ARCHETYPE, true).and(gear(heavy, "A").rename(heavy, "Big"))?;
     let placed = new_object(level(), "Placed", Some(press))?;
     gear(placed, "A").edit("power", 9)?;
-    let swapped =
-        step(|| placed.swap_prefab(heavy), || Ok(assert_eq!(summary(machine("/Game/Level.Placed")), "10: Big=9 B=3")))?;
+    let swapped = step(
+        || placed.swap_prefab(heavy),
+        || {
+            assert_eq!(summary(machine("/Game/Level.Placed")), "10: Big=9 B=3");
+            Ok(())
+        },
+    )?;
     assert!(swapped.warnings.is_empty());
     Ok(())
 }

@@ -125,7 +125,8 @@ fn only_what_is_marked_and_changed_is_saved_so_the_designers_values_arrive() -> 
     project.play(|| {
         let mut hero = thing("Hero").borrow_mut();
         (hero.gold, hero.notes, hero.color) = (5, vec!["met the king".into()], "muddy".into());
-        Ok(hero.vitals = Vitals { health: 3, limit: 4444 })
+        hero.vitals = Vitals { health: 3, limit: 4444 };
+        Ok(())
     })?;
     let text = std::fs::read_to_string(project.file("slot.json"))?;
     assert!(
@@ -138,13 +139,19 @@ fn only_what_is_marked_and_changed_is_saved_so_the_designers_values_arrive() -> 
     let warnings = project.check(|| {
         let hero = thing("Hero").borrow();
         assert_eq!((hero.gold, &*hero.notes[0], &*hero.color), (5, "met the king", "blue"));
-        Ok(assert_eq!((hero.vitals.health, hero.vitals.limit, thing("Chest").borrow().gold), (3, 9, 20)))
+        assert_eq!((hero.vitals.health, hero.vitals.limit, thing("Chest").borrow().gold), (3, 9, 20));
+        Ok(())
     })?;
     assert_eq!(warnings, [""; 0]);
     // The value stays the player's through a version that happens to agree.
     [5, 6].into_iter().try_for_each(|gold| {
         project.design(|| thing("Hero").set("gold", gold))?;
-        project.check(|| Ok(assert_eq!(thing("Hero").borrow().gold, 5))).map(drop)
+        project
+            .check(|| {
+                assert_eq!(thing("Hero").borrow().gold, 5);
+                Ok(())
+            })
+            .map(drop)
     })
 }
 
@@ -178,9 +185,11 @@ fn spawned_and_destroyed_objects_merge_with_those_that_the_designer_adds_renames
         assert_eq!((pet.gold, &*pet.color, pet.friend), (1, "grey", Some(thing("Coffer"))));
         assert_eq!((children(thing("Pet")), thing("Pet.Brush").borrow().gold), ("Brush Fang Bone".into(), 2));
         assert_eq!((hero.friend, hero.goal.get()), (Some(thing("Pet.Brush")), Some(thing("Coffer"))));
-        Ok(assert!(try_thing("Gate").is_none() && rival != thing("Rival")))
+        assert!(try_thing("Gate").is_none() && rival != thing("Rival"));
+        Ok(())
     })?;
-    Ok(assert_eq!(warnings, [""; 0]))
+    assert_eq!(warnings, [""; 0]);
+    Ok(())
 }
 
 #[test]
@@ -201,8 +210,16 @@ fn moved_picked_up_and_counted_objects_come_back_where_the_player_left_them() ->
         Ok(())
     })?;
     assert_eq!(warnings, [""; 0]);
-    project.play(|| Ok(assert!(thing("Cart").remove_from_parent() && try_thing("Cart").is_none())))?;
-    project.check(|| Ok(assert_eq!(children(scene()), "Hero"))).map(drop)
+    project.play(|| {
+        assert!(thing("Cart").remove_from_parent() && try_thing("Cart").is_none());
+        Ok(())
+    })?;
+    project
+        .check(|| {
+            assert_eq!(children(scene()), "Hero");
+            Ok(())
+        })
+        .map(drop)
 }
 
 #[test]
@@ -216,7 +233,12 @@ fn what_has_no_place_is_reported_and_kept_until_it_has_one_again() -> Result<()>
     let files = ["Town.json", "Beasts.json"].map(|name| project.file(name));
     let whole = [std::fs::read(&files[0])?, std::fs::read(&files[1])?];
     project.design(|| thing("Chest").destroy().and(thing("Door").destroy()).and(wolf()?.destroy()))?;
-    let warnings = project.check(|| Ok(assert_eq!(children(scene()), "Hero")))?.join("\n");
+    let warnings = project
+        .check(|| {
+            assert_eq!(children(scene()), "Hero");
+            Ok(())
+        })?
+        .join("\n");
     for part in [
         "Scene:Chest: the level has it no more",
         "Pet: its template /Game/Beasts.Wolf",
@@ -228,9 +250,11 @@ fn what_has_no_place_is_reported_and_kept_until_it_has_one_again() -> Result<()>
     files.iter().zip(whole).try_for_each(|(file, bytes)| std::fs::write(file, bytes))?;
     let warnings = project.check(|| {
         assert_eq!((children(scene()), thing("Hero").borrow().friend), ("Hero Chest Pet".into(), Some(thing("Pet"))));
-        Ok(assert_eq!(["Chest", "Chest.Key", "Pet"].map(|name| thing(name).borrow().gold), [0, 3, 2]))
+        assert_eq!(["Chest", "Chest.Key", "Pet"].map(|name| thing(name).borrow().gold), [0, 3, 2]);
+        Ok(())
     })?;
-    Ok(assert_eq!(warnings, [""; 0]))
+    assert_eq!(warnings, [""; 0]);
+    Ok(())
 }
 
 #[test]
@@ -243,9 +267,11 @@ fn a_part_that_is_unlisted_or_given_to_another_object_leaves_its_spawned_instanc
     })?;
     let warnings = project.check(|| {
         assert_eq!([thing("Pet"), thing("Hero")].map(children), ["", "Collar"]);
-        Ok(assert_eq!(thing("Hero.Collar").borrow().gold, 4))
+        assert_eq!(thing("Hero.Collar").borrow().gold, 4);
+        Ok(())
     })?;
-    Ok(assert_eq!(warnings, [""; 0]))
+    assert_eq!(warnings, [""; 0]);
+    Ok(())
 }
 
 #[test]
@@ -256,7 +282,8 @@ fn a_spawned_object_that_nothing_holds_is_still_collected() -> Result<()> {
         let bullet = scene().children().last().unwrap();
         assert!(bullet.name().number().is_some());
         scene().set_text("children", "()").and_then(|()| collect_garbage())?;
-        Ok(assert!(!bullet.is_alive()))
+        assert!(!bullet.is_alive());
+        Ok(())
     })?;
     Ok(())
 }
@@ -279,7 +306,12 @@ impl Hooks for Purse {
         this.borrow_mut().size *= 10;
         match saved.take::<u32>("dollars")? {
             Some(666) => Err(Error::other("on purpose")),
-            dollars => Ok(dollars.into_iter().for_each(|dollars| this.borrow_mut().cents = dollars * 100)),
+            dollars => {
+                if let Some(dollars) = dollars {
+                    this.borrow_mut().cents = dollars * 100;
+                }
+                Ok(())
+            }
         }
     }
 }
@@ -318,7 +350,8 @@ fn a_save_of_an_earlier_program_is_migrated_and_a_failure_changes_nothing() -> R
     let listing = game.document()?.to_string();
     assert!(listing.contains("cents") && listing.contains("[1, 300]") && !listing.contains("dollars"), "{listing}");
     purse.set_text("sizes", "(4)")?;
-    Ok(assert!(!game.document()?.to_string().contains("[1, 300]")))
+    assert!(!game.document()?.to_string().contains("[1, 300]"));
+    Ok(())
 }
 
 #[test]
@@ -356,6 +389,7 @@ fn a_damaged_or_foreign_save_changes_nothing() -> Result<()> {
 
         // To go back to a save, the level is loaded again in place.
         project.track()?.load(project.file("slot.json"))?;
-        Ok(assert_eq!((children(scene()), thing("Hero").borrow().friend), ("Hero Chest Pet".into(), None)))
+        assert_eq!((children(scene()), thing("Hero").borrow().friend), ("Hero Chest Pet".into(), None));
+        Ok(())
     })
 }
