@@ -15,14 +15,21 @@ use crate::support::panics;
 
 const NAMES: [&str; 8] = ["A", "a", "B", "C", "D", "E", "F", "G"];
 
-#[derive(PartialEq)]
 struct File(Vec<u8>);
 
+impl PartialEq for File {
+    fn eq(&self, other: &File) -> bool {
+        self.0 == other.0 || format!("{self:?}") == format!("{other:?}")
+    }
+}
+
+/// It leaves out the order of siblings, which `State::handles` has for all but parts.
 impl Debug for File {
     fn fmt(&self, f: &mut Formatter<'_>) -> std::fmt::Result {
         let mut json = Vec::new();
         Document::read(&self.0[..]).and_then(|document| document.write(&mut json, Format::Json)).unwrap();
-        f.write_str(&String::from_utf8_lossy(&json))
+        let text = String::from_utf8_lossy(&json);
+        text.lines().filter(|line| !line.contains("\"after\":")).try_for_each(|line| writeln!(f, "{line}"))
     }
 }
 

@@ -1,9 +1,10 @@
 //! Changes to the structure of a template, and how they meet those of an instance.
 
 use uobject::Result;
+use uobject::package::{Format, read_package, unload_package};
 use uobject::prelude::*;
 
-use crate::classes::level;
+use crate::classes::{level, names_in, saved};
 
 #[uclass]
 struct Rig {
@@ -248,4 +249,63 @@ fn a_checkpoint_restores_what_an_instance_has_done_to_its_parts() -> Result<()> 
     let checkpoint = uobject::Checkpoint::take()?;
     part(placed, "A").rename(placed, "Mine").and(checkpoint.restore())?;
     check(placed, || part(template, "A").rename(template, "B"), "B")
+}
+
+#[uobject::test]
+fn parts_that_return_together_are_siblings_in_their_old_order() -> Result<()> {
+    let ([template, _], mut history) = (rigs(&["A", "B", "C"])?, History::new());
+    template.edit_with(|template| template.parts.reverse())?;
+    let placed = new_object(level(), "Late", Some(template))?;
+    history.transact("Clear", || template.edit_with(|template| template.parts.clear()))?;
+    history.undo().map(|_| assert_eq!(names_in(placed), ["C", "B", "A"]))
+}
+
+#[uobject::test]
+fn a_closed_instance_keeps_what_it_has_renamed_moved_and_removed() -> Result<()> {
+    let [template, placed] = rigs(&["A", "B", "C", "Group"])?;
+    let inner = add(part(template, "Group"), "Inner")?;
+    part(placed, "A").rename(placed, "Mine").and(put(part(placed, "B"), part(placed, "C")))?;
+    delete(part(placed, "Group"))?;
+    let files = [Format::Binary, Format::Json].map(|format| saved(level(), format));
+    part(template, "A").rename(template, "D").and(part(template, "B").rename(template, "E"))?;
+    put(inner, template).and(put(part(template, "C"), add(template, "New")?))?;
+    assert_eq!(shape(placed), "Mine New(C(E))");
+    for file in files {
+        unload_package(level())?;
+        let _loaded = read_package(&file[..])?;
+        assert_eq!(shape(find_by_path("/Game/Level.Placed").unwrap()), "Mine New(C(E))");
+    }
+    Ok(())
+}
+
+#[uobject::test]
+fn an_added_part_whose_template_is_in_the_level_is_applied_without_that() -> Result<()> {
+    let [template, placed] = rigs(&[])?;
+    let local = new_object::<Rig>(level(), "Local", None)?;
+    local.set_flags(ObjectFlags::ARCHETYPE, true).and(local.edit("size", 7))?;
+    let mine = new_object(placed, "Mine", Some(local))?;
+    placed.edit("parts", vec![mine]).and(placed.apply_to_archetype(""))?;
+    assert_eq!((shape(template).as_str(), part(template, "Mine").archetype()), ("Mine=7", local.archetype()));
+    Ok(())
+}
+
+#[uobject::test]
+fn a_levels_undo_takes_a_name_back_from_a_part_that_the_template_has_added_since() -> Result<()> {
+    let ([template, placed], mut of_level) = (rigs(&[])?, History::new());
+    let mine = add(placed, "Lamp")?;
+    of_level.transact("Rename", || mine.rename(placed, "Mine"))?;
+    add(template, "Lamp").and(of_level.undo())?;
+    assert_eq!((shape(placed).as_str(), mine.name().to_string().as_str()), ("Lamp_0 Lamp", "Lamp"));
+    Ok(())
+}
+
+#[uobject::test]
+fn a_deleted_object_of_the_level_is_not_applied_since_it_may_return() -> Result<()> {
+    let ([template, placed], mut history) = (rigs(&[])?, History::new());
+    let (door, mine) = (new_object::<Rig>(level(), "Door", None)?, add(placed, "Mine")?);
+    placed.edit("aim", door)?;
+    history.transact("Delete", || door.destroy().and(mine.destroy()))?;
+    placed.apply_to_archetype("").and(history.undo())?;
+    assert_eq!((template.borrow().aim.filter(Obj::is_alive), template.borrow().parts.len()), (None, 0));
+    Ok(())
 }

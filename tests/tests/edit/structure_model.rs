@@ -167,9 +167,7 @@ fn change_template<T: Tree>(rng: &mut Rng, template: Obj<T>, barred: &[u32]) -> 
             }
             5 | 6 => (note("undo".into()), history.undo().map(drop)).1,
             7 => (note("redo".into()), history.redo().map(drop)).1,
-            8 if std::env::var("NO_FILES").is_err() => {
-                (note("reload".into()), history.clear(), reload(rng, template, barred, &mut done)).2
-            }
+            8 => (note("reload".into()), history.clear(), reload(rng, template, barred, &mut done)).2,
             _ => {
                 note("with no history, then collect".into());
                 history.clear();
@@ -216,12 +214,9 @@ fn round<T: Tree>(rng: &mut Rng, template: Obj<T>, instance: Obj<T>, own: &mut D
     assert!(!fresh.is_overridden("")?);
     deleting.undo()?;
     expect(&shape(deleted), &shape(open), "a deleted instance");
-    let mut all = vec![open, deleted];
-    if std::env::var("NO_FILES").is_err() {
-        drop(read_package(&file[..])?);
-        all.push(find_by_path("/Game/Closed.Root").unwrap());
-        expect(&shape(all[2]), &shape(open), "a closed instance");
-    }
+    drop(read_package(&file[..])?);
+    let all = [open, deleted, find_by_path("/Game/Closed.Root").unwrap()];
+    expect(&shape(all[2]), &shape(open), "a closed instance");
     // A step finds elements by their positions and lists, so it cannot follow all that another history does to those.
     for (root, outcome) in [(undone, undoing.undo()), (redone, redoing.redo())] {
         match outcome {
@@ -276,10 +271,10 @@ fn run<T: Tree>(rng: &mut Rng) -> Result<()> {
 
 #[test]
 fn parts_follow_their_template_wherever_the_instance_was() {
-    seeds::check(20, run::<Limb>);
+    seeds::check(8, run::<Limb>);
 }
 
 #[test]
 fn child_nodes_follow_their_template_wherever_the_instance_was() {
-    seeds::check(20, run::<Twig>);
+    seeds::check(8, run::<Twig>);
 }

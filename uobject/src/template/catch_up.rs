@@ -10,7 +10,7 @@ use crate::change::{self, Link};
 use crate::class::ChangeCause;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, ObjectFlags, Slot, defer, with_heap};
+use crate::realm::{Heap, ObjectFlags, Slot, Status, defer, with_heap};
 
 /// `changed` is the object that `former` is about, unless the instance has been left behind.
 pub(super) fn catch_up(heap: &Heap, object: Obj<Object>, former: &Former, changed: Option<Obj<Object>>) -> Result<()> {
@@ -62,7 +62,8 @@ fn follow(heap: &Heap, slot: Slot<'_>, former: &Former) -> Result<()> {
     for (&position, old) in &former.0 {
         let slot = heap.resolve(object)?;
         // The lists of a part that has been taken out wait for its return, as they would if it lay buried.
-        let waits = slot.class().members()[position].holds_parts() && is_detached(heap, slot);
+        let waits =
+            slot.class().members()[position].holds_parts() && !slot.is(Status::LOADING) && is_detached(heap, slot);
         match waits || missed(heap, slot, position).is_some() {
             true => leave_behind(heap, slot, Former([(position, old.clone())].into())),
             false => follow_member(heap, object, position, old)?,

@@ -52,9 +52,10 @@ pub(crate) use overrides::{apply, has_overrides, overridden, record_overrides, r
 use package::resolve_outer;
 pub use package::{create_package, transient_package};
 pub(crate) use parcel::{Counterparts, Parcel};
+pub(crate) use place::OwnPlace;
 pub(crate) use rebase::{check_models, make_template, unpack};
 pub(crate) use stored::{
-    Differences, clear_standing, complete_loaded, inherited_handle, link_loaded, own_members_of_stranded, pin_loaded,
-    start_from_archetype, template_depth,
+    Differences, base_to_store, clear_standing, complete_loaded, inherited_handle, link_loaded,
+    own_members_of_stranded, own_place, pin_loaded, start_from_archetype, template_depth,
 };
 pub(crate) use swap::swap_template;

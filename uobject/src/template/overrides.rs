@@ -211,11 +211,27 @@ impl Pair<'_> {
             && (is_home_of(self.instance) || home.is_some_and(|home| home.has_flag(ObjectFlags::TRANSIENT)))
     }
 
+    /// The template's handle for one of the instance's. An undo may bring back what was deleted from the level.
+    fn handed_up(&self, own: Obj<Object>) -> Option<Obj<Object>> {
+        let lay_in = self.heap.buried(own).ok().and_then(|slot| self.heap.burials.outer(slot.outermost()));
+        origin(self, own)
+            .or(lay_in.filter(|&outer| !outer.is_alive() || self.is_in_level(outer)).map(|_| Obj::default()))
+    }
+
+    /// Takes the parts that have been destroyed out of a list, and gives a copy of the member.
+    fn without_deleted_parts(&mut self, object: Obj<Object>, position: usize) -> Result<Box<dyn Value>> {
+        let (heap, member) = (self.heap, &object.try_class()?.members()[position]);
+        let parts = self.parts_in(member, member.of(heap.read(object)?.value()));
+        let is_deleted =
+            |&part: &Obj<Object>| part != Obj::default() && !part.is_alive() && !heap.absent.contains(part);
+        self.take_out(object, position, &parts.into_iter().filter(is_deleted).collect())?;
+        Ok(member.of(heap.read(object)?.value()).to_boxed())
+    }
+
     fn apply_member(&mut self, object: Obj<Object>, position: usize, is_named: bool) -> Result<()> {
         let (heap, member) = (self.heap, &object.try_class()?.members()[position]);
-        let (Some(template), own) = (object.archetype(), member.of(heap.read(object)?.value()).to_boxed()) else {
-            return Ok(());
-        };
+        let Some(template) = object.archetype() else { return Ok(()) };
+        let own = self.without_deleted_parts(object, position)?;
         let (parts, mut stray) = (self.parts_in(member, &*own), None);
         for_each_leaf(&*own, Contents::REFERENCES, &mut ContentsCache::default(), &mut Vec::new(), &mut |_, leaf| {
             let comes_along = |target| {
@@ -243,7 +259,7 @@ impl Pair<'_> {
         // The journal must see that it did not follow its template before.
         change::will_change(heap, heap.resolve(object)?, Extent::Standing(position))?;
         parts.into_iter().try_for_each(|part| self.give_to_template(part))?;
-        change::assign_member(template, position, &*self.mapped(&*own, origin)?)?;
+        change::assign_member(template, position, &*self.mapped(&*own, Self::handed_up)?)?;
         record_overrides(template, &[position])?;
         pin(heap, object, position, None)
     }
@@ -282,8 +298,8 @@ impl Pair<'_> {
     fn hand_up_references(&mut self, own: Obj<Object>, copy: Obj<Object>) -> Result<()> {
         let (heap, members) = (self.heap, own.try_class()?.members().iter().enumerate());
         for (position, member) in members.filter(|(_, member)| member.contents.intersects(Contents::REFERENCES)) {
-            let value = member.of(heap.read(own)?.value()).to_boxed();
-            let (mut value, mut has_stray) = (self.mapped(&*value, origin)?, false);
+            let value = self.without_deleted_parts(own, position)?;
+            let (mut value, mut has_stray) = (self.mapped(&*value, Self::handed_up)?, false);
             for_each_leaf_mut(&mut *value, Contents::REFERENCES, &mut ContentsCache::default(), &mut |leaf| {
                 let is_stray = self.leads_into_level(leaf);
                 has_stray |= is_stray;

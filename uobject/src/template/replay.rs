@@ -4,10 +4,10 @@
 
 use ahash::AHashSet;
 
-use super::align::{is_detached, note_unaligned};
+use super::align::note_unaligned;
 use super::lineage::link_of;
 use super::member::beside_template;
-use super::pair::Pair;
+use super::pair::{Pair, held_within};
 use super::place::{Awaited, state_of, update};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -24,12 +24,15 @@ pub(super) fn removed_parts(heap: &Heap, object: Obj<Object>, position: usize) -
     let (slot, template) = beside_template(heap, object, position)?;
     let theirs = listed_in(template, position).filter(|parts| !parts.is_empty())?;
     let (pair, listed) = (Pair::of(heap, slot, template), AHashSet::<_>::from_iter(listed_in(slot, position)?));
-    let is_removed = |own: &Obj<Object>| {
-        !listed.contains(own)
-            && state_of(heap, *own).awaited.is_none()
-            && heap.find_even_buried(*own).is_some_and(|own| own.is_buried() || is_detached(heap, own))
+    let is_lacking = |own: &Obj<Object>| {
+        !listed.contains(own) && heap.find_even_buried(*own).is_some() && state_of(heap, *own).awaited.is_none()
     };
-    Some(theirs.into_iter().filter_map(|part| pair.counterpart(part)).filter(is_removed).collect())
+    let mut lacking = Vec::from_iter(theirs.into_iter().filter_map(|part| pair.counterpart(part)).filter(is_lacking));
+    if !lacking.is_empty() {
+        let held = held_within(heap, pair.instance, &mut Default::default());
+        lacking.retain(|own| !held.contains(own));
+    }
+    Some(lacking.into())
 }
 
 /// The parts in a member that follow their counterparts from list to list.

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::align::note_unaligned;
+use ahash::AHashSet;
+
+use super::align::{is_detached, note_unaligned};
 use super::follow::{enqueue, with_pending};
 use super::former::{Former, Shared, is_stranded, leave_behind, missed, strand};
 use super::lineage::{archetype, clear_counterparts, link_of, pin, pins_of, relink, set_pinned, with_lineage};
@@ -11,10 +13,11 @@ use super::merge::has_elements;
 use super::pair::{Pair, Removed};
 use super::place::{OwnPlace, displacement, set_own_place, state_of, update};
 use crate::change::{Link, Pin};
+use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, redirect, with_heap};
-use crate::reflect::{Contents, Value};
+use crate::reflect::{Contents, Kind, Value};
 
 /// What a file has of an instance, besides its values.
 #[derive(Default)]
@@ -29,9 +32,40 @@ pub(crate) struct Differences {
 }
 
 /// Whether a part that an instance has from its template was renamed or moved there.
-#[expect(dead_code, reason = "a file of format version 1 has no room for it")]
 pub(crate) fn own_place(part: Obj<Object>) -> OwnPlace {
     with_heap(|heap| state_of(heap, part).place)
+}
+
+/// The base to store for a member of `object`: the template's value. A list goes on with the elements of the like lists
+/// inside the parts that the instance has removed, so that those stay removed if the template moves them out.
+pub(crate) fn base_to_store(object: Obj<Object>, template: Obj<Object>, member: &Member) -> Result<Box<dyn Value>> {
+    with_heap(|heap| {
+        let mut base = member.of(heap.read(template)?.value()).to_boxed();
+        let mut pair = Pair::of(heap, heap.resolve(object)?, heap.resolve(template)?);
+        let is_removed = |pair: &Pair<'_>, part: &Obj<Object>| {
+            pair.way_to(template, *part).is_some()
+                && pair.counterpart(*part).and_then(|own| heap.find(own)).is_none_or(|own| is_detached(heap, own))
+        };
+        let listed = AHashSet::<_>::from_iter(pair.parts_in(member, member.of(heap.read(object)?.value())));
+        let mut ahead = pair.parts_in(member, &*base);
+        let mut seen = AHashSet::<_>::from_iter(ahead.iter().copied());
+        ahead.retain(|&part| {
+            pair.counterpart(part).is_none_or(|own| !listed.contains(&own)) && is_removed(&pair, &part)
+        });
+        while let Some(holder) = ahead.pop().filter(|_| matches!(base.kind(), Kind::List(_))) {
+            let reader = heap.read(holder)?;
+            for like in holder.class().members().iter().filter(|one| one.holds_parts() && one.ty == member.ty) {
+                for element in like.of(reader.value()).children() {
+                    let part = pair.parts_in(like, element).first().copied();
+                    if let Some(part) = part.filter(|part| is_removed(&pair, part) && seen.insert(*part)) {
+                        base.insert(base.len(), element.to_boxed())?;
+                        ahead.push(part);
+                    }
+                }
+            }
+        }
+        Ok(base)
+    })
 }
 
 /// The handle that `object` has where its `archetype` has `target`, if it overrides nothing.
@@ -82,7 +116,9 @@ pub(crate) fn link_loaded(object: Obj<Object>, template: Obj<Object>) -> Result<
                 .map(|handle| handle.and_then(path_of).unwrap_or_default().to_ascii_lowercase());
             part.strip_prefix(&of_whole).is_some_and(|rest| rest.starts_with(['.', ':']))
         };
-        let nearest = wholes.first().filter(|_| !template.is_alive());
+        // Else its template has been deleted or moved out, unless that is a prefab in its own right.
+        let nearest =
+            wholes.first().filter(|_| heap.find(template).is_none_or(|one| !one.has_flag(ObjectFlags::ARCHETYPE)));
         let whole = wholes.iter().find(has_counterpart).or_else(|| wholes.iter().find(is_lost)).or(nearest).copied();
         relink(heap, object, Some(Link { template, whole: whole.unwrap_or(object) }))?;
         if whole.is_some() && !object.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) {
@@ -171,12 +207,13 @@ impl Completion<'_> {
         Ok(())
     }
 
-    /// Lets a part go if its template has been deleted. Call it after `complete`.
+    /// Lets a part go that the template has lost. One that this only holds no more, as its class has changed, stays.
     pub fn drop_if_stale(&mut self, object: Obj<Object>) -> Result<()> {
         let heap = self.0;
-        if let Some(link) =
-            heap.find(object).and_then(|slot| link_of(heap, slot)).filter(|link| !link.template.is_alive())
-        {
+        let Some(link) = heap.find(object).and_then(|slot| link_of(heap, slot)) else { return Ok(()) };
+        let pair = Pair::new(heap, link.whole, link.whole.linked_template().unwrap_or_default());
+        let is_part = |&part: &Obj<Object>| heap.find(part).is_some_and(|slot| slot.is(Status::PART));
+        if link.whole != object && pair.way_to(pair.template, link.template).is_none_or(|way| way.iter().any(is_part)) {
             update(heap, object, |state| state.is_kept = false);
             note_unaligned(heap, link.whole);
         }

@@ -105,7 +105,7 @@ impl<'h> DryRun<'h> {
         if let Some(other) = occupant
             .filter(|&other| other != slot.handle())
             .and_then(|other| heap.find(other))
-            .filter(|&other| is_held(heap, other) && !(slot.is_buried() && is_copied_part(heap, other)))
+            .filter(|&other| is_held(heap, other) && !is_copied_part(heap, other))
         {
             let path = other.path();
             return Err(error!(NameTaken, "another object has the name {path} now; rename or destroy it first"));

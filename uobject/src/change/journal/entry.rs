@@ -187,7 +187,8 @@ impl Entry {
             }
             (Entry::Move { place, .. }, Some(slot)) => {
                 let present = Place::of(heap, slot);
-                relocate(heap, slot, *place)?;
+                make_room(heap, object, *place)?;
+                relocate(heap, heap.resolve(object)?, *place)?;
                 *place = Place { next: place.next.and(present.next), ..present };
             }
             (Entry::Recycle { value, .. }, Some(_)) => value.swap_value(heap, object)?,
@@ -209,17 +210,22 @@ fn bring_back(heap: &Heap, tombstone: &mut Option<Tombstone>) -> Result<()> {
     let Some(buried) = tombstone else { return Ok(()) };
     let has_outer = |root: &Slot<'_>| heap.burials.outer(*root).is_none_or(|outer| heap.find(outer).is_some());
     if let Some(root) = heap.buried(buried.object()).ok().filter(has_outer) {
-        let (outer, name) = (heap.burials.outer(root), root.name());
-        let occupant = || {
-            heap.find_named(outer.and_then(|outer| heap.find(outer)), name).filter(|&slot| is_copied_part(heap, slot))
-        };
-        // What has been played so far may take it away.
-        occupant().inspect(|_| engine().settle(heap, true));
-        occupant().map_or(Ok(()), |part| crate::change::rename(heap, part, part.outer(), crate::name::Name::NONE))?;
+        make_room(heap, root.handle(), Place::of(heap, root))?;
         revive(heap, buried)?;
         *tombstone = None;
     }
     Ok(())
+}
+
+/// Takes a name from a copied part, which the engine then gives another.
+fn make_room(heap: &Heap, object: Obj<Object>, Place { outer, name, .. }: Place) -> Result<()> {
+    let occupant = || {
+        let occupant = heap.find_named(Some(heap.find(outer?)?), name);
+        occupant.filter(|&slot| slot.handle() != object && is_copied_part(heap, slot))
+    };
+    // What has been played so far may take it away.
+    occupant().inspect(|_| engine().settle(heap, true));
+    occupant().map_or(Ok(()), |part| crate::change::rename(heap, part, part.outer(), crate::name::Name::NONE))
 }
 
 /// Whether an instance has an object only because its template has. No step has made it, so it gives way to one.

@@ -41,6 +41,9 @@ pub(crate) struct KeptValue<'a> {
 
 /// After a member's path, this names the kept value that its template had there.
 pub(crate) const INHERITED: &str = "@inherited";
+/// Among the overrides of a part, these say that it was renamed or moved in its instance.
+pub(crate) const OWN_NAME: &str = "@name";
+pub(crate) const OWN_OUTER: &str = "@outer";
 
 impl<'a> KeptValue<'a> {
     /// The path of the member, if this is what the template had in a list of parts when the object was saved.

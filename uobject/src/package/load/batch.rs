@@ -24,7 +24,7 @@ use crate::package::document::wire::Input;
 use crate::package::state::{check_not_loading, with_state};
 use crate::realm::{Identities, Objects, Package, View, find_by_path, with_identities, with_objects};
 use crate::reflect::Value;
-use crate::template::{Differences, complete_loaded, hold, template_depth};
+use crate::template::{Differences, OwnPlace, complete_loaded, hold, template_depth};
 
 /// A part, and an object's position in its document.
 type Address = (u32, u32);
@@ -41,6 +41,7 @@ struct Follower {
     /// The routes of the members that its file has.
     stored: Vec<Vec<usize>>,
     bases: Vec<(usize, Box<dyn Value>)>,
+    place: OwnPlace,
 }
 
 /// How far one document has been read.
@@ -264,7 +265,15 @@ impl Work {
                     let offset = document.data.len() - data.0.len();
                     self.followers.insert(
                         part.objects[index],
-                        Follower { address, header, offset, is_filled: false, stored: Vec::new(), bases: Vec::new() },
+                        Follower {
+                            address,
+                            header,
+                            offset,
+                            is_filled: false,
+                            stored: Vec::new(),
+                            bases: Vec::new(),
+                            place: OwnPlace::default(),
+                        },
                     );
                     document.read_object(header, &mut data)?;
                 } else {
@@ -298,6 +307,7 @@ impl Work {
                 let filled = filler.fill(index, header, &mut Input(&part.document.data[offset..]));
                 self.followers[&object].stored = filler.stored.take().unwrap_or_default();
                 self.followers[&object].bases = std::mem::take(&mut filler.bases);
+                self.followers[&object].place = std::mem::take(&mut filler.place);
                 note_filled(
                     address,
                     filled.map_err(|error| part.blame(error, index))?,
@@ -333,7 +343,7 @@ impl Work {
         complete_loaded(|completion| {
             while let Some(&object) = instances.iter().chain(instances).nth(self.cursor.1) {
                 self.cursor.1 += 1;
-                let (Follower { address: (part, index), header, stored, bases, .. }, Ok(class)) =
+                let (Follower { address: (part, index), header, stored, bases, place, .. }, Ok(class)) =
                     (&mut self.followers[&object], object.try_class())
                 else {
                     continue;
@@ -341,7 +351,8 @@ impl Work {
                 let part = &self.parts[*part as usize];
                 let completed = if self.cursor.1 <= instances.len() {
                     let members = stored.iter().flat_map(|route| class.members_at(route).members()).collect();
-                    completion.complete(object, Differences { members, bases: std::mem::take(bases), place: None })
+                    let place = may_be_stale(&part.document, *header).then_some(*place);
+                    completion.complete(object, Differences { members, bases: std::mem::take(bases), place })
                 } else if may_be_stale(&part.document, *header) {
                     completion.drop_if_stale(object)
                 } else {

@@ -8,7 +8,7 @@ use crate::class::{Class, FieldRoute};
 use crate::error::{Error, Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::package::UnknownObject;
-use crate::package::document::index::{KeptValue, Notes};
+use crate::package::document::index::{KeptValue, Notes, OWN_NAME, OWN_OUTER};
 use crate::package::document::schema::{Member, Shape, Ty};
 use crate::package::document::table::{Header, Link, flag};
 use crate::package::document::wire::{Input, Present};
@@ -17,7 +17,7 @@ use crate::package::value::Frozen;
 use crate::package::value::decode::{Decoder, Resolver};
 use crate::package::value::direct::{Direct, DirectDecoder};
 use crate::realm::{ObjectFlags, Writer, placeholder_for};
-use crate::template::{is_configured_by_name, link_loaded, pin_loaded, start_from_archetype};
+use crate::template::{OwnPlace, is_configured_by_name, link_loaded, pin_loaded, start_from_archetype};
 
 use crate::package::value::mismatch::no_such_field;
 use crate::package::value::positions::Positions;
@@ -61,6 +61,7 @@ pub(super) struct Filler<'a> {
     pub stored: Option<Vec<Vec<usize>>>,
     /// For those that are lists of parts: what its template had there, by the position of the member.
     pub bases: Vec<(usize, Box<dyn Value>)>,
+    pub place: OwnPlace,
     /// For each stored class, how the last object of it was read.
     plans: Vec<Option<Rc<Plan>>>,
 }
@@ -77,8 +78,8 @@ struct Plan {
 impl<'a> Filler<'a> {
     pub fn new(handles: Handles<'a>) -> Self {
         let decoder = Decoder::new(&handles.part.document.schema, &handles.part.renames, handles);
-        let (faults, unknown, stored, bases, plans) = Default::default();
-        Self { handles, decoder, faults, unknown, stored, bases, plans }
+        let (faults, unknown, stored, bases, place, plans) = Default::default();
+        Self { handles, decoder, faults, unknown, stored, bases, place, plans }
     }
 
     #[inline]
@@ -233,6 +234,8 @@ impl<'a> Filler<'a> {
         let part = self.handles.part;
         for path in notes.overrides {
             match part.renames.place(class, path) {
+                _ if path == OWN_NAME => self.place.name = true,
+                _ if path == OWN_OUTER => self.place.outer = true,
                 Some(place) => {
                     class.members_at(&place.positions).members().for_each(|member| pin_loaded(object, member))
                 }

@@ -14,11 +14,11 @@ use crate::handle::{Obj, Object};
 use crate::name::{Name, Stem};
 use crate::package::document::adopt::{Adoption, alike};
 use crate::package::document::builder::Builder;
-use crate::package::document::index::INHERITED;
+use crate::package::document::index::{INHERITED, OWN_NAME, OWN_OUTER};
 use crate::package::document::schema::{Shape, StoredClass, Ty};
 use crate::package::document::table::{Header, Link, flag};
 use crate::realm::{ObjectFlags, Objects, Status, View};
-use crate::template::{overridden, own_members_of_stranded};
+use crate::template::{base_to_store, overridden, own_members_of_stranded, own_place};
 
 use crate::package::unknown::{Kept, Original, UnknownData};
 use crate::package::value::delta::{Archetype, Rule};
@@ -51,7 +51,7 @@ struct Ordinary {
 enum Beside<'a> {
     Kept(&'a Kept, &'a UnknownData),
     /// What a template has in a member.
-    Inherited(Obj<Object>, &'static Member, Ty),
+    Inherited(Box<dyn Value>, Ty),
 }
 
 struct Saver<'a> {
@@ -267,6 +267,10 @@ impl Saver<'_> {
         let recorded = pins.iter().filter(|&(_, &pin)| pin == Pin::Recorded);
         let mut overrides: Vec<_> = recorded.map(|(&member, _)| members[member].path.clone()).collect();
         overrides.extend(unknown.iter().flat_map(|unknown| unknown.overrides.iter().cloned()));
+        let place = template.map(|_| own_place(object)).unwrap_or_default();
+        overrides.extend(
+            [(place.name, OWN_NAME), (place.outer, OWN_OUTER)].iter().filter(|mark| mark.0).map(|mark| mark.1.into()),
+        );
         overrides.sort();
         let template = template.filter(Obj::is_alive);
         // What was kept of a missing template is outdated once that is there.
@@ -288,11 +292,11 @@ impl Saver<'_> {
                 self.builder.start_kept(path, ty);
                 kept.value.thaw(&unknown.schema, kept.ty, &mut self.builder.data, |handle| self.links.link(handle))
             }
-            Beside::Inherited(template, member, ty) => {
+            Beside::Inherited(base, ty) => {
                 self.builder.start_kept(path, ty);
                 let Builder { schema, data, .. } = &mut self.builder;
                 let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
-                encoder.value(ty, member.of(self.objects.read(template)?.value()), 1)
+                encoder.value(ty, &*base, 1)
             }
         }
     }
@@ -304,15 +308,17 @@ impl Saver<'_> {
         let links = reader.view().links();
         let record = self.class(links.class, links.id)?.record;
         for (position, member) in links.class.members().iter().enumerate().filter(|(_, member)| member.holds_parts()) {
-            let Some((ty, value)) = self.member_at(record, reader.value(), &member.route) else { continue };
-            let mut tracer = Tracer::new(Contents::HANDLES);
-            value.raw_trace(&mut tracer);
-            if matches!(self.builder.schema[ty], Shape::List(_) | Shape::Map(..))
-                && !overridden(object, position..position + 1)?.is_empty()
-                // Else the template cannot be saved, which is no fault of this package.
-                && tracer.found.iter().all(|&handle| self.links.is_saved(handle) || self.links.is_lost(handle))
+            let Some((ty, _)) = self.member_at(record, reader.value(), &member.route) else { continue };
+            if !matches!(self.builder.schema[ty], Shape::List(_) | Shape::Map(..))
+                || overridden(object, position..position + 1)?.is_empty()
             {
-                lists.push((format!("{}{INHERITED}", member.path), Beside::Inherited(template, member, ty)));
+                continue;
+            }
+            let (base, mut tracer) = (base_to_store(object, template, member)?, Tracer::new(Contents::HANDLES));
+            base.raw_trace(&mut tracer);
+            // Else the template cannot be saved, which is no fault of this package.
+            if tracer.found.iter().all(|&handle| self.links.is_saved(handle) || self.links.is_lost(handle)) {
+                lists.push((format!("{}{INHERITED}", member.path), Beside::Inherited(base, ty)));
             }
         }
         Ok(lists)
