@@ -12,7 +12,7 @@ use super::follow::{enqueue, settle, with_pending};
 use super::former::Shared;
 use super::lineage::{archetype, counterpart_in, counterparts_of, link_of, removed, set_link, with_lineage};
 use super::pair::{Pair, held_within, show, withhold};
-use super::place::{Awaited, free_name_like, move_part, state_of, update};
+use super::place::{Awaited, free_name_like, move_part, names_like, state_of, update};
 use crate::change::Link;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -330,8 +330,8 @@ impl<'a> Alignment<'a> {
         let mut yielding: Objects = misnamed.iter().map(|&(_, own)| own).collect();
         let rename = |own: Obj<Object>, like: Name| {
             let outer = heap.resolve(own.outer().unwrap_or_default())?;
-            let name = if own.name() == like { like } else { free_name_like(heap, outer, like) };
-            move_part(heap, own, outer.handle(), name)
+            let is_free = |&name: &Name| heap.find_named(Some(outer), name).is_none_or(|other| other.handle() == own);
+            move_part(heap, own, outer.handle(), names_like(like).find(is_free).unwrap_or_default())
         };
         for &(part, own) in &misnamed {
             let occupant = heap.find(own).and_then(|slot| heap.find_named(slot.outer(), part.name()));
@@ -343,7 +343,9 @@ impl<'a> Alignment<'a> {
             rename(own, part.name())?;
             yielding.remove(&own);
         }
-        let is_unlike = |&(part, own): &(Obj<Object>, Obj<Object>)| own.name().stem() != part.name().stem();
-        misnamed.into_iter().filter(is_unlike).try_for_each(|(part, own)| rename(own, part.name()))
+        misnamed
+            .into_iter()
+            .filter(|(_, own)| yielding.contains(own))
+            .try_for_each(|(part, own)| rename(own, part.name()))
     }
 }

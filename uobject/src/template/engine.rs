@@ -84,10 +84,7 @@ impl Inheritance for Engine {
     fn will_change(&self, heap: &Heap, slot: Slot<'_>, members: Range<usize>) -> Result<bool> {
         let (object, (cause, is_derived)) = (slot.handle(), change::cause(heap));
         if let (ChangeCause::Undo | ChangeCause::Redo, false) = (cause, is_derived) {
-            for member in members.clone() {
-                interim::forget_loan(heap, object, member);
-                replay::await_listed(heap, slot, member);
-            }
+            members.clone().for_each(|member| replay::await_listed(heap, slot, member));
         }
         if !members.is_empty() && is_followed(heap, slot) {
             let is_known = with_pending(heap, |pending| pending.changed.contains_key(&object));
@@ -157,7 +154,7 @@ impl Inheritance for Engine {
         // A step that is undone as a whole may bring the deleted template back.
         let deleted = || interim::deleted_template(heap, slot).filter(|_| !interim::has_loan(heap, object, member));
         let follows = || agreeing(deleted()).or_else(|| agreeing(archetype(heap, heap.find_even_buried(object)?)));
-        let follows = pin.is_none().then(follows).flatten();
+        let follows = pin.is_none().then(follows).flatten().filter(|_| !replay::has_namesake(heap, object, member));
         let removed = follows.is_none().then(|| replay::removed_parts(heap, object, member)).flatten();
         Standing { follows, pin, removed: removed.unwrap_or_default() }
     }

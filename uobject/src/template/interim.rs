@@ -7,7 +7,8 @@ use super::former::{Former, Shared, is_stranded, leave_behind};
 use super::lineage::{link_of, pin_of, set_pinned, with_lineage};
 use super::member::follow_member;
 use super::pair::Pair;
-use crate::change::Pin;
+use crate::change::{self, Pin};
+use crate::class::ChangeCause;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::realm::{Heap, Hints, Slot};
@@ -42,11 +43,6 @@ pub(super) fn has_loan(heap: &Heap, object: Obj<Object>, member: usize) -> bool 
     })
 }
 
-/// For a member to which a step gives the value and the pin that it is to have.
-pub(super) fn forget_loan(heap: &Heap, object: Obj<Object>, member: usize) {
-    let _spare = edit(heap, object, |interim| interim.loans.remove(&member));
-}
-
 pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defaults: Obj<Object>) -> Result<()> {
     let (object, may_return) = (slot.handle(), deleted_template(heap, slot).is_some());
     if is_stranded(heap, slot) {
@@ -66,15 +62,16 @@ pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defa
         Result::<_>::Ok((Shared::new(value), pin_of(heap, slot, position)))
     };
     for (position, old) in missed.0 {
-        let mut before = state(position)?;
+        // An undo leads back to what the instance had before, so that is no loan.
+        let (mut before, mut is_loan) = (state(position)?, may_return && change::cause(heap).0 != ChangeCause::Undo);
         follow_member(heap, object, position, &old)?;
         if let Some(earlier) = edit(heap, object, |interim| interim.loans.remove(&position)).flatten()
             && are_same(&earlier.after, &before.0)?
         {
-            before = earlier.before;
+            (before, is_loan) = (earlier.before, true);
         }
         let (after, pin) = state(position)?;
-        if may_return && !(pin == before.1 && are_same(&before.0, &after)?) {
+        if is_loan && !(pin == before.1 && are_same(&before.0, &after)?) {
             edit(heap, object, |interim| interim.loans.insert(position, Loan { before, after }));
         }
     }

@@ -172,7 +172,9 @@ pub(crate) fn apply(root: Obj<Object>, members: Range<usize>, is_named: bool) ->
                 }
                 pair.apply_places(root, members)
             })?;
-            pair.keep_lost_parts()
+            pair.keep_lost_parts()?;
+            // On the record, since an undo must give the parts that were the instance's own their names back.
+            align(heap, pair.instance, &mut Plans::default())
         });
         outcome.and(followed)
     })

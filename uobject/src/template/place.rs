@@ -108,10 +108,13 @@ pub(super) fn note_move(heap: &Heap, slot: Slot<'_>, outer: Option<Obj<Object>>,
     }
 }
 
-/// `wanted` if that is free in `outer`, and else the first such name with a number.
+/// `wanted`, and then that name with each number.
+pub(super) fn names_like(wanted: Name) -> impl Iterator<Item = Name> {
+    [wanted].into_iter().chain((0..).map(move |number| wanted.with_number(number)))
+}
+
 pub(super) fn free_name_like(heap: &Heap, outer: Slot<'_>, wanted: Name) -> Name {
-    let mut names = [wanted].into_iter().chain((0..).map(|number| wanted.with_number(number)));
-    names.find(|&name| heap.find_named(Some(outer), name).is_none()).unwrap_or_default()
+    names_like(wanted).find(|&name| heap.find_named(Some(outer), name).is_none()).unwrap_or_default()
 }
 
 /// Moves or renames a part for its template's sake, which does not give it a place of its own.

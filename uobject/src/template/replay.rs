@@ -11,7 +11,7 @@ use super::pair::{Pair, held_within};
 use super::place::{Awaited, state_of, update};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Hints, Slot, parts_in};
+use crate::realm::{Heap, Hints, ObjectFlags, Slot, parts_in};
 
 fn listed_in(slot: Slot<'_>, position: usize) -> Option<Vec<Obj<Object>>> {
     let (member, mut parts) = (Some(&slot.class().members()[position]).filter(|one| one.holds_parts())?, Vec::new());
@@ -33,6 +33,15 @@ pub(super) fn removed_parts(heap: &Heap, object: Obj<Object>, position: usize) -
         lacking.retain(|own| !held.contains(own));
     }
     Some(lacking.into())
+}
+
+/// Whether a member holds a part that stands for its template's by name alone. That may be chance, and end with an undo.
+pub(super) fn has_namesake(heap: &Heap, object: Obj<Object>, position: usize) -> bool {
+    let Some(slot) = heap.find(object) else { return false };
+    let mut parts = listed_in(slot, position).into_iter().flatten().filter_map(|part| heap.find(part));
+    parts.any(|part| {
+        !part.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) && link_of(heap, part).is_none() && part.is_within(slot)
+    })
 }
 
 /// The parts in a member that follow their counterparts from list to list.
