@@ -249,6 +249,10 @@ impl Inheritance for Engine {
         };
         if let Some(template) = heap.absent.returned(heap, link.template).filter(fits) {
             set_link(heap, slot, Some(Link { template: template.handle(), ..link }));
+            // A part that was loaded without its template has had no list to be in.
+            if link.whole != slot.handle() && slot.is(Status::INSTANCED) && !slot.is(Status::PART) {
+                place::update(heap, slot.handle(), |state| state.awaited = Some(place::Awaited::ByTemplate));
+            }
             enqueue(heap, slot.handle());
         }
     }
