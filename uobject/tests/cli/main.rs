@@ -5,6 +5,7 @@ mod assets;
 mod ini;
 mod merge;
 mod packages;
+mod repair;
 
 use std::fs;
 use std::process::{Command, Stdio};

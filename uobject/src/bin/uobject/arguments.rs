@@ -95,6 +95,13 @@ pub enum Command {
         #[arg(long)]
         needs: bool,
     },
+    /// Rewrite a project's references, so that it needs no redirects of objects and packages
+    Repair {
+        #[command(flatten)]
+        content: Content,
+        /// Ini files and Config folders that have the redirects
+        redirects: Vec<PathBuf>,
+    },
     /// Check ini files, or look a key up in them
     #[command(subcommand)]
     Ini(IniCommand),

@@ -14,7 +14,7 @@ use crate::output::{complain, fault_json, print_json, print_lines, printable};
 /// Just past what the library accepts, so that it refuses an endless stream.
 const MAX_STREAM: u64 = (64 << 20) + 1;
 
-fn read(layers: &Layers) -> Result<Config> {
+pub fn read(layers: &Layers) -> Result<Config> {
     check_one_stream(&layers.paths)?;
     let mut config = Config::new();
     for path in &layers.paths {

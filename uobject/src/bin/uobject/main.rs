@@ -9,6 +9,7 @@ mod merge;
 mod output;
 mod packages;
 mod progress;
+mod repair;
 
 use std::process::ExitCode;
 
@@ -42,6 +43,7 @@ fn run(Arguments { command, json }: Arguments) -> uobject::Result<Status> {
         Command::Graph { file } => packages::graph(&file, json),
         Command::Assets { content, class, under } => assets::assets(&content, class.as_deref(), &under, json),
         Command::Refs { content, path, needs } => assets::refs(&content, &path, needs, json),
+        Command::Repair { content, redirects } => repair::repair(&content, redirects, json),
         Command::Ini(IniCommand::Check { layers }) => ini::check(&layers, json),
         Command::Ini(IniCommand::Get { section, key, layers }) => ini::get(&section, &key, &layers, json),
     }
