@@ -72,11 +72,6 @@ pub(crate) fn locate(address: Address) -> Result<Obj<Object>, Address> {
     })
 }
 
-/// The object that has or had an address, or a plain path.
-pub(crate) fn find_address(address: &str) -> Option<Obj<Object>> {
-    locate(Address::parse(address)).ok()
-}
-
 /// Whether its package's file has the object, or had it.
 pub(crate) fn is_filed(object: Obj<Object>) -> bool {
     with_identities(|all| all.filed_generation(object).is_some())

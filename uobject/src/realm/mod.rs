@@ -55,9 +55,7 @@ pub(crate) use current::{Refusal, WeakRealm, mutexes_held};
 pub use defer::defer;
 pub(crate) use ending::Condemned;
 pub(crate) use heap::{Heap, OnExit, Tie, Watcher, ignoring_panic, with_heap};
-pub(crate) use identity::note_moving;
-#[allow(unused_imports, reason = "for save games")]
-pub(crate) use identity::{find_address, hand_over_identity};
+pub(crate) use identity::{hand_over_identity, note_moving};
 pub use iterate::{Outcome, Visitor, VisitorMut, for_each, for_each_mut, objects, try_for_each, try_for_each_mut};
 pub use iterate::{for_each_slice, for_each_slice_mut};
 #[cfg(feature = "rayon")]
