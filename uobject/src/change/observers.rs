@@ -295,6 +295,10 @@ impl Observers {
         });
     }
 
+    pub fn has_listeners(heap: &Heap) -> bool {
+        heap.local(|observers: &Observers| !observers.listeners.borrow().is_empty())
+    }
+
     pub fn is_wanted(heap: &Heap, class: &'static Class, any_of: Events) -> bool {
         heap.local(|observers: &Observers| observers.wants(class, any_of))
     }

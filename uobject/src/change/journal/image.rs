@@ -3,18 +3,20 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use super::with_log;
+use super::{loner, with_log, with_scopes};
 use crate::change::inheritance::engine;
 use crate::change::{Extent, Standing};
-use crate::class::Named;
+use crate::class::{ChangeCause, Member, Named};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, OnExit, ignoring_panic};
-use crate::reflect::{Edit, Value};
+use crate::realm::{self, Heap, OnExit, ignoring_panic};
+use crate::reflect::{Contents, Edit, Value};
 
 #[derive(Default)]
 pub(super) struct Image {
     pub members: BTreeMap<usize, MemberImage>,
+    /// All values of a [`loner`], in place of `members`.
+    pub in_one_piece: Option<realm::Image>,
     /// It has all values, so no write adds anything.
     pub is_whole: bool,
     /// The revision of the template engine at which the first standing was read.
@@ -126,6 +128,15 @@ impl Before {
 }
 
 impl Image {
+    /// Those that may have handles, at least.
+    fn for_each_value(&self, found: &mut dyn FnMut(&dyn Value)) {
+        if let Some(whole) = &self.in_one_piece {
+            let held = whole.links().property_contents.iter().enumerate();
+            held.filter(|(_, held)| held.intersects(Contents::HANDLES)).for_each(|(at, _)| found(whole.property(at)));
+        }
+        self.members.values().for_each(|member| member.before.for_each_value(found));
+    }
+
     pub fn absorb(&mut self, later: Image) {
         if self.members.is_empty() {
             return *self = later;
@@ -143,10 +154,21 @@ impl Image {
 
 /// Adds to the innermost level of the log what a change of this extent may replace.
 pub(super) fn take(heap: &Heap, object: Obj<Object>, extent: Extent<'_>) -> Result<()> {
-    if with_log(heap, |log| log.covers(object)) != Some(false) {
-        return Ok(());
-    }
+    // A load's log is out of reach between its turns, when a default object may change.
+    let needs = with_scopes(heap, |scopes| {
+        let (cause, log) = scopes.last().and_then(|scope| Some((scope.cause, scope.log.as_ref()?)))?;
+        (!log.covers(object)).then(|| cause == ChangeCause::Edit && log.takes_one_piece(object))
+    });
+    let Some(takes_one_piece) = needs else { return Ok(()) };
     let (slot, mut taken) = (heap.resolve(object)?, Image { revision: engine().revision(heap), ..Image::default() });
+    taken.is_whole = matches!(extent, Extent::Whole);
+    if takes_one_piece && taken.is_whole && loner::default_of(heap, slot).is_some() {
+        taken.in_one_piece = realm::Image::of(slot, None);
+        if taken.in_one_piece.is_some() {
+            merge(heap, object, taken);
+            return Ok(());
+        }
+    }
     let (class, reader) = (slot.class(), heap.read(object)?);
     for member in extent.members(slot) {
         let wanted = match extent {
@@ -179,11 +201,10 @@ pub(super) fn take(heap: &Heap, object: Obj<Object>, extent: Extent<'_>) -> Resu
         if standing.is_none() || route.is_some() {
             let value = class.members()[member].of(reader.value());
             let old = route.and_then(|route| Some((route.to_vec(), value.descend(route)?.to_boxed())));
-            let standing = standing.unwrap_or_else(|| engine().standing(heap, reader.slot(), member));
+            let standing = standing.unwrap_or_else(|| loner::standing(heap, reader.slot(), member));
             taken.members.insert(member, MemberImage { standing, before: Before::Values(old.into_iter().collect()) });
         }
     }
-    taken.is_whole = matches!(extent, Extent::Whole);
     merge(heap, object, taken);
     Ok(())
 }
@@ -201,14 +222,18 @@ fn with_image(heap: &Heap, object: Obj<Object>, f: impl FnOnce(&mut Image)) {
 
 /// Adds an image to the one that the innermost level has of the object.
 pub(super) fn merge(heap: &Heap, object: Obj<Object>, later: Image) {
-    let needs_it = with_log(heap, |log| {
+    let mut later = Some(later);
+    let needs_joining = with_log(heap, |log| {
         log.holder.hold(|held, value| {
             held(object);
-            later.members.values().for_each(|member| member.before.for_each_value(value));
+            later.iter().for_each(|later| later.for_each_value(value));
         });
-        !log.covers(object)
+        let is_needed = !log.covers(object);
+        later.take_if(|_| is_needed && !log.has_image(object)).into_iter().for_each(|first| log.add_image(object, first));
+        is_needed
     });
-    if needs_it == Some(true) {
+    if let Some(mut later) = later.filter(|_| needs_joining == Some(true)) {
+        loner::split(heap, &mut later);
         with_image(heap, object, |image| image.absorb(later));
     }
 }
@@ -217,6 +242,11 @@ pub(super) fn merge(heap: &Heap, object: Obj<Object>, later: Image) {
 pub(super) fn changed_members(heap: &Heap, object: Obj<Object>) -> Vec<usize> {
     let (Ok(reader), mut changed) = (heap.read(object), Vec::new()) else { return Vec::new() };
     with_image(heap, object, |image| {
+        if let Some(whole) = &image.in_one_piece {
+            let members = reader.slot().class().members().iter().enumerate();
+            let differs = |member: &Member| !loner::member_in(whole, member).same(member.of(reader.value()));
+            changed.extend(members.filter(|&(_, member)| differs(member)).map(|(position, _)| position));
+        }
         for (&position, image) in &image.members {
             let member = &reader.slot().class().members()[position];
             changed.extend(image.before.differs_from(member.of(reader.value())).then_some(position));

@@ -56,6 +56,8 @@ pub(super) struct Log {
     pub entries: Vec<Entry>,
     /// Whether an object has changed its outer.
     pub has_moves: bool,
+    /// Whether any image may be in one piece.
+    has_pieces: bool,
     /// The outermost first.
     levels: Vec<Level>,
 }
@@ -76,7 +78,7 @@ impl Log {
     /// `holder` names it in `why_alive`.
     pub fn new(owner: Weak<()>, label: &str, holder: Arc<str>) -> Log {
         let (entries, levels) = Default::default();
-        Log { owner, label: label.to_owned(), holder: Holder::new(holder), entries, has_moves: false, levels }
+        Log { owner, label: label.to_owned(), holder: Holder::new(holder), entries, has_moves: false, has_pieces: false, levels }
     }
 
     pub fn depth(&self) -> usize {
@@ -151,12 +153,42 @@ impl Log {
         self.levels.iter().filter_map(move |level| self.image(level, object)?.members.get(&member))
     }
 
+    /// Whether an image of the object can be in one piece, since it need not be joined with another.
+    pub fn takes_one_piece(&self, object: Obj<Object>) -> bool {
+        self.levels.iter().all(|level| self.image(level, object).is_none_or(|image| image.is_whole))
+    }
+
+    /// For an object of which the innermost level has none.
+    pub fn add_image(&mut self, object: Obj<Object>, image: Image) {
+        self.has_pieces |= image.in_one_piece.is_some();
+        self.levels.last_mut().map(|level| level.images.insert(object, self.entries.len()));
+        self.entries.push(Entry::Image(object, image));
+    }
+
+    pub fn has_image(&self, object: Obj<Object>) -> bool {
+        self.levels.last().is_some_and(|level| level.images.contains_key(&object))
+    }
+
+    /// The entries that may be images in one piece, of one object or of all. The caller splits them.
+    pub fn take_positions_in_one_piece(&mut self, only: Option<Obj<Object>>) -> Vec<usize> {
+        let of_level = |level: &Level| only.and_then(|object| level.images.get(&object).copied());
+        match only {
+            None if std::mem::take(&mut self.has_pieces) => (0..self.entries.len()).collect(),
+            _ => self.levels.iter().filter_map(of_level).collect(),
+        }
+    }
+
+    pub fn swap_image(&mut self, position: usize, other: &mut Image) {
+        if let Some(Entry::Image(_, image)) = self.entries.get_mut(position) {
+            std::mem::swap(image, other);
+        }
+    }
+
     /// Takes out the innermost level's image, which may be new.
     pub fn lend_image(&mut self, object: Obj<Object>) -> Option<Image> {
         let level = self.depth().checked_sub(1)?;
-        if !self.levels[level].images.contains_key(&object) {
-            self.levels[level].images.insert(object, self.entries.len());
-            self.entries.push(Entry::Image(object, Image::default()));
+        if !self.has_image(object) {
+            self.add_image(object, Image::default());
         }
         self.image_mut(level, object).map(std::mem::take)
     }

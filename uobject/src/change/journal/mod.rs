@@ -8,6 +8,7 @@ mod check;
 mod entry;
 mod image;
 mod log;
+mod loner;
 mod queued;
 mod step;
 pub(crate) mod transaction;
@@ -142,9 +143,12 @@ pub(crate) fn with_cause<R>(cause: ChangeCause, f: impl FnOnce() -> R) -> R {
 }
 
 pub(crate) fn is_recording(heap: &Heap) -> bool {
-    heap.gate_has(Gate::RECORDING) && {
-        transaction::close_if_abandoned(heap);
-        with_log(heap, |_| ()).is_some()
+    match heap.gate_has(Gate::RECORDING).then(|| with_log(heap, |log| log.is_abandoned())).flatten() {
+        Some(true) => {
+            transaction::close_if_abandoned(heap);
+            with_log(heap, |_| ()).is_some()
+        }
+        found => found.is_some(),
     }
 }
 
@@ -218,6 +222,9 @@ pub(crate) fn record_for<R: Reversible>(heap: &Heap, slot: Slot<'_>, before: imp
 }
 
 pub(super) fn note_values(heap: &Heap, object: Obj<Object>, extent: Extent<'_>) -> Result<()> {
+    if heap.resolve(object)?.hints(Hints::HIDDEN) {
+        loner::split_open(heap, None);
+    }
     match !matches!(extent, Extent::Beside) && wants(heap, heap.resolve(object)?) {
         true => image::take(heap, object, extent),
         false => Ok(()),
@@ -274,6 +281,7 @@ pub(crate) fn note_recycling(heap: &Heap, object: Obj<Object>, value: Tombstone)
 /// Notes that a member has a new value from outside, over which no undo must bring an older one.
 pub(crate) fn supersede(object: Obj<Object>, member: usize) {
     with_heap(|heap| {
+        loner::split_open(heap, Some(object));
         note_moment(heap, object, member, |journal| &journal.superseded);
         let forget = |scope: &mut Scope| scope.log.as_mut().map(|log| log.forget_member(object, member));
         let _stale: Vec<_> = with_scopes(heap, |scopes| scopes.iter_mut().map(forget).collect());

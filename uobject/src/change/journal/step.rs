@@ -11,6 +11,7 @@ use super::values::Values;
 use super::{Scope, scoped};
 use crate::change::inheritance::engine;
 use crate::change::news::{self, News};
+use crate::change::observers::Observers;
 use crate::change::reconnect::reconnect_object;
 use crate::change::stored::note_edits;
 use crate::class::ChangeCause;
@@ -114,6 +115,10 @@ impl Step {
     pub(super) fn news(&self, heap: &Heap, derived: News) -> News {
         let property =
             |(object, member): (_, usize)| Some((object, heap.find(object)?.class().members()[member].property()));
+        let has_hooks = |object| heap.find(object).is_some_and(|slot| !slot.links().hooks.is_empty());
+        if !Observers::has_listeners(heap) && !self.entries.iter().filter_map(Entry::object).any(has_hooks) {
+            return derived;
+        }
         self.changed_members(heap).into_iter().filter_map(property).chain(derived).collect()
     }
 
@@ -136,11 +141,16 @@ impl Step {
     pub(crate) fn replay(&mut self, direction: Direction, done: &mut bool) -> Result<()> {
         let cause = if direction == Direction::Back { ChangeCause::Undo } else { ChangeCause::Redo };
         with_heap(|heap| {
-            check_playable(heap, &self.entries, direction)?;
+            let revision = engine().revision(heap);
+            let is_isolated = |entry: &Entry| matches!(entry, Entry::Values(values) if values.is_isolated(heap, revision));
+            let is_isolated = !heap.borrows.any() && heap.absent.is_empty() && self.entries.iter().all(is_isolated);
+            if !is_isolated {
+                check_playable(heap, &self.entries, direction)?;
+            }
             let mut news = News::default();
             let play = std::panic::AssertUnwindSafe(|| {
                 replaying(heap, cause, &mut news, || {
-                    let outcome = self.play_all(heap, direction);
+                    let outcome = self.play_all(heap, direction, is_isolated);
                     *done = outcome.is_ok();
                     self.measure(heap);
                     outcome
@@ -155,8 +165,8 @@ impl Step {
         })
     }
 
-    fn play_all(&mut self, heap: &Heap, direction: Direction) -> Result<()> {
-        self.with_engine_held(heap, |entries, label| {
+    fn play_all(&mut self, heap: &Heap, direction: Direction, is_isolated: bool) -> Result<()> {
+        self.with_engine_held(heap, is_isolated, |entries, label| {
             let length = entries.len();
             direction.order(length).enumerate().try_for_each(|(played, position)| {
                 // After the check, only a listener can have got in the way.
@@ -169,10 +179,16 @@ impl Step {
         })
     }
 
-    /// The step has what the user did. Once `play` has put that into effect, the engine derives the rest.
-    fn with_engine_held<R>(&mut self, heap: &Heap, play: impl FnOnce(&mut [Entry], &std::sync::Arc<str>) -> R) -> R {
+    /// The step has what the user did. Once `play` has put that into effect, the engine derives the rest, of which
+    /// there is none if it `is_isolated`.
+    fn with_engine_held<R>(&mut self, heap: &Heap, is_isolated: bool, play: impl FnOnce(&mut [Entry], &std::sync::Arc<str>) -> R) -> R {
         let revision = engine().revision(heap);
         self.values().for_each(|values| heap.catch(|| values.prepare(heap)));
+        if is_isolated {
+            let result = play(&mut self.entries, &self.holder.label);
+            self.values().for_each(|values| heap.catch(|| values.finish(heap, revision)));
+            return result;
+        }
         let exempt = self
             .values()
             .flat_map(|values| values.members.iter().map(|change| (values.object, change.member)))
@@ -204,7 +220,7 @@ impl Step {
     pub(super) fn roll_back(mut self, heap: &Heap, cause: ChangeCause) {
         let mut news = News::default();
         let waiting = replaying(heap, cause, &mut news, || {
-            self.with_engine_held(heap, |entries, label| {
+            self.with_engine_held(heap, false, |entries, label| {
                 let order = Direction::Back.order(entries.len());
                 let is_borrowed = |position: &usize| match entries[*position].play(heap, Direction::Back, label) {
                     Err(error) if error.kind() == ErrorKind::Borrowed => true,

@@ -1,13 +1,13 @@
 //! The changes to one object's members, as patches that can be played in both directions.
 
 use super::image::Image;
-use super::moments;
+use super::{loner, moments};
 use crate::change::inheritance::engine;
 use crate::change::{Extent, Pin, Standing, will_change};
 use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Slot, ignoring_panic};
+use crate::realm::{self, Heap, Hints, Slot, ignoring_panic};
 use crate::reflect::{Edit, Value};
 
 pub(super) struct Values {
@@ -32,10 +32,18 @@ pub(super) struct MemberChange {
 impl Values {
     /// What differs between `image` and the values that `holder` has, which is the object unless that has been
     /// recycled since. `None` if nothing does.
-    pub fn since(heap: &Heap, object: Obj<Object>, image: Image, holder: Obj<Object>) -> Option<Values> {
+    pub fn since(heap: &Heap, object: Obj<Object>, mut image: Image, holder: Obj<Object>) -> Option<Values> {
         let (slot, holder) = (heap.find_even_buried(object)?, heap.find_even_buried(holder)?);
         let (mut members, are_templates_unchanged) =
             (Vec::new(), holder == slot && image.revision == engine().revision(heap));
+        let is_alone = are_templates_unchanged && slot.is_alive() && slot.is_readable();
+        if let Some(default) = loner::default_of(heap, slot).filter(|_| is_alone)
+            && let Some(whole) = image.in_one_piece.take()
+        {
+            slot.peek(|now| members = MemberChange::all_since(&whole, now, default));
+            ignoring_panic(|| drop(whole));
+        }
+        loner::split(heap, &mut image);
         for (member, image) in image.members {
             // A mutable borrow copies all members, and changes few.
             let is_same = |value: &dyn Value| !image.before.differs_from(slot.class().members()[member].of(value));
@@ -47,7 +55,7 @@ impl Values {
                 continue;
             }
             let (described, other, own) =
-                (&slot.class().members()[member], image.standing, engine().standing(heap, slot, member));
+                (&slot.class().members()[member], image.standing, loner::standing(heap, slot, member));
             let mut before = Some(image.before);
             let compare = |value: &dyn Value| {
                 let now = described.of(value);
@@ -77,16 +85,26 @@ impl Values {
         })
     }
 
+    /// Whether playing it concerns neither the template engine nor any observer.
+    pub fn is_isolated(&self, heap: &Heap, revision: u64) -> bool {
+        let is_alone = |slot| loner::is_loner(slot) && !heap.classes.of(slot).is_observed.get();
+        self.revision == revision && heap.find(self.object).is_some_and(is_alone)
+    }
+
     /// Reads the standing of the side that is in effect. Call before any entry of the step is played.
     pub fn prepare(&mut self, heap: &Heap) {
+        let has_moments = heap.find(self.object).is_none_or(|slot| slot.hints(Hints::EXTRAS));
         self.members.retain_mut(|change| {
+            if !has_moments {
+                return true;
+            }
             let [is_superseded, is_handed_up] =
                 moments(heap, self.object, change.member).map(|at| at > Some(self.recorded_at));
             change.other.follows.take_if(|_| is_handed_up);
             !is_superseded
         });
         if let Some(slot) = heap.find_even_buried(self.object) {
-            self.members.iter_mut().for_each(|change| change.own = engine().standing(heap, slot, change.member));
+            self.members.iter_mut().for_each(|change| change.own = loner::standing(heap, slot, change.member));
         }
     }
 
@@ -112,6 +130,7 @@ impl Values {
             }
             std::mem::swap(&mut change.own, &mut change.other);
             heap.find_even_buried(object)
+                .filter(|slot| change.own.pin.is_some() || slot.hints(Hints::EXTRAS))
                 .inspect(|&slot| engine().set_pinned(heap, slot, change.member, change.own.pin));
         }
         Ok(())
@@ -139,7 +158,7 @@ impl Values {
             // It did not follow its template, which has come to have the same value.
             if let Some(slot) = heap.find(self.object).filter(|&slot| {
                 !slot.class().members()[change.member].holds_parts()
-                    && engine().standing(heap, slot, change.member).follows.is_some()
+                    && loner::standing(heap, slot, change.member).follows.is_some()
             }) {
                 engine().set_pinned(heap, slot, change.member, Some(Pin::Implied));
             }
@@ -154,6 +173,23 @@ fn whole_after(edit: Edit, now: &dyn Value) -> Edit {
 }
 
 impl MemberChange {
+    /// For a loner whose default object has not changed.
+    fn all_since(before: &realm::Image, now: &dyn Value, default: Slot<'_>) -> Vec<MemberChange> {
+        let mut changes = Vec::new();
+        for (member, described) in default.class().members().iter().enumerate() {
+            let (old, now) = (loner::member_in(before, described), described.of(now));
+            if !old.same(now) {
+                let [other, own] = [old, now].map(|value| loner::standing_beside(default, described, value));
+                let is_whole = own.follows.is_some() || old.kind().is_scalar();
+                let mut edit = if is_whole { Edit::Replace(old.to_boxed()) } else { Edit::between(now, old) };
+                edit.mark(now);
+                changes.reserve_exact(usize::from(changes.is_empty()));
+                changes.push(MemberChange { member, edit, other, own, has_new_value: true });
+            }
+        }
+        changes
+    }
+
     fn exchange(&mut self, member: &Member, object: &mut dyn Value) {
         let (value, holds_parts) = (member.of_mut(object), member.holds_parts());
         // The engine puts back the parts that a whole list lacks, so the inverse must not put them back as well.
@@ -164,6 +200,7 @@ impl MemberChange {
             edit => edit,
         };
         let inverse = edit.apply_what_fits(value);
-        self.edit = if stays_whole { whole_after(inverse, value) } else { inverse };
+        let is_whole = matches!(inverse, Edit::Replace(_));
+        self.edit = if stays_whole && !is_whole { whole_after(inverse, value) } else { inverse };
     }
 }
