@@ -19,6 +19,7 @@ mod objects;
 mod package;
 mod payload;
 mod reflection;
+mod rollback;
 mod scale;
 
 use uobject::prelude::*;
@@ -39,6 +40,7 @@ fn main() -> anyhow::Result<()> {
         config::table,
         package::table,
         edit::table,
+        rollback::table,
         memory::table,
         scale::table,
         #[cfg(feature = "many-classes")]

@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 use super::{ChangeCursor, Events, assign_member, unrecorded};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, ObjectFlags, Slot, defer, path_separator, with_heap};
+use crate::realm::{Heap, ObjectFlags, Slot, Stage, defer, on_restore, path_separator, with_heap};
 use crate::reflect::{Contents, ContentsCache, Scalar, Value, for_each_leaf, for_each_leaf_mut};
 
 #[derive(Default)]
@@ -90,6 +90,13 @@ impl Index {
             let has_softs = |class: &'static crate::class::Class| class.links().contents.contains(Contents::SOFT);
             stale
                 .extend(heap.used_slots().filter(|slot| slot.is_buried() && has_softs(slot.class())).map(Slot::handle));
+            // The collector takes longer over observed objects, and must not for a rename that was taken back.
+            on_restore(Stage::After, || {
+                |heap: &Heap| {
+                    heap.local(|index: &RefCell<Index>| index.take());
+                    heap.local(|observers: &super::observers::Observers| observers.review_all(heap));
+                }
+            });
             ChangeCursor::new(has_softs)
         });
         let touched = cursor.read().into_iter().flatten().filter(|touched| touched.events != Events::RENAMED);
