@@ -278,6 +278,9 @@ fn a_package_is_dirty_just_when_its_file_differs() -> Result<()> {
     let reloaded = load_package(&file)?.package();
     checkpoint.restore()?;
     assert_eq!((reloaded.is_alive(), ann.borrow().health, inn.is_dirty()), (false, 0, false));
+    let saved = std::fs::read(&file)?;
+    save_package(inn, &file)?;
+    assert_eq!(std::fs::read(&file)?, saved, "its objects are still those that the file has");
 
     ann.borrow_mut().health = 8;
     save_package(inn, &file)?;

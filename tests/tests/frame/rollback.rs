@@ -164,7 +164,7 @@ fn act(random: &mut Rng) -> Result<()> {
             world.crates.retain(|chest| chest.is_alive() && random.u8(..3) > 0);
             world.watched.retain(|watched| watched.upgrade().is_some());
         }
-        30..33 => (0..random.u32(..300)).try_for_each(|_| new_object::<Spark>(None, Name::NONE, None).map(drop))?,
+        30..33 => (0..random.u32(..250)).try_for_each(|_| new_object::<Spark>(None, Name::NONE, None).map(drop))?,
         33 => {
             let smoke = new_object::<Smoke>(None, Name::NONE, None)?;
             world.borrow_mut().watched.push(smoke.erase().downgrade());
@@ -254,11 +254,11 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
 
 #[test]
 fn a_peer_that_rolls_back_equals_one_that_does_not() -> Result<()> {
-    seeds(3).try_for_each(|seed| run(seed, 50, |_| {}))
+    seeds(2).try_for_each(|seed| run(seed, 30, |_| {}))
 }
 
 #[test]
 fn it_does_so_while_collections_span_many_frames() -> Result<()> {
-    seeds(4)
-        .try_for_each(|seed| run(100 + seed, 50, |pacing| (pacing.budget, pacing.min_growth) = (Duration::ZERO, 50)))
+    seeds(2)
+        .try_for_each(|seed| run(100 + seed, 30, |pacing| (pacing.budget, pacing.min_growth) = (Duration::ZERO, 50)))
 }

@@ -11,7 +11,7 @@ use ahash::{AHashMap, AHashSet};
 
 use super::address::{Address, Forwards, MAX_STOPS, Stop};
 use super::slot_table::SlotTable;
-use super::{Heap, ObjectFlags, Slot, with_heap};
+use super::{Gate, Heap, ObjectFlags, Slot, Stage, on_restore, with_heap};
 use crate::handle::{Obj, Object};
 
 /// An address that has been given out for an object that is not filed there, or is there no more.
@@ -321,6 +321,33 @@ impl Identities {
 
     /// Notes that a package's file has these objects where they are now, with these generations.
     pub fn file(&mut self, package: Obj<Object>, next: u32, objects: impl Iterator<Item = (Obj<Object>, u32)>) {
+        if with_heap(|heap| heap.gate_has(Gate::REWINDABLE)) {
+            let objects = Vec::from_iter(objects);
+            self.keep_for_restore(objects.iter().map(|&(object, _)| object).chain([package]));
+            return self.file_all(package, next, objects.into_iter());
+        }
+        self.file_all(package, next, objects);
+    }
+
+    /// A checkpoint leaves what files know alone. But it may bring back objects whose slots, and so entries, these have taken.
+    fn keep_for_restore(&self, objects: impl Iterator<Item = Obj<Object>>) {
+        let displaced = |object: Obj<Object>| self.filed.handle(object.index()).filter(|&former| former != object);
+        let entries = |former| (former, self.filed.get(former), self.next.get(former));
+        let displaced = Vec::from_iter(objects.filter_map(displaced).map(entries));
+        on_restore(Stage::After, || {
+            move |heap: &Heap| {
+                for &(former, filed, next) in displaced.iter().filter(|entry| heap.find_even_buried(entry.0).is_some())
+                {
+                    with_identities(|all| {
+                        filed.inspect(|&filed| all.filed.insert(former, filed));
+                        next.inspect(|&next| all.next.insert(former, next));
+                    });
+                }
+            }
+        });
+    }
+
+    fn file_all(&mut self, package: Obj<Object>, next: u32, objects: impl Iterator<Item = (Obj<Object>, u32)>) {
         self.next.insert(package, next);
         if self.claims.is_empty() {
             return objects.for_each(|(object, generation)| self.filed.insert(object, generation));

@@ -156,7 +156,11 @@ impl Entry {
             }
             return Ok(());
         };
-        let withheld = || heap.find_even_buried(object).filter(|slot| slot.is_buried()).filter(|&slot| engine().is_withheld(heap, slot));
+        let withheld = || {
+            heap.find_even_buried(object)
+                .filter(|slot| slot.is_buried())
+                .filter(|&slot| engine().is_withheld(heap, slot))
+        };
         if withheld().is_some() {
             // What has been played so far may bring it back.
             engine().settle(heap, true);

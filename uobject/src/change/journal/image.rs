@@ -229,7 +229,10 @@ pub(super) fn merge(heap: &Heap, object: Obj<Object>, later: Image) {
             later.iter().for_each(|later| later.for_each_value(value));
         });
         let is_needed = !log.covers(object);
-        later.take_if(|_| is_needed && !log.has_image(object)).into_iter().for_each(|first| log.add_image(object, first));
+        later
+            .take_if(|_| is_needed && !log.has_image(object))
+            .into_iter()
+            .for_each(|first| log.add_image(object, first));
         is_needed
     });
     if let Some(mut later) = later.filter(|_| needs_joining == Some(true)) {

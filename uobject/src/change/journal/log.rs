@@ -78,7 +78,15 @@ impl Log {
     /// `holder` names it in `why_alive`.
     pub fn new(owner: Weak<()>, label: &str, holder: Arc<str>) -> Log {
         let (entries, levels) = Default::default();
-        Log { owner, label: label.to_owned(), holder: Holder::new(holder), entries, has_moves: false, has_pieces: false, levels }
+        Log {
+            owner,
+            label: label.to_owned(),
+            holder: Holder::new(holder),
+            entries,
+            has_moves: false,
+            has_pieces: false,
+            levels,
+        }
     }
 
     pub fn depth(&self) -> usize {

@@ -14,7 +14,9 @@ use crate::reflect::{Contents, Tracer, Value};
 /// Whether a live object has no template, instance, pin or attachment, and is no part of another's class.
 #[inline]
 pub(super) fn is_loner(slot: Slot<'_>) -> bool {
-    !slot.hints(Hints::EXTRAS | Hints::HIDDEN) && !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) && slot.outer().is_some()
+    !slot.hints(Hints::EXTRAS | Hints::HIDDEN)
+        && !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)
+        && slot.outer().is_some()
 }
 
 /// The default object of a class, if it can be read and to follow it is to have just its values.

@@ -142,7 +142,8 @@ impl Step {
         let cause = if direction == Direction::Back { ChangeCause::Undo } else { ChangeCause::Redo };
         with_heap(|heap| {
             let revision = engine().revision(heap);
-            let is_isolated = |entry: &Entry| matches!(entry, Entry::Values(values) if values.is_isolated(heap, revision));
+            let is_isolated =
+                |entry: &Entry| matches!(entry, Entry::Values(values) if values.is_isolated(heap, revision));
             let is_isolated = !heap.borrows.any() && heap.absent.is_empty() && self.entries.iter().all(is_isolated);
             if !is_isolated {
                 check_playable(heap, &self.entries, direction)?;
@@ -181,7 +182,12 @@ impl Step {
 
     /// The step has what the user did. Once `play` has put that into effect, the engine derives the rest, of which
     /// there is none if it `is_isolated`.
-    fn with_engine_held<R>(&mut self, heap: &Heap, is_isolated: bool, play: impl FnOnce(&mut [Entry], &std::sync::Arc<str>) -> R) -> R {
+    fn with_engine_held<R>(
+        &mut self,
+        heap: &Heap,
+        is_isolated: bool,
+        play: impl FnOnce(&mut [Entry], &std::sync::Arc<str>) -> R,
+    ) -> R {
         let revision = engine().revision(heap);
         self.values().for_each(|values| heap.catch(|| values.prepare(heap)));
         if is_isolated {
