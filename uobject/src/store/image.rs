@@ -3,8 +3,10 @@
 use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
 use std::any::Any;
 use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ops::Range;
 use std::ptr::NonNull;
 
+use super::memory::prefetch;
 use super::slot::{EMPTY, Hints, READERS_FULL, Slot, WRITER};
 use crate::class::{CopyStep, Links};
 use crate::reflect::{Kind, Tracer, Type, Value};
@@ -57,11 +59,21 @@ unsafe fn clone_to(ty: &Type, from: *mut u8, to: *mut u8, is_occupied: bool) {
     }
 }
 
+/// For a few dozen bytes, three copies are several times faster than `swap_nonoverlapping`.
+///
 /// # Safety
-/// As for `swap_nonoverlapping`. The bytes need not be initialized.
+/// As for that. The bytes need not be initialized.
 unsafe fn swap_bytes(one: *mut u8, other: *mut u8, length: usize) {
-    // SAFETY: the caller vouches for it.
-    unsafe { std::ptr::swap_nonoverlapping(one.cast::<MaybeUninit<u8>>(), other.cast(), length) }
+    let mut buffer = [MaybeUninit::<u8>::uninit(); 256];
+    // SAFETY: the caller vouches for the two, and the buffer is used only if it has room. All copies are untyped.
+    unsafe {
+        if length > buffer.len() {
+            return std::ptr::swap_nonoverlapping(one.cast::<MaybeUninit<u8>>(), other.cast(), length);
+        }
+        buffer.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(one, length);
+        one.copy_from_nonoverlapping(other, length);
+        other.copy_from_nonoverlapping(buffer.as_ptr().cast(), length);
+    }
 }
 
 impl Image {
@@ -131,21 +143,42 @@ impl Image {
     /// Exchanges the properties with those of an object of the class that is not borrowed. No code of users' runs.
     pub fn swap_with(&mut self, slot: Slot<'_>) {
         assert!(self.fits(slot) && slot.has_value(), "an image is exchanged with a free value of its class");
-        for step in self.links.copy_all.steps() {
+        // SAFETY: both have all properties, a run covers whole ones that are adjacent, and nothing else reaches either.
+        let swap = |run: Range<usize>| unsafe {
+            swap_bytes(self.memory.as_ptr().add(run.start), slot.address().add(run.start), run.len())
+        };
+        let last = self.links.copy_all.steps().iter().fold(0..0, |run, step| {
             let (offset, length) = match *step {
                 CopyStep::Bytes { offset, length } => (offset, length),
                 CopyStep::Assign { offset, ty } => (offset, ty.size()),
             };
-            // SAFETY: both have all properties, a step covers whole ones, and nothing else reaches either.
-            unsafe { swap_bytes(self.memory.as_ptr().add(offset), slot.address().add(offset), length) };
-        }
+            if offset == run.end {
+                return run.start..offset + length;
+            }
+            swap(run);
+            offset..offset + length
+        });
+        swap(last);
         slot.set_hint(Hints::SELFLESS, false);
     }
 
+    /// Starts loading what `swap_with` reads.
+    #[inline]
+    pub fn prefetch_with(&self, slot: Slot<'_>) {
+        prefetch(std::ptr::from_ref(slot.state()).cast());
+        for start in [self.memory.as_ptr(), slot.address()] {
+            [0, 64, self.links.class.size().saturating_sub(1)]
+                .into_iter()
+                .for_each(|at| prefetch(start.wrapping_add(at)));
+        }
+    }
+
+    #[inline]
     pub fn links(&self) -> &'static Links {
         self.links
     }
 
+    #[inline]
     pub fn is_whole(&self) -> bool {
         self.filled == WHOLE
     }

@@ -26,20 +26,19 @@ impl Holder {
 
     /// `gather` gets a function for handles, and one for values that may have some.
     pub fn hold(&mut self, gather: impl FnOnce(&mut dyn FnMut(Obj<Object>), &mut dyn FnMut(&dyn Value))) {
-        let (mut direct, mut strong, mut weak) =
-            (Vec::new(), Tracer::new(Contents::TRACED), Tracer::new(Contents::WEAK));
-        gather(&mut |object| direct.push(object), &mut |value| {
-            [&mut strong, &mut weak].into_iter().for_each(|tracer| value.raw_trace(tracer))
-        });
         self.handles.with(|(held, watched)| {
-            held.extend(direct.into_iter().chain(strong.found));
-            watched.extend(weak.found.iter().map(Obj::downgrade));
+            let (mut strong, mut weak) = (Tracer::new(Contents::TRACED), Tracer::new(Contents::WEAK));
+            gather(&mut |object| held.push(object), &mut |value| {
+                [&mut strong, &mut weak].into_iter().for_each(|tracer| value.raw_trace(tracer))
+            });
+            held.append(&mut strong.found);
+            weak.found.iter().for_each(|object| watched.push(object.downgrade()));
         });
     }
 
     /// Holds just what `entries` need, and gives the bytes that this takes.
     pub fn hold_only(&mut self, entries: &[Entry]) -> usize {
-        self.handles.with(std::mem::take);
+        self.handles.with(|(held, watched)| (held.clear(), std::mem::take(watched)));
         self.hold(|object, value| entries.iter().for_each(|entry| entry.gather(object, value)));
         self.handles.with(|(held, watched)| {
             held.shrink_to_fit();

@@ -17,7 +17,7 @@ use crate::change::stored::note_edits;
 use crate::class::ChangeCause;
 use crate::error::{ErrorKind, Result};
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, ObjectFlags, defer, ignoring_panic, with_heap};
+use crate::realm::{Heap, ObjectFlags, Status, defer, ignoring_panic, with_heap};
 use crate::reflect::Value;
 
 /// One transaction in a [`History`](crate::edit::History).
@@ -68,7 +68,9 @@ impl Step {
             }
             Some(entry)
         };
-        let mut entries: Vec<_> = entries.into_iter().rev().filter_map(close).collect();
+        let (open, mut entries) = (entries, Vec::new());
+        entries.reserve_exact(open.len());
+        entries.extend(open.into_iter().rev().filter_map(close));
         entries.reverse();
         entries.shrink_to_fit();
         let mut step =
@@ -127,6 +129,9 @@ impl Step {
         let mut objects = Vec::new();
         for entry in &self.entries {
             match entry {
+                Entry::Values(values) if heap.find(values.object).is_none_or(|slot| !slot.is(Status::STORED)) => {
+                    continue;
+                }
                 Entry::Other(other) => other.handles(&mut |object| objects.push(object)),
                 Entry::Move { place, .. } => objects.extend(place.outer),
                 _ => objects.extend(entry.buried(heap).take(1).filter_map(|root| heap.burials.outer(root))),

@@ -155,8 +155,11 @@ impl Heap {
         }
     }
 
+    #[inline]
     fn shift_counts(&self, image: &Image, change: i32) {
-        counted_by(image).into_iter().for_each(|target| self.shift_count(target, change));
+        if image.links().contents.contains(Contents::STRONG) {
+            counted_by(image).into_iter().for_each(|target| self.shift_count(target, change));
+        }
     }
 
     /// A copy of an object's properties that adds to no count. It must end by `drop_uncounted`.

@@ -95,15 +95,11 @@ impl Heap {
             Turn::Forget(position) => _ = past.layouts.borrow_mut().remove(position),
         }
         spare.reserve(images.iter().map(Layer::len).sum());
-        for (object, mut image) in images.into_iter().flatten() {
-            let is_there = |slot: &Slot<'_>| slot.matches(object) && slot.has_value();
-            if let (Turn::Restore(_), Some(slot)) = (turn, self.slot_at(object.index()).filter(is_there)) {
-                self.shift_counts(&image, 1);
-                image.swap_with(slot);
-                self.shift_counts(&image, -1);
-                slot.set_hint(Hints::ARMED, true);
+        for mut layer in images {
+            if let Turn::Restore(_) = turn {
+                self.restore_values(&mut layer);
             }
-            spare.push(image);
+            spare.extend(layer.into_values());
         }
         if let Turn::Forget(position @ 1..) = turn {
             self.take_needless(position - 1, &mut remains, &mut spare);
@@ -124,6 +120,25 @@ impl Heap {
             false => self.set_gate(Gate::REWINDABLE, true),
         }
         spare
+    }
+
+    /// Each image is left with what its object had.
+    fn restore_values(&self, images: &mut Layer<Obj<Object>, Image>) {
+        // The objects are scattered, so several are fetched while one is restored.
+        const AHEAD: usize = 8;
+        for position in 0..images.len() {
+            if let Some((object, image)) = images.get_index(position + AHEAD) {
+                self.slot_at(object.index()).inspect(|&slot| image.prefetch_with(slot));
+            }
+            if let Some((&object, image)) = images.get_index_mut(position)
+                && let Some(slot) = self.slot_at(object.index()).filter(|slot| slot.matches(object) && slot.has_value())
+            {
+                self.shift_counts(image, 1);
+                image.swap_with(slot);
+                self.shift_counts(image, -1);
+                slot.set_hint(Hints::ARMED, true);
+            }
+        }
     }
 
     /// Takes out of two layers that have just been joined what they have of objects that the earlier one saw made.
