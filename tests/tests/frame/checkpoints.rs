@@ -223,13 +223,17 @@ fn attachments_and_recorded_state_come_back_also_across_an_undo() -> Result<()> 
         }
     }
     let ([old, new, score], mut history) = ([(); 3].map(|()| Arc::<AtomicU32>::default()), History::new());
-    let add = |points| (|before| record(|| Score(score.clone(), before)))(score.fetch_add(points, Relaxed));
+    let add = |points| -> Result<()> {
+        let before = score.fetch_add(points, Relaxed);
+        record(|| Score(score.clone(), before));
+        Ok(())
+    };
     let (ann, bob) = (hero("Ann")?, hero("Bob")?);
     ann.attach(Light(old.clone()))?;
-    history.transact("Score", || Ok(add(1)))?;
+    history.transact("Score", || add(1))?;
     let checkpoint = Checkpoint::take()?;
     history.undo()?;
-    add(10);
+    add(10)?;
     ann.destroy()?;
     bob.attach(Light(new.clone()))?;
     checkpoint.restore()?;

@@ -138,7 +138,9 @@ fn act(random: &mut Rng) -> Result<()> {
             charm.borrow_mut().next = next;
             let _former = unit.try_borrow_mut()?.charm.replace(charm.retain());
         }
-        16 => drop({ unit.try_borrow_mut()?.charm.take() }),
+        16 => {
+            let _former = unit.try_borrow_mut()?.charm.take();
+        }
         17 => _ = unit.try_borrow_mut()?.on_hit.subscribe_for(other, move |age| note(age + u32::from(number))),
         18 => unit.try_borrow_mut()?.on_hit.clear(),
         19..22 => {
