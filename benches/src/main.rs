@@ -3,6 +3,7 @@
 //! Each module holds our cases for one table, and the rows that compare them with the peers' cases.
 #![forbid(unsafe_code)]
 
+mod assets;
 mod build_time;
 mod calls;
 mod collector;
@@ -39,6 +40,7 @@ fn main() -> anyhow::Result<()> {
         frame::table,
         config::table,
         package::table,
+        assets::table,
         edit::table,
         rollback::table,
         memory::table,
