@@ -50,6 +50,8 @@ pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defa
     }
     let missed = with_lineage(heap, |lineage| lineage.interims.entry(object).or_default().missed.take());
     let mut missed = missed.unwrap_or_default().1;
+    // An undo of the defaults leads back to what the instance had before, so that is no loan.
+    let may_lend = may_return && (change::cause(heap).0 != ChangeCause::Undo || !missed.0.is_empty());
     missed.absorb(former.clone());
     if is_held_up(heap, slot) {
         leave_behind(heap, slot, Former::default());
@@ -62,8 +64,7 @@ pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defa
         Result::<_>::Ok((Shared::new(value), pin_of(heap, slot, position)))
     };
     for (position, old) in missed.0 {
-        // An undo leads back to what the instance had before, so that is no loan.
-        let (mut before, mut is_loan) = (state(position)?, may_return && change::cause(heap).0 != ChangeCause::Undo);
+        let (mut before, mut is_loan) = (state(position)?, may_lend);
         follow_member(heap, object, position, &old)?;
         if let Some(earlier) = edit(heap, object, |interim| interim.loans.remove(&position)).flatten()
             && are_same(&earlier.after, &before.0)?
@@ -84,8 +85,8 @@ fn are_same(one: &Shared, other: &Shared) -> Result<bool> {
 
 /// Lets an object that was held up follow the defaults.
 pub(super) fn resume(heap: &Heap, object: Obj<Object>) -> Result<()> {
-    let missed = edit(heap, object, |interim| interim.missed.take()).flatten();
-    missed.map_or(Ok(()), |(defaults, former)| catch_up(heap, object, &former, Some(defaults)))
+    let defaults = with_lineage(heap, |lineage| Some(lineage.interims.get(&object)?.missed.as_ref()?.0));
+    defaults.map_or(Ok(()), |defaults| catch_up(heap, object, &Former::default(), Some(defaults)))
 }
 
 /// Gives an object whose template is back what it had before, in the members that nobody has written to since.

@@ -194,7 +194,8 @@ pub(super) fn copy_removals(
     let is_awaited = |own| heap.buried(own).is_ok_and(|slot| is_withheld(heap, slot));
     let is_removed = |own: Obj<Object>| copy_of(own) == own && !is_awaited(own);
     if let Some(state) = read(original, heap, |lineage, part| lineage.parts.get(&part).cloned()) {
-        super::place::update(heap, copy.handle(), |own| *own = PartState { awaited: None, ..state });
+        let awaited = state.awaited.filter(|awaited| matches!(awaited, super::place::Awaited::ByTemplate));
+        super::place::update(heap, copy.handle(), |own| *own = PartState { awaited, ..state });
     }
     parts
         .into_iter()

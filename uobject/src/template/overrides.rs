@@ -161,7 +161,8 @@ pub(crate) fn revert(root: Obj<Object>, members: Range<usize>) -> Result<()> {
 pub(crate) fn apply(root: Obj<Object>, members: Range<usize>, is_named: bool) -> Result<()> {
     with_heap(|heap| {
         let Some(mut pair) = wholes(heap, root)? else { return Ok(()) };
-        let mut work = Vec::new();
+        let (mut work, mut copies) = (Vec::new(), counterparts_of(heap, pair.instance));
+        copies.retain(|(part, _)| part.is_alive());
         for_each_with_parts(heap, root, members.clone(), |object, members| {
             overridden(object, members).map(|members| work.extend(members.into_iter().map(|member| (object, member))))
         })?;
@@ -172,7 +173,7 @@ pub(crate) fn apply(root: Obj<Object>, members: Range<usize>, is_named: bool) ->
                 }
                 pair.apply_places(root, members)
             })?;
-            pair.keep_lost_parts()?;
+            pair.keep_lost_parts(&copies)?;
             // On the record, since an undo must give the parts that were the instance's own their names back.
             align(heap, pair.instance, &mut Plans::default())
         });
@@ -288,11 +289,10 @@ impl Pair<'_> {
     }
 
     /// A part that was moved out of the members that have been applied is now one that the instance has added.
-    fn keep_lost_parts(&mut self) -> Result<()> {
+    fn keep_lost_parts(&mut self, copies: &[(Obj<Object>, Obj<Object>)]) -> Result<()> {
         let (heap, held) = (self.heap, held_within(self.heap, self.instance, &mut self.cache));
-        let parts = counterparts_of(heap, self.instance).into_iter();
-        let mut lost = parts.filter(|&(part, own)| heap.buried(part).is_ok() && held.contains(&own));
-        lost.try_for_each(|(_, own)| relink(heap, own, None))
+        let mut lost = copies.iter().filter(|(part, own)| !part.is_alive() && held.contains(own));
+        lost.try_for_each(|&(_, own)| relink(heap, own, None))
     }
 
     /// Makes the template's new `copy` of a part refer to the template's objects. What would lead into the level is

@@ -11,7 +11,7 @@ use super::lineage::{archetype, clear_counterparts, link_of, pin, pins_of, relin
 use super::member::{has_inherited_value, inherit, note_differing};
 use super::merge::has_elements;
 use super::pair::{Pair, Removed};
-use super::place::{OwnPlace, displacement, set_own_place, state_of, update};
+use super::place::{Awaited, OwnPlace, displacement, set_own_place, state_of, update};
 use crate::change::{Link, Pin};
 use crate::class::Member;
 use crate::error::Result;
@@ -172,7 +172,11 @@ impl Completion<'_> {
         let Some(slot) = heap.find(object) else { return Ok(()) };
         if let Some(link) = link_of(heap, slot).filter(|link| link.whole != object) {
             let place = stored.place.or_else(|| displacement(heap, slot)).unwrap_or_default();
-            update(heap, object, |state| state.place = place);
+            // While its template is absent, so is the list that it has from that.
+            let is_unlisted = is_stranded(heap, slot) && !place.outer && !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT);
+            update(heap, object, |state| {
+                (state.place, state.awaited) = (place, is_unlisted.then_some(Awaited::ByTemplate))
+            });
             note_unaligned(heap, link.whole);
         }
         let Some(template) = archetype(heap, slot) else { return Ok(()) };
