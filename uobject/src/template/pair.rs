@@ -82,8 +82,10 @@ impl<'h> Pair<'h> {
     fn namesake(&self, outer: Obj<Object>, part: Obj<Object>) -> Option<Obj<Object>> {
         let (heap, part) = (self.heap, self.heap.find(part)?);
         let found = heap.find_named_even_buried(heap.find_even_buried(outer)?, part.name())?;
-        let is_made =
-            found.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) || part.hints(Hints::HIDDEN) || !part.is(Status::PART);
+        // In a load nothing is marked as a part yet, and this may stand for an earlier part of that name.
+        let is_of_another = link_of(heap, found).is_some_and(|link| crate::realm::is_placeholder(link.template));
+        let is_made = found.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)
+            || (!is_of_another && (part.hints(Hints::HIDDEN) || !part.is(Status::PART)));
         (is_made && found.class().derives_from(part.class())).then(|| found.handle())
     }
 
