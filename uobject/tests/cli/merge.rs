@@ -73,7 +73,10 @@ fn git_merges_both_formats_through_the_driver() {
         ("Chest_0", r#""gold": 10"#),
         ("Chest_1", r#""gold": 20"#),
     ]);
-    assert_eq!((code, merged), (0, listing(&expected)), "{output}");
+    // The record by which their later commits find the renamed object.
+    let (moves, rest): (Vec<_>, Vec<_>) = merged.split_inclusive('\n').partition(|line| line.contains("@moved Chest_0#"));
+    assert!(matches!(moves[..], [line] if line.ends_with(" = Chest_1#0\n")), "{merged}");
+    assert_eq!((code, rest.concat()), (0, listing(&expected)), "{output}");
     assert!(
         output.contains("Vault.upkg: both sides have a /Game/Vault.Chest_0; theirs is now /Game/Vault.Chest_1"),
         "{output}"
