@@ -74,7 +74,8 @@ fn git_merges_both_formats_through_the_driver() {
         ("Chest_1", r#""gold": 20"#),
     ]);
     // The record by which their later commits find the renamed object.
-    let (moves, rest): (Vec<_>, Vec<_>) = merged.split_inclusive('\n').partition(|line| line.contains("@moved Chest_0#"));
+    let (moves, rest): (Vec<_>, Vec<_>) =
+        merged.split_inclusive('\n').partition(|line| line.contains("@moved Chest_0#"));
     assert!(matches!(moves[..], [line] if line.ends_with(" = Chest_1#0\n")), "{merged}");
     assert_eq!((code, rest.concat()), (0, listing(&expected)), "{output}");
     assert!(

@@ -1,0 +1,2 @@
+//! The model of a property panel that uobject's editors share.
+#![forbid(unsafe_code)]
