@@ -8,6 +8,7 @@ use syn::{Expr, ExprLit, Lit, LitStr, Member, Type};
 
 use crate::item::Input;
 use crate::meta::{self, Meta};
+use crate::network;
 use crate::options;
 use crate::support::{check_distinct, code, located_at, refuse, replace_self};
 
@@ -22,7 +23,7 @@ pub enum Holder {
 pub const NAME: &str = "name = \"…\"";
 pub const ALIAS: &str = "alias = \"…\"";
 /// Those of a variant's field come first, then those that a struct adds, then a class's.
-const USAGES: [&str; 11] = [
+const USAGES: [&str; 12] = [
     "default = expr",
     NAME,
     ALIAS,
@@ -34,9 +35,20 @@ const USAGES: [&str; 11] = [
     "save_game",
     "config",
     "subobject",
+    network::REPLICATED,
 ];
 /// In the order of the bits of `FieldFlags`.
-const FLAGS: [&str; 5] = ["config", "transient", "subobject", "instanced", "save_game"];
+const FLAGS: [&str; 9] = [
+    "config",
+    "transient",
+    "subobject",
+    "instanced",
+    "save_game",
+    "replicated",
+    "owner_only",
+    "skip_owner",
+    "initial_only",
+];
 
 pub struct Field {
     pub member: Member,
@@ -83,14 +95,15 @@ impl Field {
             Holder::Variant => ("`#[uproperty]` in a variant", &USAGES[..7]),
         };
         options::parse(options::gather(&source.attrs, "uproperty")?, place, usages, |key| {
+            field.keys.push(key.ident.clone());
             match key.name().as_str() {
+                "replicated" => field.keys.extend(network::conditions(key, &mut field.meta.entries)?),
                 "default" => field.default = Some(key.value()?),
                 "name" => field.name = key.identifier()?.value(),
                 "alias" => field.aliases.push(key.identifier()?),
                 "meta" => field.meta.entries.extend(key.list()?),
                 _ => {}
             }
-            field.keys.push(key.ident.clone());
             Ok(())
         })?;
         field.validate()?;

@@ -9,6 +9,7 @@ mod functions;
 mod interface;
 mod item;
 mod meta;
+mod network;
 mod options;
 mod structure;
 mod support;
@@ -43,6 +44,7 @@ use proc_macro::TokenStream;
 /// | `config` | read from ini files |
 /// | `transient` | never saved, and reset in a duplicate |
 /// | `save_game` | written to a save game |
+/// | `replicated` | sent to clients by `uobject-net`; takes `(owner_only, skip_owner, initial_only, precision = 0.01, notify = "…")` |
 /// | `subobject` | an `Obj<T>` to a part that is made with the object |
 /// | `instanced` | each copy gets its own copy of the inner objects that it leads to |
 /// | `serde` | a foreign type, reflected as one leaf through its serde implementation |
@@ -98,6 +100,9 @@ pub fn ufunctions(options: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 /// Marks a method in a [`macro@ufunctions`] block as callable by name.
+///
+/// With `remote(server)`, `remote(owner)` or `remote(all)`, `uobject-net` can call it on those machines. Add
+/// `unreliable` inside the parentheses for a call that may be lost.
 #[proc_macro_attribute]
 pub fn ufunction(_: TokenStream, item: TokenStream) -> TokenStream {
     outside_a_block(item)

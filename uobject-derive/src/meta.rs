@@ -20,6 +20,12 @@ pub struct Entry {
     value: Option<Expr>,
 }
 
+impl Entry {
+    pub fn new(key: &str, value: Expr) -> Entry {
+        Entry { key: key.to_owned(), value: Some(value) }
+    }
+}
+
 impl Parse for Entry {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let key = Ident::parse_any(input)?.unraw().to_string();

@@ -36,6 +36,11 @@ impl Key<'_> {
         Ok(Punctuated::<T, Token![,]>::parse_terminated.parse2(group.stream())?.into_iter().collect())
     }
 
+    /// Reads `(…)`, if that follows.
+    pub fn group(&self) -> Option<TokenStream> {
+        self.input.peek(syn::token::Paren).then(|| self.input.parse::<proc_macro2::Group>().ok())?.map(|it| it.stream())
+    }
+
     /// Reads `= "name"`, for a name that property paths and text can spell.
     pub fn identifier(&self) -> syn::Result<LitStr> {
         let name: LitStr = self.value()?;

@@ -120,8 +120,8 @@ pub mod __private;
 
 pub use call::{Arguments, Delegate, Function, Inherited, Subscription, This};
 pub use change::{
-    Attachment, ChangeCursor, Event, Events, ListenerId, Reversible, Touched, add_class_listener, add_listener, record,
-    remove_listener,
+    Attachment, Batch, ChangeCursor, Event, Events, ListenerId, Reversible, Touched, add_class_listener, add_listener,
+    record, remove_listener,
 };
 pub use class::{
     BaseOf, Change, ChangeCause, Class, Creatable, Hooks, IsA, Migration, ObjectInitializer, ObjectType, SubclassOf,

@@ -10,6 +10,7 @@ use super::methods::{Method, Role};
 use super::{Block, FUNCTION, conditions, result_type, ungrouped, variables, wraps_self};
 use crate::fields::{ALIAS, NAME};
 use crate::meta::{self, Meta};
+use crate::network;
 use crate::options;
 use crate::support::{code, fold, refuse, replace_self};
 
@@ -87,10 +88,12 @@ impl<'a> Function<'a> {
         if let ReturnType::Type(_, result) = &signature.output {
             check_nameable(result)?;
         }
-        options::parse(options::gather(attributes, FUNCTION)?, "`#[ufunction]`", &[NAME, ALIAS, meta::USAGE], |key| {
+        let usages = [NAME, ALIAS, meta::USAGE, network::REMOTE];
+        options::parse(options::gather(attributes, FUNCTION)?, "`#[ufunction]`", &usages, |key| {
             match key.name().as_str() {
                 "name" => function.name = key.identifier()?,
                 "alias" => function.aliases.push(key.identifier()?),
+                "remote" => network::remote(key, &mut function.meta.entries)?,
                 _ => function.meta.entries.extend(key.list()?),
             }
             Ok(())

@@ -52,6 +52,14 @@ impl Function {
         self.0.method.is_some()
     }
 
+    /// Gives each argument its parameter's type as [`Obj::call`] does, without making the call.
+    ///
+    /// # Errors
+    /// If an argument is missing or does not fit, or there are too many.
+    pub fn fit_arguments(&self, arguments: impl Arguments) -> Result<Vec<Box<dyn Value>>> {
+        fit_to_parameters(self, arguments.into_values())
+    }
+
     pub(super) fn has_alias(&self, name: &str) -> bool {
         self.aliases().iter().any(|alias| names_match(alias, name))
     }

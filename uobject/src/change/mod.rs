@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod attachments;
+mod batch;
 mod cursor;
 mod door;
 mod inheritance;
@@ -21,6 +22,7 @@ mod stored;
 pub use attachments::Attachment;
 pub(crate) use attachments::OnRestore;
 pub(crate) use attachments::{all_of as attachments_of, attach_copies, clear_attachments, copy_attachments};
+pub use batch::Batch;
 pub use cursor::{ChangeCursor, Touched};
 pub(crate) use door::{
     Extent, assign, assign_member, created, install, is_creation_watched, nest, will_change, will_create, write_at,

@@ -18,6 +18,14 @@ bitflags::bitflags! {
         const INSTANCED = 8;
         /// Written to a save game.
         const SAVE_GAME = 16;
+        /// Sent from a server to its clients. The metadata `net_precision` and `net_notify` hold those options.
+        const REPLICATED = 32;
+        /// Replicated only to the client that owns the object.
+        const OWNER_ONLY = 64;
+        /// Replicated to all clients but the one that owns the object.
+        const SKIP_OWNER = 128;
+        /// Replicated only when a client first gets the object.
+        const INITIAL_ONLY = 256;
     }
 }
 
