@@ -103,8 +103,9 @@ struct Details {
 }
 
 impl Error {
+    /// An error of one of the library's kinds, for a tool that checks data as the library does.
     #[cold]
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(Details { kind, message: message.into(), location: None, cause: None }))
     }
 

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod borrowing;
+mod browsing;
 mod classes;
 mod collected;
 mod constructors;

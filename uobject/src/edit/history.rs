@@ -214,6 +214,12 @@ impl History {
         self.is_open() || self.saved != Some(self.state())
     }
 
+    /// Names the point at which the history stands. Each new step gets a number that this history has never given,
+    /// and an undo or a redo returns to an earlier one.
+    pub fn revision(&self) -> u64 {
+        self.state()
+    }
+
     fn state(&self) -> State {
         let latest = || self.done.back().map_or(self.base, |entry| entry.leads_to);
         self.rewound.lock().map_or_else(latest, |rewound| rewound.to)

@@ -52,6 +52,15 @@ impl Realm {
         self.0.enter(f)
     }
 
+    /// Like [`enter`](Self::enter), with the rights of the game thread on whichever thread calls it: `f` may collect
+    /// and step frames, and its objects are not `ASYNC`. It suits an engine that runs its systems on a pool of threads.
+    ///
+    /// A handle in a local variable is no root, so keep what must outlast `f` with [`retain`](crate::Obj::retain).
+    pub fn enter_as_game_thread<R>(&self, f: impl FnOnce() -> R) -> R {
+        let entered = self.downgrade().enter_as_guest(std::time::Duration::MAX, f);
+        entered.unwrap_or_else(|_| unreachable!("this handle keeps the realm, and the wait has no end"))
+    }
+
     /// Makes the calling thread the game thread: the one that may collect, and whose new objects
     /// are not `ASYNC`. Until this is called, that is the first thread to use the realm.
     ///

@@ -9,6 +9,7 @@ mod arguments;
 mod array;
 mod autorelease;
 mod barrier;
+mod browse;
 mod burial;
 mod collected;
 mod counts;

@@ -82,6 +82,22 @@ impl dyn Value {
         all_or_nothing(self, |staged| read_text(staged, text))
     }
 
+    /// The value as it stands inside a container, or as a key in a path: a string is quoted.
+    ///
+    /// # Errors
+    /// As for [`get_text`](#method.get_text).
+    pub fn get_nested_text(&self) -> Result<String> {
+        to_nested_text(self)
+    }
+
+    /// Reads what [`get_nested_text`](#method.get_nested_text) writes.
+    ///
+    /// # Errors
+    /// As for [`set_text`](#method.set_text).
+    pub fn set_nested_text(&mut self, text: &str) -> Result<()> {
+        all_or_nothing(self, |staged| read_span(staged, text, 0..text.len()))
+    }
+
     /// Reads in place. A reference may be just the name of an object in the package at this path.
     pub(crate) fn read_text_within(&mut self, text: &str, package: &str) -> Result<()> {
         Reader::new(text, 0).within(package).read_all(self, Position::Alone)
