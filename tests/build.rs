@@ -1,4 +1,4 @@
-//! Makes the README and every page of the manual a doctest.
+//! Makes doctests of the README, every page of the manual and the documentation of the macros.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,12 @@ fn main() -> io::Result<()> {
         };
         let _ = writeln!(modules, "#[doc = {text}]\nmod page_{name} {{}}");
     }
+
+    let macros = root.join("uobject-derive/src/lib.rs");
+    println!("cargo::rerun-if-changed={}", macros.display());
+    let source = fs::read_to_string(macros)?;
+    let comments: Vec<_> = source.lines().filter_map(|line| line.strip_prefix("///")).collect();
+    let _ = writeln!(modules, "#[doc = {:?}]\nmod macros {{}}", comments.join("\n"));
     fs::write(Path::new(&env::var_os("OUT_DIR").expect("cargo sets this")).join("manual.rs"), modules)
 }
 

@@ -1,4 +1,6 @@
 //! The macros of the `uobject` crate. Use them through that crate.
+// The examples need `uobject`, which depends on this crate, so `tests/build.rs` runs them instead.
+#![cfg(not(doctest))]
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
@@ -8,6 +10,7 @@ mod fields;
 mod functions;
 mod interface;
 mod item;
+mod manual;
 mod meta;
 mod network;
 mod options;
@@ -19,6 +22,29 @@ mod value;
 use proc_macro::TokenStream;
 
 /// Makes a struct a class. Every field is a property.
+///
+/// ```
+/// use uobject::prelude::*;
+///
+/// #[uclass]
+/// struct Actor {
+///     #[uproperty(default = 100.0)]
+///     health: f32,
+///     target: Option<Obj<Actor>>,
+/// }
+///
+/// #[uclass]
+/// struct Troll {
+///     #[base(health = 250.0)]
+///     actor: Actor,
+///     loot: Vec<String>,
+/// }
+///
+/// let troll = new_object::<Troll>(None, "Grum", None)?;
+/// assert_eq!(troll.borrow().health, 250.0);
+/// assert!(troll.is_a::<Actor>());
+/// # uobject::Result::<()>::Ok(())
+/// ```
 ///
 /// | option | meaning |
 /// |---|---|
@@ -61,6 +87,25 @@ pub fn uclass(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Its fields take `#[uproperty(…)]` as a class's do, but for `config` and `subobject`. Its default
 /// is its own `Default`, if it has one. If a field has a `default = …`, or the struct is generic and
 /// derives none, the macro implements `Default` itself; `#[ustruct(default)]` says to use yours.
+///
+/// ```
+/// use uobject::prelude::*;
+///
+/// #[ustruct]
+/// #[derive(Clone)]
+/// struct Stats {
+///     #[uproperty(default = 3)]
+///     luck: u8,
+/// }
+///
+/// #[uclass]
+/// struct Hero {
+///     stats: Stats,
+/// }
+///
+/// assert_eq!(new_object::<Hero>(None, "Ann", None)?.get::<u8>("stats.luck")?, 3);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "USTRUCT")]
 #[proc_macro_attribute]
 pub fn ustruct(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -71,6 +116,28 @@ pub fn ustruct(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// Its default is the variant marked `#[default]`, or its own `Default`. A variant takes
 /// `#[uproperty(name = "…", alias = "…", meta(…))]`.
+///
+/// ```
+/// use uobject::prelude::*;
+///
+/// #[uenum]
+/// #[derive(Clone, Debug, PartialEq)]
+/// enum Mood {
+///     #[default]
+///     Calm,
+///     Angry { seconds: f32 },
+/// }
+///
+/// #[uclass]
+/// struct Bull {
+///     mood: Mood,
+/// }
+///
+/// let bull = new_object::<Bull>(None, "Bull", None)?;
+/// bull.set_text("mood", "Angry(seconds=5)")?;
+/// assert_eq!(bull.borrow().mood, Mood::Angry { seconds: 5.0 });
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "UENUM")]
 #[proc_macro_attribute]
 pub fn uenum(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -81,6 +148,32 @@ pub fn uenum(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// `Obj<dyn Trait>` is then a handle to any object that implements it, and a call through that
 /// reaches the implementation of the nearest class in the object's own chain.
+///
+/// ```
+/// use uobject::prelude::*;
+///
+/// #[uinterface]
+/// trait Usable {
+///     fn activate(&mut self);
+/// }
+///
+/// #[uclass(implements(Usable))]
+/// struct Lever {
+///     is_down: bool,
+/// }
+///
+/// impl Usable for Lever {
+///     fn activate(&mut self) {
+///         self.is_down = true;
+///     }
+/// }
+///
+/// let lever = new_object::<Lever>(None, "Lever", None)?;
+/// let usable: Obj<dyn Usable> = lever.upcast();
+/// usable.borrow_mut().activate();
+/// assert!(lever.borrow().is_down);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "UINTERFACE")]
 #[proc_macro_attribute]
 pub fn uinterface(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -93,6 +186,29 @@ pub fn uinterface(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Those that take `this: &This<Self>` become methods of handles and guards through a trait that is named after the
 /// class, such as `ActorMethods`. Those that take `this: &mut This<Self>` are in `ActorMethodsMut`. Each trait is as
 /// visible as its methods. `#[ufunctions(trait = Combat)]` names them `Combat` and `CombatMut` instead.
+///
+/// ```
+/// use uobject::prelude::*;
+///
+/// #[uclass]
+/// struct Patient {
+///     health: f32,
+/// }
+///
+/// #[ufunctions]
+/// impl Patient {
+///     #[ufunction]
+///     fn heal(&mut self, amount: f32) {
+///         self.health += amount;
+///     }
+/// }
+///
+/// let patient = new_object::<Patient>(None, "Ann", None)?;
+/// patient.borrow_mut().heal(10.0);
+/// patient.call_text("heal 2.5")?;
+/// assert_eq!(patient.borrow().health, 12.5);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "UFUNCTION")]
 #[proc_macro_attribute]
 pub fn ufunctions(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -110,8 +226,38 @@ pub fn ufunction(_: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Marks a method in a [`macro@ufunctions`] block as one that subclasses may [override](macro@uoverride).
 ///
-/// It first takes `this: &This<Self>` or `this: &mut This<Self>`; `This` has an example. A call on a handle, a guard
+/// It first takes `this: &This<Self>` or `this: &mut This<Self>`. A call on a handle, a guard
 /// or a `This` reaches the most derived override. So does a call by name, if it is also a [`macro@ufunction`].
+///
+/// ```
+/// use uobject::prelude::*;
+///
+/// #[uclass]
+/// struct Animal {}
+///
+/// #[ufunctions]
+/// impl Animal {
+///     #[uvirtual]
+///     fn legs(_: &This<Self>) -> u32 {
+///         4
+///     }
+/// }
+///
+/// #[uclass]
+/// struct Spider(#[base] Animal);
+///
+/// #[ufunctions]
+/// impl Spider {
+///     #[uoverride]
+///     fn legs(this: &This<Self>) -> u32 {
+///         2 * this.base().legs()
+///     }
+/// }
+///
+/// let animal: Obj<Animal> = new_object::<Spider>(None, "Spider", None)?.upcast();
+/// assert_eq!(animal.legs(), 8);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "virtual", alias = "BlueprintNativeEvent")]
 #[proc_macro_attribute]
 pub fn uvirtual(_: TokenStream, item: TokenStream) -> TokenStream {
@@ -134,9 +280,25 @@ fn outside_a_block(item: TokenStream) -> TokenStream {
 }
 
 /// Like `#[test]`, and runs the test inside a realm of its own.
+///
+/// ```no_run
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Player {}
+/// #[uobject::test]
+/// fn a_realm_starts_empty() {
+///     assert_eq!(objects::<Player>().count(), 0);
+/// }
+/// ```
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
     support::or_item_with_error(item.into(), |item| test::expand(options.into(), item)).into()
+}
+
+/// Declares a module for each page of the manual, with that page as its documentation.
+#[doc(hidden)]
+#[proc_macro]
+pub fn manual_pages(_: TokenStream) -> TokenStream {
+    manual::expand().into()
 }
 
 /// The second half of `#[uclass]`, `#[ustruct]` and `#[uenum]`.

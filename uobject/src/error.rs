@@ -91,6 +91,16 @@ impl fmt::Display for Location {
 /// A failure, with a message that names its cause and its place.
 ///
 /// `Debug` prints the same text as `Display`, so that it reads well when `main` returns it.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Bag { gold: u32, items: Vec<String> }
+/// let bag = new_object::<Bag>(None, "Bag", None)?;
+/// let error = bag.set("glod", 5).unwrap_err();
+/// assert_eq!(error.kind(), uobject::ErrorKind::NotFound);
+/// assert!(error.message().contains("did you mean `gold`?"));
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
@@ -192,6 +202,15 @@ impl From<std::io::Error> for Error {
 }
 
 /// A fault in the data that did not stop the rest of it from being used.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// let mut config = Config::new();
+/// config.add_text("Game.ini", "[Audio]\nVolume=3\nthis is no setting")?;
+/// assert_eq!(config.warnings()[0].location().unwrap().line(), Some(3));
+/// assert_eq!(config.get("Audio", "Volume"), Some("3"));
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[derive(Clone)]
 pub struct Warning(Error);
 

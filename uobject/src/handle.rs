@@ -6,6 +6,15 @@ use std::marker::PhantomData;
 use std::num::{NonZeroU32, NonZeroU64};
 
 /// The root class. Every class derives from it, so an `Obj<Object>` can lead to any object.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let anything: Obj<Object> = new_object::<Actor>(None, "Wolf", None)?.erase();
+/// assert_eq!(anything.class().name(), "Actor");
+/// assert!(anything.cast::<Actor>().is_some());
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[derive(Debug)]
 #[doc(alias = "UObject")]
 #[non_exhaustive]
@@ -22,6 +31,36 @@ pub struct Object;
 ///
 /// Reach the value with [`borrow`](Obj::borrow) and [`borrow_mut`](Obj::borrow_mut), which follow
 /// the rules of `RefCell` for each object on its own.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let wolf = new_object::<Actor>(None, "Wolf", None)?;
+/// let same = wolf; // This copies the handle, not the object.
+/// same.borrow_mut().health = 40.0;
+/// assert_eq!(wolf.borrow().health, 40.0);
+///
+/// wolf.destroy()?;
+/// assert!(!same.is_alive() && same.try_borrow().is_err());
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
+/// # Methods by topic
+///
+/// | to | call |
+/// |---|---|
+/// | reach the value | [`borrow`](Obj::borrow), [`borrow_mut`](Obj::borrow_mut), [`borrow_as`](Obj::borrow_as), [`reflect`](Obj::reflect) |
+/// | learn or change its type | [`is_alive`](Obj::is_alive), [`class`](Obj::class), [`is_a`](Obj::is_a), [`cast`](Obj::cast), [`upcast`](Obj::upcast), [`erase`](Obj::erase) |
+/// | see where it is | [`name`](Obj::name), [`path`](Obj::path), [`outer`](Obj::outer), [`package`](Obj::package), [`inner_objects`](Obj::inner_objects) |
+/// | rename or move it | [`rename`](Obj::rename), [`move_before`](Obj::move_before), [`move_to_realm`](Obj::move_to_realm) |
+/// | decide how long it lives | [`add_to_root`](Obj::add_to_root), [`retain`](Obj::retain), [`downgrade`](Obj::downgrade), [`destroy`](Obj::destroy) |
+/// | reach properties by path | [`get`](Obj::get), [`set`](Obj::set), [`get_text`](Obj::get_text), [`set_text`](Obj::set_text), [`apply`](Obj::apply) |
+/// | call functions by name | [`call`](Obj::call), [`call_text`](Obj::call_text) |
+/// | work with prefabs | [`archetype`](Obj::archetype), [`edit`](#method.edit), [`overrides`](#method.overrides), [`revert`](#method.revert), [`swap_prefab`](#method.swap_prefab) |
+/// | save or explain its config | [`save_config`](Obj::save_config), [`config_provenance`](Obj::config_provenance) |
+/// | keep state of your own beside it | [`attach`](Obj::attach), [`attachment`](Obj::attachment) |
+/// | change the scene tree, for a node | [`add_child`](#method.add_child), [`remove_from_parent`](#method.remove_from_parent), [`children`](#method.children) |
+/// | ask about its file, for a package | [`is_dirty`](#method.is_dirty), [`file`](#method.file) |
 #[doc(alias = "TObjectPtr", alias = "TScriptInterface")]
 pub struct Obj<T: ?Sized> {
     /// The generation above the index. As one word, it travels in a register, also inside a `Result`.
@@ -32,6 +71,7 @@ pub struct Obj<T: ?Sized> {
 /// `Send` and `Sync` whatever `T` is, and closed to subtyping.
 type Invariant<T> = fn(&T) -> &T;
 
+/// # Forgetting the class
 impl<T: ?Sized> Obj<T> {
     /// No slot ever has this index.
     pub(crate) const NEVER_ALIVE: Self = Self { bits: NonZeroU64::MAX, target: PhantomData };

@@ -34,6 +34,8 @@
 //! # uobject::Result::<()>::Ok(())
 //! ```
 //!
+//! The [manual] has a tutorial and a page for each topic. These pages are the reference.
+//!
 //! # Three rules
 //!
 //! - You reach an object through an [`Obj`], a handle that is `Copy`. Once the object is gone, the handle reads as dead.
@@ -72,8 +74,6 @@
 //! | `rayon` | no | loops over objects on several threads |
 //! | `watch` | no | reloading ini files and packages when they change |
 //! | `cli` | no | the `uobject` command |
-//!
-//! The repository's `docs` folder has a tutorial and a page for each topic.
 #![warn(missing_docs, missing_debug_implementations)]
 #![cfg_attr(
     not(all(feature = "frame", feature = "package", feature = "edit", feature = "inspect", feature = "table")),
@@ -148,3 +148,13 @@ pub use transfer::{LostReference, Transferred};
 pub use uobject_derive::{test, uclass, uenum, ufunction, ufunctions, uinterface, uoverride, ustruct, uvirtual};
 
 pub mod prelude;
+
+/// The manual. Start with the [tutorial](tutorial/index.html).
+///
+/// These are the pages of the repository's `docs` folder. They exist only in the documentation, and hold no code.
+// `uobject-tests` runs the pages' examples, and no build of the library reads them.
+#[cfg(all(doc, not(doctest)))]
+#[allow(rustdoc::all, reason = "the pages are plain Markdown, whose links `uobject-tests` checks")]
+pub mod manual {
+    uobject_derive::manual_pages!();
+}

@@ -29,6 +29,7 @@ fn the_public_api_is_the_listed_one() {
     // Of the auto traits, only `Send` and `Sync` are promises. The others come and go with the compiler.
     let incidental = ["Freeze for", "Unpin for", "UnwindSafe for", "StructuralPartialEq for", "InternalBitFlags"];
     let lines = api.items().map(ToString::to_string).filter(|line| !incidental.iter().any(|name| line.contains(name)));
+    let lines = lines.filter(|line| !line.starts_with("pub mod uobject::manual"));
     // What the prelude repeats is listed twice.
     let mut seen = HashSet::new();
     let lines: Vec<_> = lines.filter(|line| seen.insert(line.clone())).collect();

@@ -131,6 +131,7 @@ fn replace(heap: &Heap, object: Obj<Object>, ty: TypeId, new: Option<Shared>) ->
     Ok(old)
 }
 
+/// # Attachments
 impl<T: ?Sized> Obj<T> {
     /// Keeps `attachment` beside the object, in place of any other of its type.
     ///

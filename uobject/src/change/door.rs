@@ -277,6 +277,7 @@ pub(crate) fn assign(object: Obj<Object>, property: usize, new: &dyn Value) -> R
     })
 }
 
+/// # Applying patches
 impl<T: ?Sized> Obj<T> {
     /// Applies a patch that was made from two values of the object's class, and gives its inverse.
     ///

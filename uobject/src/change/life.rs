@@ -11,6 +11,7 @@ use crate::error::{Result, error};
 use crate::handle::Obj;
 use crate::realm::{Gate, Heap, Hints, ObjectFlags, Slot, Status, Tombstone, with_heap};
 
+/// # Setting flags, and destroying
 impl<T: ?Sized> Obj<T> {
     /// Turns any of `ARCHETYPE`, `TRANSIENT` and `STANDALONE` on or off.
     ///
@@ -36,6 +37,16 @@ impl<T: ?Sized> Obj<T> {
     /// Destroys the object and all inside it. Their handles die and their names are free at once.
     ///
     /// A value that is borrowed is dropped when its last guard ends, so an object may destroy itself.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// let boss = new_object::<Actor>(None, "Boss", None)?;
+    /// let pet = new_object::<Actor>(boss, "Pet", None)?;
+    /// boss.destroy()?;
+    /// assert!(!boss.is_alive() && !pet.is_alive());
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     /// If the handle is dead, or the object belongs to a creator or to the realm.

@@ -150,6 +150,20 @@ pub(super) struct Observers {
 /// A listener may create, change and destroy objects. Other objects may be borrowed while it runs;
 /// use [`defer`](crate::defer) for work that needs them. This slows objects of every class down, which
 /// [`add_class_listener`] does not.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// use uobject::{Events, add_listener, remove_listener};
+///
+/// let (sender, destroyed) = std::sync::mpsc::channel();
+/// let listener = add_listener(Events::DESTROYED, move |event| _ = sender.send(event.object()));
+/// let wolf = new_object::<Actor>(None, "Wolf", None)?;
+/// wolf.destroy()?;
+/// assert_eq!(destroyed.try_recv(), Ok(wolf.erase()));
+/// remove_listener(listener);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 pub fn add_listener(wanted: Events, listener: impl Fn(&Event) + Send + 'static) -> ListenerId {
     add_class_listener(Object::static_class(), wanted, listener)
 }

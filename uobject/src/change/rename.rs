@@ -9,9 +9,19 @@ use crate::handle::{Obj, Object};
 use crate::name::{HeldName, Name};
 use crate::realm::{Gate, Heap, Hints, IntoName, IntoOuter, Naming, ObjectFlags, Slot, Status, is_held, with_heap};
 
+/// # Renaming and moving
 impl<T: ?Sized> Obj<T> {
     /// Moves the object to `outer` and gives it `name`, or a generated one for `Name::NONE`. Handles
     /// stay valid, and the paths of inner objects and [`Soft`](crate::Soft) properties follow. For a package, pass `None` and a path.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// let boss = new_object::<Actor>(None, "Boss", None)?;
+    /// boss.rename(create_package("/Game/Castle")?, "King")?;
+    /// assert_eq!(boss.path(), "/Game/Castle.King");
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     /// If the name is invalid or taken, `outer` lies inside the object, or the object is not free to

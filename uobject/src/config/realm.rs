@@ -60,6 +60,21 @@ pub(super) fn current_bindings() -> Arc<Bindings> {
 /// Where a value differs from that of the previous config, the objects that still had the old one get the new one and
 /// are told through [`Hooks::post_change`](crate::Hooks::post_change). A key that is gone gives way to the class's default.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// #[uclass(path = "/Script/MyGame.Racer")]
+/// struct Racer {
+///     #[uproperty(config, default = 1.0)]
+///     speed: f32,
+/// }
+///
+/// let mut config = Config::new();
+/// config.add_text("Game.ini", "[/Script/MyGame.Racer]\nSpeed=2.5")?;
+/// assert!(set_config(config)?.is_empty()); // There are no warnings.
+/// assert_eq!(new_object::<Racer>(None, "Hare", None)?.borrow().speed, 2.5);
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If the config is strict and has a warning, or an object that may have to change is borrowed. Nothing changes then.
 #[doc(alias = "LoadConfig")]
@@ -71,6 +86,23 @@ pub fn set_config(config: Config) -> Result<Vec<Warning>> {
 }
 
 /// Reads the files and folders of the current realm's config again, and applies them as [`set_config`] does.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass(path = "/Script/MyGame.Wind")] struct Wind { #[uproperty(config)] speed: f32 }
+/// # let folder = tempfile::tempdir()?;
+/// # let file = folder.path().join("Game.ini");
+/// std::fs::write(&file, "[/Script/MyGame.Wind]\nSpeed=2")?;
+/// let mut config = Config::new();
+/// config.add_file(&file)?;
+/// set_config(config)?;
+/// let wind = new_object::<Wind>(None, "Wind", None)?;
+///
+/// std::fs::write(&file, "[/Script/MyGame.Wind]\nSpeed=9")?;
+/// uobject::config::reload_config()?;
+/// assert_eq!(wind.borrow().speed, 9.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 ///
 /// # Errors
 /// As for [`set_config`], and if a file cannot be read. Nothing changes then.
@@ -148,6 +180,7 @@ pub(super) fn subject_named(bindings: &Bindings, name: Name, class: &'static Cla
     own.filter(|own| bindings.has_sections_for(own)).unwrap_or(Subject::of_class(class))
 }
 
+/// # Explaining config
 impl<T: ?Sized> Obj<T> {
     /// The config lines about one of this object's properties, in the order in which they apply: those that gave it its
     /// value and those that they overrode. It is empty where the class's own default holds.

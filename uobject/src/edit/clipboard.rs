@@ -26,6 +26,20 @@ pub struct Pasted {
 ///
 /// The text has what a saved package would have of them. One that lies inside another is copied as part of that.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Barrel { litres: u32 }
+/// use uobject::edit::{copy_objects, paste_objects};
+///
+/// let barrel = new_object::<Barrel>(create_package("/Game/Cellar")?, "Barrel", None)?;
+/// barrel.borrow_mut().litres = 200;
+/// let text = copy_objects(&[barrel])?;
+///
+/// let pasted = paste_objects(&text, create_package("/Game/Ship")?)?;
+/// assert_eq!(pasted.objects[0].get::<u32>("litres")?, 200);
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If there are none; if one is dead, a package, flagged `TRANSIENT` or a creator's; if an object is mutably
 /// borrowed; or if a value cannot be stored.

@@ -21,6 +21,23 @@ const DEFAULT_MAX_BYTES: usize = 256 << 20;
 /// collected. Dropping it makes its steps final and keeps the changes of an open transaction.
 ///
 /// Restoring a [`Checkpoint`](crate::Checkpoint) drops the steps that were made, undone or redone since it was taken.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let boss = new_object::<Actor>(None, "Boss", None)?;
+/// let mut history = History::new();
+/// history.transact("Heal", || {
+///     boss.borrow_mut().health = 500.0;
+///     Ok(())
+/// })?;
+///
+/// history.undo()?;
+/// assert_eq!(boss.borrow().health, 0.0);
+/// history.redo()?;
+/// assert_eq!(boss.borrow().health, 500.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "UTransBuffer", alias = "UndoStack")]
 pub struct History {
     owner: Owner,
@@ -91,6 +108,19 @@ impl History {
     /// dropped. Between [`begin`](Self::begin) and [`end`](Self::end) it becomes part of that
     /// transaction. The realm stays locked while `f` runs.
     ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Bag { gold: u32, items: Vec<String> }
+    /// let bag = new_object::<Bag>(None, "Bag", None)?;
+    /// let mut history = History::new();
+    /// let bought = history.transact("Buy", || {
+    ///     bag.borrow_mut().items.push("Sword".into());
+    ///     bag.set("gold", -30) // This fails, so the sword goes too.
+    /// });
+    /// assert!(bought.is_err() && bag.borrow().items.is_empty());
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     /// What `f` returns, after all that it did has been rolled back, as it is after a panic. Or as
     /// for [`begin`](Self::begin), without calling `f`.
@@ -105,6 +135,20 @@ impl History {
 
     /// Opens a transaction that lasts until [`end`](Self::end) or [`cancel`](Self::cancel), over any
     /// number of frames. Calls nest, and the outermost gives the step its label.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// let boss = new_object::<Actor>(None, "Boss", None)?;
+    /// let mut history = History::new();
+    /// history.begin("Drag the slider")?;
+    /// for frame in 1..=60 {
+    ///     boss.borrow_mut().health = frame as f32;
+    /// }
+    /// history.end()?;
+    /// assert_eq!(history.undo_steps().len(), 1);
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     /// If a transaction that is not this history's is open, this history is of another realm, or an

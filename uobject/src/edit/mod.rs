@@ -40,6 +40,18 @@ use crate::error::Result;
 /// and still tells hooks and listeners what changed. It cannot roll back writes through a guard
 /// that was open before it began.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Bag { gold: u32, items: Vec<String> }
+/// let bag = new_object::<Bag>(None, "Bag", None)?;
+/// let filled = uobject::edit::atomically(|| {
+///     bag.set("gold", 70)?;
+///     bag.set_text("items", "(Key, Rope") // The text is cut short.
+/// });
+/// assert!(filled.is_err() && bag.borrow().gold == 0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// What `f` returns.
 pub fn atomically<R>(f: impl FnOnce() -> Result<R>) -> Result<R> {

@@ -12,6 +12,8 @@ use crate::realm::with_objects;
 use crate::reflect::{Kind, Scalar, Value};
 use crate::template;
 
+/// # Edits and overrides
+///
 /// Each of these changes the object and all that follow it together, or nothing. It is part of the
 /// open transaction, if there is one. A path may lead through a handle, as in `mesh.scale`; the
 /// change is then one of that other object.
@@ -20,6 +22,17 @@ impl<T: ?Sized> Obj<T> {
     /// each object that follows this one takes it over, unless it overrides it.
     ///
     /// Of a whole struct, only the members that change become overrides.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// let prefab = ObjectBuilder::<Actor>::new().name("Wolf").flags(ObjectFlags::ARCHETYPE).build()?;
+    /// let [plain, leader] = ["Plain", "Leader"].map(|name| new_object(None, name, Some(prefab)).unwrap());
+    /// leader.edit("health", 90.0)?;
+    /// prefab.edit("health", 40.0)?;
+    /// assert_eq!((plain.borrow().health, leader.borrow().health), (40.0, 90.0));
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     /// As for [`set`](Self::set), or if an object that follows this one is borrowed.
@@ -102,6 +115,19 @@ impl<T: ?Sized> Obj<T> {
     /// Gives up the overrides at or below `path`, so that the object has its archetype's values
     /// there and follows it again. The empty path stands for all. The parts that it leads to are reverted too:
     /// those that were added are destroyed, and those that were removed come back.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// let prefab = ObjectBuilder::<Actor>::new().name("Wolf").flags(ObjectFlags::ARCHETYPE).build()?;
+    /// let leader = new_object(None, "Leader", Some(prefab))?;
+    /// leader.edit("health", 90.0)?;
+    /// assert_eq!(leader.overrides()?, ["health"]);
+    ///
+    /// leader.revert("health")?;
+    /// assert_eq!(leader.borrow().health, prefab.borrow().health);
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     /// If the path leads nowhere or into a container, or an object that would change is borrowed.

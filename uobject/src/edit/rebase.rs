@@ -38,6 +38,16 @@ fn as_one_edit<R>(change: impl FnOnce() -> Result<R>) -> Result<R> {
 /// The prefab never refers into their packages: a property that would has its default there, and is an override of
 /// the instance. The call is part of the open transaction, if there is one.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let wolf = new_object::<Actor>(create_package("/Game/Level")?, "Wolf", None)?;
+/// let prefab = uobject::edit::make_prefab(&[wolf], create_package("/Game/Animals")?, "Wolf")?;
+/// prefab.edit("health", 40.0)?;
+/// assert_eq!(wolf.borrow().health, 40.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If there are no objects, they differ in class, one lies inside another or is a part that an instance has from its
 /// prefab, or as for [`duplicate_object`]. Nothing changes then.
@@ -56,6 +66,7 @@ pub fn make_prefab<T: ObjectType + ?Sized>(
     })
 }
 
+/// # Changing the prefab
 impl<T: ?Sized> Obj<T> {
     /// Makes an instance an ordinary object, which keeps its values and parts and follows its prefab no more. A part
     /// that is itself an instance of another prefab goes on following that.

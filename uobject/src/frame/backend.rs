@@ -11,6 +11,26 @@ use crate::error::Result;
 ///
 /// By default the clock is the system's and the rest does nothing. No object is borrowed while these
 /// run. An error cuts the frame short and is passed on; the director can still run the next.
+///
+/// ```
+/// use uobject::frame::{Backend, Director};
+///
+/// struct Window {
+///     frames_shown: u32,
+/// }
+///
+/// impl Backend for Window {
+///     fn present(&mut self) -> uobject::Result<()> {
+///         self.frames_shown += 1;
+///         Ok(())
+///     }
+/// }
+///
+/// let mut window = Window { frames_shown: 0 };
+/// Director::step_with(&mut window, 1.0 / 60.0)?;
+/// assert_eq!(window.frames_shown, 1);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 pub trait Backend {
     /// The time since any fixed moment. A frame that is stepped by hand does not ask.
     fn now(&mut self) -> Duration {

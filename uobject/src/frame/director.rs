@@ -23,6 +23,21 @@ const MAX_STALL: Duration = Duration::from_millis(250);
 /// autorelease pool, and one [paced](crate::gc::collect_paced) step of the collector.
 ///
 /// A panic in a callback passes through and cuts its frame short. The next frame runs as usual.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// use uobject::frame::{Director, Node};
+///
+/// let scene = create::<Node>()?;
+/// Director::run_scene(scene)?;
+/// assert!(Director::step(1.0 / 60.0)?);
+/// assert!(scene.is_running());
+///
+/// Director::end();
+/// assert!(!Director::step(1.0 / 60.0)?);
+/// assert!(!scene.is_alive());
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Director;

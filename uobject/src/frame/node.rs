@@ -19,6 +19,20 @@ use uobject_derive::{uclass, uinterface};
 ///
 /// A child is an inner object of its parent and a [`Strong`] in its `children` property, so a tree is
 /// saved, duplicated and used as a template as a whole. `subobject` fields that are nodes start as children.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// use uobject::frame::Node;
+///
+/// let (ship, gun) = (create::<Node>()?, create::<Node>()?);
+/// ship.add_child(gun)?;
+/// gun.rename(ship, "Gun")?;
+/// assert_eq!(ship.find_child::<Node>("Gun"), Some(gun));
+///
+/// gun.remove_from_parent();
+/// assert_eq!(ship.children().count(), 0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[uclass(hooks)]
 #[derive(Debug)]
 #[doc(alias = "Scene")]
@@ -93,7 +107,9 @@ pub trait Draw {
     fn draw(&self, this: Obj<Node>, canvas: &mut Canvas<'_>);
 }
 
-/// The scene tree. A change shows in these methods at once. The [`Enter`] and [`Exit`] calls that it
+/// # The scene tree
+///
+/// A change shows in these methods at once. The [`Enter`] and [`Exit`] calls that it
 /// causes come as soon as no object is borrowed: before the method returns, or else when the last guard
 /// ends, which in a callback is right after it.
 impl<T: IsA<Node>> Obj<T> {

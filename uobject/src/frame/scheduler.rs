@@ -21,6 +21,20 @@ use crate::realm::Outcome;
 /// tick gets no later turn; one that is scheduled during a tick has its first turn in a later one.
 ///
 /// Undo and rollback restore them, with the time that was left, and a recycled object starts without any.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// use uobject::frame::{Director, Scheduler, Timer};
+///
+/// let troll = new_object::<Actor>(None, "Troll", None)?.retain();
+/// Scheduler::schedule(*troll, "heal", Timer::every(1.0).times(3), |troll, _| troll.borrow_mut().health += 5.0)?;
+/// for _ in 0..10 {
+///     Director::step(1.0)?;
+/// }
+/// assert_eq!(troll.borrow().health, 15.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Scheduler;

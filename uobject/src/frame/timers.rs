@@ -20,6 +20,20 @@ const TOLERANCE: Duration = Duration::from_micros(1);
 /// When and how often a callback given to [`Scheduler::schedule`](super::Scheduler::schedule) runs.
 ///
 /// Times are seconds of scaled time.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// use uobject::frame::{Director, Scheduler, Timer};
+///
+/// let tower = new_object::<Actor>(None, "Tower", None)?.retain();
+/// let volley = Timer::every(0.5).after(3.0).times(4); // It fires at 3, 3.5, 4 and 4.5 s.
+/// Scheduler::schedule(*tower, "volley", volley, |tower, _| tower.borrow_mut().health -= 1.0)?;
+/// Director::step(0.0)?; // The first tick only starts it.
+/// Director::step(3.5)?;
+/// assert_eq!(tower.borrow().health, -2.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use = "a timer does nothing until it is given to `Scheduler::schedule`"]
 pub struct Timer {

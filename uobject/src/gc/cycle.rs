@@ -57,6 +57,18 @@ pub(super) struct Collector {
 ///
 /// A handle in a local variable is no root. A collection that was begun in steps is finished first.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Hunter { prey: Option<Obj<Hunter>> }
+/// let [wolf, deer, stray] = ["Wolf", "Deer", "Stray"].map(|name| new_object::<Hunter>(None, name, None).unwrap());
+/// wolf.add_to_root();
+/// wolf.borrow_mut().prey = Some(deer);
+///
+/// assert_eq!(collect_garbage()?.freed, 1);
+/// assert!(deer.is_alive() && !stray.is_alive());
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// Off the game thread, while an object is mutably borrowed, or from a destructor. Nothing changes then.
 ///
@@ -77,6 +89,17 @@ pub fn collect_garbage() -> Result<GcStats> {
 ///
 /// This reads the clock, so the step in which an object dies differs from run to run, and with it the order of later
 /// objects. [`collect_paced`](super::collect_paced) does not.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let stray = new_object::<Actor>(None, "Stray", None)?;
+/// while collect_step(std::time::Duration::from_millis(1))?.is_none() {
+///     // Run a frame here.
+/// }
+/// assert!(!stray.is_alive());
+/// # uobject::Result::<()>::Ok(())
+/// ```
 ///
 /// # Errors
 /// As for [`collect_garbage`].

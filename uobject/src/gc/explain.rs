@@ -42,6 +42,21 @@ impl fmt::Display for KeptAlive {
 /// The root that keeps `object` alive and the shortest chain from it, or `None` if the next full
 /// collection would free it. This may read the whole realm.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Hunter { prey: Option<Obj<Hunter>> }
+/// let [wolf, deer] = ["Wolf", "Deer"].map(|name| new_object::<Hunter>(None, name, None).unwrap());
+/// wolf.borrow_mut().prey = Some(deer);
+/// assert!(why_alive(deer)?.is_none());
+///
+/// wolf.add_to_root();
+/// assert_eq!(
+///     why_alive(deer)?.unwrap().to_string(),
+///     "/Engine/Transient.Wolf is added to the root set\n  prey -> /Engine/Transient.Deer"
+/// );
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If it is dead, or any object is mutably borrowed.
 #[doc(alias = "FReferenceChainSearch")]

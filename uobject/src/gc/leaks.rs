@@ -78,6 +78,16 @@ pub fn leak_report() -> LeakReport {
 
 /// Drains the current pool, collects until nothing more goes, and checks that nothing is left.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let player = new_object::<Actor>(None, "Player", None)?.retain();
+/// assert!(!uobject::gc::leak_report().is_empty());
+/// player.release();
+/// assert_no_leaks();
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Panics
 /// With the [`leak_report`], if it is not empty; or if the collection fails.
 #[track_caller]

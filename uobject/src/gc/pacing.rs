@@ -86,6 +86,19 @@ pub fn set_gc_pacing(change: impl FnOnce(&mut GcPacing)) {
 ///
 /// It counts work and never reads the clock to decide, so two runs of one program free the same objects in the same calls.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let stray = new_object::<Actor>(None, "Stray", None)?;
+/// uobject::gc::collect_paced()?;
+/// assert!(stray.is_alive()); // One object is not worth a collection.
+///
+/// uobject::gc::set_gc_pacing(|pacing| pacing.stress = true);
+/// uobject::gc::collect_paced()?;
+/// assert!(!stray.is_alive());
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// As for [`collect_garbage`](super::collect_garbage).
 pub fn collect_paced() -> Result<Option<GcStats>> {

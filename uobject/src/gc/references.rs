@@ -61,6 +61,15 @@ pub fn references<T: ?Sized>(object: Obj<T>) -> Result<Vec<Reference>> {
 
 /// All references to `object` that keep it alive, from any live object. This reads the whole realm.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Hunter { prey: Option<Obj<Hunter>> }
+/// let [wolf, deer] = ["Wolf", "Deer"].map(|name| new_object::<Hunter>(None, name, None).unwrap());
+/// wolf.borrow_mut().prey = Some(deer);
+/// assert_eq!(referencers(deer)?[0].via.to_string(), "prey");
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If it is dead, or any object is mutably borrowed.
 pub fn referencers<T: ?Sized>(object: Obj<T>) -> Result<Vec<Reference>> {

@@ -36,6 +36,22 @@ fn with_mounts<R>(f: impl FnOnce(&mut Mounts) -> R) -> R {
 /// `/Game/Maps/Town` is then the file `Maps/Town.upkg` or `Maps/Town.json` there, in any case. The
 /// longest root that matches holds, and mounting a root again replaces its folder.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Fountain {}
+/// # let folder = tempfile::tempdir()?;
+/// # let content = folder.path();
+/// # Realm::new().enter(|| {
+/// #     let town = create_package("/Game/Town")?;
+/// #     new_object::<Fountain>(town, "Fountain", None)?;
+/// #     save_package(town, content.join("Town.upkg"))
+/// # })?;
+/// uobject::package::mount("/Game", content)?; // The folder has a file `Town.upkg`.
+/// let fountain = Soft::<Fountain>::new("/Game/Town.Fountain")?.load()?;
+/// assert_eq!(fountain.name(), "Fountain");
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If `root` is no package path, or `folder` is not a folder.
 #[doc(alias = "RegisterMountPoint")]

@@ -105,6 +105,7 @@ impl PackageState {
     }
 }
 
+/// # A package's file
 impl Obj<Package> {
     /// Whether its own [file](Self::file) is out of date: something that is saved with it has been mutably borrowed,
     /// created, renamed or destroyed, or an object that it refers to has been renamed, moved or deleted.

@@ -13,6 +13,16 @@ use crate::template::{clear_standing, own_members_of_stranded};
 ///
 /// References to them from other packages are dead, but keep their paths, and come alive when it is loaded again.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let level = create_package("/Game/Level")?;
+/// let boss = new_object::<Actor>(level, "Boss", None)?;
+/// uobject::package::unload_package(level)?;
+/// assert!(!boss.is_alive());
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If an object is mutably borrowed, or one outside the package is linked to a template in it.
 /// Nothing changes then.
@@ -31,6 +41,7 @@ pub fn unload_package(package: Obj<Package>) -> Result<()> {
     })
 }
 
+/// # A package's unknown data
 impl Obj<Package> {
     /// Drops what was kept because this program had no place for it: unknown properties, values that did not fit, links
     /// to missing templates, and objects of unknown classes with all inside them. The next save is without them.

@@ -15,10 +15,22 @@ use crate::reflect::{Edit, Reflect, Scalar, Value};
 
 type Site = &'static Location<'static>;
 
+/// # Properties by path
+///
 /// A path is a property's name and then any steps into it, as in `stats.resist[2]`,
 /// `storage["sword"].count` or `target.health`. The empty path is the whole object.
 impl<T: ?Sized> Obj<T> {
     /// A copy of the value at `path`, converted as by [`Value::get`](crate::reflect::Value#method.get).
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Bag { gold: u32, items: Vec<String> }
+    /// let bag = new_object::<Bag>(None, "Bag", None)?;
+    /// bag.borrow_mut().items.push("Key".into());
+    /// assert_eq!(bag.get::<String>("items[0]")?, "Key");
+    /// assert_eq!(bag.get::<f64>("gold")?, 0.0); // Numbers convert.
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     /// If the path leads nowhere, the value does not convert, or the object cannot be borrowed.
@@ -33,6 +45,16 @@ impl<T: ?Sized> Obj<T> {
     }
 
     /// Stores a value at `path`. Numbers convert with a range check, and handles with a class check.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Bag { gold: u32, items: Vec<String> }
+    /// let bag = new_object::<Bag>(None, "Bag", None)?;
+    /// bag.set("gold", 70)?;
+    /// assert!(bag.set("gold", -1).is_err()); // It does not fit a `u32`.
+    /// assert_eq!(bag.borrow().gold, 70);
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     /// As for [`get`](Self::get). Nothing changes then.
@@ -52,6 +74,15 @@ impl<T: ?Sized> Obj<T> {
     }
 
     /// Reads property text into the value at `path`. Struct members that it leaves out stay as they are.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Bag { gold: u32, items: Vec<String> }
+    /// let bag = new_object::<Bag>(None, "Bag", None)?;
+    /// bag.set_text("", "(gold=70, items=(Key, Rope))")?;
+    /// assert_eq!(bag.get_text("items")?, r#"("Key","Rope")"#);
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     /// If the path leads nowhere, the text is wrong, or the object cannot be borrowed. Nothing changes then.

@@ -12,6 +12,17 @@ use crate::reflect::{Field, Kind, Type, Variant, find_field};
 /// A property path, checked against a class once and then used on any object of it or a subclass.
 ///
 /// Through structs, tuples and arrays, a read costs little more than the borrow.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// # #[uclass] struct Enemy { #[base] actor: Actor }
+/// let health = uobject::PropertyPath::new(Actor::static_class(), "health")?;
+/// let orc = new_object::<Enemy>(None, "Orc", None)?;
+/// health.set(orc, 40.0)?;
+/// assert_eq!(health.get::<f32>(orc)?, 40.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "FCachedPropertyPath", alias = "ParsedPath")]
 #[derive(Clone)]
 pub struct PropertyPath {

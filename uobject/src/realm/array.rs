@@ -9,6 +9,16 @@ use crate::name::Name;
 /// The current realm's part of the process-wide array of slots.
 ///
 /// Unlike [`objects`](crate::objects), it shows class default objects and their parts too.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let player = new_object::<Actor>(None, "Player", None)?;
+/// player.add_to_root();
+/// let mut roots = ObjectArray::items_with(ObjectFlags::ROOTED, ObjectFlags::empty());
+/// assert!(roots.any(|item| item.object == player.erase() && item.name == "Player"));
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "GUObjectArray")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]

@@ -43,6 +43,16 @@ impl Heap {
 /// Runs `f` with a new autorelease pool on top, then drains and removes it, also after a panic.
 ///
 /// An object that `f` made with [`create`](crate::create) and nobody retained ends here.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let (kept, forgotten) = autorelease_pool(|| -> uobject::Result<_> {
+///     Ok((create::<Actor>()?.retain(), create::<Actor>()?))
+/// })?;
+/// assert!(kept.is_alive() && !forgotten.is_alive());
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "AutoreleasePool")]
 pub fn autorelease_pool<R>(f: impl FnOnce() -> R) -> R {
     with_heap(|heap| heap.autorelease.stack.borrow_mut().push((thread_id(), Pool::new())));

@@ -23,6 +23,20 @@ use crate::store::{Mail, Mailbox, with_entered_slot, with_host_if_at_hand};
 /// It may be dropped anywhere, and that never waits for the realm or panics. A release from outside
 /// the realm is queued until the game thread next enters it, drains a pool or collects. The default
 /// holds nothing.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let wolf: Strong<Actor> = new_object(None, "Wolf", None)?.retain();
+/// collect_garbage()?;
+/// wolf.borrow_mut().health = 40.0; // The count has kept it.
+///
+/// let handle: Obj<Actor> = *wolf;
+/// wolf.release();
+/// collect_garbage()?;
+/// assert!(!handle.is_alive());
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "TStrongObjectPtr", alias = "RefPtr")]
 pub struct Strong<T: ?Sized>(Obj<T>);
 
@@ -149,6 +163,7 @@ impl Heap {
     }
 }
 
+/// # Counts
 impl<T: ?Sized> Obj<T> {
     /// Adds a count, which lasts until the result is released or dropped.
     ///

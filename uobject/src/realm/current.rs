@@ -48,6 +48,16 @@ impl Realm {
     /// Calls inside take no lock. Other threads that use this realm wait, so do
     /// not wait for one of them in `f`. Calls nest; two threads that enter two realms in opposite
     /// orders deadlock, as with any two locks.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// let game = Realm::new();
+    /// let wolf = game.enter(|| new_object::<Actor>(None, "Wolf", None))?;
+    /// game.enter(|| wolf.borrow_mut().health = 40.0);
+    /// assert!(wolf.try_borrow().is_err()); // A handle works only inside its own realm.
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     pub fn enter<R>(&self, f: impl FnOnce() -> R) -> R {
         self.0.enter(f)
     }

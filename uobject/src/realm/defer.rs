@@ -16,6 +16,18 @@ pub(super) struct Deferred {
 ///
 /// This is how code inside a `&mut self` method reaches something that may borrow `self` in turn.
 /// Jobs run in the order in which they were deferred, so one that is deferred by another runs after it.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let wolf = new_object::<Actor>(None, "Wolf", None)?;
+/// let mut guard = wolf.borrow_mut();
+/// defer(move || wolf.borrow_mut().health *= 2.0);
+/// guard.health = 20.0;
+/// drop(guard); // The job runs here.
+/// assert_eq!(wolf.borrow().health, 40.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 pub fn defer(job: impl FnOnce() + Send + 'static) {
     with_heap(|heap| {
         heap.deferred.jobs.borrow_mut().push_back(Box::new(job));

@@ -178,6 +178,21 @@ fn tour<T: ObjectType + ?Sized>(f: impl FnOnce(&Heap, Chunks<'_>, Visit) -> Resu
 ///
 /// It yields what existed when it was called and is still alive when its turn comes: class by
 /// class, in an order that is the same on every run.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// # #[uclass] struct Enemy { #[base] actor: Actor }
+/// let deer = new_object::<Actor>(None, "Deer", None)?;
+/// let orc = new_object::<Enemy>(None, "Orc", None)?; // `Enemy` is a subclass of `Actor`.
+/// assert_eq!(objects::<Actor>().count(), 2);
+///
+/// for enemy in objects::<Enemy>() {
+///     enemy.destroy()?;
+/// }
+/// assert!(deer.is_alive() && !orc.is_alive());
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "TObjectIterator")]
 pub fn objects<T: ObjectType + ?Sized>() -> impl Iterator<Item = Obj<T>> {
     let all: Vec<Obj<T>> = with_heap(|heap| {
@@ -235,6 +250,18 @@ impl sealed::Sealed for Result<()> {
 ///
 /// `f` may create, destroy and borrow other objects.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// for name in ["Wolf", "Deer"] {
+///     new_object::<Actor>(None, name, None)?.borrow_mut().health = 10.0;
+/// }
+/// let mut total = 0.0;
+/// for_each::<Actor>(|_, actor| total += actor.health);
+/// assert_eq!(total, 20.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Panics
 /// If one of the objects is mutably borrowed.
 #[inline]
@@ -244,6 +271,15 @@ pub fn for_each<T: ObjectType + ?Sized>(f: impl FnMut(Obj<T>, &T)) {
 }
 
 /// Like [`for_each`], with each value borrowed mutably.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let wolf = new_object::<Actor>(None, "Wolf", None)?;
+/// for_each_mut::<Actor>(|_, actor| actor.health += 1.0);
+/// assert_eq!(wolf.borrow().health, 1.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 ///
 /// # Panics
 /// If one of the objects is borrowed.
@@ -274,6 +310,15 @@ impl<T: ?Sized, R: Outcome, F: FnMut(Obj<T>, &mut T) -> R> VisitorMut<T> for F {
 }
 
 /// Like [`for_each`], without the panic. `f` may return a `Result`.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let wolf = new_object::<Actor>(None, "Wolf", None)?;
+/// try_for_each::<Actor>(|handle, actor| if actor.health <= 0.0 { handle.destroy() } else { Ok(()) })?;
+/// assert!(!wolf.is_alive());
+/// # uobject::Result::<()>::Ok(())
+/// ```
 ///
 /// # Errors
 /// The first borrow conflict or error of `f`. The objects before it have been visited.

@@ -15,8 +15,18 @@ use crate::reflect::{
 };
 use crate::store::{Whereabouts, is_alive_from_seat, whereabouts};
 
+/// # Borrowing
 impl<T: ObjectType + ?Sized> Obj<T> {
     /// Borrows the value to read it.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// let wolf = new_object::<Actor>(None, "Wolf", None)?;
+    /// let (first, second) = (wolf.borrow(), wolf.borrow()); // Readers do not get in each other's way.
+    /// assert_eq!(first.health, second.health);
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Panics
     /// If the handle is dead or of another realm, or the object is mutably borrowed.
@@ -28,6 +38,15 @@ impl<T: ObjectType + ?Sized> Obj<T> {
 
     /// Borrows the value to change it.
     ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// let wolf = new_object::<Actor>(None, "Wolf", None)?;
+    /// wolf.borrow_mut().health += 5.0; // The borrow ends with the statement.
+    /// assert_eq!(wolf.borrow().health, 5.0);
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Panics
     /// If the handle is dead or of another realm, or the object is borrowed.
     #[inline(always)]
@@ -37,6 +56,17 @@ impl<T: ObjectType + ?Sized> Obj<T> {
     }
 
     /// Like [`borrow`](Self::borrow), without the panic.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// let wolf = new_object::<Actor>(None, "Wolf", None)?;
+    /// let guard = wolf.borrow_mut();
+    /// assert_eq!(wolf.try_borrow().err().unwrap().kind(), uobject::ErrorKind::Borrowed);
+    /// drop(guard);
+    /// assert!(wolf.try_borrow().is_ok());
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     /// If the handle is dead or of another realm, or the object is mutably borrowed.
@@ -84,7 +114,9 @@ fn not_a(slot: Slot<'_>, target: &str) -> crate::error::Error {
     error!(WrongType, "{} is {}, which is not {}", slot.path(), a(slot.class()), a(target))
 }
 
-/// For a handle that is dead or of another realm, these give `None`, `false` or nothing, unless they say otherwise.
+/// # Classes, casts and interfaces
+///
+/// A handle that is dead or of another realm is of no class, so a cast gives `None` and a test gives `false`.
 impl<T: ?Sized> Obj<T> {
     #[inline]
     fn inspect<R>(&self, f: impl FnOnce(Slot<'_>) -> R) -> Option<R> {
@@ -110,6 +142,17 @@ impl<T: ?Sized> Obj<T> {
     }
 
     /// The same handle as one to the class or interface `U`, if the object is one.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// # #[uclass] struct Enemy { #[base] actor: Actor }
+    /// let orc = new_object::<Enemy>(None, "Orc", None)?;
+    /// let actor: Obj<Actor> = orc.upcast();
+    /// assert_eq!(actor.cast::<Enemy>(), Some(orc));
+    /// assert_eq!(actor.cast::<Package>(), None);
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     #[doc(alias = "Cast")]
     #[inline]
     pub fn cast<U: ObjectType + ?Sized>(&self) -> Option<Obj<U>> {
@@ -178,6 +221,15 @@ impl<T: ?Sized> Obj<T> {
 
     /// Borrows all properties of the object, whatever its class, as one struct.
     ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Bag { gold: u32, items: Vec<String> }
+    /// let bag = new_object::<Bag>(None, "Bag", None)?.erase();
+    /// let names: Vec<_> = bag.reflect()?.fields().iter().map(|field| field.name()).collect();
+    /// assert_eq!(names, ["gold", "items"]);
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     /// As for [`try_borrow`](Self::try_borrow).
     #[inline]
@@ -217,7 +269,12 @@ impl<T: ?Sized> Obj<T> {
     pub fn try_class(&self) -> Result<&'static Class> {
         with_heap(|heap| heap.resolve(self.erase()).map(Slot::class))
     }
+}
 
+/// # Names, outers and flags
+///
+/// For a handle that is dead or of another realm, these give `None` or nothing.
+impl<T: ?Sized> Obj<T> {
     /// The name, which is unique within the outer.
     #[doc(alias = "GetFName")]
     pub fn name(&self) -> Name {
@@ -225,6 +282,16 @@ impl<T: ?Sized> Obj<T> {
     }
 
     /// The full path, such as `/Game/Level.Boss:Mesh`, or `None`.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// let boss = new_object::<Actor>(create_package("/Game/Level")?, "Boss", None)?;
+    /// let pet = new_object::<Actor>(boss, "Pet", None)?;
+    /// assert_eq!(pet.path(), "/Game/Level.Boss:Pet");
+    /// assert_eq!(pet.outer(), Some(boss.erase()));
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     #[doc(alias = "GetPathName")]
     pub fn path(&self) -> String {
         self.inspect(|slot| slot.path()).unwrap_or_else(|| Name::NONE.to_string())
@@ -260,8 +327,25 @@ impl<T: ?Sized> Obj<T> {
     pub fn flags(&self) -> ObjectFlags {
         self.inspect(|slot| slot.flags()).unwrap_or_default()
     }
+}
 
+/// # Roots
+impl<T: ?Sized> Obj<T> {
     /// Makes the object a root, so that no collection frees it.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// let player = new_object::<Actor>(None, "Player", None)?;
+    /// player.add_to_root();
+    /// collect_garbage()?;
+    /// assert!(player.is_alive());
+    ///
+    /// player.remove_from_root();
+    /// collect_garbage()?;
+    /// assert!(!player.is_alive());
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Panics
     /// If the handle is dead or of another realm.

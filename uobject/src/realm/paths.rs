@@ -9,6 +9,16 @@ use crate::name::HeldName;
 /// The object with this name in `outer`, if there is one and it is a `T`. A miss interns nothing.
 ///
 /// `None` is the transient package here. To find a package itself, use [`find_by_path`].
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let level = create_package("/Game/Level")?;
+/// let boss = new_object::<Actor>(level, "Boss", None)?;
+/// assert_eq!(find_object::<Actor>(level, "boss"), Some(boss)); // Case does not matter.
+/// assert_eq!(find_object::<Actor>(level, "Minion"), None);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "FindObject")]
 #[inline]
 pub fn find_object<T: ObjectType + ?Sized>(outer: impl IntoOuter, name: impl IntoName) -> Option<Obj<T>> {
@@ -23,6 +33,16 @@ pub fn find_object<T: ObjectType + ?Sized>(outer: impl IntoOuter, name: impl Int
 }
 
 /// The object with this path, if there is one and it is a `T`. `.` and `:` are read alike.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let level = create_package("/Game/Level")?;
+/// let boss = new_object::<Actor>(level, "Boss", None)?;
+/// assert_eq!(find_by_path::<Actor>("/Game/Level.Boss"), Some(boss));
+/// assert_eq!(find_by_path::<Package>("/Game/Level"), Some(level));
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "StaticFindObject")]
 #[inline]
 pub fn find_by_path<T: ObjectType + ?Sized>(path: &str) -> Option<Obj<T>> {

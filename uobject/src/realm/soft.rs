@@ -15,6 +15,17 @@ use crate::reflect::{Kind, Reflect, Scalar, Target, Value, common_value_methods}
 
 /// The path of an object that may not be loaded. It keeps nothing alive, and finds whichever object
 /// has that path when you ask. Paths compare without ASCII case. The default is empty.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let boss = Soft::<Actor>::new("/Game/Level.Boss")?;
+/// assert_eq!(boss.get(), None);
+///
+/// let arrived = new_object::<Actor>(create_package("/Game/Level")?, "Boss", None)?;
+/// assert_eq!(boss.get(), Some(arrived));
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "TSoftObjectPtr", alias = "FSoftObjectPath")]
 pub struct Soft<T: ?Sized>(String, PhantomData<fn(&T)>);
 

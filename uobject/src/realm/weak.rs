@@ -11,9 +11,21 @@ use crate::reflect::layout::Typed;
 use crate::reflect::{Kind, ReferenceKind, Reflect, Scalar, Target, Tracer, Value, common_value_methods};
 
 /// A handle that the collector does not follow. The default leads nowhere.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let wolf = new_object::<Actor>(None, "Wolf", None)?;
+/// let weak = wolf.downgrade();
+/// assert_eq!(weak.upgrade(), Some(wolf));
+/// collect_garbage()?;
+/// assert_eq!(weak.upgrade(), None);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "TWeakObjectPtr")]
 pub struct Weak<T: ?Sized>(Obj<T>);
 
+/// # Weak handles
 impl<T: ?Sized> Obj<T> {
     /// A handle to the same object that does not keep it alive.
     #[inline]

@@ -11,6 +11,16 @@ use crate::error::{Error, Result, error};
 /// A reflected value of any type. Use it as `&dyn Value`, through the methods listed there.
 ///
 /// The macros implement it; its own methods are not part of the API.
+///
+/// ```
+/// use uobject::reflect::Value;
+///
+/// let mut scores = vec![(1_u32, true), (2, false)];
+/// let value: &mut dyn Value = &mut scores;
+/// value.at_mut("[1].0")?.set_text("7")?;
+/// assert_eq!(value.get_text()?, "((1,True),(7,False))");
+/// # uobject::Result::<()>::Ok(())
+/// ```
 pub trait Value: Any + Send {
     #[doc(hidden)]
     fn raw_type(&self) -> &'static Type;

@@ -17,12 +17,27 @@ use crate::reflect::Scalar;
 /// too. A handle counts as the path that it leads to. Class default objects are left out. It reads the whole realm, and
 /// is no defence against a peer that cheats. A [`Dump`](super::Dump) shows where two differ.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let play = |health| {
+///     Realm::new().enter(|| {
+///         new_object::<Actor>(None, "Wolf", None)?.borrow_mut().health = health;
+///         uobject::checksum()
+///     })
+/// };
+/// assert_eq!(play(40.0)?, play(40.0)?);
+/// assert_ne!(play(40.0)?, play(41.0)?);
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If an object is mutably borrowed, or a foreign value cannot be written as text.
 pub fn checksum() -> Result<u64> {
     checksum_of(None)
 }
 
+/// # A package's checksum
 impl Obj<Package> {
     /// Like [`checksum`](crate::checksum), for this package and the objects in it.
     ///

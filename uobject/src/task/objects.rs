@@ -40,6 +40,7 @@ impl Signal {
     }
 }
 
+/// # Awaiting events
 impl<T: UClass> Obj<T> {
     /// Waits for the next broadcast of one of the object's delegates, and gives what it carries.
     ///

@@ -45,6 +45,7 @@ impl<T: ?Sized> fmt::Debug for Transferred<T> {
     }
 }
 
+/// # Going to another realm
 impl<T: ObjectType + ?Sized> Obj<T> {
     /// Copies the object with all inside it to `realm`, where it gets `name` inside `outer`.
     ///
@@ -65,6 +66,19 @@ impl<T: ObjectType + ?Sized> Obj<T> {
     }
 
     /// Like [`copy_to_realm`](Self::copy_to_realm), and then [destroys](Self::destroy) the original.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Actor { health: f32 }
+    /// let arena = Realm::new();
+    /// let ann = new_object::<Actor>(None, "Ann", None)?;
+    /// ann.borrow_mut().health = 40.0;
+    ///
+    /// let arrived = ann.move_to_realm(&arena, None, "Ann")?;
+    /// assert!(!ann.is_alive());
+    /// assert_eq!(arena.enter(|| arrived.object.borrow().health), 40.0);
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     /// As for those two. Neither realm changes then.

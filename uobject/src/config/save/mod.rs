@@ -23,12 +23,29 @@ use crate::property::to_text;
 use crate::realm::{ObjectFlags, with_objects};
 use crate::reflect::{Field, FieldFlags, Value, names_match};
 
+/// # Saving config
 impl<T: ?Sized> Obj<T> {
     /// Saves this object's `config` properties to its class's section of the saved file, or to its own section if the
     /// config has one. The saved values then apply as after a reload.
     ///
     /// Only what the program has changed since config gave the object its values is written, and only the lines that
     /// hold it. The rest of the file stays as it is on disk, with what people and other processes have put there since.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass(path = "/Script/MyGame.Audio")] struct Audio { #[uproperty(config)] volume: u8 }
+    /// # let folder = tempfile::tempdir()?;
+    /// # let file = folder.path().join("Game.ini");
+    /// let mut config = Config::new();
+    /// config.add_saved_file(&file)?;
+    /// set_config(config)?;
+    ///
+    /// let audio = default_object::<Audio>();
+    /// audio.borrow_mut().volume = 8;
+    /// audio.save_config()?;
+    /// assert!(std::fs::read_to_string(&file)?.to_lowercase().contains("volume=8"));
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     /// If the realm's config has no saved layer, the file cannot be read or written, a value would not read back, or an

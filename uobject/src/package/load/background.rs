@@ -51,6 +51,22 @@ pub struct Loading {
 /// Another thread reads and checks the files, without the realm's lock. [`Loading::poll`] then builds
 /// the objects a few at a time, so constructors and hooks run on the thread that polls.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # let folder = tempfile::tempdir()?;
+/// # let file = folder.path().join("Level.upkg");
+/// # Realm::new().enter(|| save_package(create_package("/Game/Level")?, &file))?;
+/// let mut loading = uobject::package::load_package_in_background(&file)?;
+/// let loaded = loop {
+///     if let Some(loaded) = loading.poll(std::time::Duration::from_millis(2))? {
+///         break loaded;
+///     }
+///     // Draw a frame here.
+/// };
+/// assert_eq!(loaded.package().path(), "/Game/Level");
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If no thread can be started, as on WebAssembly. All other errors come from `poll`.
 #[doc(alias = "LoadPackageAsync")]

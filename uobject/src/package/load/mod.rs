@@ -76,6 +76,25 @@ impl fmt::Debug for Loaded {
 /// If that package is open from another file, this one is a copy. It is loaded under the path that its place in a
 /// mounted folder gives it.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Safe { gold: u32 }
+/// # let folder = tempfile::tempdir()?;
+/// # let file = folder.path().join("Vault.upkg");
+/// # Realm::new().enter(|| {
+/// #     let vault = create_package("/Game/Vault")?;
+/// #     new_object::<Safe>(vault, "Safe", None)?.borrow_mut().gold = 70;
+/// #     save_package(vault, &file)
+/// # })?;
+/// let loaded = load_package(&file)?;
+/// for warning in loaded.warnings() {
+///     eprintln!("{warning}");
+/// }
+/// let safe = find_object::<Safe>(loaded.package(), "Safe").unwrap();
+/// assert_eq!(safe.borrow().gold, 70);
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If a file cannot be read, is damaged, is past a limit, or has a newer version of the format or of
 /// a class; if it is a copy that no mounted folder has another path for; if an object that would be replaced is

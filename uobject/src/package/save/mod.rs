@@ -31,6 +31,20 @@ pub(super) use selection::CLIPBOARD;
 /// If the package has been renamed and is saved to its new place in a mounted folder, its old file there is replaced by
 /// a note of where it has gone.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Coffer { gold: u32 }
+/// # let folder = tempfile::tempdir()?;
+/// # let file = folder.path().join("Vault.json");
+/// let vault = create_package("/Game/Vault")?;
+/// new_object::<Coffer>(vault, "Coffer", None)?.borrow_mut().gold = 70;
+/// save_package(vault, &file)?;
+///
+/// assert!(!vault.is_dirty());
+/// assert!(std::fs::read_to_string(&file)?.contains(r#""gold": 70"#));
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If the file has changed since the package was loaded from it or saved to it, an object is mutably borrowed, the
 /// package is transient, a property refers to an object that is in no package, a value cannot be stored or is past

@@ -170,6 +170,7 @@ pub(super) fn leave_forwarding_file(old: &Stamp, old_path: &str, new: &Path, new
     SaveLock::acquire(old.path())?.replace_unless_changed(Some(old), "it is left as it is", write).map(drop)
 }
 
+/// # A package's records of moves
 impl Obj<Package> {
     /// Drops the package's records of what has been renamed or moved. The next save is without them.
     ///
