@@ -8,6 +8,7 @@ use crate::handle::Obj;
 use crate::property::{Finder, next_word, object_at, read_span_finding, to_text};
 use crate::reflect::{Kind, Type};
 
+/// # Console commands
 impl<T: ?Sized> Obj<T> {
     /// Runs a console command, such as `give sword 2`, and returns the result as property text.
     ///

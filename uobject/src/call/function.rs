@@ -111,12 +111,35 @@ pub(super) fn call_on(
         .map_err(|cause| object.blame(cause.context(format!("`{function}`"))))
 }
 
+/// # Calls by name
 impl<T: ?Sized> Obj<T> {
     /// Calls the `#[ufunction]` of this name in the object's own class, or its nearest ancestor.
     ///
     /// `arguments` is a tuple, such as `()` or `(10, "potion")`. Each converts as for
     /// [`set`](Self::set), and optional ones at the end may be left out. Read the result with
     /// [`get`](crate::reflect::Value#method.get).
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// #[uclass]
+    /// struct Purse {
+    ///     gold: u32,
+    /// }
+    ///
+    /// #[ufunctions]
+    /// impl Purse {
+    ///     #[ufunction]
+    ///     fn earn(&mut self, gold: u32) -> u32 {
+    ///         self.gold += gold;
+    ///         self.gold
+    ///     }
+    /// }
+    ///
+    /// let purse = new_object::<Purse>(None, "Purse", None)?;
+    /// assert_eq!(purse.call("earn", (30,))?.get::<u32>()?, 30);
+    /// assert_eq!(purse.call_text("earn 12")?, "42");
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     /// If there is no such function, an argument does not fit, the object is dead or a borrow is in

@@ -10,6 +10,23 @@ use crate::reflect::Field;
 ///
 /// The hooks of every class in the chain run, base first. Those that take `this` run with no
 /// borrow of the object open.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// #[uclass(hooks)]
+/// struct Deck {
+///     cards: Vec<u8>,
+/// }
+///
+/// impl Hooks for Deck {
+///     fn construct(&mut self, _: &mut ObjectInitializer) {
+///         self.cards = (1..=52).collect();
+///     }
+/// }
+///
+/// assert_eq!(new_object::<Deck>(None, "Deck", None)?.borrow().cards.len(), 52);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` declares `hooks` without implementing them",
     note = "write `impl Hooks for {Self}`, or remove `hooks`"
@@ -71,6 +88,25 @@ pub trait Hooks: UClass + Declares<HooksMarker> {
 pub struct HooksMarker;
 
 /// What a constructor knows of the object that it builds, and how it makes subobjects.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Wheel {}
+/// #[uclass(hooks)]
+/// struct Bike {
+///     wheels: Vec<Obj<Wheel>>,
+/// }
+///
+/// impl Hooks for Bike {
+///     fn construct(&mut self, init: &mut ObjectInitializer) {
+///         self.wheels = vec![init.subobject("Front"), init.subobject("Back")];
+///     }
+/// }
+///
+/// let bike = new_object::<Bike>(None, "Bike", None)?;
+/// assert_eq!(bike.borrow().wheels[1].path(), "/Engine/Transient.Bike:Back");
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "FObjectInitializer")]
 #[derive(Debug)]
 pub struct ObjectInitializer {

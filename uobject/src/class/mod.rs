@@ -38,6 +38,22 @@ pub use virtuals::{Body, Virtual, VirtualRegistration, VirtualTable};
 use crate::reflect::{Field, Meta, find_field};
 
 /// The description of a class. There is one for each `#[uclass]`, and it lasts as long as the process.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// #[uclass]
+/// struct Enemy {
+///     #[base]
+///     actor: Actor,
+///     loot: Vec<String>,
+/// }
+///
+/// let class = Enemy::static_class();
+/// assert_eq!(class.parent(), Some(Actor::static_class()));
+/// let names: Vec<_> = class.properties().iter().map(|property| property.name()).collect();
+/// assert_eq!(names, ["health", "loot"]);
+/// ```
 #[doc(alias = "UClass")]
 pub struct Class {
     pub(crate) declared: Declaration,

@@ -60,6 +60,15 @@ pub fn classes() -> impl Iterator<Item = &'static Class> {
 /// The class with this name, path or alias, without regard to case.
 ///
 /// Gives `None` also if several classes match; [`try_find_class`] says which.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// #[uclass(path = "/Script/MyGame.Goblin")]
+/// struct Goblin {}
+///
+/// assert_eq!(find_class("goblin"), Some(Goblin::static_class()));
+/// assert_eq!(find_class("/Script/MyGame.Goblin"), find_class("Goblin"));
+/// ```
 #[doc(alias = "FindClass")]
 pub fn find_class(name_or_path: &str) -> Option<&'static Class> {
     match matches(name_or_path)[..] {

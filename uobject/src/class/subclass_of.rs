@@ -11,6 +11,16 @@ use crate::reflect::layout::Typed;
 use crate::reflect::{Kind, Reflect, Scalar, Target, Type, Value, common_value_methods, wrong_scalar};
 
 /// A class that derives from `T`, or none. The default is none.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// # #[uclass] struct Enemy { #[base] actor: Actor }
+/// let spawns = SubclassOf::<Actor>::of::<Enemy>();
+/// let spawned = ObjectBuilder::<Actor>::new().class(spawns.get().unwrap()).build()?;
+/// assert!(spawned.is_a::<Enemy>());
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "TSubclassOf")]
 pub struct SubclassOf<T: ?Sized>(Option<&'static Class>, PhantomData<fn(&T)>);
 

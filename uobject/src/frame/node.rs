@@ -93,6 +93,32 @@ pub trait Exit {
 }
 
 /// A [`Node`] that acts in each frame while it runs. Entering schedules it, with priority 0.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// use uobject::frame::{Director, Node, Update};
+///
+/// #[uclass(implements(Update))]
+/// struct Clock {
+///     #[base]
+///     node: Node,
+///     seconds: f32,
+/// }
+///
+/// impl Update for Clock {
+///     fn update(&mut self, _this: Obj<Node>, delta: f32) -> uobject::Result<()> {
+///         self.seconds += delta;
+///         Ok(())
+///     }
+/// }
+///
+/// let clock = create::<Clock>()?;
+/// Director::run_scene(clock)?;
+/// Director::step(0.5)?; // The scene enters in this frame, and is updated from the next one on.
+/// Director::step(0.5)?;
+/// assert_eq!(clock.borrow().seconds, 0.5);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[uinterface]
 pub trait Update {
     /// `delta` is the scaled time since the last frame, in seconds. It is finite and never negative.

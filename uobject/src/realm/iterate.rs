@@ -343,6 +343,18 @@ pub fn try_for_each_mut<T: ObjectType + ?Sized>(mut f: impl VisitorMut<T>) -> Re
 /// All objects of a slice are borrowed while `f` runs. Where the slices are cut may differ from call to call. An
 /// object of a larger subclass comes alone.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// for name in ["Wolf", "Deer"] {
+///     new_object::<Actor>(None, name, None)?.borrow_mut().health = 10.0;
+/// }
+/// let mut total = 0.0;
+/// uobject::for_each_slice::<Actor>(|_, actors| total += actors.iter().map(|actor| actor.health).sum::<f32>())?;
+/// assert_eq!(total, 20.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If one of the objects is mutably borrowed. Those before it have been visited.
 #[inline]

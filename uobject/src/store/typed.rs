@@ -31,6 +31,7 @@ impl Slot<'_> {
     }
 }
 
+/// # Upcasting
 impl<T: ?Sized> Obj<T> {
     /// The same handle, as one to a parent class, or to an interface that the class or a parent implements.
     #[inline]

@@ -19,6 +19,18 @@ use crate::realm::{ObjectFlags, Package, with_objects};
 /// [`import`](super::import) reads it back unchanged. Text that a spreadsheet would take for a formula, a number or
 /// a date gets a `'` in front. Transient objects and properties are left out, and so are `instanced` ones.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Weapon { damage: u32 }
+/// # let folder = tempfile::tempdir()?;
+/// # let file = folder.path().join("Weapons.csv");
+/// let weapons = create_package("/Game/Weapons")?;
+/// new_object::<Weapon>(weapons, "Sword", None)?.borrow_mut().damage = 9;
+/// uobject::table::export::<Weapon>(weapons, &file)?;
+/// assert_eq!(std::fs::read_to_string(&file)?.lines().last(), Some("Sword,9"));
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If an object is mutably borrowed, a value has no text, or the file cannot be written. An old file stays as it was.
 pub fn export<T: UClass>(package: Obj<Package>, file: impl AsRef<Path>) -> Result<()> {

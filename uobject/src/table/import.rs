@@ -33,6 +33,19 @@ const MAX_FAULTS: usize = 10;
 ///
 /// The warnings name the columns that were not used, and the objects whose rows have gone. Those stay in the package.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Weapon { damage: u32 }
+/// # let folder = tempfile::tempdir()?;
+/// # let file = folder.path().join("Weapons.csv");
+/// std::fs::write(&file, "Name,Damage\nDagger,4\nSword,9\n")?;
+/// let weapons = create_package("/Game/Weapons")?;
+/// let warnings = uobject::table::import::<Weapon>(weapons, &file)?;
+/// assert!(warnings.is_empty());
+/// assert_eq!(find_object::<Weapon>(weapons, "Sword").unwrap().borrow().damage, 9);
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If the file cannot be read or has no header, a name is bad or taken, or a cell is bad or ambiguous. The error names
 /// the row, the column and the text. Nothing changes then.

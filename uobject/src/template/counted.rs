@@ -16,6 +16,15 @@ use crate::realm::{ObjectFlags, Strong, with_heap};
 ///
 /// It has a generated name in the transient package.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let (kept, forgotten) = (create::<Actor>()?.retain(), create::<Actor>()?);
+/// uobject::drain_autorelease_pool(); // The frame loop does this after each frame.
+/// assert!(kept.is_alive() && !forgotten.is_alive());
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If the class is abstract or a constructor fails.
 #[track_caller]
@@ -24,6 +33,15 @@ pub fn create<T: Creatable>() -> Result<Obj<T>> {
 }
 
 /// Like [`create`], with a second step that may fail.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let wolf = create_with::<Actor>(|wolf| wolf.set_text("health", "40"))?;
+/// assert_eq!(wolf.borrow().health, 40.0);
+/// assert!(create_with::<Actor>(|wolf| wolf.set_text("health", "plenty")).is_err());
+/// # uobject::Result::<()>::Ok(())
+/// ```
 ///
 /// # Errors
 /// As for [`create`], or what `init` returns. The object is then destroyed at once, as it is if `init` panics.

@@ -23,6 +23,18 @@ use crate::realm::{
 ///
 /// The object lives while it is reachable from a root. [`ObjectBuilder`](crate::ObjectBuilder) has the other options.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// let level = create_package("/Game/Level")?;
+/// let boss = new_object::<Actor>(level, "Boss", None)?;
+/// boss.borrow_mut().health = 500.0;
+///
+/// let copy = new_object(level, Name::NONE, Some(boss))?;
+/// assert_eq!((copy.path().as_str(), copy.borrow().health), ("/Game/Level.Actor_0", 500.0));
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If the name is invalid or belongs to an object that cannot be recycled, the outer or template
 /// is dead or mutably borrowed, the class is abstract, or a constructor fails.

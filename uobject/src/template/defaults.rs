@@ -60,6 +60,14 @@ pub(super) fn configure_named(heap: &Heap, links: &Links) -> Option<Configure> {
 ///
 /// New objects of the class start with its values, so editing it changes their defaults.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// default_object::<Actor>().borrow_mut().health = 75.0;
+/// assert_eq!(new_object::<Actor>(None, "Wolf", None)?.borrow().health, 75.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Panics
 /// If a constructor fails.
 #[doc(alias = "GetDefault", alias = "GetMutableDefault", alias = "CDO")]

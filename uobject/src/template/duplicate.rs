@@ -24,6 +24,18 @@ use crate::realm::{
 /// are kept. Transient properties are reset. Then `post_init` and `post_duplicate` run on each. To
 /// duplicate a package, pass `None` and a path.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Hunter { pet: Option<Obj<Hunter>> }
+/// let ann = new_object::<Hunter>(None, "Ann", None)?;
+/// let dog = new_object::<Hunter>(ann, "Dog", None)?;
+/// ann.borrow_mut().pet = Some(dog);
+///
+/// let bob = duplicate_object(ann, None, "Bob")?;
+/// assert_eq!(bob.get_text("pet")?, "/Engine/Transient.Bob:Dog");
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If the name is invalid or taken, one of the objects is mutably borrowed or belongs to a creator,
 /// or a constructor fails. Nothing is left behind.

@@ -366,6 +366,7 @@ pub(super) fn followers(heap: &Heap, template: Slot<'_>) -> Vec<Obj<Object>> {
     found.into_iter().filter(|slot| !slot.is(Status::UNANNOUNCED)).map(Slot::handle).collect()
 }
 
+/// # Archetypes
 impl<T: ?Sized> Obj<T> {
     /// The object that this one's values follow and are saved against: the `ARCHETYPE` template it
     /// was made from; for a default subobject, its namesake in the outer's archetype; for a class

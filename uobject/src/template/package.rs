@@ -13,6 +13,14 @@ const TRANSIENT_PATH: &str = "/Engine/Transient";
 
 /// Creates the package with this path, or finds it if it exists.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// let level = create_package("/Game/Level")?;
+/// assert_eq!(create_package("/Game/Level")?, level);
+/// assert!(create_package("Level").is_err());
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// If `path` does not look like `/Game/Level`.
 #[doc(alias = "CreatePackage")]

@@ -32,6 +32,23 @@ pub use closures::Subscription;
 ///
 /// As a property it is the list of its bound functions, so those are saved, copied and undone.
 /// Closures are no part of that: a clone has none, and an assignment leaves them where they are.
+///
+/// ```
+/// # use uobject::prelude::*;
+/// # #[uclass] struct Actor { health: f32 }
+/// #[uclass]
+/// struct Trap {
+///     on_sprung: Delegate<f32>,
+/// }
+///
+/// let trap = new_object::<Trap>(None, "Trap", None)?;
+/// let wolf = new_object::<Actor>(None, "Wolf", None)?;
+/// trap.borrow_mut().on_sprung.subscribe(move |damage| wolf.borrow_mut().health -= damage);
+///
+/// trap.borrow().on_sprung.broadcast(25.0); // The listener runs when this borrow ends.
+/// assert_eq!(wolf.borrow().health, -25.0);
+/// # uobject::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "FMulticastScriptDelegate", alias = "TMulticastDelegate", alias = "signal", alias = "event")]
 pub struct Delegate<A = ()> {
     bindings: Bindings,

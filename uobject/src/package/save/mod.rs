@@ -66,6 +66,19 @@ pub fn overwrite_package(package: Obj<Package>, path: impl AsRef<Path>) -> Resul
 
 /// Like [`save_package`], to any writer. A package that has a [file](Obj::file) of its own stays dirty.
 ///
+/// ```
+/// # use uobject::prelude::*;
+/// use uobject::package::{Format, read_package, write_package};
+///
+/// let level = create_package("/Game/Level")?;
+/// let mut bytes = Vec::new();
+/// write_package(level, &mut bytes, Format::Binary)?;
+///
+/// let path = Realm::new().enter(|| read_package(&bytes[..]).map(|loaded| loaded.package().path()))?;
+/// assert_eq!(path, "/Game/Level");
+/// # uobject::Result::<()>::Ok(())
+/// ```
+///
 /// # Errors
 /// As for [`save_package`].
 pub fn write_package(package: Obj<Package>, writer: impl Write, format: Format) -> Result<()> {
