@@ -21,12 +21,12 @@ use crate::realm::{ObjectFlags, Package, with_objects};
 ///
 /// ```
 /// # use uobject::prelude::*;
-/// # #[uclass] struct Weapon { damage: u32 }
+/// # #[uclass] struct Blade { damage: u32 }
 /// # let folder = tempfile::tempdir()?;
 /// # let file = folder.path().join("Weapons.csv");
 /// let weapons = create_package("/Game/Weapons")?;
-/// new_object::<Weapon>(weapons, "Sword", None)?.borrow_mut().damage = 9;
-/// uobject::table::export::<Weapon>(weapons, &file)?;
+/// new_object::<Blade>(weapons, "Sword", None)?.borrow_mut().damage = 9;
+/// uobject::table::export::<Blade>(weapons, &file)?;
 /// assert_eq!(std::fs::read_to_string(&file)?.lines().last(), Some("Sword,9"));
 /// # uobject::Result::<()>::Ok(())
 /// ```

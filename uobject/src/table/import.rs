@@ -35,14 +35,14 @@ const MAX_FAULTS: usize = 10;
 ///
 /// ```
 /// # use uobject::prelude::*;
-/// # #[uclass] struct Weapon { damage: u32 }
+/// # #[uclass] struct Blade { damage: u32 }
 /// # let folder = tempfile::tempdir()?;
 /// # let file = folder.path().join("Weapons.csv");
 /// std::fs::write(&file, "Name,Damage\nDagger,4\nSword,9\n")?;
 /// let weapons = create_package("/Game/Weapons")?;
-/// let warnings = uobject::table::import::<Weapon>(weapons, &file)?;
+/// let warnings = uobject::table::import::<Blade>(weapons, &file)?;
 /// assert!(warnings.is_empty());
-/// assert_eq!(find_object::<Weapon>(weapons, "Sword").unwrap().borrow().damage, 9);
+/// assert_eq!(find_object::<Blade>(weapons, "Sword").unwrap().borrow().damage, 9);
 /// # uobject::Result::<()>::Ok(())
 /// ```
 ///

@@ -28,7 +28,7 @@ use crate::error::Error;
 /// ```
 /// # use uobject::prelude::*;
 /// use uobject::package::{AssetRegistry, mount};
-/// # #[uclass] struct Weapon { damage: u32 }
+/// # #[uclass(path = "/Script/MyGame.Weapon")] struct Weapon { damage: u32 }
 /// # let folder = tempfile::tempdir()?;
 /// mount("/Game", &folder)?;
 /// let package = create_package("/Game/Sword")?;
