@@ -55,6 +55,7 @@
 //! | decide when they end | [`gc`], [`create`] and [`autorelease_pool`], [`Creator`] |
 //! | reach properties by name | [`Obj::get`], [`Obj::set_text`], [`PropertyPath`], [`Class`], [`reflect`] |
 //! | call by name, and send events | [`macro@ufunctions`], [`Obj::call`], [`Delegate`], [`add_listener`] |
+//! | make classes at run time | [`runtime`] |
 //! | tune classes from ini files | [`config`] |
 //! | roll a realm back, and compare two | [`Checkpoint`], [`checksum`], [`Dump`] |
 //! | isolate a match or a test | [`Realm`], [`macro@test`] |
@@ -107,6 +108,7 @@ mod property;
 mod realm;
 pub mod reflect;
 mod rollback;
+pub mod runtime;
 mod store;
 #[cfg(feature = "table")]
 pub mod table;
@@ -118,7 +120,7 @@ mod transfer;
 #[path = "private.rs"]
 pub mod __private;
 
-pub use call::{Arguments, Delegate, Function, Inherited, Subscription, This};
+pub use call::{Arguments, Caller, Delegate, Function, Inherited, Subscription, This};
 pub use change::{
     Attachment, Batch, ChangeCursor, Event, Events, ListenerId, Reversible, Touched, add_class_listener, add_listener,
     record, remove_listener,

@@ -73,3 +73,37 @@ fn a_steady_frame_does_not_allocate() -> uobject::Result<()> {
     assert_eq!(objects().take(3).map(work).collect::<Vec<_>>(), [(111, 110), (111, 55), (111, 0)]);
     Ok(())
 }
+
+#[uobject::test]
+fn a_run_time_class_is_updated_called_read_and_written_without_allocating() -> uobject::Result<()> {
+    use uobject::reflect::{Scalar, Value};
+    use uobject::runtime::{ClassBuilder, NewProperty};
+
+    struct Delta;
+    impl uobject::Caller for Delta {
+        fn argument(&mut self, _: usize, value: &mut dyn Value) -> uobject::Result<()> {
+            value.set_scalar(Scalar::F64(0.5))
+        }
+
+        fn result(&mut self, _: &mut dyn Value) -> uobject::Result<()> {
+            Ok(())
+        }
+    }
+
+    let sprite = || ClassBuilder::new("Sprite", Node::static_class()).property(NewProperty::new("age", 0.0_f32));
+    let age = uobject::PropertyPath::new(sprite().define()?, "age")?;
+    let class = sprite().override_function("update_frame", move |call| {
+        let older = age.read(call.this(), <dyn Value>::get::<f64>)?? + call.argument::<f64>(0)?;
+        age.set_scalar(call.this(), Scalar::F64(older)).and_then(|()| call.call_parent())
+    });
+    let node: Obj<Node> = ObjectBuilder::new().class(class.define()?).build()?;
+    let (update, base) = (node.class().function("update_frame").unwrap(), Node::static_class());
+    Director::run_scene(node)?;
+    let run = |_| Director::step(0.25).and_then(|_| update.call_as(base, node.erase(), &mut Delta));
+    (0..5).try_for_each(run)?;
+
+    let before = ALLOCATIONS.get();
+    (0..100).try_for_each(run)?;
+    assert_eq!((ALLOCATIONS.get() - before, node.get::<f32>("age")?), (0, 26.0));
+    Ok(())
+}

@@ -161,11 +161,12 @@ impl<'a> Function<'a> {
                 code!(callee.#with::<Self, _>(|this| #call)?)
             }
         };
-        let given = if variables.is_empty() { code!(_) } else { code!(mut given) };
+        let given = if variables.is_empty() { code!(given) } else { code!(mut given) };
         code! {
             |callee, #given| {
                 #(let #variables = given.take::<#types>()?;)*
-                #call
+                let result = #call?;
+                given.answer(result)
             }
         }
     }
@@ -173,18 +174,18 @@ impl<'a> Function<'a> {
     /// The reverse: a closure of the method's own signature, which passes the call on to a dynamic override.
     pub fn to_dynamic(&self, Block { class, private, .. }: &Block<'_>, description: &Ident) -> TokenStream {
         let variables = variables(self.parameters.len());
-        let boxed = self.parameters.iter().zip(&variables).map(|(parameter, variable)| {
+        let erased = self.parameters.iter().zip(&variables).map(|(parameter, variable)| {
             let (ty, owned) = (parameter.ty, parameter.owned_type());
             let value = match parameter.is_borrowed {
                 true => code!(<#ty as ::std::borrow::ToOwned>::to_owned(#variable)),
                 false => code!(#variable),
             };
-            code!(<#owned as #private::Parameter>::boxed(#value))
+            code!(<#owned as #private::Parameter>::erased(&#value))
         });
         let result = result_type(self.signature);
         let closure = code! {
             |this, #(#variables),*| {
-                #private::ToDynamic::call_dynamic::<#result>(this, &#description, ::std::vec![#(#boxed),*])
+                #private::ToDynamic::call_dynamic::<#result>(this, &#description, &[#(#erased),*])
             }
         };
         replace_self(closure, class)

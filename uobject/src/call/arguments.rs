@@ -76,7 +76,7 @@ pub(super) fn filled(parameter: &Field, fill: impl FnOnce(&mut dyn Value) -> Res
     Ok(value)
 }
 
-fn about(parameter: &Field, cause: Error) -> Error {
+pub(super) fn about(parameter: &Field, cause: Error) -> Error {
     cause.context(format!("argument `{}`", parameter.name()))
 }
 

@@ -6,17 +6,38 @@ use super::arguments::{Arguments, Values, fit_to_parameters};
 use super::private::{Declared, Given};
 use super::receivers::Callee;
 use super::registry::find_function;
-use crate::class::Class;
-use crate::error::Result;
+use crate::class::{Class, Closure, Signature, UClass, Virtual};
+use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::property::{convert, new_value};
+use crate::property::new_value;
 use crate::reflect::{Field, Meta, Type, Value, names_match};
 
-/// The description of a `#[ufunction]` method. `Display` prints its signature.
+/// The description of a `#[ufunction]` method, or of a function of a run-time class. `Display` prints its signature.
 #[doc(alias = "UFunction")]
-pub struct Function(pub(super) Declared);
+pub struct Function(pub(super) Declared, pub(super) Option<(&'static Class, &'static Signature)>);
 
 impl Function {
+    /// A function of a run-time class.
+    pub(super) fn made(class: &'static Class, signature: &'static Signature) -> Function {
+        let &Signature { name, parameters, result, meta } = signature;
+        let invoke = |_, _: Given<'_>| Err(error!(NotFound, "the class has been redefined, and no longer has it"));
+        let declared = Declared {
+            name,
+            aliases: &[],
+            class: Object::static_class,
+            parameters,
+            result,
+            meta,
+            method: None,
+            invoke,
+        };
+        Function(declared, Some((class, signature)))
+    }
+
+    pub(crate) fn method(&self) -> Option<&'static Virtual> {
+        self.0.method
+    }
+
     /// The name that it is called by.
     pub fn name(&self) -> &'static str {
         self.0.name
@@ -29,7 +50,7 @@ impl Function {
 
     /// The class whose `impl` block it is in. For a virtual method, that is the one with the `#[uvirtual]`.
     pub fn class(&self) -> &'static Class {
-        (self.0.class)()
+        self.1.map_or_else(self.0.class, |(class, _)| class)
     }
 
     /// The parameters after the receiver. One that borrows, such as `&str`, has the owned type.
@@ -47,9 +68,9 @@ impl Function {
         &self.0.meta
     }
 
-    /// Whether it is marked `#[uvirtual]`.
+    /// Whether it is marked `#[uvirtual]`, or belongs to a run-time class.
     pub fn is_virtual(&self) -> bool {
-        self.0.method.is_some()
+        self.0.method.is_some() || self.1.is_some()
     }
 
     /// Gives each argument its parameter's type as [`Obj::call`] does, without making the call.
@@ -64,14 +85,36 @@ impl Function {
         self.aliases().iter().any(|alias| names_match(alias, name))
     }
 
-    /// Each value must have its parameter's type.
-    pub(super) fn invoke(&self, callee: Callee, values: Values) -> Result<Box<dyn Value>> {
-        let Some(dynamic) = self.0.method.and_then(|method| method.dynamic_in(callee.table())) else {
-            return (self.0.invoke)(callee, Given(values.into_iter()));
-        };
-        let (answer, mut result) = ((dynamic.run)(callee.object(), values)?, new_value(self.result())?);
-        convert(&mut *result, &*answer).map_err(|cause| cause.context("its result"))?;
-        Ok(result)
+    /// The closure that is its most derived body in the callee's class.
+    #[inline]
+    fn closure_for(&self, callee: Callee) -> Option<Closure> {
+        let version = callee.class().links().version.as_ref()?;
+        let Some((_, own)) = self.1 else { return self.0.method?.dynamic_in(callee.table()) };
+        // This may describe the function as an earlier version had it. Equal names are one lasting text.
+        let (present, closure) = version.closures.iter().find(|(other, _)| std::ptr::eq(other.name, own.name))?;
+        let types =
+            |signature: &'static Signature| signature.parameters.iter().map(Field::ty).chain([signature.result]);
+        (std::ptr::eq(*present, own) || types(present).eq(types(own))).then_some(*closure)
+    }
+
+    #[inline]
+    pub(super) fn invoke(&'static self, callee: Callee, given: Given<'_>) -> Result<Box<dyn Value>> {
+        match self.closure_for(callee) {
+            Some(closure) => self.invoke_closure(closure, callee.object(), given),
+            None => (self.0.invoke)(callee, given),
+        }
+    }
+
+    fn invoke_closure(
+        &'static self,
+        closure: Closure,
+        this: Obj<Object>,
+        mut given: Given<'_>,
+    ) -> Result<Box<dyn Value>> {
+        let (values, mut result) = (given.take_all()?, new_value(self.result())?);
+        let arguments = Vec::from_iter(values.iter().map(|value| &**value));
+        super::dynamic::run(closure, Some(self), this, &arguments, &mut *result)?;
+        given.answer_boxed(result)
     }
 }
 
@@ -95,19 +138,10 @@ pub(super) fn call_with(
     name: &str,
     prepare: impl FnOnce(&Function) -> Result<Values>,
 ) -> Result<Box<dyn Value>> {
-    call_on(Callee::of(object)?, name, prepare)
-}
-
-/// The same in the callee's class, which may be an ancestor of the object's.
-pub(super) fn call_on(
-    callee: Callee,
-    name: &str,
-    prepare: impl FnOnce(&Function) -> Result<Values>,
-) -> Result<Box<dyn Value>> {
-    let object = callee.object();
+    let callee = Callee::of(object)?;
     let function = find_function(callee.class(), name).map_err(|cause| object.blame(cause))?;
     prepare(function)
-        .and_then(|values| function.invoke(callee, values))
+        .and_then(|values| function.invoke(callee, Given::boxed(values)))
         .map_err(|cause| object.blame(cause.context(format!("`{function}`"))))
 }
 

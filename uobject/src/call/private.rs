@@ -2,17 +2,19 @@
 
 use std::any::{Any, type_name};
 
-use super::Function;
+use super::arguments::{Values, about};
 pub use super::dynamic::{Answer, ToDynamic};
 pub use super::overrides::{ChainEnd, Found, NotFound, refuse_hiding, register_override};
 pub use super::receivers::{Callee, Reach, ReachMut};
 pub use super::this::Erase;
+use super::{Caller, Function};
 use crate::class::{Class, UClass};
 pub use crate::class::{Virtual, VirtualRegistration};
 use crate::error::{Error, Result, error};
 use crate::handle::Obj;
-use crate::property::IntoValue;
+use crate::property::{IntoValue, new_value};
 use crate::realm::{Ref, RefMut};
+use crate::reflect::layout::default_of;
 use crate::reflect::{Field, Meta, Reflect, Type, Value};
 
 #[derive(Debug)]
@@ -24,7 +26,7 @@ pub struct Declared {
     pub result: &'static Type,
     pub meta: Meta,
     pub method: Option<&'static Virtual>,
-    pub invoke: fn(Callee, Given) -> Result<Box<dyn Value>>,
+    pub invoke: fn(Callee, Given<'_>) -> Result<Box<dyn Value>>,
 }
 
 #[derive(Debug)]
@@ -32,18 +34,80 @@ pub struct Registration(pub(super) Function);
 
 impl Registration {
     pub const fn new(declared: Declared) -> Self {
-        Self(Function(declared))
+        Self(Function(declared, None))
     }
 }
 
-/// The arguments of one call, each of its parameter's type.
-#[derive(Debug)]
-pub struct Given(pub(super) std::vec::IntoIter<Box<dyn Value>>);
+/// The arguments of one call, and the way back for its result.
+pub struct Given<'a>(Source<'a>);
 
-impl Given {
+enum Source<'a> {
+    /// Each has its parameter's type.
+    Boxed(std::vec::IntoIter<Box<dyn Value>>),
+    Asked {
+        caller: &'a mut dyn Caller,
+        parameters: &'static [Field],
+        taken: usize,
+    },
+}
+
+impl<'a> Given<'a> {
+    pub(super) fn boxed(values: Values) -> Self {
+        Given(Source::Boxed(values.into_iter()))
+    }
+
+    /// The caller gets the result, and the call returns a boxed `()`, which takes no memory.
+    #[inline]
+    pub(super) fn asking(parameters: &'static [Field], caller: &'a mut dyn Caller) -> Self {
+        Given(Source::Asked { caller, parameters, taken: 0 })
+    }
+
+    #[inline]
     pub fn take<T: Parameter>(&mut self) -> Result<T> {
-        let value = self.0.next().and_then(|value| <Box<dyn Any>>::downcast(value).ok());
+        let Source::Boxed(values) = &mut self.0 else { return T::filled(&mut |value| self.ask(value)) };
+        let value = values.next().and_then(|value| <Box<dyn Any>>::downcast(value).ok());
         value.map(|value| *value).ok_or_else(|| error!(WrongType, "expected an argument of type {}", type_name::<T>()))
+    }
+
+    #[inline]
+    fn ask(&mut self, value: &mut dyn Value) -> Result<()> {
+        let Source::Asked { caller, parameters, taken } = &mut self.0 else { return Ok(()) };
+        *taken += 1;
+        caller.argument(*taken - 1, value).map_err(|cause| about(&parameters[*taken - 1], cause))
+    }
+
+    pub(super) fn take_all(&mut self) -> Result<Values> {
+        match self.0 {
+            Source::Boxed(ref mut values) => Ok(std::mem::take(values).collect()),
+            Source::Asked { parameters, .. } => {
+                let ask = |parameter: &Field| {
+                    let mut value = new_value(parameter.ty())?;
+                    self.ask(&mut *value).map(|()| value)
+                };
+                parameters.iter().map(ask).collect()
+            }
+        }
+    }
+
+    #[inline]
+    pub fn answer<T: Value>(self, mut result: T) -> Result<Box<dyn Value>> {
+        match self.0 {
+            Source::Boxed(_) => Ok(Box::new(result)),
+            Source::Asked { caller, .. } => caller.result(&mut result).map(|()| Box::new(()) as _),
+        }
+    }
+
+    pub(super) fn answer_boxed(self, mut result: Box<dyn Value>) -> Result<Box<dyn Value>> {
+        match self.0 {
+            Source::Boxed(_) => Ok(result),
+            Source::Asked { caller, .. } => caller.result(&mut *result).map(|()| Box::new(()) as _),
+        }
+    }
+}
+
+impl std::fmt::Debug for Given<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Given").finish_non_exhaustive()
     }
 }
 
@@ -82,17 +146,25 @@ impl<T: UClass> Receiver for T {
     label = "this type is not reflected",
     note = "if the type is yours, mark it `#[ustruct]` or `#[uenum]`; refer to a class with `Obj<T>`"
 )]
-pub trait Parameter: 'static {
+pub trait Parameter: Sized + 'static {
     const TYPE: &'static Type;
-    fn boxed(self) -> Box<dyn Value>;
+    fn erased(&self) -> &dyn Value;
+    fn filled(fill: &mut dyn FnMut(&mut dyn Value) -> Result<()>) -> Result<Self>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Reflect> Parameter for T {
     const TYPE: &'static Type = Type::of::<T>();
 
-    fn boxed(self) -> Box<dyn Value> {
-        Box::new(self)
+    #[inline]
+    fn erased(&self) -> &dyn Value {
+        self
+    }
+
+    #[inline]
+    fn filled(fill: &mut dyn FnMut(&mut dyn Value) -> Result<()>) -> Result<T> {
+        let mut value = default_of::<T>();
+        fill(&mut value).map(|()| value)
     }
 }
 
@@ -103,15 +175,19 @@ impl<T: Reflect> Parameter for T {
 )]
 pub trait Outcome {
     const TYPE: &'static Type;
-    fn finish(self) -> Result<Box<dyn Value>>;
+    type Owned: Value;
+    fn finish(self) -> Result<Self::Owned>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: IntoValue> Outcome for T {
     const TYPE: &'static Type = Type::of::<T::Owned>();
 
-    fn finish(self) -> Result<Box<dyn Value>> {
-        Ok(Box::new(self.into_value()))
+    type Owned = T::Owned;
+
+    #[inline]
+    fn finish(self) -> Result<T::Owned> {
+        Ok(self.into_value())
     }
 }
 
@@ -119,7 +195,10 @@ impl<T: IntoValue> Outcome for T {
 impl<T: IntoValue, E: Into<Box<dyn std::error::Error + Send + Sync>>> Outcome for Result<T, E> {
     const TYPE: &'static Type = <T as Outcome>::TYPE;
 
-    fn finish(self) -> Result<Box<dyn Value>> {
+    type Owned = T::Owned;
+
+    #[inline]
+    fn finish(self) -> Result<T::Owned> {
         // One of this library's errors keeps its kind.
         self.map_err(|cause| cause.into().downcast::<Error>().map_or_else(Error::other, |own| *own))?.finish()
     }

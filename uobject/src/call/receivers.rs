@@ -113,12 +113,12 @@ pub struct Callee {
 }
 
 impl Callee {
+    #[inline]
     pub(super) fn of(object: Obj<Object>) -> Result<Callee> {
         Ok(Callee { object, class: object.try_class()? })
     }
 
     /// The same object with the methods that an ancestor has, for an override to call its parent's.
-    #[cfg_attr(not(test), expect(dead_code, reason = "only a dynamic override names its parent at run time"))]
     pub(super) fn as_class(self, class: &'static Class) -> Result<Callee> {
         match self.class.derives_from(class) {
             true => Ok(Callee { class, ..self }),

@@ -6,7 +6,7 @@ use ahash::AHashMap;
 
 use super::Function;
 use super::private::Registration;
-use crate::class::Class;
+use crate::class::{Class, Role, Version};
 use crate::error::{Result, did_you_mean, error};
 use crate::reflect::names_match;
 
@@ -21,7 +21,21 @@ fn own_functions(class: &'static Class) -> &'static [&'static Function] {
         all.into_iter().for_each(|function| by_class.entry(function.class()).or_default().push(function));
         by_class
     });
-    BY_CLASS.get(class).map_or(&[], Vec::as_slice)
+    match &class.links().version {
+        Some(version) => made_functions(class, version),
+        None => BY_CLASS.get(class).map_or(&[], Vec::as_slice),
+    }
+}
+
+fn made_functions(class: &'static Class, version: &'static Version) -> &'static [&'static Function] {
+    let all = version.functions.get_or_init(|| {
+        let describe = |role: &'static Role| match role {
+            Role::Function(signature) => Some(&*Box::leak(Box::new(Function::made(class, signature)))),
+            _ => None,
+        };
+        Box::new(Vec::from_iter(version.description.roles.iter().filter_map(describe)))
+    });
+    all.downcast_ref::<Vec<&'static Function>>().expect("only this fills it")
 }
 
 /// The function of the most derived class that has one that `matches`.
@@ -48,7 +62,7 @@ fn try_find(class: &'static Class, name: &str) -> Result<Option<&'static Functio
     nearest(class, |function| function.has_alias(name))?.map_or(Ok(None), |aliased| named(aliased.name()))
 }
 
-pub(super) fn find_function(class: &'static Class, name: &str) -> Result<&'static Function> {
+pub(crate) fn find_function(class: &'static Class, name: &str) -> Result<&'static Function> {
     try_find(class, name)?.ok_or_else(|| {
         let hint = did_you_mean(name, class.functions().map(Function::name));
         error!(NotFound, "{class} has no function `{name:.60}`{hint}")

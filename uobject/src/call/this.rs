@@ -137,6 +137,14 @@ impl<T: UClass> This<T> {
         unsafe { self.lease.lend(|| f(object)) }
     }
 
+    /// Like `lend`, for a call of a closure, whose arguments are not `Sync`.
+    #[inline]
+    pub(super) fn lend_to_closure<R>(&mut self, f: impl FnOnce(Obj<T>) -> R) -> R {
+        let object = self.handle();
+        // SAFETY: as in `lend`, whose bounds only turn an abort into a compile error.
+        unsafe { self.lease.lend(|| f(object)) }
+    }
+
     /// Lets `f` read the object through its handle, also if the method's caller has borrowed it mutably.
     pub(super) fn share<R>(&self, f: impl FnOnce(Obj<T>) -> R) -> R {
         // SAFETY: a `&This` borrows from the guard, or from the `&mut This` that does, for as long as it exists.

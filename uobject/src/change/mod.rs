@@ -22,6 +22,8 @@ mod stored;
 pub use attachments::Attachment;
 pub(crate) use attachments::OnRestore;
 pub(crate) use attachments::{all_of as attachments_of, attach_copies, clear_attachments, copy_attachments};
+#[cfg(feature = "package")]
+pub(crate) use attachments::{attachment_of, replace_unheard};
 pub use batch::Batch;
 pub use cursor::{ChangeCursor, Touched};
 pub(crate) use door::{
@@ -32,13 +34,14 @@ pub(crate) use door::{apply_edit, is_recorded};
 pub(crate) use inheritance::{Exempt, Fate, Inheritance, Link, Pin, Standing};
 pub(crate) use journal::{
     Attempt, Broadcasts, Direction, Owner, cause, defer_revocably, derived, note_handed_up, note_link, note_recycling,
-    record_for, record_in_step, recording_label, supersede, transaction, unrecorded, with_cause,
+    record_for, record_in_step, recording_label, renumber_moments, supersede, transaction, unrecorded, with_cause,
 };
 pub use journal::{Reversible, Step, record};
 pub(crate) use life::{bury, destroy, revive, toggle_flags};
 
 #[cfg(feature = "frame")]
 pub(crate) use observers::add_own_listener;
+pub(crate) use observers::note_reshaped;
 pub use observers::{Event, Events, ListenerId, add_class_listener, add_listener, remove_listener};
 pub(crate) use reconnect::{forget_needless_absentees, reconnect};
 pub(crate) use rename::{check_move, free_name, rename};

@@ -350,3 +350,12 @@ impl Observers {
         }
     }
 }
+
+/// Tells cursors that all objects of a run-time class have other properties now.
+pub(crate) fn note_reshaped(heap: &Heap, class: &'static Class) {
+    if let Some(storage) = heap.classes.get(class).filter(|storage| storage.is_observed.get()) {
+        let shown =
+            heap.used_slots_of(storage).filter(|slot| slot.is_alive() && !slot.hints(crate::realm::Hints::HIDDEN));
+        shown.for_each(|slot| Observers::note_write(heap, class, slot.handle()));
+    }
+}

@@ -30,7 +30,7 @@ fn key(path: &str) -> String {
 
 /// The path of an object that is about to move to `outer`, if soft references may have to follow.
 pub(super) fn path_if_wanted(heap: &Heap, slot: Slot<'_>, outer: Option<Slot<'_>>) -> Option<String> {
-    let has_softs = heap.classes.iter().any(|storage| storage.links.contents.contains(Contents::SOFT));
+    let has_softs = heap.classes.iter().any(|storage| storage.contents().contains(Contents::SOFT));
     let is_transient = |slot: Slot<'_>| slot.outermost().has_flag(ObjectFlags::TRANSIENT);
     // A node that is removed goes to the transient package, where no saved reference should follow it.
     (has_softs && (is_transient(slot) || !outer.is_some_and(is_transient))).then(|| slot.path())

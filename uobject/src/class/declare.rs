@@ -5,6 +5,7 @@ use std::alloc::Layout;
 use std::any::TypeId;
 use std::sync::OnceLock;
 
+use super::added::Extended;
 use super::whole::Whole;
 use super::{Class, HookTable, Interface, UClass};
 use crate::reflect::{Field, Meta, Value};
@@ -77,11 +78,33 @@ pub struct Subobject {
 }
 
 /// How to handle a class's value, given its address.
+#[derive(Clone, Copy)]
 pub(crate) struct Memory {
     pub layout: Layout,
     pub construct: unsafe fn(*mut u8),
     pub destruct: Option<unsafe fn(*mut u8)>,
     pub as_value: fn(*mut u8) -> *mut dyn Value,
+}
+
+/// The value of a run-time subclass: that of the class, and then an [`Added`](super::Added).
+#[derive(Clone, Copy)]
+pub(crate) struct Extension {
+    pub(super) memory: Memory,
+    pub added_at: usize,
+}
+
+impl Extension {
+    const fn of<T: UClass>() -> Extension {
+        let memory = Memory {
+            layout: Layout::new::<Extended<T>>(),
+            // SAFETY: the field is an `unsafe fn`, whose caller passes room for an `Extended<T>`.
+            construct: |address| unsafe { Extended::<T>::build(address.cast()) },
+            // SAFETY: the field is an `unsafe fn`, whose caller gives up the `Extended<T>` at this address.
+            destruct: Some(|address| unsafe { address.cast::<Extended<T>>().drop_in_place() }),
+            as_value: |address| address.cast::<Extended<T>>() as *mut dyn Value,
+        };
+        Extension { memory, added_at: std::mem::offset_of!(Extended<T>, added) }
+    }
 }
 
 impl Class {
@@ -98,7 +121,7 @@ impl Class {
             },
             as_value: |address| address.cast::<Whole<T>>() as *mut dyn Value,
         };
-        Class { declared: T::DECLARATION, memory, dynamic_overrides: &[], links: OnceLock::new() }
+        Class { declared: T::DECLARATION, memory, extension: Extension::of::<T>(), made: None, links: OnceLock::new() }
     }
 }
 

@@ -1,10 +1,16 @@
 //! The lists that are built once for each class, from its own declaration and its parents'.
 #![forbid(unsafe_code)]
 
+use super::added::Selection;
 use super::declare::ClassRef;
-use super::{Class, HookTable, Implementation, Subobject, VirtualTable, registry};
-use crate::reflect::{Contents, Field, FieldFlags, Type, contents_of};
+use super::made::Version;
+use super::{Added, Class, Description, HookTable, Implementation, Subobject, VirtualTable, registry};
+use crate::reflect::{Contents, Field, FieldFlags, Type, contents_of, names_match};
 
+/// The offset of a property that a run-time class adds, which lies behind a pointer.
+pub(crate) const UNPLACED: usize = usize::MAX;
+
+/// A run-time class has one for each version. All of those have the same layout, compiled properties and `copy_all`.
 pub(crate) struct Links {
     pub class: &'static Class,
     /// Dense, in order of first use. Nothing that users can see may depend on it.
@@ -13,6 +19,7 @@ pub(crate) struct Links {
     pub lineage: Vec<&'static Class>,
     pub property_link: Vec<Field>,
     pub post_construct_link: Vec<usize>,
+    /// What the collector traces, each at its offset.
     pub reference_link: Vec<Field>,
     /// What each property can hold, with its own flags.
     pub property_contents: Vec<Contents>,
@@ -35,6 +42,7 @@ pub(crate) struct Links {
     pub is_plain: bool,
     /// Ending one runs no code.
     pub is_inert: bool,
+    pub version: Option<Version>,
 }
 
 /// How to copy some of a class's properties from one value to another.
@@ -56,15 +64,20 @@ pub(crate) enum CopyStep {
 }
 
 impl CopyPlan {
-    fn new(class: &'static Class, fields: &[Field], wanted: impl Fn(FieldFlags) -> bool) -> Self {
+    /// `added` copies the wanted ones of the properties that have no offset.
+    fn new(class: &'static Class, fields: &[Field], wanted: impl Fn(FieldFlags) -> bool, added: &'static Type) -> Self {
         let mut steps = Vec::new();
-        for field in fields.iter().filter(|field| wanted(field.flags())) {
+        for field in fields.iter().filter(|field| wanted(field.flags()) && field.offset != UNPLACED) {
             let ty = field.ty();
             match steps.last_mut() {
                 _ if !ty.is_plain() => steps.push(CopyStep::Assign { offset: field.offset, ty }),
                 Some(CopyStep::Bytes { offset, length }) if *offset + *length == field.offset => *length += ty.size(),
                 _ => steps.push(CopyStep::Bytes { offset: field.offset, length: ty.size() }),
             }
+        }
+        let has_added = fields.iter().any(|field| wanted(field.flags()) && field.offset == UNPLACED);
+        if class.is_runtime() && (has_added || added == Added::TYPE) {
+            steps.push(CopyStep::Assign { offset: class.extension.added_at, ty: added });
         }
         Self { class, steps }
     }
@@ -81,12 +94,28 @@ impl CopyPlan {
 }
 
 impl Links {
-    pub(super) fn build(class: &'static Class) -> Links {
+    /// The properties that run-time classes have added to the compiled ones.
+    #[inline]
+    pub fn added_fields(&self) -> &[Field] {
+        self.version.as_ref().map_or(&[], |version| &self.property_link[version.compiled..])
+    }
+
+    /// Only a run-time class has a `description`.
+    pub(super) fn build(class: &'static Class, description: Option<&'static Description>) -> Links {
         let mut lineage: Vec<_> = std::iter::successors(Some(class), |class| class.parent()).collect();
         lineage.reverse();
         let declarations = || lineage.iter().map(|&class| &class.declared);
 
-        let fields: Vec<Field> = declarations().flat_map(|declared| declared.fields).copied().collect();
+        let made = description.zip(class.parent());
+        let fields: Vec<Field> = match made {
+            Some((description, parent)) => {
+                // A parent that has gained a property of the same name since takes it over.
+                let inherited = parent.properties();
+                let is_own = |own: &&Field| !inherited.iter().any(|other| names_match(own.name(), other.name()));
+                inherited.iter().chain(description.fields.iter().filter(is_own)).copied().collect()
+            }
+            None => declarations().flat_map(|declared| declared.fields).copied().collect(),
+        };
         let property_contents: Vec<_> =
             fields.iter().map(|field| contents_of(field.ty()) | field.flags().into()).collect();
         let contents = property_contents.iter().copied().collect::<Contents>();
@@ -103,19 +132,22 @@ impl Links {
         let hooks: Vec<_> = declarations().filter_map(|declared| declared.hooks).collect();
         let subobject_classes = declarations().flat_map(|declared| declared.subobject_fields).copied();
         let traced = fields.iter().zip(&property_contents).filter(|(_, held)| held.intersects(Contents::TRACED));
+        let (placed, added): (Vec<Field>, Vec<Field>) =
+            traced.map(|(field, _)| *field).partition(|field| field.offset != UNPLACED);
+        let added = added.first().map(|_| Field::new("", Added::TYPE, class.extension.added_at));
         let is_simple = hooks.is_empty() && !contents.contains(Contents::INSTANCED);
         let is_inert = hooks.is_empty() && class.memory.destruct.is_none();
         let is_all_properties = declarations().all(|declared| !declared.skips_fields);
 
         Links {
             class,
-            id: registry::enrol(class),
+            id: class.made.map_or_else(|| registry::enrol(class), |made| made.id),
             path: class.declared.path(),
             post_construct_link: flagged(FieldFlags::CONFIG | FieldFlags::SUBOBJECT),
-            reference_link: traced.map(|(field, _)| *field).collect(),
-            copy_all: CopyPlan::new(class, &fields, |_| true),
-            copy_config: CopyPlan::new(class, &fields, |flags| flags.contains(FieldFlags::CONFIG)),
-            copy_persistent: CopyPlan::new(class, &fields, |flags| !flags.contains(FieldFlags::TRANSIENT)),
+            reference_link: placed.into_iter().chain(added).collect(),
+            copy_all: CopyPlan::new(class, &fields, |_| true, Added::TYPE),
+            copy_config: CopyPlan::new(class, &fields, Selection::<true>::includes, Selection::<true>::TYPE),
+            copy_persistent: CopyPlan::new(class, &fields, Selection::<false>::includes, Selection::<false>::TYPE),
             creator: declarations().rev().find_map(|declared| declared.creator).map(|creator| creator()),
             subobject_fields: flagged(FieldFlags::SUBOBJECT).into_iter().zip(subobject_classes).collect(),
             subobject_swaps: declarations().rev().flat_map(|declared| declared.subobject_swaps).copied().collect(),
@@ -123,7 +155,11 @@ impl Links {
             is_inert,
             hooks,
             interfaces,
-            virtuals: VirtualTable::build(&lineage),
+            virtuals: match made {
+                Some((description, parent)) => parent.links().virtuals.overridden_by(class, description),
+                None => VirtualTable::build(&lineage),
+            },
+            version: description.map(|description| Version::new(class, description, &fields)),
             property_contents,
             contents,
             members: Default::default(),

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::Class;
+use super::{Class, Links};
 use crate::reflect::{Contents, Field, FieldFlags, Kind, Value, contents_of, find_field};
 
 pub(crate) struct Member {
@@ -69,14 +69,20 @@ impl dyn Value {
     }
 }
 
+impl Links {
+    pub fn members(&self) -> &[Member] {
+        self.members.get_or_init(|| {
+            let mut all = Vec::new();
+            add_members(&mut all, &[], "", FieldFlags::empty(), &self.property_link);
+            all
+        })
+    }
+}
+
 impl Class {
     /// In declared order. A subclass's begin with its parent's, so positions carry over.
     pub(crate) fn members(&'static self) -> &'static [Member] {
-        self.links().members.get_or_init(|| {
-            let mut all = Vec::new();
-            add_members(&mut all, &[], "", FieldFlags::empty(), self.properties());
-            all
-        })
+        self.links().members()
     }
 
     /// The members at or below the child, grandchild and so on at these positions, or the one that it lies in.

@@ -1,12 +1,15 @@
 //! Classes: their static descriptions, the lists that linking builds, and the registry.
 
+mod added;
 mod declare;
 mod field_type;
 mod hooks;
 pub mod implements;
 mod links;
+mod made;
 mod members;
 mod registry;
+mod renumbering;
 mod root;
 mod route;
 mod subclass_of;
@@ -18,26 +21,30 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::OnceLock;
 
-pub(crate) use declare::Memory;
+pub(crate) use added::Added;
 pub use declare::{Declaration, Implementation, PropertyNames, Registration, Subobject};
+pub(crate) use declare::{Extension, Memory};
 pub use field_type::{ReflectedField, SerdeField};
 pub(crate) use hooks::HookCall;
 pub use hooks::{Change, ChangeCause, HookTable, Hooks, HooksMarker, Migration, ObjectInitializer};
-pub(crate) use links::{CopyPlan, CopyStep, Links};
+pub(crate) use links::{CopyPlan, CopyStep, Links, UNPLACED};
+pub(crate) use made::{Closure, Description, Role, Signature, Version, claim_class};
 pub(crate) use members::{Member, Named};
+pub(crate) use registry::{add_to_realm, forget_realm, has_class_at};
 pub use registry::{classes, find_class, try_find_class};
+pub(crate) use renumbering::Renumbering;
 pub(crate) use route::FieldRoute;
 pub use subclass_of::SubclassOf;
 pub use traits::{
     Anyone, BaseOf, Creatable, Declares, DeclaresInterface, Interface, InterfaceMarker, IsA, ObjectType, UClass,
     project_interface,
 };
-pub(crate) use virtuals::DynamicOverride;
 pub use virtuals::{Body, Virtual, VirtualRegistration, VirtualTable};
 
-use crate::reflect::{Field, Meta, find_field};
+use crate::reflect::{Contents, Field, Meta, find_field};
 
-/// The description of a class. There is one for each `#[uclass]`, and it lasts as long as the process.
+/// The description of a class. There is one for each `#[uclass]`, and for each [run-time class](crate::runtime) of each
+/// realm. It lasts as long as the process.
 ///
 /// ```
 /// # use uobject::prelude::*;
@@ -58,8 +65,10 @@ use crate::reflect::{Field, Meta, find_field};
 pub struct Class {
     pub(crate) declared: Declaration,
     pub(crate) memory: Memory,
-    /// The overrides that it adds as closures. A compiled class has none, and no parent with any.
-    pub(crate) dynamic_overrides: &'static [DynamicOverride],
+    /// How its run-time subclasses lie in memory, and so itself if it is one.
+    pub(crate) extension: Extension,
+    pub(crate) made: Option<&'static made::Made>,
+    /// Only a compiled class has its links here.
     links: OnceLock<Links>,
 }
 
@@ -82,7 +91,18 @@ impl Class {
     /// The parent class. Only [`Object`](crate::Object) has none.
     #[doc(alias = "GetSuperClass")]
     pub fn parent(&self) -> Option<&'static Class> {
-        self.declared.parent.map(|parent| parent())
+        self.declared.parent.map(|parent| parent()).or_else(|| Some(self.made?.parent))
+    }
+
+    /// Whether it was made by a [`ClassBuilder`](crate::runtime::ClassBuilder).
+    pub fn is_runtime(&self) -> bool {
+        self.made.is_some()
+    }
+
+    /// Stands for the properties and functions that it has now, so it can key a cache. It is 0 for a compiled class.
+    #[inline]
+    pub fn revision(&'static self) -> u64 {
+        self.links().version.as_ref().map_or(0, |version| version.revision)
     }
 
     /// The chain of classes from the root class down to this one.
@@ -135,7 +155,10 @@ impl Class {
 
     /// The family of ini files that it reads, such as `Game`, if it or a parent names one.
     pub fn config_family(&'static self) -> Option<&'static str> {
-        self.lineage().iter().rev().find_map(|class| class.declared.config_family)
+        self.lineage()
+            .iter()
+            .rev()
+            .find_map(|class| class.declared.config_family.or_else(|| class.description()?.config_family))
     }
 
     /// The version of this class's own saved data, without regard to its parents. It starts at 0.
@@ -145,7 +168,7 @@ impl Class {
 
     /// Its doc comment and `meta(…)` entries.
     pub fn meta(&self) -> &Meta {
-        &self.declared.meta
+        self.description().map_or(&self.declared.meta, |description| &description.meta)
     }
 
     /// All properties, those of the root-most class first.
@@ -158,7 +181,7 @@ impl Class {
     /// The properties that this class adds to its parent's: the end of [`properties`](Self::properties).
     pub fn own_properties(&'static self) -> &'static [Field] {
         let all = self.properties();
-        &all[all.len() - self.declared.fields.len()..]
+        all.get(self.parent().map_or(0, |parent| parent.properties().len())..).unwrap_or_default()
     }
 
     /// The property with this name or alias, matched without case and underscores.
@@ -169,17 +192,25 @@ impl Class {
 
     /// The properties that a new object takes from an unedited class default object: config and subobjects.
     pub fn post_construct_link(&'static self) -> impl Iterator<Item = &'static Field> {
-        self.links().post_construct_link.iter().map(|&index| &self.properties()[index])
+        let links = self.links();
+        links.post_construct_link.iter().map(|&index| &links.property_link[index])
     }
 
     /// The properties that the collector visits: those that can keep an object alive.
     pub fn reference_link(&'static self) -> impl Iterator<Item = &'static Field> {
-        self.links().reference_link.iter()
+        let all = self.links().property_link.iter().zip(&self.links().property_contents);
+        all.filter(|(_, held)| held.intersects(Contents::TRACED)).map(|(field, _)| field)
     }
 
     #[inline]
     pub(crate) fn links(&'static self) -> &'static Links {
-        self.links.get_or_init(|| Links::build(self))
+        self.links.get().unwrap_or_else(|| self.other_links())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn other_links(&'static self) -> &'static Links {
+        self.made.map_or_else(|| self.links.get_or_init(|| Links::build(self, None)), made::Made::links)
     }
 }
 

@@ -1,6 +1,7 @@
-//! All the classes of the program, by name and by path.
+//! The compiled classes and those of each realm, by name and by path.
 
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, OnceLock};
 
 use ahash::{AHashMap, AHashSet};
 use parking_lot::RwLock;
@@ -16,7 +17,6 @@ struct Registry {
     /// By lower-case name and path.
     current: AHashMap<String, Vec<&'static Class>>,
     former: AHashMap<String, Vec<&'static Class>>,
-    linked: usize,
 }
 
 static REGISTRY: LazyLock<RwLock<Registry>> = LazyLock::new(|| {
@@ -25,7 +25,35 @@ static REGISTRY: LazyLock<RwLock<Registry>> = LazyLock::new(|| {
     RwLock::new(registry)
 });
 
+/// The run-time classes, by the id of their realm.
+static OF_REALMS: LazyLock<RwLock<AHashMap<u64, Registry>>> = LazyLock::new(RwLock::default);
+/// Gives the id of the current realm without locking it. It is set once there is a run-time class.
+static CURRENT_REALM: OnceLock<fn() -> u64> = OnceLock::new();
+
+pub(crate) fn add_to_realm(class: &'static Class, realm: u64, current_realm: fn() -> u64) {
+    CURRENT_REALM.get_or_init(|| current_realm);
+    OF_REALMS.write().entry(realm).or_default().add(class);
+}
+
+pub(crate) fn forget_realm(realm: u64) {
+    OF_REALMS.write().remove(&realm);
+}
+
+fn in_current_realm(look: impl FnOnce(&Registry) -> Vec<&'static Class>) -> Vec<&'static Class> {
+    let realm = CURRENT_REALM.get().map(|current| current());
+    realm.and_then(|realm| OF_REALMS.read().get(&realm).map(look)).unwrap_or_default()
+}
+
+/// Whether any class has this path, now or as an alias.
+pub(crate) fn has_class_at(path: &str) -> bool {
+    !matches(path).is_empty()
+}
+
 impl Registry {
+    fn find(&self, key: &str) -> Vec<&'static Class> {
+        self.current.get(key).or_else(|| self.former.get(key)).cloned().unwrap_or_default()
+    }
+
     fn add(&mut self, class: &'static Class) {
         if !self.known.insert(class) {
             return;
@@ -44,20 +72,24 @@ impl Registry {
 
 /// Adds a class on its first use, in case the linker dropped its submission, and gives its id.
 pub(super) fn enrol(class: &'static Class) -> usize {
-    let mut registry = REGISTRY.write();
-    registry.add(class);
-    registry.linked += 1;
-    registry.linked - 1
+    REGISTRY.write().add(class);
+    next_id()
 }
 
-/// All classes, sorted by path.
+pub(super) fn next_id() -> usize {
+    static LINKED: AtomicUsize = AtomicUsize::new(0);
+    LINKED.fetch_add(1, Ordering::Relaxed)
+}
+
+/// All compiled classes and the current realm's [run-time ones](crate::runtime), sorted by path.
 pub fn classes() -> impl Iterator<Item = &'static Class> {
     let mut all: Vec<_> = REGISTRY.read().known.iter().copied().collect();
+    all.extend(in_current_realm(|registry| registry.known.iter().copied().collect()));
     all.sort_by_cached_key(|class| (class.declared.path(), class.declared.module));
     all.into_iter()
 }
 
-/// The class with this name, path or alias, without regard to case.
+/// The class with this name, path or alias, without regard to case. A compiled class goes before a run-time one.
 ///
 /// Gives `None` also if several classes match; [`try_find_class`] says which.
 ///
@@ -116,6 +148,6 @@ fn hints(missing: &str) -> String {
 
 fn matches(name_or_path: &str) -> Vec<&'static Class> {
     let key = name_or_path.to_ascii_lowercase();
-    let registry = REGISTRY.read();
-    registry.current.get(&key).or_else(|| registry.former.get(&key)).cloned().unwrap_or_default()
+    let compiled = REGISTRY.read().find(&key);
+    if compiled.is_empty() { in_current_realm(|registry| registry.find(&key)) } else { compiled }
 }

@@ -1,7 +1,7 @@
 //! A path through nested structs and arrays, flattened to one offset.
 #![forbid(unsafe_code)]
 
-use super::Class;
+use super::{Added, Class, UNPLACED};
 use crate::reflect::{Kind, Type};
 
 /// Where a value lies inside every object of a class and its subclasses.
@@ -15,11 +15,16 @@ pub(crate) struct FieldRoute {
 }
 
 impl FieldRoute {
-    /// The route to the property at `index`.
+    /// The route to the property at `index`, unless a run-time class has added it.
     #[inline]
     pub fn to_property(class: &'static Class, index: usize) -> Option<Self> {
-        let field = class.properties().get(index)?;
+        let field = class.properties().get(index).filter(|field| field.offset != UNPLACED)?;
         Some(Self { class, offset: field.offset, ty: field.ty() })
+    }
+
+    /// The route to the [`Added`] of a run-time class.
+    pub fn to_added(class: &'static Class) -> Option<Self> {
+        class.is_runtime().then_some(Self { class, offset: class.extension.added_at, ty: Added::TYPE })
     }
 
     /// One step further, unless that child is missing or lies behind a pointer or a variant.

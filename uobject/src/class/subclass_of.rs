@@ -85,7 +85,7 @@ impl<T: ?Sized> fmt::Debug for SubclassOf<T> {
 }
 
 impl<T: ObjectType + ?Sized> Reflect for SubclassOf<T> {
-    const TYPE: &'static Typed<Self> = &Typed::new(|| Kind::Class(Target(T::target_path))).copied();
+    const TYPE: &'static Typed<Self> = &Typed::new(|| Kind::Class(Target::of(T::target_path))).copied();
 }
 
 impl<T: ObjectType + ?Sized> Value for SubclassOf<T> {

@@ -8,11 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ahash::AHashMap;
 
-use super::Class;
 use super::declare::ClassRef;
-use crate::error::Result;
-use crate::handle::{Obj, Object};
-use crate::reflect::Value;
+use super::{Class, Closure, Description, Role};
 
 /// Really a pointer of the method's signature: a `fn` that takes `&This<Object>` or `&mut This<Object>` first.
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +59,7 @@ impl Body {
 #[doc(hidden)]
 pub struct Virtual {
     body: Body,
-    /// Passes a typed call on to a [`DynamicOverride`]. Only a `#[ufunction]` has one.
+    /// Passes a typed call on to a [`Closure`]. Only a `#[ufunction]` has one.
     to_dynamic: Option<Code>,
     /// The same in the tables of its class and all subclasses. Building any of those sets it.
     position: AtomicUsize,
@@ -108,7 +105,8 @@ impl Virtual {
     }
 
     /// The closure that is the most derived body of the table's class, if that is no compiled one.
-    pub(crate) fn dynamic_in(&self, table: &VirtualTable) -> Option<&'static DynamicOverride> {
+    #[inline]
+    pub(crate) fn dynamic_in(&self, table: &VirtualTable) -> Option<Closure> {
         self.entry_in(table)?.dynamic
     }
 
@@ -120,15 +118,6 @@ impl Virtual {
             self.name()
         )
     }
-}
-
-/// It is given arguments of the parameters' types, and may borrow the object as the method's receiver may.
-type DynamicBody = dyn Fn(Obj<Object>, Vec<Box<dyn Value>>) -> Result<Box<dyn Value>> + Send + Sync;
-
-/// An override that is a closure over dynamic values.
-pub(crate) struct DynamicOverride {
-    pub method: &'static Virtual,
-    pub run: Box<DynamicBody>,
 }
 
 /// What `#[ufunctions]` submits to `inventory`.
@@ -165,10 +154,11 @@ impl VirtualRegistration {
 #[doc(hidden)]
 pub struct VirtualTable(Vec<Entry>);
 
+#[derive(Clone)]
 struct Entry {
     method: &'static Virtual,
     code: Code,
-    dynamic: Option<&'static DynamicOverride>,
+    dynamic: Option<Closure>,
     is_overridden: bool,
 }
 
@@ -182,7 +172,17 @@ impl VirtualTable {
                     VirtualRegistration::Override(body) => table.put_compiled(body),
                 }
             }
-            class.dynamic_overrides.iter().for_each(|dynamic| table.put_dynamic(dynamic));
+        }
+        table
+    }
+
+    /// That of a run-time subclass.
+    pub(super) fn overridden_by(&self, class: &'static Class, description: &Description) -> VirtualTable {
+        let mut table = VirtualTable(self.0.clone());
+        for (position, role) in description.roles.iter().enumerate() {
+            if let Role::Virtual(method) = role {
+                table.put_dynamic(method, Closure { class, position });
+            }
         }
         table
     }
@@ -203,8 +203,7 @@ impl VirtualTable {
         (entry.code, entry.is_overridden) = (body.code, true);
     }
 
-    fn put_dynamic(&mut self, dynamic: &'static DynamicOverride) {
-        let method = dynamic.method;
+    fn put_dynamic(&mut self, method: &'static Virtual, dynamic: Closure) {
         let entry = self.0.iter_mut().find(|entry| std::ptr::eq(entry.method, method));
         let code = method.to_dynamic.expect("the method is a `#[ufunction]`");
         *entry.expect("a parent has the method") = Entry { method, code, dynamic: Some(dynamic), is_overridden: true };

@@ -3,7 +3,8 @@
 
 use std::any::{Any, type_name};
 
-use super::{Class, UClass};
+use super::added::Extended;
+use super::{Added, Class, UClass};
 use crate::reflect::layout::Typed;
 use crate::reflect::{Kind, Tracer, Type, Value};
 
@@ -14,6 +15,27 @@ pub(super) struct Whole<T>(T);
 impl<T: UClass> Whole<T> {
     const TYPE: &'static Typed<Self> =
         &Typed::without_default(|| Kind::Struct(T::static_class().properties())).named(type_name::<T>);
+}
+
+impl<T: UClass> Extended<T> {
+    /// # Safety
+    /// `place` must be valid for writing a `Self`.
+    pub unsafe fn build(place: *mut Self) {
+        // SAFETY: it is `repr(C)`, so it begins with its `T`. Nothing can panic once that is built.
+        unsafe {
+            T::build(&mut *place.cast());
+            (&raw mut (*place).added).write(Added::default());
+        }
+    }
+
+    pub fn boxed() -> Box<Self> {
+        let mut boxed = Box::<Self>::new_uninit();
+        // SAFETY: there is room for it, and it is valid once built.
+        unsafe {
+            Self::build(boxed.as_mut_ptr());
+            boxed.assume_init()
+        }
+    }
 }
 
 /// A pointer to a property, given the address of a value of `class`.
@@ -28,15 +50,15 @@ fn pair_up(this: &mut dyn Value, mut each: impl FnMut(&mut dyn Value, usize) -> 
     (0..this.len()).all(|index| this.child_mut(index).and_then(|child| each(child, index)).unwrap_or(false))
 }
 
-fn assign(this: &mut dyn Value, source: &dyn Value) -> bool {
+pub(super) fn assign(this: &mut dyn Value, source: &dyn Value) -> bool {
     this.ty() == source.ty() && pair_up(this, |child, index| Some(child.raw_assign(source.child(index)?)))
 }
 
-fn swap(this: &mut dyn Value, other: &mut dyn Value) -> bool {
+pub(super) fn swap(this: &mut dyn Value, other: &mut dyn Value) -> bool {
     this.ty() == other.ty() && pair_up(this, |child, index| Some(child.raw_swap(other.child_mut(index)?)))
 }
 
-fn trace(this: &dyn Value, tracer: &mut Tracer) {
+pub(super) fn trace(this: &dyn Value, tracer: &mut Tracer) {
     this.children().for_each(|child| child.raw_trace(tracer));
 }
 

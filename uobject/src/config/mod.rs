@@ -10,6 +10,7 @@ mod layers;
 mod merge;
 mod overrides;
 mod realm;
+mod redefined;
 mod redirects;
 mod report;
 mod save;
@@ -25,6 +26,7 @@ pub use merge::Setting;
 
 pub(crate) use realm::with_current;
 pub use realm::{current_config, reload_config, set_config};
+pub(crate) use redefined::{apply_to_default, own_value, rebind, set_unconfigured, unconfigured};
 pub(crate) use redirects::{Redirects, Use};
 #[cfg(feature = "watch")]
 pub use watch::ConfigWatcher;

@@ -59,6 +59,7 @@ pub(crate) use moment::Moment;
 pub use node::{Draw, Enter, Exit, Node, Update};
 pub use observers::{FrameEvent, ObserverId};
 pub use overrides::NodeMethodsMut;
+pub(crate) use overrides::schedule_new_updates;
 pub use posted::Poster;
 pub use scheduler::Scheduler;
 pub use timers::Timer;

@@ -45,7 +45,8 @@ pub(super) struct Updates {
 impl Updates {
     pub fn add(&mut self, node: Obj<Node>, priority: i32, is_active: bool) -> Rank {
         self.added += 1;
-        let is_virtual = node.try_class().is_ok_and(|class| overrides(class, "update_frame"));
+        // A run-time class may gain the override later.
+        let is_virtual = node.try_class().is_ok_and(|class| class.is_runtime() || overrides(class, "update_frame"));
         let rank = Rank { priority, serial: self.added, is_virtual };
         self.push(node, rank, is_active);
         rank

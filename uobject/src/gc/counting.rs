@@ -32,7 +32,7 @@ fn is_worth_counting(slot: Slot<'_>) -> bool {
 
 impl Counter {
     pub fn begin(heap: &Heap) -> Counter {
-        let is_needed = heap.classes.iter().any(|storage| storage.links.contents.contains(Contents::STRONG));
+        let is_needed = heap.classes.iter().any(|storage| storage.contents().contains(Contents::STRONG));
         let uncounted = 0..if is_needed { heap.chunk_count() } else { 0 };
         Counter { tracer: Tracer::new(Contents::STRONG), uncounted, long: Vec::new(), cursor: Cursor::new() }
     }

@@ -55,7 +55,7 @@ impl StoredCounts {
     pub fn find(heap: &Heap) -> StoredCounts {
         heap.settle_counts();
         let (mut counts, mut tracer) = (AHashMap::<_, u32>::new(), Tracer::new(Contents::STRONG));
-        let holders = heap.classes.iter().filter(|storage| storage.links.contents.contains(Contents::STRONG));
+        let holders = heap.classes.iter().filter(|storage| storage.contents().contains(Contents::STRONG));
         for slot in holders.flat_map(|storage| heap.slots_of(storage)) {
             slot.trace(&mut tracer);
             tracer.found.drain(..).for_each(|target| *counts.entry(target).or_default() += 1);

@@ -10,7 +10,7 @@ use crate::change::write_at;
 use crate::class::{Class, FieldRoute};
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Reader, with_heap};
+use crate::realm::{Heap, Reader, Writer, with_heap};
 use crate::reflect::{Edit, Reflect, Scalar, Value};
 
 type Site = &'static Location<'static>;
@@ -145,13 +145,67 @@ impl PropertyPath {
     /// Where the positions that were looked up lead to no value, the text finds it or the error.
     #[inline(never)]
     fn get_onward<V: Reflect>(&self, object: Obj<Object>, reader: Reader, at: Site) -> Result<V> {
-        let onward = self.onward.as_deref().zip(reader.follow(&self.route));
-        let value =
-            onward.and_then(|(onward, start)| onward.iter().try_fold(start, |value, &index| value.child(index)));
-        if let Some(Ok(value)) = value.map(<dyn Value>::get) {
+        if let Some(Ok(value)) = self.reach(&reader).map(<dyn Value>::get) {
             return Ok(value);
         }
         self.check_class(reader.slot().class(), object).and_then(|()| read(object, &self.text, at, <dyn Value>::get))
+    }
+
+    #[inline(always)]
+    fn reach<'r>(&self, reader: &'r Reader) -> Option<&'r dyn Value> {
+        let start = reader.follow(&self.route)?;
+        self.onward_from(start)?.iter().try_fold(start, |value, &index| value.child(index))
+    }
+
+    /// Shows the value in `object` to `look`, without copying it. The object is borrowed meanwhile.
+    ///
+    /// # Errors
+    /// If the path leads nowhere, or the object is not of the path's class or cannot be borrowed.
+    #[inline]
+    #[track_caller]
+    pub fn read<R>(&self, object: Obj<impl ?Sized>, look: impl FnOnce(&dyn Value) -> R) -> Result<R> {
+        let (object, at) = (object.erase(), Location::caller());
+        let reader = Reader::of::<Heap>(object, at)?;
+        match self.reach(&reader) {
+            Some(value) => Ok(look(value)),
+            None => {
+                self.check_class(reader.slot().class(), object)?;
+                read(object, &self.text, at, |value| Ok(look(value)))
+            }
+        }
+    }
+
+    /// Sets a leaf in `object`, as by [`Value::set_scalar`](crate::reflect::Value#method.set_scalar).
+    ///
+    /// It allocates nothing for a number, unless something such as a transaction has to hear of the write.
+    ///
+    /// # Errors
+    /// As for [`set`](Self::set). Nothing changes then.
+    #[inline]
+    #[track_caller]
+    pub fn set_scalar(&self, object: Obj<impl ?Sized>, scalar: Scalar<'_>) -> Result<()> {
+        let (object, at) = (object.erase(), Location::caller());
+        with_heap(|heap| {
+            if let Some(mut writer) = Writer::quickly(heap, object, at)
+                && let Some(start) = writer.follow_mut(&self.route)
+                && let Some(onward) = self.onward_from(start)
+                && let Some(value) = onward.iter().try_fold(start, |value, &index| value.child_mut(index))
+            {
+                let outcome = value.set_scalar(scalar);
+                drop(writer);
+                return outcome.map_err(|cause| object.blame(about(&self.text, cause)));
+            }
+            self.stage_scalar(object, at, scalar)
+        })
+    }
+
+    #[inline(never)]
+    fn stage_scalar(&self, object: Obj<Object>, at: Site, scalar: Scalar<'_>) -> Result<()> {
+        self.check_class(object.try_class()?, object)?;
+        let (place, mut staged) =
+            locate(object, &self.text, at, |reached, &place, _| Ok((place, staged_copy(reached)?)))?;
+        staged.set_scalar(scalar).map_err(|cause| object.blame(about(&self.text, cause)))?;
+        place.write(at, &mut *staged)
     }
 
     /// Stores a value in `object`, as by [`Obj::set`].

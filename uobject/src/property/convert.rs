@@ -149,9 +149,14 @@ fn convert_at(target: &mut dyn Value, source: &dyn Value, depth: usize) -> Resul
         (Kind::Array(..), Kind::List(_) | Kind::Array(..)) | (Kind::Tuple(_), Kind::Tuple(_)) => {
             convert_children(target, source, inner)
         }
+        (Kind::Struct(_), _) if target.ty().is_made() && target.ty() == source.ty() => {
+            convert_children(target, source, inner)
+        }
         (Kind::Set(key), Kind::Set(_)) => convert_entries(target, [key, Type::of::<()>()], source, inner),
         (Kind::Map(key, value), Kind::Map(..)) => convert_entries(target, [key, value], source, inner),
-        (Kind::Struct(_) | Kind::Enum(_), _) if unboxed_type(target) == unboxed_type(source) => {
+        (Kind::Struct(_) | Kind::Enum(_), _)
+            if unboxed_type(target) == unboxed_type(source) && !target.ty().is_made() =>
+        {
             source.variant().map_or(Ok(()), |variant| target.set_variant(variant.name()))?;
             convert_children(target, source, inner)
         }

@@ -46,7 +46,9 @@ impl<'p> Steps<'p> {
     /// Takes the steps that stay inside an object of `class`. It stops at one that `position` does not take.
     #[inline(always)]
     pub fn route(&mut self, class: &'static Class) -> Option<FieldRoute> {
-        let mut route = FieldRoute::to_property(class, self.field(class.properties())?)?;
+        let mut ahead = *self;
+        let mut route = FieldRoute::to_property(class, ahead.field(class.properties())?)?;
+        *self = ahead;
         while !self.is_done() {
             let mut ahead = *self;
             let Some(longer) = route.child_by(

@@ -4,10 +4,10 @@ use std::fmt;
 
 use super::path::{Child, Step, Steps};
 use super::{no_such_field, past_the_end};
-use crate::class::{Class, FieldRoute};
+use crate::class::{Added, Class, FieldRoute};
 use crate::error::{Result, a, error};
 use crate::handle::{Obj, Object};
-use crate::reflect::{Field, Kind, Type, Variant, find_field};
+use crate::reflect::{Field, Kind, Type, Value, Variant, find_field};
 
 /// A property path, checked against a class once and then used on any object of it or a subclass.
 ///
@@ -31,8 +31,10 @@ pub struct PropertyPath {
     /// As far as the value lies inside the object itself.
     pub(super) route: FieldRoute,
     /// The children to enter from there. `None` if a map, an enum or a handle makes that vary.
-    pub(super) onward: Option<Box<[usize]>>,
+    onward: Option<Box<[usize]>>,
     is_all_route: bool,
+    /// For a property that a run-time class has added: what the first child must still be.
+    added: Option<&'static Field>,
 }
 
 impl PropertyPath {
@@ -48,10 +50,16 @@ impl PropertyPath {
     fn resolve(class: &'static Class, path: &str) -> Result<Self> {
         let mut steps = Steps::new(path);
         let Step::Field(name) = steps.take()? else { return Err(steps.expected("a property's name")) };
-        let mut route = find_field(class.properties(), name)
-            .and_then(|index| FieldRoute::to_property(class, index))
-            .ok_or_else(|| steps.blame(no_such_field(class, class.properties(), name)))?;
-        let (mut onward, mut next) = (Vec::new(), Some(route.ty()));
+        let fields = class.properties();
+        let index = find_field(fields, name).ok_or_else(|| steps.blame(no_such_field(class, fields, name)))?;
+        let (mut onward, mut next, mut added) = (Vec::new(), Some(fields[index].ty()), None);
+        let to_added = || {
+            onward.push(index.checked_sub(class.compiled_base().properties().len()));
+            added = Some(&fields[index]);
+            FieldRoute::to_added(class)
+        };
+        let mut route =
+            FieldRoute::to_property(class, index).or_else(to_added).expect("a property is compiled or added");
         while let Some(ty) = next.filter(|_| !steps.is_done()) {
             let position;
             (position, next) = step_into(ty, &mut steps)?;
@@ -64,7 +72,17 @@ impl PropertyPath {
             steps.take()?;
         }
         let is_all_route = onward.is_empty();
-        Ok(Self { class, text: path.into(), route, onward: onward.into_iter().collect(), is_all_route })
+        Ok(Self { class, text: path.into(), route, onward: onward.into_iter().collect(), is_all_route, added })
+    }
+
+    /// The children to enter from the value at the end of the route, unless a redefinition has moved them.
+    #[inline(always)]
+    pub(super) fn onward_from(&self, start: &dyn Value) -> Option<&[usize]> {
+        let onward = self.onward.as_deref()?;
+        let Some(expected) = self.added else { return Some(onward) };
+        let found = <dyn std::any::Any>::downcast_ref::<Added>(start)?.fields().get(*onward.first()?)?;
+        let is_same = || std::ptr::eq(found.name(), expected.name()) && found.ty() == expected.ty();
+        (std::ptr::eq(found, expected) || is_same()).then_some(onward)
     }
 
     #[inline]

@@ -299,7 +299,8 @@ impl<T: ?Sized> fmt::Display for Strong<T> {
 }
 
 impl<T: ObjectType + ?Sized> Reflect for Strong<T> {
-    const TYPE: &'static Typed<Self> = &Typed::new(|| Kind::Reference(ReferenceKind::Strong, Target(T::target_path)));
+    const TYPE: &'static Typed<Self> =
+        &Typed::new(|| Kind::Reference(ReferenceKind::Strong, Target::of(T::target_path)));
 }
 
 impl<T: ObjectType + ?Sized> Value for Strong<T> {

@@ -82,7 +82,7 @@ impl Heap {
         self.used_slots_of(storage).filter(|slot| slot.is_alive() || slot.is_buried())
     }
 
-    fn used_slots_of<'h>(&'h self, storage: &'h ClassStorage) -> impl Iterator<Item = Slot<'h>> {
+    pub fn used_slots_of<'h>(&'h self, storage: &'h ClassStorage) -> impl Iterator<Item = Slot<'h>> {
         (0..)
             .map_while(|position| self.chunk(*storage.chunks.borrow().get(position)?))
             .flat_map(|chunk| chunk.used_slots())

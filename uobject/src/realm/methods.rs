@@ -87,7 +87,7 @@ impl<T: ObjectType + ?Sized> Obj<T> {
     }
 
     /// The handle in `scalar`, with a class check. A dead one stays as it is, or becomes the empty one.
-    pub(super) fn from_scalar(scalar: &Scalar<'_>, expected: &Type) -> Result<Self> {
+    pub(crate) fn from_scalar(scalar: &Scalar<'_>, expected: &Type) -> Result<Self> {
         let Scalar::Object(object) = *scalar else { return Err(wrong_scalar(expected, scalar)) };
         if let Some(empty) = Obj::if_never_alive(object) {
             return Ok(empty);
@@ -416,7 +416,7 @@ impl<T: ?Sized> fmt::Display for Obj<T> {
 
 impl<T: ObjectType + ?Sized> Reflect for Obj<T> {
     const TYPE: &'static Typed<Self> =
-        &Typed::new(|| Kind::Reference(ReferenceKind::Plain, Target(T::target_path))).copied();
+        &Typed::new(|| Kind::Reference(ReferenceKind::Plain, Target::of(T::target_path))).copied();
 }
 
 impl<T: ObjectType + ?Sized> Value for Obj<T> {

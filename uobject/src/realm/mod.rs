@@ -84,6 +84,6 @@ pub(crate) use {
 pub(crate) use crate::store::Fields;
 pub(crate) use crate::store::{
     CHUNK_SLOTS, Chunk, Gate, Hints, Image, Lease, NO_INDEX, Reader, Siblings, Site, Slot, Status, Writer,
-    path_separator,
+    current_realm_id, path_separator,
 };
 pub use crate::store::{Handles, ObjectFlags, Ref, RefMut};

@@ -113,7 +113,7 @@ impl<T: ?Sized> fmt::Display for Soft<T> {
 }
 
 impl<T: ObjectType + ?Sized> Reflect for Soft<T> {
-    const TYPE: &'static Typed<Self> = &Typed::new(|| Kind::Soft(Target(T::target_path)));
+    const TYPE: &'static Typed<Self> = &Typed::new(|| Kind::Soft(Target::of(T::target_path)));
 }
 
 impl<T: ObjectType + ?Sized> Value for Soft<T> {

@@ -8,9 +8,11 @@ use crate::class::{Class, Links};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Stem;
+use crate::reflect::Contents;
 
 /// One class in one realm.
 pub(crate) struct ClassStorage {
+    /// For a run-time class they may be those of an earlier version, so ask the class about properties.
     pub links: &'static Links,
     position: u32,
     /// The first index of each of its chunks.
@@ -35,6 +37,12 @@ pub(crate) struct ClassStorage {
 }
 
 impl ClassStorage {
+    /// What its objects can hold.
+    #[inline]
+    pub fn contents(&self) -> Contents {
+        self.links.class.links().contents
+    }
+
     /// Counts an object in, as it comes to life, or out.
     #[inline(always)]
     pub(super) fn count(&self, slot: Slot<'_>, change: isize) {
@@ -103,8 +111,26 @@ impl Heap {
         self.classes.get(class).map_or_else(|| self.add_storage(class), Ok)
     }
 
+    /// An error for a run-time class of another realm.
+    pub fn check_own_class(&self, class: &'static Class) -> Result<()> {
+        match class.made.is_none_or(|made| made.realm() == self.realm_id()) {
+            true => Ok(()),
+            false => {
+                Err(error!(WrongRealm, "the run-time class {class:?} belongs to another realm; define it in this one"))
+            }
+        }
+    }
+
+    /// Gives the chunks of a run-time class its present version.
+    pub fn relink(&self, class: &'static Class) {
+        if let Some(storage) = self.classes.get(class) {
+            storage.chunks.borrow().iter().for_each(|&first_index| self.slot(first_index).chunk().relink());
+        }
+    }
+
     #[cold]
     fn add_storage(&self, class: &'static Class) -> Result<&ClassStorage> {
+        self.check_own_class(class)?;
         let (links, stem) = (class.links(), Stem::intern(class.name())?);
         let is_own = |position: &mut u32| self.classes.all[*position as usize].links.class == class;
         let unused = self.classes.unused.borrow_mut().extract_if(.., is_own).next();
@@ -189,7 +215,7 @@ impl Heap {
     /// Makes a chunk that has no slab, or one of this class, the last of its storage.
     pub(super) fn give_chunk(&self, storage: &ClassStorage, chunk: &Chunk) {
         if chunk.links().is_none() {
-            self.dedicate(chunk, storage.links);
+            self.dedicate(chunk, storage.links.class.links());
         }
         chunk.storage.set(storage.position);
         chunk.position.set(storage.chunks.borrow().len() as u32);

@@ -84,7 +84,7 @@ impl<T: ?Sized> fmt::Debug for Weak<T> {
 
 impl<T: ObjectType + ?Sized> Reflect for Weak<T> {
     const TYPE: &'static Typed<Self> =
-        &Typed::new(|| Kind::Reference(ReferenceKind::Weak, Target(T::target_path))).copied();
+        &Typed::new(|| Kind::Reference(ReferenceKind::Weak, Target::of(T::target_path))).copied();
 }
 
 impl<T: ObjectType + ?Sized> Value for Weak<T> {

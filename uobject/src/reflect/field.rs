@@ -60,6 +60,11 @@ impl Meta {
         Meta { docs, entries }
     }
 
+    /// Tells one whose parts are lasting from every other.
+    pub(crate) fn key(&self) -> String {
+        format!("{:p} {:p}", self.docs, self.entries)
+    }
+
     /// The doc comment, or an empty string.
     pub fn docs(&self) -> &'static str {
         self.docs
@@ -127,7 +132,7 @@ impl Field {
         &self.meta
     }
 
-    fn answers_to(&self, name: &str) -> bool {
+    pub(crate) fn answers_to(&self, name: &str) -> bool {
         names_match(self.name, name) || self.aliases.iter().any(|alias| names_match(alias, name))
     }
 }

@@ -73,12 +73,30 @@ pub enum ReferenceKind {
 
 /// The class or interface that a reference is bounded by.
 #[derive(Clone, Copy)]
-pub struct Target(pub(crate) fn() -> &'static str);
+pub struct Target(Bound);
+
+#[derive(Clone, Copy)]
+enum Bound {
+    Compiled(fn() -> &'static str),
+    /// A thin pointer, to keep a [`Kind`] small.
+    Path(&'static String),
+}
 
 impl Target {
+    pub(crate) const fn of(path: fn() -> &'static str) -> Target {
+        Target(Bound::Compiled(path))
+    }
+
+    pub(crate) fn at(path: &'static String) -> Target {
+        Target(Bound::Path(path))
+    }
+
     /// The path of the class, or the name of the interface.
     pub fn path(self) -> &'static str {
-        (self.0)()
+        match self.0 {
+            Bound::Compiled(path) => path(),
+            Bound::Path(path) => path,
+        }
     }
 }
 
@@ -162,7 +180,7 @@ pub(crate) fn contents_of(ty: &'static Type) -> Contents {
     let mut seen = AHashSet::new();
     let mut pending = vec![ty];
     while let Some(ty) = pending.pop() {
-        if !seen.insert(ty.id()) {
+        if !seen.insert(ty) {
             continue;
         }
         let mut fields: Vec<&Field> = Vec::new();

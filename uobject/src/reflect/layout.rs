@@ -9,8 +9,11 @@ use std::any::{TypeId, type_name};
 use std::fmt;
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, forget};
+use std::sync::OnceLock;
 
+use super::lasting::{lasting, lasting_anyway};
 use super::{Field, Kind, Meta, Tracer, Value};
+use crate::error::Result;
 
 /// A type that can be a property: it has a description and a default, and can be cloned.
 ///
@@ -46,9 +49,57 @@ pub struct Type {
     as_value: fn(*mut u8) -> *mut dyn Value,
     /// Takes the address of a value of this type. One call, where `as_value` would cost two.
     pub(crate) trace: unsafe fn(*const u8, &mut Tracer),
+    made: Option<&'static Made>,
+}
+
+type MakeOfType = fn(&'static Type) -> Box<dyn Value>;
+
+/// What tells a type that is made at run time from the others that the same Rust type holds.
+struct Made {
+    name: String,
+    kind: Kind,
+    default: Option<MakeOfType>,
+    ty: OnceLock<Type>,
+}
+
+impl Made {
+    fn ty<Holder: Value>(&'static self) -> &'static Type {
+        self.ty.get_or_init(|| Type { made: Some(self), ..Typed::<Holder>::stub().0 })
+    }
 }
 
 impl Type {
+    /// The one type with this key whose values are `Holder`s. Those must know their type.
+    pub(crate) fn made<Holder: Value>(
+        key: impl fmt::Debug,
+        name: String,
+        kind: Kind,
+        default: Option<MakeOfType>,
+    ) -> Result<&'static Type> {
+        let key = format!("{:?} {key:?}", TypeId::of::<Holder>());
+        lasting(key, name.len(), || Made { name, kind, default, ty: OnceLock::new() }).map(Made::ty::<Holder>)
+    }
+
+    /// The same for the properties of a class that has been admitted.
+    pub(crate) fn made_anyway<Holder: Value>(key: impl fmt::Debug, name: String, kind: Kind) -> &'static Type {
+        let key = format!("{:?} {key:?}", TypeId::of::<Holder>());
+        lasting_anyway(key, name.len(), || Made { name, kind, default: None, ty: OnceLock::new() }).ty::<Holder>()
+    }
+
+    pub(crate) fn is_made(&self) -> bool {
+        self.made.is_some()
+    }
+
+    /// Tells it from every other type.
+    #[inline]
+    pub(crate) fn key(&self) -> (TypeId, usize) {
+        (self.id, self.made.map_or(0, |made| std::ptr::from_ref(made).addr()))
+    }
+
+    pub(crate) fn has_default(&self) -> bool {
+        self.made.map_or(self.default.is_some(), |made| made.default.is_some())
+    }
+
     /// The description of `T`.
     #[inline]
     pub const fn of<T: Reflect>() -> &'static Type {
@@ -58,10 +109,10 @@ impl Type {
     /// Its shape.
     #[inline]
     pub fn kind(&self) -> Kind {
-        (self.kind)()
+        self.made.map_or_else(self.kind, |made| made.kind)
     }
 
-    /// The id of the Rust type.
+    /// The id of the Rust type. Types that are made at run time share theirs, so compare and hash the `Type` itself.
     #[inline]
     pub fn id(&self) -> TypeId {
         self.id
@@ -69,7 +120,7 @@ impl Type {
 
     /// The Rust name without module paths, such as `Vec<Obj<Actor>>`.
     pub fn name(&self) -> String {
-        without_paths((self.rust_name)())
+        self.made.map_or_else(|| without_paths((self.rust_name)()), |made| made.name.clone())
     }
 
     /// Its doc comment and `meta(…)` entries.
@@ -79,7 +130,10 @@ impl Type {
 
     /// A new value with the type's default. A foreign type and an object's properties have none.
     pub fn default_value(&self) -> Option<Box<dyn Value>> {
-        self.default.map(|(_, boxed)| boxed())
+        match self.made {
+            Some(made) => Some(made.default?(made.ty.get()?)),
+            None => self.default.map(|(_, boxed)| boxed()),
+        }
     }
 
     #[inline]
@@ -103,12 +157,19 @@ impl Type {
 }
 
 impl PartialEq for Type {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.id() == other.id()
+        self.key() == other.key()
     }
 }
 
 impl Eq for Type {}
+
+impl std::hash::Hash for Type {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
+    }
+}
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -162,6 +223,7 @@ impl<T: Value> Typed<T> {
             as_value: |address| address.cast::<T>() as *mut dyn Value,
             // SAFETY: the field is an `unsafe fn`, whose caller passes the address of a `T`.
             trace: |address, tracer| unsafe { &*address.cast::<T>() }.raw_trace(tracer),
+            made: None,
         };
         Self(ty, PhantomData)
     }

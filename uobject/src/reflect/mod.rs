@@ -2,6 +2,7 @@
 //!
 //! Match on [`Kind`] to learn what a [`dyn Value`](Value) is, then use the methods for that kind.
 
+mod composed;
 pub(crate) mod decimal;
 mod exact;
 mod field;
@@ -9,6 +10,7 @@ mod fingerprint;
 mod impls;
 pub(crate) mod json;
 mod kind;
+pub(crate) mod lasting;
 pub(crate) mod layout;
 mod patch;
 mod scalar;
@@ -17,6 +19,7 @@ mod tracer;
 pub(crate) mod value;
 mod walk;
 
+pub(crate) use composed::made_value_methods;
 pub(crate) use exact::{copying_exactly, is_copying_exactly};
 pub use field::{Field, FieldFlags, Meta, MetaValue, Variant};
 pub(crate) use field::{find_field, find_variant, names_match};

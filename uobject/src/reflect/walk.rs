@@ -3,8 +3,6 @@
 //! The collector needs neither, and takes the shorter way of a [`Tracer`](crate::reflect::Tracer).
 #![forbid(unsafe_code)]
 
-use std::any::TypeId;
-
 use ahash::AHashMap;
 
 use super::{Contents, Field, Kind, Type, Value, contents_of};
@@ -12,11 +10,11 @@ use crate::error::Result;
 
 /// Lets a walk pass over whole containers that cannot hold what it looks for.
 #[derive(Clone, Default)]
-pub(crate) struct ContentsCache(AHashMap<TypeId, Contents>);
+pub(crate) struct ContentsCache(AHashMap<&'static Type, Contents>);
 
 impl ContentsCache {
     pub fn of(&mut self, ty: &'static Type) -> Contents {
-        *self.0.entry(ty.id()).or_insert_with(|| contents_of(ty))
+        *self.0.entry(ty).or_insert_with(|| contents_of(ty))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::change::{self, Broadcasts, Restoring};
 use crate::error::{Result, error};
 use crate::gc::Progress;
 use crate::realm::{Gate, Heap, Trash, Turn, ignoring_panic, with_heap};
-use crate::template;
+use crate::{runtime, template};
 
 /// The current realm as it stood at one moment, to which it can return any number of times.
 ///
@@ -101,6 +101,7 @@ impl Checkpoint {
                 // A hook may have kept a guard.
                 check_unborrowed(heap).map(|()| pass_on(heap, Turn::Restore(position), Some(restoring)))
             })?;
+            runtime::follow_after_restore(heap);
             broadcasts.send_again();
             tidy(heap, false);
             Ok(())
@@ -165,6 +166,7 @@ fn pass_on(heap: &Heap, turn: Turn, mut restoring: Option<Restoring>) {
         images
     });
     restoring.iter_mut().for_each(|restoring| restoring.settle(heap));
+    restoring.is_some().then(|| runtime::reshape_after_restore(heap));
     heap.let_go_of_images(images);
     trash.empty(heap);
     restoring.into_iter().for_each(|restoring| restoring.tell(heap));

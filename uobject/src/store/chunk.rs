@@ -286,6 +286,11 @@ impl Chunk {
         self.links.get()
     }
 
+    /// Takes the present version of its class. All versions have one layout.
+    pub fn relink(&self) {
+        self.links.update(|links| links.map(|links| links.class.links()));
+    }
+
     /// Starts loading its first values.
     #[inline]
     pub fn prefetch_start(&self) {

@@ -8,7 +8,7 @@ use std::ptr::NonNull;
 
 use super::memory::prefetch;
 use super::slot::{EMPTY, Hints, READERS_FULL, Slot, WRITER};
-use crate::class::{CopyStep, Links};
+use crate::class::{Added, CopyStep, Links};
 use crate::reflect::{Kind, Tracer, Type, Value};
 
 /// Memory that is laid out as a value of a class. A copy has only the properties, so no `Drop` of the class sees it.
@@ -89,7 +89,7 @@ impl Image {
     pub fn of(slot: Slot<'_>, spare: Option<Image>) -> Option<Image> {
         slot.claimed(1, WRITER | READERS_FULL, |from| {
             let links = slot.links();
-            let spare = spare.filter(|spare| std::ptr::eq(spare.links, links) && !spare.is_whole());
+            let spare = spare.filter(|spare| spare.links.class == links.class && !spare.is_whole());
             let mut image = spare.unwrap_or_else(|| Image::empty(links));
             let to = image.memory.as_ptr();
             for (position, step) in links.copy_all.steps().iter().enumerate() {
@@ -128,7 +128,7 @@ impl Image {
 
     fn fits(&self, slot: Slot<'_>) -> bool {
         slot.chunk().settle();
-        slot.is_used() && std::ptr::eq(slot.links(), self.links) && !slot.is_borrowed()
+        slot.is_used() && slot.class() == self.links.class && !slot.is_borrowed()
     }
 
     /// Moves a value that was taken from a slot into an empty one of its class.
@@ -174,8 +174,16 @@ impl Image {
     }
 
     #[inline]
+    fn added(&self) -> Option<&Added> {
+        let class = self.links.class;
+        // SAFETY: the value of a run-time class has one there, and each version's plan for copying covers it.
+        self.links.version.as_ref().map(|_| unsafe { self.memory.add(class.extension.added_at).cast().as_ref() })
+    }
+
+    /// Those of the version of its class that its properties are for.
+    #[inline]
     pub fn links(&self) -> &'static Links {
-        self.links
+        self.added().and_then(Added::links).unwrap_or(self.links)
     }
 
     #[inline]
@@ -185,20 +193,28 @@ impl Image {
 
     #[inline]
     pub fn property(&self, position: usize) -> &dyn Value {
-        let field = &self.links.property_link[position];
-        // SAFETY: it has all properties, and the class vouches for the type and offset of each.
-        unsafe { &*field.ty().as_value(self.memory.as_ptr().add(field.offset)) }
+        self.try_property(position).expect("it has all properties")
+    }
+
+    #[inline]
+    fn try_property(&self, position: usize) -> Option<&dyn Value> {
+        let compiled = self.links.property_link.len() - self.links.added_fields().len();
+        let Some(field) = self.links.property_link[..compiled].get(position) else {
+            return self.added()?.raw_child(position - compiled);
+        };
+        // SAFETY: it has all properties, and the class vouches for the type and offset of each compiled one.
+        Some(unsafe { &*field.ty().as_value(self.memory.as_ptr().add(field.offset)) })
     }
 
     pub fn properties(&self) -> impl Iterator<Item = &dyn Value> {
-        (0..self.links.property_link.len()).map(|position| self.property(position))
+        (0..).map_while(|position| self.try_property(position))
     }
 
     /// Gathers the handles that `tracer` wants.
     pub fn trace(&self, tracer: &mut Tracer) {
         let wanted = tracer.wanted;
-        let holders = self.links.property_contents.iter().enumerate().filter(|(_, held)| held.intersects(wanted));
-        holders.for_each(|(position, _)| self.property(position).raw_trace(tracer));
+        let holders = self.links().property_contents.iter().enumerate().filter(|(_, held)| held.intersects(wanted));
+        holders.filter_map(|(position, _)| self.try_property(position)).for_each(|value| value.raw_trace(tracer));
     }
 }
 

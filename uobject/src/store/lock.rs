@@ -368,6 +368,18 @@ fn current_address() -> usize {
     }
 }
 
+/// It takes no lock. In the body of a parallel loop it gives 0, which is no realm's.
+pub(crate) fn current_realm_id() -> u64 {
+    let thread = thread();
+    thread.settle();
+    match thread.entered.get() {
+        // SAFETY: as in `with_host`.
+        Some(store) => unsafe { store.as_ref() }.realm_id(),
+        None if thread.is_in_global_realm() => GLOBAL_ID,
+        None => 0,
+    }
+}
+
 /// Which realm has a slot at this moment.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Whereabouts {

@@ -45,8 +45,8 @@ pub(crate) use host::{Gate, Host, Store};
 pub(crate) use image::Image;
 pub(crate) use lease::Lease;
 pub(crate) use lock::{
-    Owner, Refusal, WeakOwner, Whereabouts, is_alive_from_seat, mutexes_held, whereabouts, with_entered_slot,
-    with_host, with_host_if_at_hand,
+    Owner, Refusal, WeakOwner, Whereabouts, current_realm_id, is_alive_from_seat, mutexes_held, whereabouts,
+    with_entered_slot, with_host, with_host_if_at_hand,
 };
 pub(crate) use mailbox::{Mail, Mailbox};
 pub use record::ObjectFlags;

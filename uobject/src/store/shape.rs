@@ -139,7 +139,7 @@ impl Slot<'_> {
             chunk.roots.unset(index)
         }
         let Some((object, links)) = shape.occupant else { return };
-        let is_of_class = object.index() == index && chunk.links().is_some_and(|own| std::ptr::eq(own, links));
+        let is_of_class = object.index() == index && chunk.links().is_some_and(|own| own.class == links.class);
         assert!(is_of_class && (self.matches(object) || !self.is_used()), "an object returns to its own free slot");
         if !self.is_used() {
             let ended = self.store().ended.0.borrow_mut().remove(&object);

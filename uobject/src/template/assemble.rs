@@ -123,6 +123,9 @@ fn construct_in(heap: &Heap, slot: Slot<'_>, template: Option<Obj<Object>>, at: 
             slot.set_hint(Hints::CONSTRUCTING, true);
             let mut init = ObjectInitializer { object: slot.handle(), template, failure: None, has_failed_part: false };
             let mut writer = Writer::construct(heap, slot, at);
+            if slot.links().version.is_some() {
+                super::reshape::give_defaults(heap, &mut writer);
+            }
             if !slot.links().subobject_fields.is_empty() {
                 writer = make_subobject_fields(heap, writer, at)?;
             }

@@ -20,6 +20,12 @@ pub(super) struct Interim {
     loans: BTreeMap<usize, Loan>,
 }
 
+impl Interim {
+    pub fn renumber(&mut self, renumbering: &crate::class::Renumbering) -> impl Sized + use<> {
+        (self.missed.as_mut().map(|(_, former)| renumbering.rekey(&mut former.0)), renumbering.rekey(&mut self.loans))
+    }
+}
+
 /// A member that a change of the defaults has reached.
 #[derive(Clone)]
 struct Loan {

@@ -59,6 +59,13 @@ impl Lineage {
         self.counterparts.contains_key(&whole)
     }
 
+    /// For all tables that go by member. Gives the values of the members that are gone.
+    pub fn renumber(&mut self, object: Obj<Object>, renumbering: &crate::class::Renumbering) -> impl Sized + use<> {
+        self.pins.get_mut(&object).map(|pins| renumbering.rekey(pins));
+        let orders = self.orders.get_mut(&object).map(|orders| renumbering.rekey(orders));
+        (orders, self.interims.get_mut(&object).map(|interim| interim.renumber(renumbering)))
+    }
+
     fn list(&mut self, template: Obj<Object>, object: Obj<Object>) {
         if self.instances.entry(template).or_default().insert(object) {
             on_restore_of(template, |instances| _ = instances.pop());

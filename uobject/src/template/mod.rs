@@ -30,6 +30,7 @@ mod place;
 mod rebase;
 mod recycle;
 mod replay;
+mod reshape;
 mod stored;
 mod swap;
 
@@ -54,6 +55,7 @@ pub use package::{create_package, transient_package};
 pub(crate) use parcel::{Counterparts, Parcel};
 pub(crate) use place::OwnPlace;
 pub(crate) use rebase::{check_models, make_template, unpack};
+pub(crate) use reshape::{Defaults, SharedValues, defaults_of_class, is_own_value, renumber, set_defaults_of_class};
 pub(crate) use stored::{
     Differences, base_to_store, clear_standing, complete_loaded, inherited_handle, link_loaded,
     own_members_of_stranded, own_place, pin_loaded, start_from_archetype, template_depth,

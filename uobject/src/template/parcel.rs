@@ -234,6 +234,7 @@ impl Parcel {
         at: Site,
     ) -> Result<(Strong<Object>, Counterparts)> {
         with_heap(|heap| {
+            self.take_own_classes()?;
             let mut counterparts = self.prepare(heap)?;
             change::free_name(heap, resolve_outer(heap, outer)?, name)?;
             let (first, outer) = (&self.objects[0], resolve_outer(heap, outer)?);
@@ -269,6 +270,23 @@ impl Parcel {
             rollback.complete()?;
             Ok((count, counterparts))
         })
+    }
+
+    /// Puts the current realm's run-time classes in place of those of the realm that it comes from.
+    fn take_own_classes(&mut self) -> Result<()> {
+        for Packed { class, properties, .. } in &mut self.objects {
+            let fits = |own: &&'static Class| {
+                own.properties().iter().map(|field| field.ty()).eq(properties.iter().map(|value| value.ty()))
+            };
+            *class = class.counterpart().filter(fits).ok_or_else(|| {
+                error!(NotFound, "the other realm has no run-time class {class:?} with the same properties")
+            })?;
+        }
+        for asset in self.outside.values_mut().flatten() {
+            asset.class = asset.class.map(|class| class.counterpart().unwrap_or(class));
+            asset.default_of = asset.default_of.and_then(Class::counterpart);
+        }
+        Ok(())
     }
 
     /// Builds the class default objects, and finds what stands for all that is outside.

@@ -1,24 +1,17 @@
-//! Calls that reach an override which is a closure over dynamic values.
+//! Typed calls that reach an override which is a closure over dynamic values.
 
-use super::arguments::Values;
-use super::{Function, This};
-use crate::class::{DynamicOverride, Virtual, VirtualTable};
-use crate::error::{Error, Result, error};
+mod closures;
+
+pub use closures::Call;
+pub(super) use closures::run;
+pub(crate) use closures::{Body, is_closure_running, replace_closures};
+
+use super::This;
+use crate::class::{Closure, Virtual, VirtualTable};
+use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
 use crate::reflect::layout::default_of;
 use crate::reflect::{Reflect, Value};
-
-impl Function {
-    /// Makes `run` an override of this function, for a subclass's `dynamic_overrides`.
-    #[cfg_attr(not(test), expect(dead_code, reason = "compiled classes have none"))]
-    pub(crate) fn override_with(
-        &self,
-        run: impl Fn(Obj<Object>, Values) -> Result<Box<dyn Value>> + Send + Sync + 'static,
-    ) -> Result<DynamicOverride> {
-        let method = self.0.method.ok_or_else(|| error!(NotAllowed, "`{self:?}` is not marked `#[uvirtual]`"))?;
-        Ok(DynamicOverride { method, run: Box::new(run) })
-    }
-}
 
 /// What a typed call returns when it has reached a dynamic override.
 #[diagnostic::on_unimplemented(
@@ -28,15 +21,16 @@ impl Function {
 )]
 #[doc(hidden)]
 pub trait Answer: Sized {
-    fn from_dynamic(outcome: Result<Box<dyn Value>>, blame: &dyn Fn(Error) -> Error) -> Self;
+    fn from_dynamic(fill: &mut dyn FnMut(&mut dyn Value) -> Result<()>) -> Self;
 }
 
 /// The signature leaves no way to return an error, and a script's mistake must not end the program.
 #[diagnostic::do_not_recommend]
 impl<T: Reflect> Answer for T {
-    fn from_dynamic(outcome: Result<Box<dyn Value>>, blame: &dyn Fn(Error) -> Error) -> T {
-        Result::<T>::from_dynamic(outcome, blame).unwrap_or_else(|cause| {
-            tracing::error!("an override failed, so the call gives its result's default: {cause}");
+    #[inline]
+    fn from_dynamic(fill: &mut dyn FnMut(&mut dyn Value) -> Result<()>) -> T {
+        Result::<T>::from_dynamic(fill).unwrap_or_else(|cause| {
+            report(&cause);
             default_of()
         })
     }
@@ -44,40 +38,61 @@ impl<T: Reflect> Answer for T {
 
 #[diagnostic::do_not_recommend]
 impl<T: Reflect, E: From<Error>> Answer for Result<T, E> {
-    fn from_dynamic(outcome: Result<Box<dyn Value>>, blame: &dyn Fn(Error) -> Error) -> Self {
-        let typed = outcome.and_then(|value| value.get().map_err(|cause| cause.context("its result")));
-        typed.map_err(|cause| blame(cause).into())
+    #[inline]
+    fn from_dynamic(fill: &mut dyn FnMut(&mut dyn Value) -> Result<()>) -> Self {
+        let mut result = default_of::<T>();
+        fill(&mut result)?;
+        Ok(result)
     }
+}
+
+#[cold]
+fn report(cause: &Error) {
+    tracing::error!("an override failed, so the call gives its result's default: {cause}");
 }
 
 /// The receiver of a typed call, which lets a dynamic override borrow the object as it may itself.
 #[doc(hidden)]
 pub trait ToDynamic {
-    fn call_dynamic<R: Answer>(self, method: &Virtual, arguments: Values) -> R;
+    fn call_dynamic<R: Answer>(self, method: &Virtual, arguments: &[&dyn Value]) -> R;
 }
 
 impl ToDynamic for &This<Object> {
-    fn call_dynamic<R: Answer>(self, method: &Virtual, arguments: Values) -> R {
-        let dynamic = override_in(self.table(), method);
-        answer(self.handle(), method, self.share(|object| (dynamic.run)(object, arguments)))
+    fn call_dynamic<R: Answer>(self, method: &Virtual, arguments: &[&dyn Value]) -> R {
+        R::from_dynamic(&mut |result| call_shared(self, method, arguments, result))
     }
 }
 
 impl ToDynamic for &mut This<Object> {
-    fn call_dynamic<R: Answer>(self, method: &Virtual, arguments: Values) -> R {
-        let dynamic = override_in(self.table(), method);
-        answer(self.handle(), method, self.lend(|object| (dynamic.run)(object, arguments)))
+    fn call_dynamic<R: Answer>(self, method: &Virtual, arguments: &[&dyn Value]) -> R {
+        R::from_dynamic(&mut |result| call_lent(self, method, arguments, result))
     }
 }
 
+fn call_shared(this: &This<Object>, method: &Virtual, arguments: &[&dyn Value], result: &mut dyn Value) -> Result<()> {
+    let closure = override_in(this.table(), method);
+    let outcome = this.share(|object| run(closure, None, object, arguments, result));
+    outcome.map_err(|cause| blame(this.handle(), method, cause))
+}
+
+fn call_lent(
+    this: &mut This<Object>,
+    method: &Virtual,
+    arguments: &[&dyn Value],
+    result: &mut dyn Value,
+) -> Result<()> {
+    let closure = override_in(this.table(), method);
+    let outcome = this.lend_to_closure(|object| run(closure, None, object, arguments, result));
+    outcome.map_err(|cause| blame(this.handle(), method, cause))
+}
+
 /// A compiled class has no dynamic parent, so a typed call that gets here went by the object's own table.
-fn override_in(table: &VirtualTable, method: &Virtual) -> &'static DynamicOverride {
+#[inline]
+fn override_in(table: &VirtualTable, method: &Virtual) -> Closure {
     method.dynamic_in(table).expect("the table has led here")
 }
 
-fn answer<R: Answer>(object: Obj<Object>, method: &Virtual, outcome: Result<Box<dyn Value>>) -> R {
-    R::from_dynamic(outcome, &|cause| object.blame(cause.context(format!("`{}`", method.name()))))
+#[cold]
+fn blame(object: Obj<Object>, method: &Virtual, cause: Error) -> Error {
+    object.blame(cause.context(format!("`{}`", method.name())))
 }
-
-#[cfg(test)]
-mod tests;

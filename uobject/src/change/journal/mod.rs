@@ -25,7 +25,7 @@ use self::log::Log;
 use super::news::{self, News};
 use super::rename::Place;
 use super::{Extent, Link};
-use crate::class::ChangeCause;
+use crate::class::{ChangeCause, Class, Renumbering};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::realm::{Gate, Heap, Hints, ObjectFlags, OnExit, Slot, Stage, Status, Tombstone, on_restore, with_heap};
@@ -298,6 +298,18 @@ fn note_moment(heap: &Heap, object: Obj<Object>, member: usize, of: fn(&Journal)
     slot.set_hint(Hints::EXTRAS, true);
     let now = tick(heap);
     heap.local(|journal: &Journal| of(journal).borrow_mut().entry(object).or_default().insert(member, now));
+}
+
+/// For a run-time class that has been redefined.
+pub(crate) fn renumber_moments(heap: &Heap, class: &'static Class, renumbering: &Renumbering) {
+    let is_of_class = |object| heap.find_even_buried(object).is_some_and(|slot| slot.class() == class);
+    heap.local(|journal: &Journal| {
+        for moments in [&journal.superseded, &journal.handed_up] {
+            let mut moments = moments.borrow_mut();
+            let own = moments.iter_mut().filter(|(object, _)| is_of_class(**object));
+            own.for_each(|(_, members)| _ = renumbering.rekey(members));
+        }
+    });
 }
 
 /// When a member was last superseded, and last handed up.

@@ -88,6 +88,11 @@ impl Step {
         self.entries.iter_mut().filter_map(|entry| if let Entry::Values(values) = entry { Some(values) } else { None })
     }
 
+    fn renumber(&mut self) {
+        let mut last = None;
+        self.values().for_each(|values| values.renumber(&mut last));
+    }
+
     /// The objects and members whose values differ between the two sides.
     pub(super) fn changed_members(&self, heap: &Heap) -> Vec<(Obj<Object>, usize)> {
         let mut changed = Vec::new();
@@ -146,6 +151,7 @@ impl Step {
     pub(crate) fn replay(&mut self, direction: Direction, done: &mut bool) -> Result<()> {
         let cause = if direction == Direction::Back { ChangeCause::Undo } else { ChangeCause::Redo };
         with_heap(|heap| {
+            self.renumber();
             let revision = engine().revision(heap);
             let is_isolated =
                 |entry: &Entry| matches!(entry, Entry::Values(values) if values.is_isolated(heap, revision));
@@ -229,6 +235,7 @@ impl Step {
 
     /// Takes back all that it can at once, and the rest when no guard is in the way. What it created is dropped.
     pub(super) fn roll_back(mut self, heap: &Heap, cause: ChangeCause) {
+        self.renumber();
         let mut news = News::default();
         let waiting = replaying(heap, cause, &mut news, || {
             self.with_engine_held(heap, false, |entries, label| {

@@ -4,7 +4,7 @@ use super::image::Image;
 use super::{loner, moments};
 use crate::change::inheritance::engine;
 use crate::change::{Extent, Pin, Standing, will_change};
-use crate::class::Member;
+use crate::class::{Links, Member, Renumbering};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::realm::{self, Heap, Hints, Slot, ignoring_panic};
@@ -13,6 +13,8 @@ use crate::reflect::{Edit, Value};
 pub(super) struct Values {
     pub object: Obj<Object>,
     pub members: Vec<MemberChange>,
+    /// The version of the object's class that the positions of the members are for.
+    links: &'static Links,
     recorded_at: u64,
     /// The revision of the template engine when the other side was last in effect.
     revision: u64,
@@ -80,9 +82,27 @@ impl Values {
         (!members.is_empty()).then(|| Values {
             object,
             members,
+            links: slot.links(),
             recorded_at: super::tick(heap),
             revision: image.revision,
         })
+    }
+
+    /// Catches up with the redefinitions of a run-time class, and forgets the members that are gone. `last` saves
+    /// working out the same again.
+    #[inline]
+    pub fn renumber(&mut self, last: &mut Option<(&'static Links, Renumbering)>) {
+        if self.links.version.is_none() || std::ptr::eq(self.links, self.links.class.links()) {
+            return;
+        }
+        let (old, new) = (self.links, self.links.class.links());
+        last.take_if(|(known, _)| !std::ptr::eq(*known, old));
+        let (_, renumbering) = last.get_or_insert_with(|| (old, Renumbering::between(old, new)));
+        let lost = self
+            .members
+            .extract_if(.., |change| renumbering.member(change.member).map(|new| change.member = new).is_none());
+        let _lost = Vec::from_iter(lost);
+        self.links = new;
     }
 
     /// Whether playing it concerns neither the template engine nor any observer.

@@ -42,9 +42,9 @@ impl Names {
 
     /// Serde takes only `'static` lists, so each is leaked, once.
     fn cached(ty: &Type, variant: Option<usize>, parts: impl FnOnce() -> Vec<&'static str>) -> Names {
-        type Known = AHashMap<(TypeId, Option<usize>), Names>;
+        type Known = AHashMap<((TypeId, usize), Option<usize>), Names>;
         static KNOWN: LazyLock<RwLock<Known>> = LazyLock::new(RwLock::default);
-        let key = (ty.id(), variant);
+        let key = (ty.key(), variant);
         let known = KNOWN.read().get(&key).copied();
         known.unwrap_or_else(|| {
             let name = ty.name();

@@ -17,6 +17,6 @@ use std::any::Any;
 use super::Value;
 
 /// Takes a value out of a box whose type the caller has checked.
-fn unbox<T: Value>(value: Box<dyn Value>) -> T {
+pub(super) fn unbox<T: Value>(value: Box<dyn Value>) -> T {
     *<Box<dyn Any>>::downcast(value).expect("the element's type was checked")
 }

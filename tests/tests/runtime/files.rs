@@ -1,0 +1,107 @@
+use uobject::package::{Format, UnknownObject, read_package, write_package};
+
+use crate::support::*;
+
+fn bytes_of(package: Obj<Package>, format: Format) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    write_package(package, &mut bytes, format).unwrap();
+    bytes
+}
+
+fn rich() -> &'static Class {
+    let pack = Type::list_of(Type::reference_to("/Script/pack.Wolf").unwrap()).unwrap();
+    (wolf().property(NewProperty::new("bite", 1)).property(NewProperty::of_type("pack", pack)))
+        .property(NewProperty::new("den", Spot { x: 1.0, y: 2.0 }))
+        .define()
+        .unwrap()
+}
+
+fn saved_den(format: Format, then: impl FnOnce()) -> Vec<u8> {
+    Realm::new().enter(|| {
+        let den = create_package("/Game/Den").unwrap();
+        let [grey, white] = ["Grey", "White"].map(|name| spawn_in(den, name, rich()));
+        grey.set("pack", vec![white]).and(grey.set_text("", "(bite=5, health=6, den=(y=7))")).unwrap();
+        then();
+        bytes_of(den, format)
+    })
+}
+
+fn check_den() {
+    let [grey, white] = ["Grey", "White"].map(|name| find_by_path::<Monster>(&format!("/Game/Den.{name}")).unwrap());
+    assert_eq!(["bite", "health", "den.x", "den.y"].map(|name| int(grey, name)), [5, 6, 1, 7]);
+    assert_eq!(
+        (grey.get::<Vec<Obj<Monster>>>("pack").unwrap(), grey.class(), int(white, "bite")),
+        (vec![white], rich(), 1)
+    );
+}
+
+fn load_and_check(bytes: &[u8]) {
+    Realm::new().enter(|| {
+        rich();
+        let loaded = read_package(bytes).unwrap();
+        assert!(loaded.warnings().is_empty(), "{:?}", loaded.warnings());
+        check_den();
+    });
+}
+
+#[test]
+fn a_package_that_passes_through_a_program_without_the_class_keeps_its_data() {
+    for format in [Format::Binary, Format::Json] {
+        let bytes = saved_den(format, || ());
+        load_and_check(&bytes);
+        let again = Realm::new().enter(|| {
+            let loaded = read_package(&*bytes).unwrap();
+            assert!(find_by_path::<UnknownObject>("/Game/Den.Grey").is_some() && !loaded.warnings().is_empty());
+            bytes_of(loaded.package(), format)
+        });
+        load_and_check(&again);
+    }
+}
+
+#[test]
+fn the_values_of_dropped_properties_are_saved() {
+    for format in [Format::Binary, Format::Json] {
+        load_and_check(&saved_den(format, || _ = wolf().define().unwrap()));
+    }
+}
+
+#[test]
+fn properties_that_come_after_the_load_get_their_stored_values() {
+    for format in [Format::Binary, Format::Json] {
+        let bytes = saved_den(format, || ());
+        let again = Realm::new().enter(|| {
+            wolf().define().unwrap();
+            let loaded = read_package(&*bytes).unwrap();
+            rich();
+            check_den();
+            bytes_of(loaded.package(), format)
+        });
+        assert_eq!(again, bytes);
+    }
+}
+
+#[uobject::test]
+fn a_new_default_does_not_dirty_a_package() -> Result<()> {
+    let (den, folder) = (create_package("/Game/Den")?, tempfile::tempdir().unwrap());
+    spawn_in(den, "Grey", wolf_with(&[("bite", 1), ("fur", 1)])).set("fur", 2)?;
+    save_package(den, folder.path().join("Den.upkg"))?;
+    wolf_with(&[("tail", 1), ("bite", 2)]);
+    assert!(!den.is_dirty());
+    Ok(())
+}
+
+#[test]
+fn a_load_in_the_background_finds_the_class() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("Den.upkg");
+    std::fs::write(&file, saved_den(Format::Binary, || ())).unwrap();
+    Realm::new().enter(|| {
+        rich();
+        let mut loading = uobject::package::load_package_in_background(&file)?;
+        while loading.poll(std::time::Duration::from_millis(1))?.is_none() {
+            std::thread::yield_now();
+        }
+        check_den();
+        Ok(())
+    })
+}

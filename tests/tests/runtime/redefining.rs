@@ -1,0 +1,159 @@
+use std::sync::Arc;
+
+use uobject::ChangeCursor;
+
+use crate::support::*;
+
+#[uobject::test]
+fn objects_gain_a_list_follow_a_default_gain_a_method_and_lose_a_field() -> Result<()> {
+    let class = wolf_with(&[("fur", 1), ("bite", 3)]);
+    let (plain, changed) = (spawn(class), spawn(class));
+    changed.set("bite", 9).and(changed.set("fur", 7)).and(changed.set("health", 5))?;
+    let again = (wolf().property(NewProperty::new("loot", vec!["Pelt"])).property(NewProperty::new("bite", 4)))
+        .function(NewFunction::new("howl").result(Type::of::<i32>()), |call| call.set_result(int(call.this(), "bite")));
+    assert_eq!(again.define()?, class);
+    plain.set("loot[0]", "Fang")?;
+    assert_eq!((changed.get::<String>("loot[0]")?, changed.borrow().health), ("Pelt".into(), 5));
+    assert_eq!([plain, changed, spawn(class)].map(|it| it.call_text("howl").unwrap()), ["4", "9", "4"]);
+    assert_eq!(changed.get::<i32>("fur").unwrap_err().kind(), ErrorKind::NotFound);
+    wolf_with(&[("fur", 2)]);
+    assert_eq!([int(plain, "fur"), int(changed, "fur")], [2, 7]);
+    ObjectArray::verify()
+}
+
+#[uobject::test]
+fn an_override_stays_though_the_default_passes_through_its_value() -> Result<()> {
+    let grey = spawn(wolf_with(&[("bite", 1)]));
+    grey.set("bite", 2)?;
+    wolf_with(&[("bite", 2)]);
+    wolf_with(&[("fur", 0), ("bite", 3)]);
+    assert_eq!(int(grey, "bite"), 2);
+    Ok(())
+}
+
+#[uobject::test]
+fn an_inherited_default_comes_changes_and_goes() -> Result<()> {
+    let grey = spawn(wolf().define()?);
+    for health in [Some(30), Some(40), None] {
+        let class = health.into_iter().fold(wolf(), |builder, health| builder.default("health", health)).define()?;
+        assert_eq!([grey, spawn(class)].map(|it| it.borrow().health), [health.unwrap_or(100); 2]);
+    }
+    Ok(())
+}
+
+#[uobject::test]
+fn an_edited_default_object_keeps_its_value() -> Result<()> {
+    let class = wolf_with(&[("bite", 1), ("fur", 1)]);
+    class.default_object()?.edit("bite", 50)?;
+    wolf_with(&[("fur", 2), ("bite", 2)]);
+    assert_eq!([int(spawn(class), "bite"), int(spawn(class), "fur")], [50, 2]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_value_follows_a_rename_and_a_change_of_type_as_far_as_it_fits() -> Result<()> {
+    let class = wolf_with(&[("fur", 0), ("bite", 0)]);
+    let [small, large, plain] = [(); 3].map(|()| spawn(class));
+    small.set("fur", 4).and(small.set("bite", 5)).and(large.set("bite", 500))?;
+    wolf().property(NewProperty::new("bite", 1_u8)).property(NewProperty::new("pelt", 0).alias("fur")).define()?;
+    assert_eq!([int(small, "pelt"), int(small, "bite"), int(large, "bite"), int(plain, "bite")], [4, 5, 1, 1]);
+    wolf_with(&[("bite", 0)]);
+    assert_eq!([small, large, plain].map(|it| int(it, "bite")), [5, 500, 0]);
+    Ok(())
+}
+
+#[uobject::test]
+fn prefabs_keep_their_instances_and_overrides() -> Result<()> {
+    let template = prefab(wolf_with(&[("fur", 0), ("bite", 0)]));
+    template.set("fur", 6)?;
+    let (follower, pinned) = (instance(template), instance(template));
+    pinned.edit("bite", 1).and(pinned.edit("bite", 0)).and(pinned.edit("fur", 0))?;
+    assert_eq!(pinned.overrides()?, ["fur", "bite"]);
+    wolf_with(&[("bite", 2)]);
+    assert_eq!(
+        ([template, follower, pinned].map(|it| int(it, "bite")), pinned.overrides()?),
+        ([2, 2, 0], vec!["bite".into()])
+    );
+    wolf_with(&[("bite", 2), ("fur", 0)]);
+    assert_eq!([template, follower, pinned].map(|it| int(it, "fur")), [6, 6, 0]);
+    template.edit("fur", 7)?;
+    assert_eq!([follower, pinned].map(|it| int(it, "fur")), [7, 0]);
+    Ok(())
+}
+
+#[uobject::test]
+fn subclasses_follow_their_parent_and_keep_what_they_state() -> Result<()> {
+    let parent = wolf_with(&[("fur", 1), ("bite", 1)]);
+    let child = ClassBuilder::new("Dire", parent).default("bite", 1).property(NewProperty::new("scars", 3)).define()?;
+    let (dire, scars, revision) = (spawn(child), PropertyPath::new(child, "scars")?, child.revision());
+    dire.set("scars", 4)?;
+    wolf_with(&[("legs", 9), ("fur", 2), ("bite", 2)]);
+    for (one, expected) in [(dire, [9, 2, 1, 4]), (spawn(child), [9, 2, 1, 3])] {
+        assert_eq!(["legs", "fur", "bite", "scars"].map(|name| int(one, name)), expected);
+    }
+    scars.set_scalar(dire, Scalar::Int(5))?;
+    assert_eq!((scars.get::<i32>(dire)?, int(dire, "bite")), (5, 1));
+    assert_ne!(child.revision(), revision);
+    // A property moves up to the parent, which also loses the one that the child gives a default.
+    wolf_with(&[("scars", 0)]);
+    assert_eq!((int(dire, "scars"), child.own_properties().len()), (5, 0));
+    Ok(())
+}
+
+#[uobject::test]
+fn config_goes_before_a_new_default_and_reaches_a_new_property() -> Result<()> {
+    let setting = |name, default| NewProperty::new(name, default).flags(FieldFlags::CONFIG);
+    configure("[/Script/pack.Wolf]\nBite=7\nFur=8\nSpeed=3\n[Alpha Wolf]\nFur=9");
+    let class = wolf().property(setting("bite", 1)).define()?;
+    let (grey, alpha) = (spawn(class), spawn_in(create_package("/Game/Den")?, "Alpha", class));
+    wolf().default("speed", 2).property(setting("fur", 0)).property(setting("bite", 2)).define()?;
+    let values = |one: Obj<Monster>| ["speed", "bite", "fur"].map(|name| int(one, name));
+    assert_eq!([grey, spawn(class), alpha].map(values), [[3, 7, 8], [3, 7, 8], [3, 7, 9]]);
+    configure("");
+    assert_eq!([grey, spawn(class), alpha].map(values), [[2, 2, 0]; 3]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_new_reference_is_traced_and_cursors_hear_of_the_change() -> Result<()> {
+    let grey = spawn(wolf().define()?);
+    let mut cursor = ChangeCursor::of::<Monster>();
+    cursor.read()?;
+    wolf().property(NewProperty::new("mate", Obj::<Monster>::default())).define()?;
+    assert_eq!(cursor.read()?.len(), 1);
+    let mate = spawn(grey.class());
+    grey.add_to_root();
+    grey.set("mate", mate)?;
+    collect_garbage()?;
+    assert!(mate.is_alive());
+    Ok(())
+}
+
+#[uobject::test]
+fn a_refused_redefinition_changes_nothing() -> Result<()> {
+    let other = || wolf().property(NewProperty::new("bite", 2));
+    let class = wolf().override_function("title", move |_| other().define().map(drop)).define()?;
+    let (grey, revision) = (spawn(class), class.revision());
+    assert_eq!(grey.title().unwrap_err().kind(), ErrorKind::Borrowed);
+    let guard = grey.borrow();
+    assert_eq!(other().define().unwrap_err().kind(), ErrorKind::Borrowed);
+    drop(guard);
+    assert!(History::new().transact("Reload", || other().define()).is_err());
+    assert_eq!(try_for_each::<Monster>(|_, _| other().define().map(drop)).unwrap_err().kind(), ErrorKind::Borrowed);
+    let moved = ClassBuilder::new(class.path(), Object::static_class()).define();
+    assert_eq!((moved.unwrap_err().kind(), class.revision()), (ErrorKind::NotAllowed, revision));
+    Ok(())
+}
+
+#[uobject::test]
+fn old_closures_are_dropped_and_a_known_shape_is_reused() -> Result<()> {
+    let (token, mut seen) = (Arc::new(()), std::collections::HashSet::new());
+    for round in 0..50 {
+        let own = token.clone();
+        let builder = wolf().property(NewProperty::new(["fur", "bite"][round % 2], round));
+        let class = builder.override_function("title", move |_| Ok(_ = own.clone())).define()?;
+        seen.insert((spawn(class).class().revision(), class.properties().as_ptr()));
+    }
+    assert_eq!((Arc::strong_count(&token), seen.len()), (2, 2));
+    Ok(())
+}
