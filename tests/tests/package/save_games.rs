@@ -31,6 +31,8 @@ struct Thing {
     goal: Soft<Thing>,
     #[uproperty(save_game)]
     bag: Vec<Strong<Thing>>,
+    stock: Vec<Strong<Thing>>,
+    wanted: Option<Obj<Thing>>,
 }
 
 /// `/Game/Town` has `Scene` with the children `Hero`, `Chest` and `Door`. `/Game/Beasts` has the prefab `Wolf`.
@@ -220,6 +222,94 @@ fn moved_picked_up_and_counted_objects_come_back_where_the_player_left_them() ->
             Ok(())
         })
         .map(drop)
+}
+
+fn item(gold: i32) -> Result<Strong<Thing>> {
+    create_with::<Thing>(|item| item.set("gold", gold).and(item.set("color", "grey"))).map(|item| item.retain())
+}
+
+/// The hero's bag has a wand and a purse with a coin, and the door wants that wand. The chest has a gem in stock.
+fn project_with_items() -> Result<Project> {
+    let project = Project::new()?;
+    project.design(|| {
+        let (wand, purse) = (item(5)?, item(0)?);
+        purse.borrow_mut().stock = vec![item(1)?];
+        thing("Door").borrow_mut().wanted = Some(*wand);
+        thing("Hero").borrow_mut().bag = vec![wand, purse];
+        thing("Chest").borrow_mut().stock = vec![item(50)?];
+        Ok(())
+    })?;
+    Ok(project)
+}
+
+#[test]
+fn a_change_to_a_counted_object_of_the_level_is_saved_whatever_holds_it() -> Result<()> {
+    let paths = ["Hero", "Hero", "Chest"].into_iter().zip(["bag[0].gold", "bag[1].stock[0].gold", "stock[0].gold"]);
+    for (changed, (holder, path)) in paths.clone().enumerate() {
+        let project = project_with_items()?;
+        project.play(|| thing(holder).set(path, 7))?;
+        let warnings = project.check(|| {
+            let mut expected = [5, 1, 50];
+            expected[changed] = 7;
+            assert_eq!(
+                Vec::from_iter(paths.clone().map(|(holder, path)| thing(holder).get(path).ok())),
+                expected.map(Some)
+            );
+            let wand = *thing("Hero").borrow().bag[0];
+            assert_eq!((thing("Door").borrow().wanted, &*wand.borrow().color), (Some(wand), "grey"));
+            assert_eq!(objects::<Thing>().filter(|thing| thing.borrow().color == "grey").count(), 4);
+            Ok(())
+        })?;
+        assert_eq!(warnings, [""; 0]);
+    }
+    Ok(())
+}
+
+#[test]
+fn counted_objects_that_the_player_left_alone_still_follow_the_designer() -> Result<()> {
+    let project = project_with_items()?;
+    project.play(|| thing("Hero").set("bag[0].gold", 7))?;
+    project.design(|| thing("Chest").set("stock[0].gold", 60))?;
+    let warnings = project.check(|| {
+        assert_eq!((thing("Hero").get("bag[0].gold")?, thing("Chest").get("stock[0].gold")?), (7, 60));
+        Ok(())
+    })?;
+    assert_eq!(warnings, [""; 0]);
+    Ok(())
+}
+
+#[test]
+fn a_counted_object_of_the_level_stays_one_object_when_it_is_shared_placed_or_destroyed() -> Result<()> {
+    let gem = || *thing("Chest").borrow().stock[0];
+    let shared = project_with_items()?;
+    shared.play(|| thing("Door").set("friend", gem()))?;
+    shared.check(|| thing("Door").get("friend").map(|friend| assert_eq!(Some(gem()), friend)))?;
+
+    let placed = project_with_items()?;
+    placed.play(|| gem().rename(None, "Gem").and(scene().add_child(gem())))?;
+    placed.check(|| gem().get::<i32>("gold").map(|gold| assert_eq!((gem(), gold), (thing("Gem"), 50))))?;
+
+    let destroyed = project_with_items()?;
+    destroyed.play(|| gem().destroy())?;
+    destroyed.check(|| thing("Chest").get_text("stock").map(|stock| assert_eq!(stock, "(None)"))).map(drop)
+}
+
+#[test]
+fn a_change_to_a_counted_object_is_saved_in_a_level_that_was_built_by_code() -> Result<()> {
+    let build = || {
+        let hero = new_object::<Thing>(create_package("/Game/Town")?, "Hero", None)?;
+        hero.borrow_mut().bag = vec![item(5)?];
+        SaveGame::track(create_package("/Game/Town")?).map(|game| (hero, game))
+    };
+    let save = Realm::new().enter(|| {
+        let (hero, game) = build()?;
+        hero.set("bag[0].gold", 7).and_then(|()| game.document())
+    })?;
+    Realm::new().enter(|| {
+        let (hero, mut game) = build()?;
+        game.apply(&save)?;
+        hero.get::<i32>("bag[0].gold").map(|gold| assert_eq!(gold, 7))
+    })
 }
 
 #[test]

@@ -16,11 +16,16 @@ use crate::change::mark_stored;
 use crate::class::HookCall;
 use crate::error::{Result, error};
 use crate::file::SaveLock;
-use crate::handle::Obj;
-use crate::realm::{ObjectFlags, Package, with_identities, with_objects};
+use crate::handle::{Obj, Object};
+use crate::realm::{ObjectFlags, Objects, Package, with_identities, with_objects};
 use past::Account;
 use roster::Roster;
 pub(super) use selection::CLIPBOARD;
+
+/// The counted objects of the transient package that a save of `package` would take along.
+pub(super) fn guests_of(objects: Objects<'_>, package: Obj<Package>) -> Result<Vec<Obj<Object>>> {
+    Ok(Roster::of(objects, package.erase())?.guests.into_keys().collect())
+}
 
 /// Saves a package with all the objects inside it: as JSON if `path` ends in `.json`, else as binary.
 ///

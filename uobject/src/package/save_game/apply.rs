@@ -14,7 +14,7 @@ use super::merge::merge;
 use super::{Carried, PACKAGE, Record, SUMMARY_CLASS, SaveGame, Stored, key};
 use super::{inherit_references, inherited_value, is_marked, is_saved, saved_members};
 use crate::change::{Attempt, Loader, assign_member};
-use crate::class::{ChangeCause, HookCall, Named, UClass};
+use crate::class::{ChangeCause, HookCall, Member, Named, UClass};
 use crate::error::{Error, Result, Warning, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
@@ -351,14 +351,17 @@ impl<'a> Applier<'a> {
             if kept.path.contains('@') {
                 continue;
             }
-            let base = self.position(index, &format!("{}{}", kept.path, key::BASE));
+            let [base, guest] = [key::BASE, key::GUEST].map(|key| self.position(index, &format!("{}{key}", kept.path)));
             let position =
                 self.renames.place(class, kept.path).and_then(|place| match class.members_at(&place.positions) {
                     Named::Whole(members) if members.len() == 1 => Some(members.start),
                     _ => None,
                 });
-            let Some(position) = position.filter(|&position| is_spawned || is_saved(&class.members()[position])) else {
-                self.left.entry(index).or_default().extend([at].into_iter().chain(base).map(|at| (at, None)));
+            let is_taken =
+                |member: &Member| is_spawned || is_saved(member) || guest.is_some() && !member.is_transient();
+            let Some(position) = position.filter(|&position| is_taken(&class.members()[position])) else {
+                let values = [at].into_iter().chain(base).chain(guest);
+                self.left.entry(index).or_default().extend(values.map(|at| (at, None)));
                 self.warnings.push((index, Some(at), error!(NotFound, "{class} has no such property for a save game")));
                 continue;
             };

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use ahash::{AHashMap, RandomState};
+use ahash::{AHashMap, AHashSet, RandomState};
 use indexmap::{IndexMap, IndexSet};
 
+use super::guests::{Place, places_to_save};
 use super::{Carried, Origin, PACKAGE, Record, SUMMARY_CLASS, SaveGame, Stored, key};
 use super::{inherited_value, is_marked, is_saved, saved_members};
 use crate::class::{Class, HookCall, Member};
@@ -77,6 +78,11 @@ fn is_same(one: &Frozen, other: &Frozen) -> bool {
     one.bytes == other.bytes && one.handles == other.handles
 }
 
+/// Whether a saved member has changed in a way that a save holds.
+pub(super) fn differs(member: &Member, then: &Frozen, now: &Frozen) -> bool {
+    if is_marked(member) { !is_same(then, now) } else { then.handles != now.handles }
+}
+
 struct Capture<'a> {
     game: &'a SaveGame,
     carried: &'a Carried,
@@ -86,6 +92,8 @@ struct Capture<'a> {
     present: IndexSet<Obj<Object>, RandomState>,
     records: IndexMap<Obj<Object>, Record, RandomState>,
     softs: BTreeMap<String, Obj<Object>>,
+    /// The members that are saved for the sake of a guest.
+    places: AHashSet<Place>,
     no_members: Ty,
 }
 
@@ -106,13 +114,30 @@ impl<'a> Capture<'a> {
         let (mut coder, records): (Coder, _) = Default::default();
         let present = saved_tree(objects, objects.resolve(game.level.erase())?.handle()).into_iter().collect();
         let (softs, no_members) = (carried.softs.iter().cloned().collect(), coder.builder.schema.record(Vec::new())?);
-        let (mut capture, mut next) =
-            (Capture { game, carried, objects, coder, present, records, softs, no_members }, 1);
-        while let Some(&object) = capture.present.get_index(next) {
-            capture.object(object).map_err(|error| error.context(object))?;
-            next += 1;
+        let places = AHashSet::new();
+        let mut capture = Capture { game, carried, objects, coder, present, records, softs, places, no_members };
+        capture.read(|_, _| true)?;
+
+        let Capture { coder, present, .. } = &mut capture;
+        capture.places = places_to_save(game, objects, coder, |guest| present.contains(&guest))?;
+        let (read, holders) = (capture.present.len(), AHashSet::from_iter(capture.places.iter().map(|place| place.0)));
+        if !holders.is_empty() {
+            capture.read(|index, object| index >= read || holders.contains(&object))?;
         }
         Ok(capture)
+    }
+
+    /// Reads the present objects that are `wanted`, with those that they bring along.
+    fn read(&mut self, wanted: impl Fn(usize, Obj<Object>) -> bool) -> Result<()> {
+        // The first is the level itself.
+        let mut next = 1;
+        while let Some(&object) = self.present.get_index(next) {
+            if wanted(next, object) {
+                self.object(object).map_err(|error| error.context(object))?;
+            }
+            next += 1;
+        }
+        Ok(())
     }
 
     fn destroyed(&self) -> impl Iterator<Item = Obj<Object>> {
@@ -172,8 +197,7 @@ impl<'a> Capture<'a> {
         for ((position, member), then) in saved_members(object.class()).zip(&origin.values) {
             let value = member.of(reader.value());
             let (ty, now) = self.coder.freeze(value, &|_| false).map_err(|error| error.context(&member.path))?;
-            let has_changed = if is_marked(member) { !is_same(then, &now) } else { then.handles != now.handles };
-            if has_changed || self.carried.members.contains(&(object, position)) {
+            if differs(member, then, &now) || self.is_wanted((object, position)) {
                 values.push(self.member(member, value)?);
                 let base = || Stored { path: member.path.clone() + key::BASE, ty, value: then.clone(), fitted: None };
                 values.extend(has_elements(member).then(base));
@@ -181,6 +205,12 @@ impl<'a> Capture<'a> {
                 // What it has held all along may have left the level.
                 let held = now.handles.into_iter().filter(|held| self.game.origins.contains_key(held));
                 held.for_each(|held| _ = self.take_along(held));
+            }
+        }
+        for (position, member) in object.class().members().iter().enumerate() {
+            if !is_saved(member) && self.is_wanted((object, position)) {
+                values.push(self.member(member, member.of(reader.value()))?);
+                values.push(self.stored(member.path.clone() + key::GUEST, &true)?);
             }
         }
         if object.outer() != origin.outer {
@@ -192,6 +222,11 @@ impl<'a> Capture<'a> {
         Ok(values)
     }
 
+    /// Whether a member is saved even if it has not changed.
+    fn is_wanted(&self, place: Place) -> bool {
+        self.carried.members.contains(&place) || self.places.contains(&place)
+    }
+
     fn spawned(&mut self, object: Obj<Object>) -> Result<Vec<Stored>> {
         let (members, outer) = (object.class().members(), object.outer().unwrap_or_default());
         let template = object.linked_template().filter(|&template| template.is_alive());
@@ -201,7 +236,7 @@ impl<'a> Capture<'a> {
         values.extend(template.map(|template| self.stored(key::TEMPLATE, &template)).transpose()?);
         values.extend((!flags.is_empty()).then(|| self.stored(key::FLAGS, &flags)).transpose()?);
 
-        let (reader, is_whole) = (self.objects.read(object)?, self.game.guests.contains(&object));
+        let (reader, is_whole) = (self.objects.read(object)?, self.game.guests.contains_key(&object));
         for (position, member) in members.iter().enumerate() {
             if self.carried.members.contains(&(object, position))
                 || (is_whole || is_saved(member)) && !overridden(object, position..position + 1)?.is_empty()

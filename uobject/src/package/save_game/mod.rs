@@ -5,6 +5,7 @@
 
 mod apply;
 mod capture;
+mod guests;
 mod merge;
 
 use std::fmt;
@@ -15,6 +16,7 @@ use indexmap::IndexMap;
 
 use super::Document;
 use super::document::schema::{Schema, StoredClass, Ty};
+use super::save::guests_of;
 use super::state::{check_not_loading, read_state};
 use super::value::Frozen;
 use crate::class::{Class, Member};
@@ -46,6 +48,8 @@ mod key {
     pub const INHERITED: &str = "INHERITED";
     /// After the path of a container of parts: what it held before the player changed it.
     pub const BASE: &str = "@base";
+    /// After the path of a member without a mark: it is saved because it leads to the copy of a guest.
+    pub const GUEST: &str = "@guest";
 }
 
 /// An object as it came with the level.
@@ -118,7 +122,7 @@ pub struct SaveGame {
     /// How a save refers to the level's objects, whatever becomes of them, and to those that an applied save missed.
     addresses: AHashMap<Obj<Object>, String>,
     /// The counted objects that came with the level from outside it. They have no address, so they are saved whole.
-    guests: AHashSet<Obj<Object>>,
+    guests: IndexMap<Obj<Object>, Origin, RandomState>,
     carried: Option<Carried>,
 }
 
@@ -133,16 +137,20 @@ impl SaveGame {
             let mut game = SaveGame { level: level.try_retain()?, origins, addresses, guests, carried: None };
             check_not_loading(level)?;
             let mut coder = capture::Coder::default();
-            for object in capture::saved_tree(objects, level.erase()) {
+            let mut origin_of = |object: Obj<Object>| -> Result<Origin> {
                 let reader = objects.read(object)?;
                 let freeze = |(_, member): (_, &Member)| Ok(coder.freeze(member.of(reader.value()), &|_| false)?.1);
                 let values = saved_members(reader.view().class()).map(freeze).collect::<Result<_>>();
                 let values = values.map_err(|error| error.context(object))?;
-                game.origins.insert(object, Origin { outer: object.outer(), name: object.name(), values });
+                Ok(Origin { outer: object.outer(), name: object.name(), values })
+            };
+            for object in capture::saved_tree(objects, level.erase()) {
+                game.origins.insert(object, origin_of(object)?);
                 game.addresses.extend(address_of(object).map(|address| (object, address)));
             }
-            let guests = read_state(level, |state| state.guests.clone());
-            game.guests.extend(guests.into_iter().flat_map(|guest| capture::saved_tree(objects, guest)));
+            for object in guests_of(objects, level)?.into_iter().flat_map(|guest| capture::saved_tree(objects, guest)) {
+                game.guests.insert(object, origin_of(object)?);
+            }
             Ok(game)
         })
     }
