@@ -53,6 +53,7 @@ fn a_faulty_definition_names_its_fault_and_defines_nothing() {
         (wolf().override_function("rest", nothing), ErrorKind::NotAllowed, "uvirtual"),
         (wolf().override_function("title", nothing).override_function("Title", nothing), ErrorKind::NameTaken, "title"),
         (wolf().function(NewFunction::new("title"), nothing), ErrorKind::NameTaken, "override it"),
+        (wolf().doc(&"a".repeat(40 << 20)), ErrorKind::Limit, "64 MiB"),
         (many, ErrorKind::Limit, "1024"),
     ];
     for (builder, kind, text) in cases {

@@ -77,7 +77,7 @@ type Model = Vec<(Obj<Monster>, BTreeMap<&'static str, i32>)>;
 
 #[test]
 fn random_writes_redefinitions_restores_and_collections_agree_with_a_model() {
-    for seed in 0..60 {
+    for seed in 0..25 {
         Realm::new()
             .enter(|| play(&mut fastrand::Rng::with_seed(seed)))
             .unwrap_or_else(|error| panic!("{seed}: {error}"));

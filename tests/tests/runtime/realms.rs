@@ -39,3 +39,16 @@ fn an_object_moves_to_a_realm_that_has_the_same_class() -> Result<()> {
     });
     Ok(())
 }
+
+#[test]
+fn peers_agree_on_their_checksum_until_an_added_property_differs() {
+    let checksum = |earlier: &[(&str, i32)], bite: i32| {
+        Realm::new().enter(|| {
+            let grey = spawn(wolf_with(earlier));
+            wolf_with(&[("bite", 1)]);
+            grey.set("bite", bite).and_then(|()| uobject::checksum()).unwrap()
+        })
+    };
+    assert_eq!(checksum(&[], 5), checksum(&[("fur", 1)], 5));
+    assert_ne!(checksum(&[], 5), checksum(&[], 6));
+}

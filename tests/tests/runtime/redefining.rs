@@ -157,3 +157,54 @@ fn old_closures_are_dropped_and_a_known_shape_is_reused() -> Result<()> {
     assert_eq!((Arc::strong_count(&token), seen.len()), (2, 2));
     Ok(())
 }
+
+#[uobject::test]
+fn a_borrow_of_another_class_is_not_in_the_way() {
+    let (grey, host) = (spawn(wolf_with(&[("bite", 1)])), spawn(Monster::static_class()));
+    let _guard = host.borrow_mut();
+    wolf_with(&[("fur", 3), ("bite", 2)]);
+    assert_eq!([int(grey, "fur"), int(grey, "bite")], [3, 2]);
+}
+
+#[uobject::test]
+fn lists_of_parts_keep_following_their_prefab() -> Result<()> {
+    let cubs = || NewProperty::new("cubs", Vec::<Obj<Monster>>::new()).flags(FieldFlags::INSTANCED);
+    let add_cub = |to: Obj<Monster>, name: &str| {
+        let mut all: Vec<Obj<Monster>> = to.get("cubs")?;
+        all.push(new_object(to, name, None)?);
+        to.edit("cubs", all)
+    };
+    let template = prefab(wolf().property(cubs()).define()?);
+    add_cub(template, "First")?;
+    let (grey, mut history) = (instance(template), History::new());
+    add_cub(grey, "Own")?;
+    history.transact("Add", || add_cub(template, "Second"))?;
+    wolf().property(NewProperty::new("den", Spot { x: 0.0, y: 0.0 })).property(cubs()).define()?;
+    let names = || {
+        let mut names = Vec::from_iter(grey.get::<Vec<Obj<Monster>>>("cubs").unwrap().iter().map(|it| it.name().to_string()));
+        names.sort();
+        names
+    };
+    history.undo()?;
+    assert_eq!(names(), ["First", "Own"]);
+    history.redo()?;
+    assert_eq!(names(), ["First", "Own", "Second"]);
+    ObjectArray::verify()
+}
+
+#[uobject::test]
+fn a_collection_that_is_under_way_keeps_what_a_new_default_refers_to() -> Result<()> {
+    for steps in 0..12 {
+        let all = Vec::from_iter((0..200).map(|_| spawn(wolf().define().unwrap())));
+        all.iter().for_each(|it| it.add_to_root());
+        let bone = spawn(Monster::static_class());
+        (0..steps).try_for_each(|_| collect_step(std::time::Duration::ZERO).map(drop))?;
+        if bone.is_alive() {
+            wolf().property(NewProperty::new("bone", bone)).define()?;
+            collect_garbage()?;
+            assert!(all[0].get::<Obj<Monster>>("bone")?.is_alive());
+        }
+        all.iter().for_each(|it| it.remove_from_root());
+    }
+    ObjectArray::verify()
+}

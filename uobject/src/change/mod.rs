@@ -45,5 +45,5 @@ pub(crate) use observers::note_reshaped;
 pub use observers::{Event, Events, ListenerId, add_class_listener, add_listener, remove_listener};
 pub(crate) use reconnect::{forget_needless_absentees, reconnect};
 pub(crate) use rename::{check_move, free_name, rename};
-pub(crate) use restore::{Restoring, check_at_rest};
+pub(crate) use restore::{Restoring, check_at_rest, check_no_work};
 pub(crate) use stored::{Loader, mark_stored, note_edits, unload, will_load};

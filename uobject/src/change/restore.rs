@@ -13,11 +13,16 @@ use crate::realm::{Heap, Identity, Image, Slot, Status, Trash, Turn};
 
 /// An error unless the realm is whole just now.
 pub(crate) fn check_at_rest(heap: &Heap) -> Result<()> {
+    check_no_work(heap).and_then(|()| heap.check_no_writers())
+}
+
+/// The same but for borrows.
+pub(crate) fn check_no_work(heap: &Heap) -> Result<()> {
     journal::check_closed(heap)?;
     if heap.nesting.get() > 0 || heap.is_ending() {
         return Err(error!(NotAllowed, "a constructor, hook, listener or destructor is running; put this off"));
     }
-    heap.check_no_writers()
+    Ok(())
 }
 
 /// Notes that a file has been read or written, which no restore takes back.

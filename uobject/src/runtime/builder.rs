@@ -239,9 +239,9 @@ impl ClassBuilder {
     /// # Errors
     /// If a name is invalid or taken, a default does not fit, an override has nothing to override, or a limit is passed.
     ///
-    /// A redefinition also fails if the parent differs, one of the class's closures is running, or an object of it is
-    /// borrowed. One that changes properties or defaults fails wherever [`Checkpoint::take`](crate::Checkpoint::take)
-    /// would, and in a loop over objects. Nothing changes then.
+    /// A redefinition also fails if the parent differs, or one of the class's closures is running. One that changes more
+    /// than those fails while an object of the class is borrowed, and inside a transaction, load, hook, listener or loop
+    /// over objects. Nothing changes then.
     pub fn define(self) -> Result<&'static Class> {
         let path = format!("cannot define {:.200}", self.path.escape_debug().to_string());
         super::define::define(self).map_err(|cause| cause.context(path))

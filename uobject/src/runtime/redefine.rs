@@ -52,7 +52,8 @@ pub(super) fn redefine(heap: &Heap, class: &'static Class, definition: Definitio
         return Ok(());
     }
     let used = Vec::from_iter(family.iter().copied().filter(|&class| default_object(heap, class).is_some()));
-    if !used.is_empty() {
+    // A default object may be under construction.
+    if family.iter().any(|&class| heap.classes.get(class).is_some()) {
         check_changeable(heap, class)?;
     }
     let links = class.version_with(description)?;
@@ -83,9 +84,10 @@ fn are_same(old: &[Stated], new: &[Stated]) -> bool {
 }
 
 fn check_changeable(heap: &Heap, class: &'static Class) -> Result<()> {
-    change::check_at_rest(heap)?;
+    change::check_no_work(heap)?;
+    let is_base_default = |slot: &Slot<'_>| Some(slot.handle()) == default_object(heap, class.compiled_base());
     let borrowed = heap.borrows.list().into_iter().map(|(index, _)| heap.slot(index));
-    borrowed.filter(|slot| slot.class().derives_from(class)).try_for_each(Slot::check_unborrowed)?;
+    borrowed.filter(|slot| slot.class().derives_from(class) || is_base_default(slot)).try_for_each(Slot::check_unborrowed)?;
     match heap.gate_has(Gate::VISITING) {
         true => Err(error!(Borrowed, "a loop over objects is running")),
         false => Ok(()),
