@@ -29,7 +29,10 @@ fn saved_den(format: Format, then: impl FnOnce()) -> Vec<u8> {
 fn check_den() {
     let [grey, white] = ["Grey", "White"].map(|name| find_by_path::<Monster>(&format!("/Game/Den.{name}")).unwrap());
     assert_eq!(["bite", "health", "den.x", "den.y"].map(|name| int(grey, name)), [5, 6, 1, 7]);
-    assert_eq!((grey.get::<Vec<Obj<Monster>>>("pack").unwrap(), grey.class(), int(white, "bite")), (vec![white], rich(), 1));
+    assert_eq!(
+        (grey.get::<Vec<Obj<Monster>>>("pack").unwrap(), grey.class(), int(white, "bite")),
+        (vec![white], rich(), 1)
+    );
 }
 
 fn load_and_check(bytes: &[u8]) {
@@ -108,7 +111,8 @@ fn a_save_game_outlasts_a_redefinition() -> Result<()> {
     let saved = |name| NewProperty::new(name, 1).flags(FieldFlags::SAVE_GAME);
     let later = || wolf().property(saved("fur")).property(saved("bite")).define();
     let (den, folder) = (create_package("/Game/Den")?, tempfile::tempdir().unwrap());
-    let (grey, file) = (spawn_in(den, "Grey", wolf().property(saved("bite")).define()?), folder.path().join("Den.upkg"));
+    let (grey, file) =
+        (spawn_in(den, "Grey", wolf().property(saved("bite")).define()?), folder.path().join("Den.upkg"));
     save_package(den, &file)?;
     let game = SaveGame::track(den)?;
     grey.set("bite", 5)?;
@@ -172,7 +176,8 @@ fn redefinitions_between_the_steps_of_a_load_are_refused_or_do_no_harm() -> Resu
     let file = folder.path().join("Den.upkg");
     Realm::new().enter(|| {
         let (den, class) = (create_package("/Game/Den")?, wolf_with(&[("a", 0), ("b", 0)]));
-        (1..=500).try_for_each(|n| spawn_in(den, &format!("Wolf_{n}"), class).set_text("", &format!("(a={n}, b=-{n})")))?;
+        (1..=500)
+            .try_for_each(|n| spawn_in(den, &format!("Wolf_{n}"), class).set_text("", &format!("(a={n}, b=-{n})")))?;
         save_package(den, &file)
     })?;
     Realm::new().enter(|| {
@@ -181,7 +186,8 @@ fn redefinitions_between_the_steps_of_a_load_are_refused_or_do_no_harm() -> Resu
         let mut loading = uobject::package::load_package_in_background(&file)?;
         while loading.poll(std::time::Duration::ZERO)?.is_none() {
             names.reverse();
-            let outcome = names.iter().fold(wolf(), |builder, name| builder.property(NewProperty::new(name, 0))).define();
+            let outcome =
+                names.iter().fold(wolf(), |builder, name| builder.property(NewProperty::new(name, 0))).define();
             assert!(outcome.is_ok() || outcome.is_err_and(|error| error.kind() == ErrorKind::NotAllowed));
         }
         assert_eq!(objects::<Monster>().filter(|&it| int(it, "a") > 0 && int(it, "b") == -int(it, "a")).count(), 500);

@@ -181,7 +181,8 @@ fn lists_of_parts_keep_following_their_prefab() -> Result<()> {
     history.transact("Add", || add_cub(template, "Second"))?;
     wolf().property(NewProperty::new("den", Spot { x: 0.0, y: 0.0 })).property(cubs()).define()?;
     let names = || {
-        let mut names = Vec::from_iter(grey.get::<Vec<Obj<Monster>>>("cubs").unwrap().iter().map(|it| it.name().to_string()));
+        let mut names =
+            Vec::from_iter(grey.get::<Vec<Obj<Monster>>>("cubs").unwrap().iter().map(|it| it.name().to_string()));
         names.sort();
         names
     };

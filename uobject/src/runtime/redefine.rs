@@ -87,7 +87,9 @@ fn check_changeable(heap: &Heap, class: &'static Class) -> Result<()> {
     change::check_no_work(heap)?;
     let is_base_default = |slot: &Slot<'_>| Some(slot.handle()) == default_object(heap, class.compiled_base());
     let borrowed = heap.borrows.list().into_iter().map(|(index, _)| heap.slot(index));
-    borrowed.filter(|slot| slot.class().derives_from(class) || is_base_default(slot)).try_for_each(Slot::check_unborrowed)?;
+    borrowed
+        .filter(|slot| slot.class().derives_from(class) || is_base_default(slot))
+        .try_for_each(Slot::check_unborrowed)?;
     match heap.gate_has(Gate::VISITING) {
         true => Err(error!(Borrowed, "a loop over objects is running")),
         false => Ok(()),

@@ -388,12 +388,12 @@ impl<'a> Applier<'a> {
                 self.left.entry(index).or_default().insert(at, Some(position));
             }
             self.warnings.extend(faults.into_iter().map(|fault| (index, Some(at), fault)));
-            self.carried.members.insert((object, position));
+            self.carried.members.insert((object, &class.members()[position].path));
             assignments.push((object, position, value));
         }
         // The others had their archetype's values, whatever a hook has given them now.
         for (position, member) in saved_members(class).filter(|(_, member)| is_spawned && is_marked(member)) {
-            if !self.carried.members.contains(&(object, position)) && !member.holds_parts() {
+            if !self.carried.members.contains(&(object, &member.path)) && !member.holds_parts() {
                 assignments.push((object, position, inherited_value(object, member, &|_| true)?));
             }
         }
@@ -413,7 +413,7 @@ impl<'a> Applier<'a> {
             return Ok(());
         }
         let (members, reader) = (object.class().members().iter().enumerate(), self.objects.read(object)?);
-        let others = members.filter(|(position, _)| !self.carried.members.contains(&(object, *position)));
+        let others = members.filter(|(_, member)| !self.carried.members.contains(&(object, &member.path)));
         let others =
             Vec::from_iter(others.map(|(position, member)| (position, member, member.of(reader.value()).to_boxed())));
         drop(reader);
@@ -438,7 +438,7 @@ impl<'a> Applier<'a> {
                     Stored { path: kept.path.into(), ty: kept.ty, value: self.freeze(kept)?, fitted: None };
                 if let Some(position) = position.filter(|_| object.is_alive()) {
                     let (member, reader) = (&object.class().members()[position], self.objects.read(object)?);
-                    stored.fitted = Some((position, coder.freeze(member.of(reader.value()), &|_| false)?.1));
+                    stored.fitted = Some((member, coder.freeze(member.of(reader.value()), &|_| false)?.1));
                     stored.path.clone_from(&member.path);
                 }
                 Ok(stored)

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::guests::{Place, places_to_save};
 use super::{Carried, Origin, PACKAGE, Record, SUMMARY_CLASS, SaveGame, Stored, key};
-use super::{inherited_value, is_marked, is_saved, saved_members};
+use super::{inherited_value, is_marked, is_same_member, is_saved, saved_members};
 use crate::class::{Class, HookCall, Member};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
@@ -165,10 +165,11 @@ impl<'a> Capture<'a> {
             None => self.spawned(object)?,
         };
         for kept in self.carried.records.get(&object).iter().flat_map(|record| &record.values) {
-            let is_current = match &kept.fitted {
+            let present = |fitted| class.members().iter().find(|member| is_same_member(member, fitted));
+            let is_current = match kept.fitted.as_ref().and_then(|(member, then)| Some((present(member)?, then))) {
                 Some((member, then)) => {
                     let reader = self.objects.read(object)?;
-                    is_same(then, &self.coder.freeze(class.members()[*member].of(reader.value()), &|_| false)?.1)
+                    is_same(then, &self.coder.freeze(member.of(reader.value()), &|_| false)?.1)
                 }
                 None => values.iter().all(|own| own.path != kept.path),
             };
@@ -194,12 +195,14 @@ impl<'a> Capture<'a> {
 
     fn changes(&mut self, object: Obj<Object>, origin: &Origin) -> Result<Vec<Stored>> {
         let (reader, mut values) = (self.objects.read(object)?, Vec::new());
-        for ((position, member), then) in saved_members(object.class()).zip(&origin.values) {
+        for (index, (position, member)) in saved_members(object.class()).enumerate() {
+            let then = origin.value(index, object, member, &mut self.coder)?;
             let value = member.of(reader.value());
             let (ty, now) = self.coder.freeze(value, &|_| false).map_err(|error| error.context(&member.path))?;
-            if differs(member, then, &now) || self.is_wanted((object, position)) {
+            if differs(member, &then, &now) || self.is_wanted((object, position), member) {
                 values.push(self.member(member, value)?);
-                let base = || Stored { path: member.path.clone() + key::BASE, ty, value: then.clone(), fitted: None };
+                let base =
+                    || Stored { path: member.path.clone() + key::BASE, ty, value: Frozen::clone(&then), fitted: None };
                 values.extend(has_elements(member).then(base));
             } else {
                 // What it has held all along may have left the level.
@@ -208,7 +211,7 @@ impl<'a> Capture<'a> {
             }
         }
         for (position, member) in object.class().members().iter().enumerate() {
-            if !is_saved(member) && self.is_wanted((object, position)) {
+            if !is_saved(member) && self.is_wanted((object, position), member) {
                 values.push(self.member(member, member.of(reader.value()))?);
                 values.push(self.stored(member.path.clone() + key::GUEST, &true)?);
             }
@@ -223,8 +226,8 @@ impl<'a> Capture<'a> {
     }
 
     /// Whether a member is saved even if it has not changed.
-    fn is_wanted(&self, place: Place) -> bool {
-        self.carried.members.contains(&place) || self.places.contains(&place)
+    fn is_wanted(&self, place: Place, member: &'static Member) -> bool {
+        self.carried.members.contains(&(place.0, &member.path)) || self.places.contains(&place)
     }
 
     fn spawned(&mut self, object: Obj<Object>) -> Result<Vec<Stored>> {
@@ -238,7 +241,7 @@ impl<'a> Capture<'a> {
 
         let (reader, is_whole) = (self.objects.read(object)?, self.game.guests.contains_key(&object));
         for (position, member) in members.iter().enumerate() {
-            if self.carried.members.contains(&(object, position))
+            if self.carried.members.contains(&(object, &member.path))
                 || (is_whole || is_saved(member)) && !overridden(object, position..position + 1)?.is_empty()
             {
                 let value = member.of(reader.value());

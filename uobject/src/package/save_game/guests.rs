@@ -54,9 +54,10 @@ fn has_changed(objects: Objects<'_>, coder: &mut Coder, guest: Obj<Object>, orig
         return Ok(true);
     }
     let reader = objects.read(guest)?;
-    for ((_, member), then) in saved_members(guest.class()).zip(&origin.values) {
+    for (index, (_, member)) in saved_members(guest.class()).enumerate() {
+        let then = origin.value(index, guest, member, coder)?;
         let now = coder.freeze(member.of(reader.value()), &|_| false);
-        if differs(member, then, &now.map_err(|error| error.context(&member.path).context(guest))?.1) {
+        if differs(member, &then, &now.map_err(|error| error.context(&member.path).context(guest))?.1) {
             return Ok(true);
         }
     }

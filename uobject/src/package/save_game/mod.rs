@@ -8,6 +8,7 @@ mod capture;
 mod guests;
 mod merge;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
@@ -57,7 +58,29 @@ struct Origin {
     outer: Option<Obj<Object>>,
     name: Name,
     /// One for each of its [`saved_members`]. Unlike real values, these hold no counts.
-    values: Box<[Frozen]>,
+    values: Box<[(&'static Member, Frozen)]>,
+}
+
+impl Origin {
+    /// What the saved member at `index` had. One that a run-time class has gained since had what it inherits.
+    fn value(
+        &self,
+        index: usize,
+        object: Obj<Object>,
+        member: &Member,
+        coder: &mut capture::Coder,
+    ) -> Result<Cow<'_, Frozen>> {
+        let mut likeliest_first = self.values.get(index).into_iter().chain(&self.values);
+        match likeliest_first.find(|(then, _)| is_same_member(then, member)) {
+            Some((_, value)) => Ok(Cow::Borrowed(value)),
+            None => Ok(Cow::Owned(coder.freeze(&*inherited_value(object, member, &|_| true)?, &|_| false)?.1)),
+        }
+    }
+}
+
+/// Positions would not do, since a run-time class may be redefined while its level is tracked.
+fn is_same_member(one: &Member, other: &Member) -> bool {
+    std::ptr::eq(one, other) || (one.path == other.path && one.ty == other.ty)
 }
 
 #[derive(Clone)]
@@ -66,7 +89,7 @@ struct Stored {
     ty: Ty,
     value: Frozen,
     /// If it was applied as far as it fitted: the member, and what that became. It is saved while the member stays so.
-    fitted: Option<(usize, Frozen)>,
+    fitted: Option<(&'static Member, Frozen)>,
 }
 
 struct Record {
@@ -77,8 +100,8 @@ struct Record {
 /// What an applied save adds to all later ones.
 #[derive(Default)]
 struct Carried {
-    /// The members that it has set. They are the player's, even where the level has the same value by now.
-    members: AHashSet<(Obj<Object>, usize)>,
+    /// The paths of the members that it has set. They are the player's, even where the level has the same value by now.
+    members: AHashSet<(Obj<Object>, &'static str)>,
     /// What found no place, by its object or by a placeholder for that. Its types are in `schema`.
     records: IndexMap<Obj<Object>, Record, RandomState>,
     schema: Schema,
@@ -139,7 +162,9 @@ impl SaveGame {
             let mut coder = capture::Coder::default();
             let mut origin_of = |object: Obj<Object>| -> Result<Origin> {
                 let reader = objects.read(object)?;
-                let freeze = |(_, member): (_, &Member)| Ok(coder.freeze(member.of(reader.value()), &|_| false)?.1);
+                let freeze = |(_, member): (_, &'static Member)| {
+                    Ok((member, coder.freeze(member.of(reader.value()), &|_| false)?.1))
+                };
                 let values = saved_members(reader.view().class()).map(freeze).collect::<Result<_>>();
                 let values = values.map_err(|error| error.context(object))?;
                 Ok(Origin { outer: object.outer(), name: object.name(), values })
