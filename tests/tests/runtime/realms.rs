@@ -19,7 +19,7 @@ fn realms_that_come_and_go_reuse_one_class() {
     let all = std::collections::HashSet::<_>::from_iter((0..20).map(|_| {
         Realm::new().enter(|| {
             let class = spawn(define().unwrap()).class();
-            (class, class.revision())
+            (std::ptr::from_ref(class), class.revision())
         })
     }));
     assert_eq!(all.len(), 1);

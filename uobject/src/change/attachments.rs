@@ -85,26 +85,6 @@ pub(crate) fn all_of(heap: &Heap, slot: Slot<'_>) -> Vec<Shared> {
     slot.hints(Hints::EXTRAS).then(|| heap.local(of)).flatten().unwrap_or_default()
 }
 
-/// Also of a buried object.
-#[cfg(feature = "package")]
-pub(crate) fn attachment_of<A: Attachment>(heap: &Heap, slot: Slot<'_>) -> Option<Arc<A>> {
-    all_of(heap, slot).into_iter().find_map(|attachment| Arc::<dyn Any + Send + Sync>::downcast(attachment).ok())
-}
-
-/// Attaches, also to a buried object, and only checkpoints and the collector hear of it.
-#[cfg(feature = "package")]
-pub(crate) fn replace_unheard(heap: &Heap, slot: Slot<'_>, new: Shared) {
-    let _old = heap.local(|Attachments(all): &Attachments| {
-        let mut all = all.borrow_mut();
-        let own = all.entry(slot.handle()).or_default();
-        let old = own.iter().position(|old| type_of(old) == type_of(&new)).map(|position| own.remove(position));
-        own.push(new);
-        old
-    });
-    slot.set_hint(Hints::EXTRAS | Hints::ARMED, true);
-    heap.barrier.touch(slot);
-}
-
 /// The attachment of one type that an object has at another time.
 struct Other {
     object: Obj<Object>,
@@ -177,6 +157,29 @@ impl<T: ?Sized> Obj<T> {
             })?;
             Ok(new)
         })
+    }
+
+    #[cfg(feature = "package")]
+    pub(crate) fn attachment_even_buried<A: Attachment>(&self) -> Option<Arc<A>> {
+        let all = with_heap(|heap| Some(all_of(heap, heap.find_even_buried(self.erase())?)))?;
+        all.into_iter().find_map(|attachment| Arc::<dyn Any + Send + Sync>::downcast(attachment).ok())
+    }
+
+    /// Attaches, also to a buried object, and only checkpoints and the collector hear of it.
+    #[cfg(feature = "package")]
+    pub(crate) fn attach_unheard<A: Attachment>(&self, new: A) {
+        with_heap(|heap| {
+            let Some(slot) = heap.find_even_buried(self.erase()) else { return };
+            let _old = heap.local(|Attachments(all): &Attachments| {
+                let mut all = all.borrow_mut();
+                let own = all.entry(slot.handle()).or_default();
+                let old = own.iter().position(|old| type_of(old) == TypeId::of::<A>()).map(|at| own.remove(at));
+                own.push(Arc::new(new));
+                old
+            });
+            slot.set_hint(Hints::EXTRAS | Hints::ARMED, true);
+            heap.barrier.touch(slot);
+        });
     }
 
     /// Takes the attachment of this type away. Says whether there was one.

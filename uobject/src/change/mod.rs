@@ -22,8 +22,6 @@ mod stored;
 pub use attachments::Attachment;
 pub(crate) use attachments::OnRestore;
 pub(crate) use attachments::{all_of as attachments_of, attach_copies, clear_attachments, copy_attachments};
-#[cfg(feature = "package")]
-pub(crate) use attachments::{attachment_of, replace_unheard};
 pub use batch::Batch;
 pub use cursor::{ChangeCursor, Touched};
 pub(crate) use door::{

@@ -7,7 +7,7 @@
 mod assets;
 mod document;
 mod json;
-mod keeper;
+mod leftovers;
 mod load;
 mod merge;
 mod mount;
@@ -26,7 +26,7 @@ mod watch;
 pub use assets::{Asset, AssetRegistry, Dependency};
 pub use document::{Difference, Document, Format, StoredObject, StoredProperty, StoredReference};
 
-pub(crate) use keeper::Keeper;
+pub(crate) use leftovers::Leftovers;
 pub(crate) use load::paste_aside;
 pub use load::{Loaded, Loading, load_package, load_package_in_background, read_package};
 pub use merge::{Conflict, ConflictKind, Merged, merge_files};

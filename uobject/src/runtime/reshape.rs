@@ -46,7 +46,7 @@ struct Reshaper<'h> {
     fresh: Vec<(usize, Box<dyn Value>)>,
     transfers: Vec<Transfer>,
     #[cfg(feature = "package")]
-    keeper: crate::package::Keeper,
+    leftovers: crate::package::Leftovers,
 }
 
 /// Call inside `while_ending`, while no object of the class is borrowed.
@@ -62,7 +62,7 @@ pub(super) fn reshape(heap: &Heap, old: &'static Links, baseline: &Baseline) -> 
         fresh,
         transfers: Vec::new(),
         #[cfg(feature = "package")]
-        keeper: Default::default(),
+        leftovers: Default::default(),
     };
     let slots = heap.classes.get(new.class).into_iter().flat_map(|storage| heap.used_slots_of(storage));
     // Each is compared with its template before either changes.
@@ -138,7 +138,7 @@ impl Reshaper<'_> {
                 .filter_map(|(at, default)| Some((*at, config::own_value(object, class, *at, &**default)?))),
         );
         #[cfg(feature = "package")]
-        values.extend(self.keeper.exchange(self.heap, slot, &self.renumbering, unplaced, &self.fresh));
+        values.extend(self.leftovers.exchange(object, class, &self.renumbering, unplaced, &self.fresh));
         self.transfers
             .extend(values.iter().flat_map(|(at, value)| Transfer::of_property(object, class, *at, &**value)));
     }

@@ -13,18 +13,16 @@ use super::value::Frozen;
 use super::value::decode::Decoder;
 use super::value::describe::Describer;
 use super::value::encode::{Encoder, Linker};
-use crate::change;
-use crate::class::Renumbering;
+use crate::class::{Class, Renumbering};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Slot};
 use crate::reflect::{Field, FieldFlags, Value};
 
 type Property = (usize, Box<dyn Value>);
 
 /// Serves the objects of one class.
 #[derive(Default)]
-pub(crate) struct Keeper {
+pub(crate) struct Leftovers {
     /// Objects that share a schema go on doing so. By the address of that, and the names of the properties that they lose.
     schemas: AHashMap<(usize, Vec<&'static str>), Arc<Widened>>,
     empty: Arc<Schema>,
@@ -38,19 +36,19 @@ struct Widened {
     types: Vec<Ty>,
 }
 
-impl Keeper {
+impl Leftovers {
     /// Keeps the `lost` values, and gives up those that were kept for the `fresh` properties, which come with their defaults.
     pub fn exchange(
         &mut self,
-        heap: &Heap,
-        slot: Slot<'_>,
+        object: Obj<Object>,
+        class: &'static Class,
         renumbering: &Renumbering,
         lost: &[(&'static Field, &dyn Value)],
         fresh: &[Property],
     ) -> Vec<Property> {
         let lost =
             Vec::from_iter(lost.iter().copied().filter(|(field, _)| !field.flags().contains(FieldFlags::TRANSIENT)));
-        let mut unknown = match change::attachment_of::<UnknownData>(heap, slot) {
+        let mut unknown = match object.attachment_even_buried::<UnknownData>() {
             Some(unknown) => UnknownData::clone(&unknown),
             None if lost.is_empty() => return Vec::new(),
             None => UnknownData { schema: self.empty.clone(), ..UnknownData::default() },
@@ -61,13 +59,13 @@ impl Keeper {
                 Some((positions, fingerprint))
             });
         }
-        let fields = slot.class().properties();
+        let fields = class.properties();
         let found = fresh.iter().filter_map(|(at, default)| Some((*at, take(&mut unknown, &fields[*at], &**default)?)));
         let found = found.collect();
         if let Err(error) = self.keep(&mut unknown, &lost) {
-            tracing::warn!("{}: the value of a property that its class has lost cannot be kept: {error}", slot.path());
+            tracing::warn!("{object}: the value of a property that {class} has lost cannot be kept: {error}");
         }
-        change::replace_unheard(heap, slot, Arc::new(unknown));
+        object.attach_unheard(unknown);
         found
     }
 
