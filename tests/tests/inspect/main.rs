@@ -4,4 +4,5 @@ mod completion;
 mod console;
 mod output;
 mod snapshots;
+mod tools;
 mod world;

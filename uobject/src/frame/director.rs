@@ -254,6 +254,7 @@ impl State {
         let request = self.scenes.borrow().has_run_out.then_some(Request::End);
         let Some(request) = playback.request.get().or(request) else {
             self.frame(backend, delta)?;
+            self.between.serve();
             end_step(true);
             return Ok(true);
         };
@@ -273,7 +274,7 @@ impl State {
         let playback = &self.playback;
         backend.input()?;
         let mut scaled = 0.0;
-        if !playback.is_paused.get() {
+        if !self.between.is_held.take() && !playback.is_paused.get() {
             self.announce(FrameEvent::BeforeUpdate);
             scaled = playback.scale(delta);
             self.tick(scaled);

@@ -35,6 +35,7 @@
 #![forbid(unsafe_code)]
 
 mod backend;
+mod between;
 mod children;
 mod director;
 mod draw;

@@ -5,6 +5,7 @@
 use std::cell::{Cell, RefCell};
 
 use super::Node;
+use super::between::Between;
 use super::director::Playback;
 use super::draw::DrawStep;
 use super::lifecycle::Backlog;
@@ -28,6 +29,7 @@ pub(super) struct State {
     pub scenes: RefCell<Scenes>,
     pub observers: RefCell<Observers>,
     pub playback: Playback,
+    pub between: Between,
     /// Kept between frames for its capacity.
     pub draw_steps: Cell<Vec<DrawStep>>,
     is_listening: Cell<bool>,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::budget::Budget;
 use super::mark::Marker;
 use super::pacing::Pacer;
+use super::pauses::Pauses;
 use super::roots;
 use super::sweep::Sweeper;
 use crate::clock::Instant;
@@ -51,6 +52,7 @@ pub(super) struct Cycle {
 pub(super) struct Collector {
     /// Taken out for the length of a step.
     pub cycle: Cell<Option<Box<Cycle>>>,
+    pub pauses: Pauses,
 }
 
 /// Frees every object of the current realm that is not reachable from a root, cycles of counts too.
@@ -187,7 +189,9 @@ impl Collector {
             is_done = tracing::debug_span!("sweep").in_scope(|| sweeper.advance(heap, &mut budget, stats));
             stats.sweep_time += sweep_start.elapsed();
         }
-        stats.longest_step = stats.longest_step.max(start.elapsed());
+        let length = start.elapsed();
+        stats.longest_step = stats.longest_step.max(length);
+        self.pauses.add(length);
         if !is_done {
             self.cycle.set(Some(cycle));
             return Ok(None);

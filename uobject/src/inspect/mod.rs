@@ -3,12 +3,13 @@
 
 mod console;
 mod graphviz;
+mod measures;
 mod page;
 mod snapshot;
 mod values;
 
 pub use console::Console;
-pub use page::save_html;
+pub use page::{page_with_source, save_html};
 pub use snapshot::{Comparison, Snapshot, SnapshotObject};
 
 use crate::error::Printable;

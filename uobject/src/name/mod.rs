@@ -134,6 +134,15 @@ impl Name {
     pub fn number(self) -> Option<u32> {
         self.suffix.checked_sub(1)
     }
+
+    /// Adds what `Display` writes, without the cost of a formatter.
+    pub(crate) fn append_to(self, text: &mut String) {
+        text.push_str(&self.stem.text());
+        if let Some(number) = self.number() {
+            text.push('_');
+            text.push_str(itoa::Buffer::new().format(number));
+        }
+    }
 }
 
 impl PartialEq for Name {

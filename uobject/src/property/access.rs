@@ -103,6 +103,14 @@ impl<T: ?Sized> Obj<T> {
         })
     }
 
+    /// What [`set_text`](Self::set_text) would make of the value at `path`.
+    #[track_caller]
+    pub(crate) fn value_from_text(&self, path: &str, text: &str, find: Finder) -> Result<Box<dyn Value>> {
+        let mut value = read(self.erase(), path, Location::caller(), |value| Ok(value.to_boxed()))?;
+        read_text_finding(&mut *value, text, find).map_err(|cause| self.erase().blame(about(path, cause)))?;
+        Ok(value)
+    }
+
     /// Like [`set`](Self::set), with a value whose type you do not know.
     ///
     /// # Errors

@@ -114,11 +114,23 @@ impl Names {
 
     #[cold]
     fn hash_generated_names(&self, store: &Store, counter: &Counter) {
-        for chunk in counter.unhashed_chunks.take().into_iter().map(|first_index| store.slot(first_index).chunk()) {
-            chunk.slots_in(chunk.unhashed.words()).for_each(|slot| self.hash(slot));
-            chunk.unhashed.clear();
-            chunk.unhashed_in.set(0);
-        }
+        counter.unhashed_chunks.take().into_iter().for_each(|first_index| self.hash_chunk(store, first_index));
+    }
+
+    fn hash_chunk(&self, store: &Store, first_index: u32) {
+        let chunk = store.slot(first_index).chunk();
+        chunk.slots_in(chunk.unhashed.words()).for_each(|slot| self.hash(slot));
+        chunk.unhashed.clear();
+        chunk.unhashed_in.set(0);
+    }
+
+    /// Hashes one of the chunks that a look-up of `name` would, and gives how many are left.
+    pub fn hash_some_like(&self, store: &Store, name: Name) -> usize {
+        let Some(position) = name.number().and_then(|_| self.existing_counter(name.stem_key())) else { return 0 };
+        let chunks = &self.counters[position].unhashed_chunks;
+        let last = chunks.borrow_mut().pop();
+        last.inspect(|&first_index| self.hash_chunk(store, first_index));
+        chunks.borrow().len()
     }
 
     /// A condemned namesake may still be in the hash, and gives up its place.

@@ -45,6 +45,10 @@ impl<'r> Objects<'r> {
         self.0.find_path(path).map(View)
     }
 
+    pub fn hash_some_like(self, name: Name) -> usize {
+        self.0.names.hash_some_like(self.0, name)
+    }
+
     /// Every live object, class default objects and their parts too.
     pub fn all(self) -> impl Iterator<Item = View<'r>> {
         self.0.settle_counts();
@@ -174,6 +178,10 @@ impl<'r> View<'r> {
     #[inline]
     pub fn name(self) -> Name {
         self.0.name()
+    }
+
+    pub fn append_name(self, text: &mut String) {
+        self.0.present_name().append_to(text);
     }
 
     pub fn path(self) -> String {

@@ -29,6 +29,7 @@ pub(super) struct Command {
     summary: &'static str,
     pub arguments: &'static [Argument],
     pub run: fn(&mut Console, &mut Line<'_>) -> Answer,
+    pub only_looks: bool,
 }
 
 const fn command(
@@ -38,7 +39,7 @@ const fn command(
     arguments: &'static [Argument],
     run: fn(&mut Console, &mut Line<'_>) -> Answer,
 ) -> Command {
-    Command { name, syntax, summary, arguments, run }
+    Command { name, syntax, summary, arguments, run, only_looks: false }
 }
 
 pub(super) const COMMANDS: &[Command] = {
@@ -50,13 +51,14 @@ pub(super) const COMMANDS: &[Command] = {
             "list objects, or those named like TEXT",
             &[ClassOrObject],
             reports::list,
-        ),
-        command("classes", "", "count objects and bytes by class", &[], reports::classes),
-        command("dump", "OBJECT", "show its properties and functions", &[Object], reports::dump),
-        command("get", "OBJECT PROPERTY", "show one value", &[Object, Property], reports::get),
+        )
+        .looking(),
+        command("classes", "", "count objects and bytes by class", &[], reports::classes).looking(),
+        command("dump", "OBJECT", "show its properties and functions", &[Object], reports::dump).looking(),
+        command("get", "OBJECT PROPERTY", "show one value", &[Object, Property], reports::get).looking(),
         command("set", "OBJECT PROPERTY VALUE", "change one value", &[Object, Property, Value], set),
         command("call", "OBJECT FUNCTION [ARGS]", "call a function", &[Object, Function], call),
-        command("why", "OBJECT", "show what keeps it alive", &[Object], reports::why),
+        command("why", "OBJECT", "show what keeps it alive", &[Object], reports::why).looking(),
         command("collect", "", "free what is unreachable", &[], collect),
         #[cfg(feature = "package")]
         command("save", "PACKAGE FILE", "save a package", &[Object], save),
@@ -65,11 +67,15 @@ pub(super) const COMMANDS: &[Command] = {
         command("undo", "", "take back the last change", &[], undo),
         #[cfg(feature = "edit")]
         command("redo", "", "make it again", &[], redo),
-        command("help", "[COMMAND]", "show how to write commands", &[Argument::Command], help),
+        command("help", "[COMMAND]", "show how to write commands", &[Argument::Command], help).looking(),
     ]
 };
 
 impl Command {
+    const fn looking(self) -> Command {
+        Command { only_looks: true, ..self }
+    }
+
     pub fn usage(&self) -> String {
         format!("{} {}", self.name, self.syntax).trim_end().to_owned()
     }
@@ -108,7 +114,10 @@ fn set(console: &mut Console, line: &mut Line<'_>) -> Answer {
         typed.starts_with('"') && read_span_finding(&mut unquoted, typed, 0..typed.len(), find_object).is_ok();
     let text = if is_quoted { &unquoted } else { typed };
     #[cfg(feature = "edit")]
-    console.change(line.text(), || object.edit_text_finding(path, text, find_object))?;
+    match console.setter {
+        Some(setter) => setter(&mut console.history, object, path, object.value_from_text(path, text, find_object)?)?,
+        None => console.change(line.text(), || object.edit_text_finding(path, text, find_object))?,
+    }
     #[cfg(not(feature = "edit"))]
     console.change(line.text(), || object.set_text_finding(path, text, find_object))?;
     // A hook may have changed the value again, or destroyed the object.

@@ -8,9 +8,15 @@ mod reports;
 
 #[cfg(feature = "edit")]
 use crate::edit::History;
-use crate::error::{Printable, Result};
+use crate::error::{Printable, Result, error};
 use crate::realm::with_objects;
+#[cfg(feature = "edit")]
+use crate::{Obj, Object, reflect::Value};
 use line::Line;
+
+/// Gives the property at a path of an object a new value, as a step of the history.
+#[cfg(feature = "edit")]
+type Setter = fn(&mut History, Obj<Object>, &str, Box<dyn Value>) -> Result<()>;
 
 /// Runs typed lines against the current realm. It does no input or output of its own.
 ///
@@ -39,12 +45,26 @@ use line::Line;
 pub struct Console {
     #[cfg(feature = "edit")]
     history: History,
+    #[cfg(feature = "edit")]
+    setter: Option<Setter>,
+    is_read_only: bool,
 }
 
 impl Console {
     /// A console with nothing to undo.
     pub fn new() -> Console {
         Console::default()
+    }
+
+    /// A console that refuses every command which changes an object or writes a file.
+    pub fn read_only() -> Console {
+        Console { is_read_only: true, ..Console::default() }
+    }
+
+    /// Has `set` hand each new value to `setter`, so that it keeps to the rules of your editor.
+    #[cfg(feature = "edit")]
+    pub fn set_through(&mut self, setter: Setter) {
+        self.setter = Some(setter);
     }
 
     /// Runs one line. The answer is safe to print on a terminal, and has no line break at its end.
@@ -54,6 +74,9 @@ impl Console {
     /// whose changes are rolled back if the feature `edit` is on.
     pub fn run(&mut self, line: &str) -> Result<String> {
         let Some((command, mut arguments)) = Line::start(line)? else { return Ok(String::new()) };
+        if self.is_read_only && !command.only_looks {
+            return Err(error!(NotAllowed, "this console is read-only, so it does not run `{}`", command.name));
+        }
         // One lock for the whole command, so that no other thread ends what it has found.
         let lines = with_objects(|_| (command.run)(self, &mut arguments))?;
         Ok(lines.iter().map(|line| Printable(line).to_string()).collect::<Vec<_>>().join("\n"))

@@ -4,7 +4,7 @@ use super::Console;
 use super::commands::Answer;
 use super::line::Line;
 use super::lookup::{find_object, inside};
-use crate::class::{UClass, classes as all_classes, try_find_class};
+use crate::class::{Class, UClass, classes as all_classes, try_find_class};
 use crate::error::{ErrorKind, Result, did_you_mean, error};
 use crate::gc::{memory_by_class, why_alive};
 use crate::handle::{Obj, Object};
@@ -59,11 +59,17 @@ fn objects_of(subject: &str) -> Result<Vec<Obj<Object>>> {
 
 pub(super) fn classes(_: &mut Console, line: &mut Line<'_>) -> Answer {
     line.end()?;
-    let used = memory_by_class().into_iter().map(|memory| (memory.class, memory.class.object_count()));
-    let rows = used.filter(|&(_, count)| count > 0).map(|(class, count)| {
-        (class.name().to_owned(), format!("{}, {} bytes", count_of_objects(count), count * class.size()))
-    });
-    Ok(columns(rows))
+    let mut used = Vec::new();
+    for class in memory_by_class().into_iter().map(|memory| memory.class).filter(|class| class.object_count() > 0) {
+        let own = class.objects().filter(|object| object.class() == class);
+        // What a borrowed object owns cannot be read.
+        used.push((class, own.map(|object| object.bytes(usize::MAX).unwrap_or(class.size())).sum::<usize>()));
+    }
+    used.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
+    let row = |(class, bytes): (&'static Class, usize)| {
+        (class.name().to_owned(), format!("{}, {bytes} bytes", count_of_objects(class.object_count())))
+    };
+    Ok(columns(used.into_iter().map(row)))
 }
 
 pub(super) fn dump(_: &mut Console, line: &mut Line<'_>) -> Answer {

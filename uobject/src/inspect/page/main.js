@@ -1,49 +1,72 @@
-// The header, and the address, which says what is shown so that the back button works.
+// The header, and the choice of view. The scripts after this one give `start` a source of objects, which has:
+//
+//   subject, isFile, objectCount, memoryNote
+//   states              `{ key, label }` for each entry of the state menu
+//   totals()            `[value, label]` pairs for the header
+//   inside(key)         the listing of an outer's inner objects, or for `null` of the packages
+//   matching(filter)    the listing of a search, exact matches first
+//   keysOf(path)        the keys of an object's outers and its own; for "" of the one that an address without a path shows
+//   pathOf(key)
+//   showObject(path)    fills the element `object`
+//   describe(type)      a class's `{ docs, properties }`, or a promise of them
+//
+// A listing has `total`, `at(position)` and `positionOf(key)`, which is -1 for a stranger. Each gives `undefined` while
+// the answer is on its way, and the source calls `refreshTree` when that has come. One that is still growing has
+// `isPartial`, and `hasExact` once it has an exact match. An entry of a listing has `key`, `outerKey`, `path`, `name`,
+// `outerName`, `depth`, `type`, `hasInner`, `isOrdinary` and `isRoot`, and where known `innerCount` and `isUnreachable`.
+
+let source;
 
 const VIEWS = {
-  objects(id) {
-    const object = objects[Number(id)] ?? tree.selected ?? objects[0];
-    reveal(object);
-    if (object) showObject(object);
+  objects(path) {
+    byId("tab-objects").href = presentHash();
+    drawFilters();
+    const keys = source.keysOf(path);
+    reveal(keys);
+    showSoon(path || (keys.length ? source.pathOf(keys.at(-1)) : ""));
   },
-  classes: (id) => showClass(classes[Number(id)] ?? largestFirst[0] ?? classes[0]),
-  memory: (order) => showChart(order === "count" ? "count" : "bytes"),
+  classes: showClass,
+  memory: (order) => showChart(order === "/count" ? "count" : "bytes"),
 };
+
+let showTimer;
+
+/** A held key selects faster than a large object can be drawn, so only the last is. */
+function showSoon(path) {
+  clearTimeout(showTimer);
+  showTimer = setTimeout(() => source.showObject(path));
+}
 
 function route() {
-  const [asked, detail] = location.hash.slice(1).split("/");
-  const view = Object.hasOwn(VIEWS, asked) ? asked : "objects";
   for (const name of Object.keys(VIEWS)) {
-    byId(`view-${name}`).hidden = name !== view;
-    byId(`tab-${name}`).setAttribute("aria-current", name === view ? "page" : "false");
+    byId(`view-${name}`).hidden = name !== place.view;
+    byId(`tab-${name}`).setAttribute("aria-current", name === place.view ? "page" : "false");
   }
-  VIEWS[view](detail);
+  VIEWS[place.view](place.path);
 }
 
-function startHeader() {
-  byId("subject").textContent = isFile ? texts[data.package] : "inspector";
-  document.title = `uobject ${byId("subject").textContent}`;
-  const total = (value, label) => element("span", element("b", value), ` ${label}`);
-  const bytes = classes.reduce((sum, type) => sum + type.bytes, 0);
-  byId("totals").append(
-    total(formatCount(objects.length), "objects"),
-    total(formatCount(classes.length), "classes"),
-    total(formatBytes(bytes), "of values"),
-  );
-  if (!isFile) byId("totals").append(total(formatCount(objects.filter(isUnreachable).length), "unreachable"));
-  for (const type of largestFirst.filter((type) => type.bytes > bytes / 1000)) {
+function drawHeader() {
+  byId("subject").textContent = source.subject;
+  document.title = `uobject ${source.subject}`;
+  update(byId("totals"), source.totals().map(([value, label]) => element("span", element("b", value), ` ${label}`)));
+  const bytes = bytesOfAllClasses();
+  update(byId("strip"), largestFirst.filter((type) => type.bytes > bytes / 1000).map((type) => {
     const share = Object.assign(painted("div", type), { title: `${type.name}: ${formatBytes(type.bytes)}` });
     share.style.flex = type.bytes;
-    byId("strip").append(share);
-  }
+    return share;
+  }));
 }
 
-document.onkeydown = (event) => {
-  if (event.key !== "/" || event.target === byId("search") || byId("view-objects").hidden) return;
-  event.preventDefault();
-  byId("search").focus();
-};
-window.onhashchange = route;
-startHeader();
-startTree();
-route();
+const bytesOfAllClasses = () => largestFirst.reduce((sum, type) => sum + type.bytes, 0);
+
+function start(given) {
+  source = given;
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.target.matches("input, textarea") || place.view !== "objects") return;
+    event.preventDefault();
+    byId("search").focus();
+  });
+  drawHeader();
+  startTree();
+  startAddress();
+}

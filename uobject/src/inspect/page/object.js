@@ -1,39 +1,36 @@
-// One object: its path from a root, its properties, and its references.
+// The parts of an object's view that do not depend on the source: its heading, its path from a root, and its references.
 
 const CHAIN_ENDS = 10;
+/** The most names in a heading's path. */
+const MAX_PATH_NAMES = 32;
 
-function showObject(object) {
-  const outwards = referencesFrom(object);
-  const parts = ancestry(object, 32);
-  const archetype = objects[object.archetype ?? -1];
-  byId("object").replaceChildren(element(
-    "div",
-    element("h2", element("span", object.name), object.flags.map((flag) => element("span.badge", texts[flag]))),
+/** `ancestry` is the entries of its nearest outers, the outermost first, and then its own. */
+function objectHeading({ ancestry, flags, archetype, bytes }) {
+  const entry = ancestry.at(-1);
+  const names = ancestry.flatMap((part) => [separator(part.depth), objectLink(part, code(part.name))]);
+  return [
+    element("h2", element("span", code(entry.name)), flags.map((flag) => element("span.badge", flag))),
     element(
       "p.about.muted",
-      element("span.mono.path", parts[0].outer && "…", parts.flatMap((part) => [separator(part), objectLink(part, part.name)])),
-      element("span", "Class ", joined(lineage(object.type).reverse().map(classLink), " ‹ ")),
-      archetype && element("span", "Archetype ", objectLink(archetype, shortName(archetype))),
+      element("span.mono.path", ancestry[0].depth > 0 && "…", names),
+      element("span", "Class ", joined(lineage(entry.type).reverse().map(classLink), " ‹ ")),
+      archetype && element("span", "Archetype ", objectLink(archetype, code(shortName(archetype)))),
+      bytes !== undefined && element("span.bytes", formatBytes(bytes)),
     ),
-    !isFile && chainCard(object),
-    propertiesCard(object, outwards),
-    element(
-      "div.pair",
-      referencesCard("References out", "references-out", outwards),
-      referencesCard("References in", "references-in", referencesTo(object)),
-    ),
-  ));
-  byId("object").scrollTop = 0;
+  ];
 }
 
-function chainCard(object) {
-  if (isUnreachable(object)) {
+/** `steps` lead from the root to the object, as `{ entry, via }`. Without a `root` it is unreachable. */
+function chainCard(root, steps) {
+  if (root === undefined) {
     const verdict = element("span.badge.lost", "unreachable");
     return card("Path from a root", "", element("p", verdict, " The next full collection frees this object."));
   }
-  const steps = chainFromRoot(object);
-  const item = ({ object, via }) =>
-    element("li", via ? element("span.mono.muted", `${via} →`) : element("span.badge.root", object.root), objectLink(object));
+  const item = ({ entry, via }) => element(
+    "li",
+    via ? element("span.mono.muted", code(via), " →") : element("span.badge.root", root),
+    entry ? objectLink(entry) : element("span.muted", "a destroyed object"),
+  );
   const leftOut = steps.length - 2 * CHAIN_ENDS;
   const items = leftOut <= 1 ? steps.map(item) : [
     ...steps.slice(0, CHAIN_ENDS).map(item),
@@ -43,38 +40,14 @@ function chainCard(object) {
   return card("Path from a root", steps.length > 1 && countOf(steps.length - 1, "step"), element("ol.chain", items));
 }
 
-function propertiesCard(object, outwards) {
-  const overrides = object.overrides.map((path) => texts[path]);
-  const properties = chunks(object.properties.map((text) => texts[text]), 3);
-  const isWithin = (inner, outer) => inner === outer || inner.startsWith(`${outer}.`) || inner.startsWith(`${outer}[`);
-  const row = ([name, type, value]) => {
-    const members = overrides.filter((path) => path !== name && isWithin(path, name));
-    const isOverridden = members.length > 0 || overrides.some((path) => isWithin(name, path));
-    const mark = ["overridden", members.map((path) => path.slice(name.length)).join(", ")].join(" ").trim();
-    const targets = outwards.filter(({ via }) => isWithin(via, name)).slice(0, 200).map(({ other }) => other);
-    return element(
-      isOverridden ? "tr.overridden" : "tr",
-      element("td.key", name),
-      element("td.type.mono", type),
-      element("td.value.mono", isOverridden && element("span.mark", mark), withLinks(value, targets)),
-    );
+/** Each reference is `{ via, entry, isWeak, isStructure }`. A `total` says that they are only the first. */
+function referencesCard(direction, references, total = references.length) {
+  const row = ({ via, entry, isWeak, isStructure }) => {
+    const where = element(isStructure ? "td.mono.muted" : "td.mono", code(via));
+    const what = element("td", objectLink(entry), " ", isWeak && element("span.badge", "weak"));
+    return element("tr", direction === "in" ? [what, where] : [where, what]);
   };
-  const note = isFile ? "a file stores only those that differ from the archetype's" : formatCount(properties.length);
-  return card("Properties", note, longTable(properties, row, "None."));
-}
-
-/** Turns the path of each target into a link, where it stands in the text. */
-function withLinks(text, targets) {
-  const spelling = (target) => (isFile && target.outer ? pathOf(target).slice(texts[data.package].length) : pathOf(target));
-  const byPath = new Map(targets.flatMap((target) => [[spelling(target), target], [spelling(target).slice(1), target]]));
-  return text.split(/([\s"(),=[\]{}]+)/).map((word) => (byPath.has(word) ? objectLink(byPath.get(word), word) : word));
-}
-
-function referencesCard(title, id, references) {
-  const row = ({ via, other, kind }) => {
-    const where = element(kind === EdgeKind.structure ? "td.mono.muted" : "td.mono", via);
-    const what = element("td", objectLink(other), " ", kind === EdgeKind.weak && element("span.badge", "weak"));
-    return element("tr", id === "references-in" ? [what, where] : [where, what]);
-  };
-  return Object.assign(card(title, formatCount(references.length), longTable(references, row, "None.")), { id });
+  const note = (total > references.length ? `the first ${formatCount(references.length)} of ` : "") + formatCount(total);
+  const table = longTable(references, row, "None.");
+  return Object.assign(card(`References ${direction}`, note, table), { id: `references-${direction}` });
 }

@@ -22,8 +22,9 @@ impl Snapshot {
         let bytes_from =
             |index: usize| document.entries().get(index).map_or(0, |entry| document.data_at(entry).0.len());
         for object in document.objects() {
-            let node = reader.read(object);
-            reader.classes[node.class].bytes += bytes_from(object.index()) - bytes_from(object.index() + 1);
+            let node =
+                Node { bytes: bytes_from(object.index()) - bytes_from(object.index() + 1), ..reader.read(object) };
+            reader.classes[node.class].bytes += node.bytes;
             nodes.push(node);
         }
         nodes.append(&mut reader.elsewhere);
@@ -77,6 +78,10 @@ impl Reader {
             let row @ [via, ..] =
                 [&property.path, &property.type_name, &property.text].map(|text| self.texts.add(text));
             node.properties.push(row);
+            // A stored value differs from the archetype's, which makes it an override whether or not an edit recorded it.
+            if node.archetype.is_some() && !node.overrides.contains(&via) {
+                node.overrides.push(via);
+            }
             let edge = |reference| Edge { via, to: self.target(reference), kind: EdgeKind::Property };
             node.edges.extend(property.references.iter().map(edge));
         }

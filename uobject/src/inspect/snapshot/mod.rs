@@ -105,6 +105,8 @@ pub(super) struct Node {
     /// Name, type and value.
     pub properties: Vec<[Text; 3]>,
     pub overrides: Vec<Text>,
+    /// What its value takes, in memory or in the file.
+    pub bytes: usize,
     pub edges: Vec<Edge>,
     /// Why it is a root.
     pub root: Option<Text>,

@@ -22,10 +22,11 @@ impl Snapshot {
             let objects = in_tree_order(realm);
             let positions = objects.iter().enumerate().map(|(position, &object)| (object, position)).collect();
             let mut reader = Reader { realm, roots, positions, texts: Texts::default(), classes: AHashMap::new() };
-            let classes = reader.read_classes();
+            let mut classes = reader.read_classes();
             let mut nodes = objects.iter().map(|&object| reader.read_links(object)).collect::<Result<Vec<_>>>()?;
             // Values come last, since writing a foreign one runs the user's code.
             objects.iter().zip(&mut nodes).try_for_each(|(&object, node)| reader.read_values(object, node))?;
+            nodes.iter().for_each(|node| classes[node.class].bytes += node.bytes);
             let mut snapshot = Snapshot { package: None, texts: reader.texts, classes, nodes };
             snapshot.find_holders();
             Ok(snapshot)
@@ -72,8 +73,7 @@ impl Reader<'_> {
         };
         let mut rows: Vec<_> = all.into_iter().map(describe).collect();
         for memory in memory {
-            let row = &mut rows[self.classes[&memory.class].0];
-            (row.bytes, row.slab_bytes) = (memory.value_bytes, memory.slab_bytes);
+            rows[self.classes[&memory.class].0].slab_bytes = memory.slab_bytes;
         }
         rows
     }
@@ -129,6 +129,7 @@ impl Reader<'_> {
         let (value, (_, fields)) = (object.reflect()?, &self.classes[&object.try_class()?]);
         let property = |(&[name, ty], value): (&[Text; 2], _)| [name, ty, self.texts.add(&value_text(value))];
         node.properties = fields.iter().zip(value.children()).map(property).collect();
+        node.bytes = object.bytes(usize::MAX)?;
         node.overrides = overrides_of(object)?.iter().map(|path| self.texts.add(path)).collect();
         Ok(())
     }
