@@ -1,5 +1,7 @@
 //! Runs the game in a terminal.
 
+mod live;
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -22,7 +24,7 @@ fn play() -> Result<()> {
     if !std::io::stdout().is_terminal() {
         return Err(Error::other("the game needs a terminal"));
     }
-    let folder = std::env::args_os().nth(1).map_or_else(|| env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
+    let folder = live::start_if_asked()?.first().map_or_else(|| env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
     // This also installs the panic hook that restores the terminal.
     let terminal = ratatui::try_init()?;
     let outcome = Game::new(terminal, next_key, &folder, fastrand::u64(..)).and_then(Game::run);

@@ -1,10 +1,23 @@
-// Takes the manual's picture of the inspector.
+// Takes the manual's pictures of the inspector.
 
-import { launch, open, pick, savePicture, worldPage } from "./support.js";
+import { setTimeout as sleep } from "node:timers/promises";
 
-const file = worldPage(5000);
+import { launch, open, pick, runWorld, savePicture, worldPage } from "./support.js";
+
 const browser = await launch();
-const { page } = await open(browser, file, { deviceScaleFactor: 1.5, viewport: { width: 1280, height: 780 } });
+const screen = (height) => ({ deviceScaleFactor: 1.5, viewport: { width: 1280, height } });
+
+const saved = await open(browser, worldPage(5000), screen(780));
+await pick(saved, "GoblinKing");
+savePicture("inspector.png", await saved.screenshot());
+
+const world = await runWorld();
+const page = await open(browser, world.address, screen(900));
+await pick(page, "Hero");
+await page.getByLabel("Plot height").click();
 await pick(page, "GoblinKing");
-savePicture("inspector.png", await page.screenshot());
+await page.getByLabel("Open taunts").click();
+await sleep(30_000);
+savePicture("live-inspector.png", await page.screenshot());
 await browser.close();
+await world.stop();

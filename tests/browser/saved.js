@@ -1,30 +1,16 @@
-// Uses the inspector's page in a real browser, with the network off.
+// Uses a saved page, with the network off.
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { after, before, test } from "node:test";
+import { test } from "node:test";
 
-import { launch, open, packagePage, pick, repository, shows, worldPage } from "./support.js";
+import { listed, packagePage, pick, repository, shows, textsOf, withPage, worldPage } from "./support.js";
 
 const world = worldPage(40);
 const large = worldPage(50_000);
 const vault = packagePage(join(repository, "tests/browser/vault.json"));
 
-let browser;
-before(async () => (browser = await launch()));
-after(() => browser.close());
-
-function pageTest(title, file, body) {
-  test(title, async (context) => {
-    const { page, troubles } = await open(browser, file);
-    await body(page, context);
-    assert.deepEqual(troubles, []);
-    await page.close();
-  });
-}
-
-const textsOf = (page, selector) => page.locator(selector).allTextContents();
-const listed = (page) => textsOf(page, "#tree .name");
+const pageTest = (title, url, body) => test(title, (context) => withPage(url, (page) => body(page, context)));
 
 pageTest("the tree opens and closes, by mouse and by keys", world, async (page) => {
   assert.deepEqual((await listed(page)).slice(0, 3), ["/Game/Crypt", "World", "Hero"]);
