@@ -1,0 +1,104 @@
+//! Creating, moving and ending the client's objects as an update says.
+
+use ahash::AHashSet;
+use uobject::frame::Node;
+use uobject::{Name, Obj, Object, ObjectBuilder, ObjectFlags, create_package, find_object};
+
+use super::decode::{Creation, Place, Removal};
+use super::replicas::Replicas;
+use crate::error::Result;
+use crate::protocol::{generated_number, standing};
+
+/// The objects that an update ends. They stay until all others have moved out of them.
+pub struct Doomed(AHashSet<Obj<Object>>);
+
+impl Doomed {
+    pub fn of(removals: &[Removal]) -> Doomed {
+        let ends = |Removal { replica, is_hidden, .. }: &&Removal| {
+            // Its outer's code counts on a default subobject, whatever the server shows of it.
+            let is_needed = *is_hidden && is_default_subobject(replica.object);
+            replica.object.outer().is_some() && !replica.is_clients_own && !is_needed
+        };
+        Doomed(removals.iter().filter(ends).map(|removal| removal.replica.object).collect())
+    }
+
+    pub fn end(&self, object: Obj<Object>) -> Result<()> {
+        if !self.0.contains(&object) || object.outer().is_none_or(|outer| self.0.contains(&outer)) {
+            return Ok(());
+        }
+        // So that it and its descendants exit.
+        object.cast::<Node>().inspect(|node| _ = node.remove_from_parent());
+        if object.is_alive() { Ok(object.destroy()?) } else { Ok(()) }
+    }
+}
+
+fn is_default_subobject(object: Obj<Object>) -> bool {
+    object.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)
+}
+
+impl Replicas {
+    pub fn place(&mut self, place: &Place, doomed: &mut Doomed) -> Result<()> {
+        match (&place.creation, self.object(place.outer), self.object(place.id)) {
+            (Some(_), _, None) if place.outer == 0 => self.bind(place.id, create_package(&place.name)?.erase()),
+            (Some(creation), Some(outer), None) => self.create(place, creation, outer, doomed)?,
+            (None, Some(outer), Some(object)) => {
+                if place.flags & standing::CHILD == 0 {
+                    object.cast::<Node>().inspect(|node| _ = node.remove_from_parent());
+                }
+                make_room(outer, &place.name, Some(object))?;
+                object.rename(outer, &place.name)?;
+                self.link(place)?;
+            }
+            // The game has destroyed the object or its outer.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn create(&mut self, place: &Place, creation: &Creation, outer: Obj<Object>, doomed: &mut Doomed) -> Result<()> {
+        let Some(replica) = self.by_id.get_mut(&place.id) else { return Ok(()) };
+        let (layout, is_part) = (&self.schema.layouts[replica.layout], place.flags & standing::PART != 0);
+        let class = layout.class;
+        // A generated name says nothing of who an object is.
+        let is_meant = is_part || generated_number(&place.name, class.name()).is_none();
+        let twin = find_object::<Object>(outer, &place.name).filter(|&twin| {
+            let is_free = !self.ids.contains_key(&twin) && (!doomed.0.contains(&twin) || is_default_subobject(twin));
+            is_meant && is_free && twin.class() == class
+        });
+        replica.is_clients_own = twin.is_some() && !is_part && !layout.is_marked;
+        let object = match twin {
+            Some(twin) => twin,
+            None => {
+                make_room(outer, &place.name, None)?;
+                let builder =
+                    ObjectBuilder::<Object>::new().class(class).outer(outer).name(&place.name).fail_if_exists();
+                match self.object(creation.template) {
+                    Some(template) => builder.template(template).build()?,
+                    None => builder.build()?,
+                }
+            }
+        };
+        doomed.0.remove(&object);
+        self.bind(place.id, object);
+        let lacking = creation.lacking.iter().filter_map(|name| find_object::<Object>(object, name));
+        lacking.filter(|part| !self.ids.contains_key(part)).try_for_each(|part| Ok(part.destroy()?))
+    }
+
+    /// Makes a node the child of its outer, if it is that on the server.
+    pub fn link(&self, place: &Place) -> Result<()> {
+        let node = |id| self.object(id)?.cast::<Node>();
+        match (place.flags & standing::CHILD != 0).then(|| node(place.id).zip(node(place.outer))).flatten() {
+            Some((child, parent)) if child.parent() != Some(parent) => Ok(child.move_to(parent)?),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Frees a name. Its holder is the client's own, or the same update moves or ends it.
+fn make_room(outer: Obj<Object>, name: &str, for_object: Option<Obj<Object>>) -> Result<()> {
+    match find_object::<Object>(outer, name).filter(|&holder| Some(holder) != for_object) {
+        Some(holder) if is_default_subobject(holder) => Ok(holder.destroy()?),
+        Some(holder) => Ok(holder.rename(outer, Name::NONE)?),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,246 @@
+//! Creation, renames, parts and nodes, also together with undo, checkpoints and the collector.
+
+use uobject::Checkpoint;
+use uobject::frame::{Director, Enter, Exit, Node};
+use uobject::prelude::*;
+use uobject_net::{Client, ClientId, Error, Options, Server, owner, set_owner};
+
+use crate::rig::*;
+
+#[uobject::test]
+fn renames_and_moves_keep_the_clients_handles() -> uobject::Result<()> {
+    let [a, b] = ["A", "B"].map(spawn::<Actor>);
+    let inner = new_object::<Actor>(a, "Inner", None)?;
+    let mut rig = Rig::of(1);
+    let replicas = rig
+        .on(0, || ["A", "B", "A.Inner"].map(|it| find_by_path::<Actor>(&format!("/Engine/Transient.{it}")).unwrap()));
+    let assert_paths =
+        |rig: &Rig| assert_eq!(rig.on(0, || replicas.map(|it| it.path())), [a, b, inner].map(|it| it.path()));
+
+    a.rename(None, "Swap").and(b.rename(None, "A")).and(a.rename(None, "B"))?;
+    rig.run(1);
+    assert_paths(&rig);
+    inner.rename(create_package("/Game/Elsewhere")?, "Outer").and(a.rename(inner, "Inner"))?;
+    rig.run(1);
+    assert_paths(&rig);
+    a.rename(b, "Saved").and(inner.destroy())?;
+    rig.run(1);
+    assert_paths(&rig);
+    Ok(())
+}
+
+#[uobject::test]
+fn an_outer_without_marks_travels_as_a_name_and_follows_renames() -> uobject::Result<()> {
+    let level = create_package("/Game/Level")?;
+    let (holder, _unseen) = (new_object::<Crate>(level, "Box", None)?, new_object::<Crate>(level, "Unseen", None)?);
+    holder.borrow_mut().weight = 5;
+    new_object::<Actor>(holder, "Cat", None)?;
+    let mut rig = Rig::of(1);
+    holder.rename(level, "Basket")?;
+    rig.run(1);
+    assert_eq!(rig.on(0, paths::<Crate>), ["/Game/Level.Basket"]);
+    assert_eq!(rig.on(0, || objects::<Crate>().next().unwrap().borrow().weight), 0);
+    level.rename(None, "/Game/Home")?;
+    rig.run(1);
+    assert_eq!(rig.on(0, paths::<Actor>), ["/Game/Home.Basket:Cat"]);
+    assert_eq!(rig.on(0, paths::<Crate>), ["/Game/Home.Basket"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn an_outer_without_marks_that_ends_at_once_ends_on_the_client() {
+    let mut rig = Rig::of(1);
+    let holder = spawn::<Crate>("Box");
+    new_object::<Actor>(holder, "Cat", None).unwrap();
+    rig.run(1);
+    holder.destroy().unwrap();
+    rig.run(1);
+    assert!(rig.on(0, paths::<Crate>).is_empty());
+}
+
+#[uobject::test]
+fn parts_arrive_with_their_outer_and_end_with_it() -> uobject::Result<()> {
+    let mut rig = Rig::of(1);
+    let ship = spawn::<Ship>("Ship");
+    let (spare, plain) = (new_object::<Engine>(ship, "Spare", None)?, new_object::<Crate>(ship, "Plain", None)?);
+    ship.borrow_mut().cargo = vec![spare.erase(), plain.erase()];
+    ship.set("engine.power", 9).and(spare.set("power", 4))?;
+    rig.run(1);
+    rig.on(0, || {
+        let ship = named::<Ship>("Ship");
+        assert_eq!((ship.get::<u32>("engine.power").unwrap(), ship.get::<u32>("cargo[0].power").unwrap()), (9, 4));
+        assert_eq!(ship.borrow().cargo[1].path(), "/Engine/Transient.Ship:Plain");
+        assert_eq!(paths::<Engine>(), ["Ship:Spare", "Ship:engine"]);
+    });
+
+    // Recycling builds the parts anew.
+    new_object::<Ship>(None, "Ship", None)?.set("engine.power", 2)?;
+    collect_garbage()?;
+    rig.run(1);
+    assert_eq!(rig.on(0, || named::<Ship>("Ship").get::<u32>("engine.power"))?, 2);
+    assert_eq!(rig.on(0, paths::<Engine>), ["Ship:engine"]);
+    ship.destroy()?;
+    rig.run(1);
+    assert!(rig.on(0, paths::<Engine>).is_empty());
+    Ok(())
+}
+
+#[uclass(implements(Enter, Exit))]
+struct Turret {
+    #[base]
+    node: Node,
+    #[uproperty(replicated)]
+    ammo: u32,
+}
+
+#[uclass]
+struct Diary {
+    lines: Vec<String>,
+}
+
+fn write_down(line: String) -> uobject::Result<()> {
+    objects::<Diary>().try_for_each(|diary| diary.try_borrow_mut().map(|mut diary| diary.lines.push(line.clone())))
+}
+
+impl Enter for Turret {
+    fn enter(&mut self, this: Obj<Node>) -> uobject::Result<()> {
+        write_down(format!("{} has {}", this.parent().unwrap().name(), self.ammo))
+    }
+}
+
+impl Exit for Turret {
+    fn exit(&mut self, _: Obj<Node>) -> uobject::Result<()> {
+        write_down("exit".to_owned())
+    }
+}
+
+#[uobject::test]
+fn child_nodes_enter_the_clients_scene_with_their_values() -> uobject::Result<()> {
+    let (scene, ship) = (spawn::<Node>("Scene"), spawn::<Ship>("Ship"));
+    let mut rig = Rig::of(1);
+    let diary = rig.on(0, || {
+        Director::run_scene(spawn::<Node>("Scene")).and(Director::step(0.0)).map(|_| spawn::<Diary>("Diary"))
+    })?;
+
+    let turret = create::<Turret>()?;
+    turret.borrow_mut().ammo = 3;
+    scene.add_child(ship).and(ship.add_child(turret))?;
+    uobject::drain_autorelease_pool();
+    rig.run(1);
+    turret.move_to(scene)?;
+    rig.run(1);
+    assert_eq!(rig.on(0, || named::<Node>("Scene").children().count()), 2);
+    turret.remove_from_parent();
+    rig.run(1);
+    assert_eq!(rig.on(0, || diary.borrow().lines.clone()), ["Ship has 3", "exit", "Scene has 3", "exit"]);
+    assert!(!turret.is_alive() && rig.on(0, paths::<Turret>).is_empty());
+
+    // It becomes a child without a rename.
+    let late = new_object::<Turret>(ship, "Late", None)?;
+    rig.run(1);
+    assert!(!rig.on(0, || objects::<Turret>().next().unwrap().is_running()));
+    ship.add_child(late)?;
+    rig.run(1);
+    assert!(rig.on(0, || objects::<Turret>().next().unwrap().is_running()));
+    Ok(())
+}
+
+#[uobject::test]
+fn undo_and_checkpoints_reach_clients() -> uobject::Result<()> {
+    let (hero, boss, mut history) = (spawn::<Actor>("Hero"), spawn::<Actor>("Boss"), History::new());
+    hero.borrow_mut().target = Some(boss);
+    let mut rig = Rig::of(1);
+    let target = |rig: &mut Rig| {
+        rig.run(1);
+        rig.on(0, || {
+            named::<Actor>("Hero").borrow().target.map(|boss| (boss.borrow().health, rig.players[0].client.owns(boss)))
+        })
+    };
+    history.transact("Hurt", || boss.set("health", 5).and(Ok(set_owner(boss, ClientId(0))?)))?;
+    assert_eq!(target(&mut rig), Some((5, true)));
+    history.transact("Delete", || boss.destroy())?;
+    assert_eq!(target(&mut rig), None);
+    history.undo()?;
+    assert_eq!(target(&mut rig), Some((5, true)));
+    history.undo()?;
+    assert_eq!((target(&mut rig), owner(boss)), (Some((0, false)), None));
+
+    let checkpoint = Checkpoint::take()?;
+    boss.destroy()?;
+    spawn::<Actor>("Boss");
+    assert_eq!(target(&mut rig), None);
+    checkpoint.restore()?;
+    assert_eq!(target(&mut rig), Some((0, false)));
+    assert_eq!(rig.on(0, paths::<Actor>), ["Boss", "Hero"]);
+    Ok(())
+}
+
+#[uclass]
+struct Chain {
+    #[uproperty(replicated)]
+    next: Option<Strong<Chain>>,
+}
+
+#[uobject::test]
+fn the_server_keeps_nothing_alive_and_the_client_loses_nothing() -> uobject::Result<()> {
+    let [a, b] = ["A", "B"].map(|name| new_object::<Chain>(None, name, None).unwrap());
+    (a.borrow_mut().next, b.borrow_mut().next) = (Some(b.retain()), Some(a.retain()));
+    let mut rig = Rig::of(2);
+    rig.on(0, collect_garbage)?;
+    assert_eq!(rig.on(0, paths::<Chain>), ["A", "B"]);
+
+    let Player { realm, .. } = rig.players.pop().unwrap();
+    rig.server.disconnect(ClientId(1), "");
+    rig.step();
+    collect_garbage()?;
+    rig.run(1);
+    assert!(!a.is_alive() && rig.on(0, paths::<Chain>).is_empty());
+    rig.players.clear();
+    realm.enter(assert_no_leaks);
+    Ok(())
+}
+
+#[uobject::test]
+fn the_clients_own_objects_make_way_and_what_it_destroys_stays_away() -> uobject::Result<()> {
+    let mut rig = Rig::of(1);
+    let own = rig.on(0, || new_object::<Actor>(None, Name::NONE, None))?;
+    let hero = new_object::<Actor>(None, Name::NONE, None)?;
+    hero.borrow_mut().health = 3;
+    rig.run(1);
+    assert_eq!(rig.on(0, || (own.borrow().health, named::<Actor>("Actor_0").borrow().health)), (0, 3));
+
+    rig.on(0, || named::<Actor>("Actor_0").destroy())?;
+    hero.set("health", 4).and(new_object::<Actor>(hero, "Inner", None)).and(hero.rename(None, "Hero"))?;
+    rig.run(2);
+    assert_eq!(rig.on(0, || Vec::from_iter(objects::<Actor>())), [own]);
+    Ok(())
+}
+
+#[uobject::test]
+fn templates_stay_on_the_server() -> uobject::Result<()> {
+    let prefab = ObjectBuilder::<Ship>::new().name("Prefab").flags(ObjectFlags::ARCHETYPE).build()?;
+    new_object(None, "Placed", Some(prefab))?;
+    let mut rig = Rig::of(1);
+    prefab.edit("engine.power", 8)?;
+    rig.run(1);
+    assert_eq!(rig.on(0, paths::<Engine>), ["Placed:engine"]);
+    assert_eq!(rig.on(0, || named::<Ship>("Placed").get::<u32>("engine.power"))?, 8);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_tick_is_refused_while_an_object_is_borrowed_and_a_realm_has_one_side() {
+    let (hero, mut rig) = (spawn::<Actor>("Hero"), Rig::of(1));
+    let mut open = hero.borrow_mut();
+    open.health = 1;
+    assert!(
+        matches!(rig.server.tick(TICK), Err(Error::Objects(error)) if error.kind() == uobject::ErrorKind::Borrowed)
+    );
+    drop(open);
+    rig.run(1);
+    assert_eq!(rig.on(0, || named::<Actor>("Hero").borrow().health), 1);
+
+    assert!(matches!(Client::new(Options::default()), Err(Error::Misuse(_))));
+    drop(rig);
+    assert!(Server::new(Options::default()).is_ok());
+}
