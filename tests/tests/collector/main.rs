@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod explaining;
+mod foreign;
 mod incremental;
 mod model;
 mod pacing;

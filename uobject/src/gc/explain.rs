@@ -6,6 +6,7 @@ use std::fmt;
 use ahash::AHashMap;
 
 use super::Reference;
+use super::foreign::foreign_heap;
 use super::references::{kept_by, references_from};
 use super::roots::{self, Root, StoredCounts};
 use crate::error::Result;
@@ -92,16 +93,34 @@ impl RootPaths {
     fn search(heap: &Heap, goal: Option<Obj<Object>>) -> Result<RootPaths> {
         roots::check_readable(heap)?;
         let (mut paths, mut tracer) = (RootPaths::default(), Tracer::new(Contents::TRACED));
-        let mut queue: VecDeque<_> = paths.find_roots(heap, &mut tracer).into();
-        while let Some(slot) = queue.pop_front().filter(|_| goal.is_none_or(|goal| !paths.reaches(goal))) {
-            for &target in kept_by(heap, slot, &mut tracer) {
-                if let Some(found) = heap.find(target).filter(|_| !paths.reaches(target)) {
-                    paths.holders.insert(target, slot.handle());
+        let roots = paths.find_roots(heap, &mut tracer);
+        paths.spread(heap, roots.into(), goal, &mut tracer);
+        // As in a collection, this comes last: it is the reason only where there is no other.
+        if let Some(foreign) = foreign_heap(heap).filter(|_| goal.is_none_or(|goal| !paths.reaches(goal))) {
+            let root = Root::Anchored(foreign.label().into());
+            let held = foreign.held().into_iter().filter(|&object| !paths.reaches(object));
+            let held: VecDeque<_> = held.filter_map(|object| heap.find(object)).collect();
+            paths.roots.extend(held.iter().map(|slot| (slot.handle(), root.clone())));
+            paths.spread(heap, held, goal, &mut tracer);
+        }
+        Ok(paths)
+    }
+
+    fn spread<'h>(
+        &mut self,
+        heap: &'h Heap,
+        mut queue: VecDeque<Slot<'h>>,
+        goal: Option<Obj<Object>>,
+        tracer: &mut Tracer,
+    ) {
+        while let Some(slot) = queue.pop_front().filter(|_| goal.is_none_or(|goal| !self.reaches(goal))) {
+            for &target in kept_by(heap, slot, tracer) {
+                if let Some(found) = heap.find(target).filter(|_| !self.reaches(target)) {
+                    self.holders.insert(target, slot.handle());
                     queue.push_back(found);
                 }
             }
         }
-        Ok(paths)
     }
 
     fn find_roots<'h>(&mut self, heap: &'h Heap, tracer: &mut Tracer) -> Vec<Slot<'h>> {

@@ -119,6 +119,11 @@ impl Marker {
                 && self.drain(heap, budget)
                 && self.finish(heap, budget, 0)
         };
+        if is_done && let Some(kept) = super::foreign::trace(heap) {
+            // The foreign heap has dropped what belongs to the others, so the program must not see those again.
+            self.keeping_unmarked(heap, |marker| marker.tracer.found.extend(kept));
+            while !self.finish(heap, &mut Budget::unlimited(), 0) {}
+        }
         self.backlog = backlog(heap);
         is_done
     }

@@ -25,7 +25,7 @@ pub enum Root {
     BuiltIn,
     /// A guard has it, or a call of the library is working on it.
     Borrowed,
-    /// An [`Anchor`](super::Anchor) with this label holds it.
+    /// An [`Anchor`](super::Anchor) or a [`ForeignHeap`](super::ForeignHeap) with this label holds it.
     Anchored(Arc<str>),
     /// It is buried under this label, as by a step of undo history.
     Buried(Arc<str>),
