@@ -120,7 +120,7 @@ mod transfer;
 #[path = "private.rs"]
 pub mod __private;
 
-pub use call::{Arguments, Caller, Delegate, Function, Inherited, Subscription, This};
+pub use call::{Arguments, Caller, Delegate, DelegateType, Function, Inherited, Subscription, This};
 pub use change::{
     Attachment, Batch, ChangeCursor, Event, Events, ListenerId, Reversible, Touched, add_class_listener, add_listener,
     record, remove_listener,

@@ -4,6 +4,7 @@
 mod access;
 mod delegates;
 mod dynamic;
+mod erased_delegates;
 mod fixtures;
 mod functions;
 mod many_listeners;

@@ -16,7 +16,7 @@ mod this;
 
 pub use arguments::Arguments;
 pub use caller::Caller;
-pub use delegate::{Delegate, Subscription};
+pub use delegate::{Delegate, DelegateType, Subscription};
 pub use dynamic::Call;
 pub(crate) use dynamic::{Body, is_closure_running, replace_closures};
 pub(crate) use failures::{keep_failure, take_failure};

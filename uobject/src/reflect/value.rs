@@ -80,6 +80,11 @@ pub trait Value: Any + Send {
     fn raw_empty_form(&self) -> EmptyForm {
         EmptyForm::Braces
     }
+    /// What a module above this one knows of the type.
+    #[doc(hidden)]
+    fn raw_extension(&self) -> Option<&'static dyn Any> {
+        None
+    }
     /// What a transparent wrapper holds.
     #[doc(hidden)]
     fn raw_content(&self) -> Option<&dyn Any> {

@@ -2,6 +2,7 @@
 
 mod bindings;
 mod closures;
+mod erased;
 
 use std::any::Any;
 use std::fmt;
@@ -23,6 +24,7 @@ use crate::reflect::{Field, Kind, Reflect, Sequence, Tracer, Type, Value};
 use bindings::{Binding, Bindings};
 use closures::Closures;
 pub use closures::Subscription;
+pub use erased::DelegateType;
 
 /// An event that any number of listeners hear: a field of the class that sends it.
 ///
@@ -282,6 +284,10 @@ impl<A: Reflect> Value for Delegate<A> {
 
     fn raw_trace(&self, tracer: &mut Tracer) {
         self.bindings.iter().for_each(|binding| binding.raw_trace(tracer));
+    }
+
+    fn raw_extension(&self) -> Option<&'static dyn Any> {
+        Some(&const { DelegateType::of::<A>() })
     }
 
     fn raw_child(&self, index: usize) -> Option<&dyn Value> {

@@ -106,6 +106,10 @@ impl<T: Reflect> Value for Box<T> {
         T::raw_empty_form(self)
     }
 
+    fn raw_extension(&self) -> Option<&'static dyn Any> {
+        T::raw_extension(self)
+    }
+
     fn raw_content(&self) -> Option<&dyn Any> {
         Some(&**self)
     }
