@@ -10,7 +10,7 @@ use uobject::frame::{Canvas, Director, Draw, Enter, Node, Scheduler, Timer};
 use uobject::prelude::*;
 
 use crate::actors::{Actor, Point, SKY_BLUE};
-use crate::enemies::{Enemy, make_prefabs};
+use crate::enemies::{Enemy, make_mod_prefab, make_prefabs};
 use crate::hero::{Gem, Hero};
 
 /// The far corner of the arena.
@@ -56,6 +56,20 @@ impl Arena {
         Director::run_scene(arena)
     }
 
+    /// Adds a prefab for each class of enemy that mods have declared since the last call. It comes right after the grunt.
+    pub fn add_mod_prefabs() -> Result<()> {
+        let Some(arena) = find_object::<Arena>(Arena::level()?, "Arena") else { return Ok(()) };
+        let Some(hero) = arena.find_child::<Actor>("Hero") else { return Ok(()) };
+        for class in Enemy::static_class().subclasses().filter(|class| class.is_runtime()) {
+            if !arena.borrow().prefabs.iter().any(|prefab| prefab.try_class().is_ok_and(|own| own == class)) {
+                let prefab = make_mod_prefab(class, arena, hero)?;
+                let prefabs = &mut arena.borrow_mut().prefabs;
+                prefabs.insert(prefabs.len().min(1), prefab);
+            }
+        }
+        Ok(())
+    }
+
     pub fn level() -> Result<Obj<Package>> {
         create_package(LEVEL)
     }
@@ -83,7 +97,7 @@ impl Arena {
     }
 
     /// Panics, to show that the terminal is restored.
-    #[ufunction]
+    #[ufunction(meta(script_hidden))]
     fn crash(&self) {
         panic!("crashed on request, with a score of {}", self.score);
     }

@@ -42,6 +42,7 @@ impl Enemy {
 
     /// The angle by which it leaves the straight line in this frame.
     #[uvirtual]
+    #[ufunction]
     fn swerve(_: &mut This<Self>, _delta: f32) -> f32 {
         0.0
     }
@@ -118,6 +119,15 @@ impl Enter for Shield {
     fn enter(&mut self, this: Obj<Node>) -> Result<()> {
         self.circle(this, 0.0)
     }
+}
+
+/// A prefab of a class that a mod has declared. It hunts and scores as the grunt does.
+pub fn make_mod_prefab(class: &'static Class, arena: Obj<Arena>, prey: Obj<Actor>) -> Result<Obj<Enemy>> {
+    let builder = ObjectBuilder::<Enemy>::new().class(class).outer(Arena::level()?).name(class.name());
+    let prefab = builder.flags(ObjectFlags::ARCHETYPE).fail_if_exists().build()?;
+    prefab.borrow_mut().prey = prey.downgrade();
+    prefab.borrow_mut().on_death.bind(arena, "enemy_shot")?;
+    Ok(prefab)
 }
 
 /// The prefabs that the arena spawns. An edit of one reaches all the enemies that were made from it.

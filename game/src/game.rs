@@ -1,4 +1,4 @@
-//! The frame loop's back end: keys and the ini file in, a terminal's screen out.
+//! The frame loop's back end: keys, the ini file and mods in, a terminal's screen out.
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,7 @@ use uobject::config::ConfigWatcher;
 use uobject::frame::{Backend, Canvas, Director, FrameEvent};
 use uobject::prelude::*;
 use uobject::{Error, ErrorKind, Result};
+use uobject_luau::{Report, Scripts};
 
 use crate::actors::{Actor, Point};
 use crate::arena::{AREA, Arena};
@@ -28,6 +29,7 @@ pub struct Game<B: ratatui::backend::Backend> {
     pub terminal: Terminal<B>,
     keyboard: Keyboard,
     watcher: ConfigWatcher,
+    mods: Scripts,
     folder: PathBuf,
     editor: Option<Editor>,
     log: Log,
@@ -39,7 +41,7 @@ fn terminal_error(error: impl std::error::Error) -> Error {
 }
 
 impl<B: ratatui::backend::Backend> Game<B> {
-    /// Starts a game in the current realm. It reads `Game.ini` in `folder`, and saves to `save.json` there.
+    /// Starts a game in the current realm. It reads `Game.ini` and `mods` in `folder`, and saves to `save.json` there.
     pub fn new(terminal: Terminal<B>, keyboard: Keyboard, folder: &Path, mut seed: u64) -> Result<Self> {
         let (mut config, ini) = (Config::new(), folder.join("Game.ini"));
         config.add_file(&ini)?;
@@ -51,11 +53,15 @@ impl<B: ratatui::backend::Backend> Game<B> {
         Director::add_observer(move |event| match event {
             FrameEvent::Restarted => {
                 seed = seed.wrapping_add(1);
-                Arena::start(seed)
+                Arena::start(seed).and_then(|()| Arena::add_mod_prefabs())
             }
             _ => Ok(()),
         });
-        Ok(Game { terminal, keyboard, watcher: ConfigWatcher::new()?, folder: folder.into(), editor: None, log })
+        let (watcher, mut mods) = (ConfigWatcher::new()?, Scripts::new()?);
+        let reports = mods.load_folder(folder.join("mods"))?;
+        let mut game = Game { terminal, keyboard, watcher, mods, folder: folder.into(), editor: None, log };
+        game.hear_mods(reports);
+        Ok(game)
     }
 
     /// Plays until the player quits. An error that an edit has caused leads back to the editor.
@@ -114,6 +120,17 @@ impl<B: ratatui::backend::Backend> Game<B> {
         Ok(String::new())
     }
 
+    fn hear_mods(&mut self, reports: Vec<Report>) {
+        for report in reports {
+            // The folder's path would fill the line.
+            let text = report.to_string().replace(&format!("{}/", self.folder.display()), "");
+            self.log.add(if let Report::Failed(_) = report { Text::from(text).light_red() } else { text.into() });
+            if let Report::Loaded(_) = report {
+                self.report(Arena::add_mod_prefabs().map(|()| String::new()));
+            }
+        }
+    }
+
     fn report(&mut self, outcome: Result<String>) {
         match outcome {
             Ok(text) if text.is_empty() => {}
@@ -131,6 +148,8 @@ impl<B: ratatui::backend::Backend> Backend for Game<B> {
         if let Some(reload) = self.watcher.poll().transpose() {
             self.report(reload.map(|warnings| with_warnings("Reloaded Game.ini".into(), &warnings)));
         }
+        let reports = self.mods.poll();
+        self.hear_mods(reports);
         if self.editor.is_some() || Arena::hero().is_none() {
             Director::pause();
         } else {

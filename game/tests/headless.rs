@@ -313,3 +313,38 @@ fn a_table_tunes_the_prefabs_in_one_step_and_a_bad_cell_is_named() -> Result<()>
     assert_eq!(healths()?, [5, 1]);
     player.quit()
 }
+
+#[uobject::test]
+fn a_mod_adds_an_enemy_and_is_reloaded_while_the_game_runs() -> Result<()> {
+    const GHOST: &str = include_str!("../mods/ghost.luau");
+    let mut player = Player::new(1)?;
+    let mods = player.folder.path().join("mods");
+    let save = |player: &mut Player, script: &str, expected: &str| {
+        std::fs::create_dir_all(&mods)?;
+        std::fs::write(mods.join("ghost.luau"), script)?;
+        for _ in 0..600 {
+            Director::step_with(&mut player.game, 0.0)?;
+            if player.screen().contains(expected) {
+                return Result::<()>::Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        panic!("no `{expected}` in:\n{}", player.screen());
+    };
+    save(&mut player, GHOST, "& Ghost")?;
+    object("Arena").call_text("spawn /Game/Level.Ghost (x=1,y=1)")?;
+    let ghost = *enemies().last().unwrap();
+    player.play(2)?;
+    assert!(player.field().concat().contains('&') && ghost.get::<f32>("age")? > 0.0, "{}", player.screen());
+    ghost.call("die", ())?;
+    assert!(ghost.is_running() && ghost.get::<u8>("lives")? == 1);
+
+    save(&mut player, "local = 1", "mods/ghost.luau:1: ")?;
+    save(&mut player, &GHOST.replace('&', "%"), "% Ghost")?;
+    assert!(player.field().concat().contains('%'), "{}", player.screen());
+    player.press("sl")?;
+    assert!(player.screen().contains("Loaded /Game/Level"), "{}", player.screen());
+    ghost.call("die", ())?;
+    assert!(!ghost.is_running() && object("Arena").get::<u32>("score")? >= 30);
+    player.quit()
+}
