@@ -23,11 +23,12 @@ pub(crate) const PACKAGE: &str = "/Script/Mods.";
 #[derive(Default)]
 struct Outline {
     /// The default and the rules. `None` for a hidden property, whose name is taken all the same.
-    properties: BTreeMap<String, Option<(Box<dyn reflect::Value>, Rules)>>,
+    properties: BTreeMap<String, Option<Property>>,
     /// Whether a script may override it.
     functions: BTreeMap<String, bool>,
 }
 
+type Property = (Box<dyn reflect::Value>, Rules);
 type Step = Box<dyn FnOnce(ClassBuilder) -> ClassBuilder>;
 
 struct Declaration<'a> {
@@ -99,7 +100,7 @@ impl Outline {
     }
 
     fn copy(&self) -> Outline {
-        let copy = |it: &Option<(Box<dyn reflect::Value>, Rules)>| it.as_ref().map(|it| (it.0.to_boxed(), it.1));
+        let copy = |it: &Option<Property>| it.as_ref().map(|it| (it.0.to_boxed(), it.1));
         let properties = self.properties.iter().map(|(name, property)| (name.clone(), copy(property)));
         Outline { properties: properties.collect(), functions: self.functions.clone() }
     }
