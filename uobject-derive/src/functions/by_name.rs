@@ -149,7 +149,8 @@ impl<'a> Function<'a> {
         });
         let (name, result) = (&self.signature.ident, result_type(self.signature));
         let owner = method.map_or_else(|| code!(Self), |Method { trait_name, .. }| code!(#trait_name));
-        let call = |receiver| code!(<#result as #private::Outcome>::finish(#owner::#name(#receiver, #(#passed),*)));
+        let call =
+            |receiver| code!(<#result as #private::Outcome>::finish(#owner::#name(#receiver, #(#passed),*), place));
         let receiver = code!(<#class as #private::Receiver>);
         let call = match self.receiver {
             Receiver::Shared => call(code!(&*#receiver::shared(callee)?)),
@@ -165,8 +166,7 @@ impl<'a> Function<'a> {
         code! {
             |callee, #given| {
                 #(let #variables = given.take::<#types>()?;)*
-                let result = #call?;
-                given.answer(result)
+                <#result as #private::Outcome>::answer(given, |place| #call)
             }
         }
     }

@@ -90,7 +90,7 @@ impl<'a> Given<'a> {
     }
 
     #[inline]
-    pub fn answer<T: Value>(self, mut result: T) -> Result<Box<dyn Value>> {
+    fn answer<T: Value>(self, mut result: T) -> Result<Box<dyn Value>> {
         match self.0 {
             Source::Boxed(_) => Ok(Box::new(result)),
             Source::Asked { caller, .. } => caller.result(&mut result).map(|()| Box::new(()) as _),
@@ -175,19 +175,27 @@ impl<T: Reflect> Parameter for T {
 )]
 pub trait Outcome {
     const TYPE: &'static Type;
-    type Owned: Value;
-    fn finish(self) -> Result<Self::Owned>;
+    /// Gives `call` a place to `finish` into, and answers once that has ended its borrow. The place has no type, since an
+    /// associated one would give a wrong result a second error.
+    fn answer(given: Given<'_>, call: impl FnOnce(&mut dyn Any) -> Result<()>) -> Result<Box<dyn Value>>;
+    fn finish(self, place: &mut dyn Any) -> Result<()>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: IntoValue> Outcome for T {
     const TYPE: &'static Type = Type::of::<T::Owned>();
 
-    type Owned = T::Owned;
+    #[inline]
+    fn answer(given: Given<'_>, call: impl FnOnce(&mut dyn Any) -> Result<()>) -> Result<Box<dyn Value>> {
+        let mut place = None::<T::Owned>;
+        call(&mut place)?;
+        given.answer(place.expect("a call that succeeds has finished"))
+    }
 
     #[inline]
-    fn finish(self) -> Result<T::Owned> {
-        Ok(self.into_value())
+    fn finish(self, place: &mut dyn Any) -> Result<()> {
+        *place.downcast_mut().expect("`answer` has made the place") = Some(self.into_value());
+        Ok(())
     }
 }
 
@@ -195,11 +203,14 @@ impl<T: IntoValue> Outcome for T {
 impl<T: IntoValue, E: Into<Box<dyn std::error::Error + Send + Sync>>> Outcome for Result<T, E> {
     const TYPE: &'static Type = <T as Outcome>::TYPE;
 
-    type Owned = T::Owned;
+    #[inline]
+    fn answer(given: Given<'_>, call: impl FnOnce(&mut dyn Any) -> Result<()>) -> Result<Box<dyn Value>> {
+        <T as Outcome>::answer(given, call)
+    }
 
     #[inline]
-    fn finish(self) -> Result<T::Owned> {
+    fn finish(self, place: &mut dyn Any) -> Result<()> {
         // One of this library's errors keeps its kind.
-        self.map_err(|cause| cause.into().downcast::<Error>().map_or_else(Error::other, |own| *own))?.finish()
+        self.map_err(|cause| cause.into().downcast::<Error>().map_or_else(Error::other, |own| *own))?.finish(place)
     }
 }
