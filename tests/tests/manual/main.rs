@@ -36,9 +36,11 @@ fn resolves(page: &Path, link: &str) -> bool {
 fn every_link_resolves_and_the_readme_lists_every_page() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let readme = fs::read_to_string(root.join("README.md")).unwrap();
-    let names = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().file_name());
-    let manual: Vec<_> =
-        names.map(|name| format!("docs/{}", name.display())).filter(|page| page.ends_with(".md")).collect();
+    let mut manual = Vec::new();
+    for folder in ["docs", "docs/addons"] {
+        let names = fs::read_dir(root.join(folder)).unwrap().map(|entry| entry.unwrap().file_name());
+        manual.extend(names.map(|name| format!("{folder}/{}", name.display())).filter(|page| page.ends_with(".md")));
+    }
 
     let mut faults = Vec::new();
     for page in manual.iter().filter(|page| !links(&readme).any(|link| link == *page)) {

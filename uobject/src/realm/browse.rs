@@ -15,6 +15,7 @@ fn first_alive(from: Option<Slot<'_>>) -> Option<Obj<Object>> {
     successors(from, |slot| slot.next_sibling(Siblings::OldestFirst)).find(|slot| slot.is_alive()).map(Slot::handle)
 }
 
+/// # Browsing in pieces
 impl<T: ?Sized> Obj<T> {
     /// The first of the [inner objects](Self::inner_objects), without listing the others.
     pub fn first_inner(&self) -> Option<Obj<Object>> {
