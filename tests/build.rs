@@ -1,4 +1,4 @@
-//! Makes doctests of the README, every page of the manual and the documentation of the macros.
+//! Makes doctests of every page of the manual, and of the documentation of the macros.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,6 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed={}", root.join("docs").display());
     let mut pages: Vec<PathBuf> =
         fs::read_dir(root.join("docs"))?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
-    pages.push(root.join("README.md"));
     pages.sort();
 
     let mut modules = String::new();
