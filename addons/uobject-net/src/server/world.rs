@@ -168,8 +168,9 @@ impl World {
                 Some(slot) => {
                     if events != Events::CHANGED {
                         self.place(slot, news);
-                    } else if !self.entries[slot].attached.is_empty() {
-                        self.entries[slot].attached.clone().into_iter().for_each(|inner| self.relink(inner, news));
+                    }
+                    if !self.entries[slot].inner.is_empty() {
+                        self.relink_inner(slot, news);
                     }
                     changed.push(slot);
                 }
@@ -291,10 +292,16 @@ impl World {
     }
 
     /// A node can become a child, or cease to be one, and keep its outer and name. Only its parent is written to then.
-    fn relink(&mut self, slot: Slot, news: &mut News) {
-        if is_child(self.entries[slot].object) != self.entries[slot].is_child {
-            self.place(slot, news);
+    fn relink_inner(&mut self, parent: Slot, news: &mut News) {
+        let Entry { object, inner, attached, .. } = &self.entries[parent];
+        if !object.is_a::<Node>() {
+            return;
         }
+        let differs = |slot: &Slot| is_child(self.entries[*slot].object) != self.entries[*slot].is_child;
+        // A large node loses all its children in this way, by being recycled, or none. So one of them tells.
+        let first_child = || inner.iter().find(|&&slot| self.entries[slot].is_child);
+        let suspects = if inner.len() <= 32 || first_child().is_some_and(differs) { inner } else { attached };
+        Vec::from_iter(suspects.iter().copied().filter(differs)).into_iter().for_each(|slot| self.place(slot, news));
     }
 
     /// Says whether the place differs from the one on record.

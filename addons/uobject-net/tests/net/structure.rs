@@ -146,6 +146,21 @@ fn child_nodes_enter_the_clients_scene_with_their_values() -> uobject::Result<()
 }
 
 #[uobject::test]
+fn a_recycled_node_loses_its_children_on_the_client_too() -> uobject::Result<()> {
+    let mut rig = Rig::of(1);
+    for (name, count) in [("Small", 2), ("Large", 50)] {
+        let ship = spawn::<Ship>(name);
+        (0..count).try_for_each(|number| ship.add_child(spawn::<Turret>(&format!("Gun{number}"))))?;
+        rig.run(1);
+        assert_eq!(rig.on(0, || named::<Ship>(name).children().count()), count);
+        spawn::<Ship>(name);
+        rig.run(1);
+        assert_eq!((ship.children().count(), rig.on(0, || named::<Ship>(name).children().count())), (0, 0));
+    }
+    Ok(())
+}
+
+#[uobject::test]
 fn undo_and_checkpoints_reach_clients() -> uobject::Result<()> {
     let (hero, boss, mut history) = (spawn::<Actor>("Hero"), spawn::<Actor>("Boss"), History::new());
     hero.borrow_mut().target = Some(boss);
