@@ -24,6 +24,8 @@ enum Plan {
     All(Vec<Plan>),
 }
 
+type Links = (Option<Obj<Pawn>>, Vec<Strong<Node>>, Soft<Pawn>, SubclassOf<Node>);
+
 #[uclass]
 struct Pawn {
     #[base]
@@ -33,7 +35,7 @@ struct Pawn {
     #[uproperty(replicated(notify = "noticed"))]
     bag: BTreeMap<char, Vec<String>>,
     #[uproperty(replicated)]
-    links: (Option<Obj<Pawn>>, Vec<Strong<Node>>, Soft<Pawn>, SubclassOf<Node>),
+    links: Links,
     #[uproperty(replicated)]
     plan: Plan,
     #[uproperty(subobject)]

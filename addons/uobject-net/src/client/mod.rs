@@ -2,6 +2,7 @@
 
 mod apply;
 mod decode;
+mod id_map;
 mod interpolation;
 mod prediction;
 mod replicas;

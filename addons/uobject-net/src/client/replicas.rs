@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use ahash::AHashMap;
 use uobject::{Obj, Object, Strong};
 
+use super::id_map::IdMap;
 use super::interpolation::Trail;
 use crate::data::{Data, Store};
 use crate::error::Result;
@@ -31,7 +32,7 @@ pub struct Replica {
 pub struct Replicas {
     pub schema: Schema,
     pub originals: Vec<Original>,
-    pub by_id: AHashMap<u64, Replica>,
+    pub by_id: IdMap<Replica>,
     pub ids: AHashMap<Obj<Object>, u64>,
     pub owned: BTreeSet<u64>,
     pub referrers: Referrers<u64>,

@@ -25,7 +25,7 @@ impl Capture<'_> {
     pub fn changed(&mut self, value: &dyn Value, kind: Kind, old: &Data) -> Result<Option<Data>> {
         // Most of what a game changes in each tick is floats.
         if let (Kind::F32, None, &Data::Number(old)) = (kind, self.precision, old)
-            && let Some(float) = value.downcast_ref::<f32>()
+            && let Some(float) = <dyn std::any::Any>::downcast_ref::<f32>(value)
         {
             let bits = u64::from(float.to_bits());
             return Ok((bits != old).then_some(Data::Number(bits)));

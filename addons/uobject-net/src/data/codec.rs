@@ -86,7 +86,6 @@ impl Codec {
         (0..reader.count()?).try_for_each(|_| self.read_at(reader, item, depth).map(|data| into.push(data)))
     }
 
-    #[inline]
     pub(super) fn read_leaf(self, reader: &mut Reader<'_>, kind: Kind) -> Result<Data> {
         let text = |reader: &mut Reader<'_>| Ok(Data::Bytes(Arc::new(utf8(reader.bytes()?)?.into())));
         let unchecked = match kind {
@@ -107,7 +106,7 @@ impl Codec {
     }
 
     #[inline]
-    fn read_float(self, reader: &mut Reader<'_>, kind: Kind) -> Result<u64> {
+    pub(super) fn read_float(self, reader: &mut Reader<'_>, kind: Kind) -> Result<u64> {
         if let Some(precision) = self.precision
             && let Some(steps) = reader.number()?.checked_sub(1)
         {

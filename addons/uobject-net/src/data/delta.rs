@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ahash::AHashMap;
-use uobject::reflect::{Edit, ListAction, Patch};
+use uobject::reflect::{Edit, Kind, ListAction, Patch};
 
 use super::{Codec, Data, Shape, deeper, differing};
 use crate::error::{Result, malformed};
@@ -51,6 +51,9 @@ impl Codec {
     /// Applies what `put_change` wrote. After an error `data` is of no use.
     #[inline]
     pub fn read_change(self, reader: &mut Reader<'_>, data: &mut Data, shape: Shape) -> Result<()> {
+        if let (Shape::Value(kind @ (Kind::F32 | Kind::F64)), Data::Number(bits)) = (shape, &mut *data) {
+            return self.read_float(reader, kind).map(|new| *bits = new);
+        }
         match shape.leaf() {
             Some(kind) => self.read_leaf(reader, kind).map(|new| *data = new),
             None => self.read_change_at(reader, data, shape, 0),

@@ -20,7 +20,18 @@ impl Store<'_> {
     }
 
     /// Writes in place, so that `skip` fields and closures inside `value` stay.
+    #[inline]
     pub fn write(&self, data: &Data, value: &mut dyn Value) -> Result<()> {
+        if let &Data::Number(bits) = data
+            && let Some(float) = <dyn std::any::Any>::downcast_mut::<f32>(value)
+        {
+            *float = f32::from_bits(bits as u32);
+            return Ok(());
+        }
+        self.write_by_kind(data, value)
+    }
+
+    fn write_by_kind(&self, data: &Data, value: &mut dyn Value) -> Result<()> {
         match (data, value.kind()) {
             (Data::Absent, _) => Ok(()),
             (&Data::Object(id), Kind::Soft(_)) => {
