@@ -35,6 +35,7 @@ pub(crate) fn add_to(host: &Host<'_>) -> Result<()> {
         Scheduler::schedule(owner, &key, Timer::once(seconds), move |_, _| callback.fire(&()))?;
         Ok(Link::Timer(owner, key))
     })?;
+    host.add("depth", |_, vm, ()| Ok(vm.state().depth.get()))?;
     host.add("unlink", |_, _, link: UserDataRef<Link>| {
         link.clone().end();
         Ok(())

@@ -42,6 +42,7 @@ function runtime.place_of_callback(number)
 end
 
 local function resume(job, ...)
+	job.depth = job.version and host.depth()
 	local is_ok, problem = coroutine.resume(job.thread, ...)
 	if not is_ok then
 		host.task_failed(problem, debug.traceback(job.thread))
@@ -65,9 +66,13 @@ local function suspend(link)
 	return coroutine.yield()
 end
 
+-- An override or listener that the loading code sets off runs deeper, and what it starts is not the version's.
 local function present_version()
-	local job = jobs[coroutine.running()]
-	return runtime.version or (job and job.version)
+	local version, job = runtime.version, jobs[coroutine.running()]
+	if version then
+		return if version.depth == host.depth() then version else nil
+	end
+	return if job and job.version and job.depth == host.depth() then job.version else nil
 end
 
 local function spawn(version, id, body, ...)

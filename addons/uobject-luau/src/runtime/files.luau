@@ -17,8 +17,9 @@ local function finish(version)
 end
 
 function runtime.begin_version(name)
-	runtime.version = { name = name, drafts = {}, starts = {}, callbacks = runtime.weak("k"), outer = runtime.version }
-	return runtime.version
+	local version = { name = name, drafts = {}, starts = {}, callbacks = runtime.weak("k"), depth = host.depth() }
+	version.outer, runtime.version = runtime.version, version
+	return version
 end
 
 local function close(version)

@@ -101,3 +101,18 @@ fn a_running_node_gains_an_update() -> Result<()> {
     assert_eq!(imp.borrow().debt, 2);
     Ok(())
 }
+
+#[uobject::test]
+fn what_an_object_starts_as_it_enters_outlives_the_version_that_spawned_it() -> Result<()> {
+    let (scripts, wolf) = stage();
+    scripts.set_global("scene", scene())?;
+    let class = "local Imp = Enemy.extend('Imp')
+        function Imp:enter_tree() enemy.on_hit:connect(self, function() enemy.debt += 1 end) end";
+    scripts.load("imp.luau", &format!("{class} script.on_load(function() scene:add_child(Imp.new()) end)"))?;
+    scripts.load("spawn.luau", "scene:add_child(Imp.new())")?;
+    scripts.load("imp.luau", class)?;
+    scripts.load("spawn.luau", "")?;
+    wolf.hurt(0);
+    assert_eq!(wolf.borrow().debt, 2);
+    Ok(())
+}
