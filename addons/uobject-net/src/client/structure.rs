@@ -96,9 +96,9 @@ impl Replicas {
 
 /// Frees a name. Its holder is the client's own, or the same update moves or ends it.
 fn make_room(outer: Obj<Object>, name: &str, for_object: Option<Obj<Object>>) -> Result<()> {
-    match find_object::<Object>(outer, name).filter(|&holder| Some(holder) != for_object) {
-        Some(holder) if is_default_subobject(holder) => Ok(holder.destroy()?),
-        Some(holder) => Ok(holder.rename(outer, Name::NONE)?),
-        None => Ok(()),
+    // The generated name may be the very one that it has.
+    while let Some(holder) = find_object::<Object>(outer, name).filter(|&holder| Some(holder) != for_object) {
+        if is_default_subobject(holder) { holder.destroy()? } else { holder.rename(outer, Name::NONE)? }
     }
+    Ok(())
 }

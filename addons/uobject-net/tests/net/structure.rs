@@ -161,6 +161,17 @@ fn a_recycled_node_loses_its_children_on_the_client_too() -> uobject::Result<()>
 }
 
 #[uobject::test]
+fn a_generated_name_can_pass_to_another_object_in_one_update() -> uobject::Result<()> {
+    let first = spawn::<Actor>("Actor_0");
+    let mut rig = Rig::of(1);
+    first.destroy()?;
+    spawn::<Actor>("Actor_0").set("health", 2)?;
+    rig.run(1);
+    assert_eq!(rig.on(0, || (paths::<Actor>().len(), named::<Actor>("Actor_0").borrow().health)), (1, 2));
+    Ok(())
+}
+
+#[uobject::test]
 fn undo_and_checkpoints_reach_clients() -> uobject::Result<()> {
     let (hero, boss, mut history) = (spawn::<Actor>("Hero"), spawn::<Actor>("Boss"), History::new());
     hero.borrow_mut().target = Some(boss);
