@@ -14,8 +14,8 @@ use uobject_luau::Scripts;
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
-const OPERATIONS: u32 = 20_000;
-const ROUNDS: u32 = 100;
+const OPERATIONS: u32 = 1_000;
+const ROUNDS: u32 = 1_000;
 
 #[uclass]
 struct Enemy {

@@ -109,6 +109,9 @@ fn setter(
     })
 }
 
+/// A function that takes an object's number and then the arguments, and how many parameters it has.
+type Bound = (Option<mlua::Function>, usize);
+
 struct Method {
     class: &'static Class,
     revision: u64,
@@ -117,25 +120,20 @@ struct Method {
     is_inherited: bool,
 }
 
-fn method(
-    lua: &Lua,
-    vm: &Arc<Vm>,
-    class: &'static Class,
-    name: &str,
-    is_inherited: bool,
-) -> Result<Option<mlua::Function>> {
+fn method(lua: &Lua, vm: &Arc<Vm>, class: &'static Class, name: &str, is_inherited: bool) -> Result<Bound> {
     let is_named = |function: &&Function| function.name() == name || function.aliases().contains(&name);
-    let Some(function) = vm.sandbox.functions(class).find(is_named) else { return Ok(None) };
+    let Some(function) = vm.sandbox.functions(class).find(is_named) else { return Ok((None, 0)) };
     let method = Method { class, revision: class.revision(), function, is_inherited };
     // A tuple takes no allocation. It has room for one argument too many, to notice that.
-    let function = match function.parameters().len() {
+    let parameters = function.parameters().len();
+    let function = match parameters {
         0..=1 => vm.function(lua, move |lua, vm, (id, a, b): (_, Value, Value)| method.call(lua, vm, id, &[a, b])),
         2..=3 => vm.function(lua, move |lua, vm, (id, a, b, c, d): (_, Value, Value, Value, Value)| {
             method.call(lua, vm, id, &[a, b, c, d])
         }),
         _ => vm.function(lua, move |lua, vm, (id, all): (_, MultiValue)| method.call(lua, vm, id, &all.into_vec())),
     };
-    function.map(Some)
+    Ok((Some(function?), parameters))
 }
 
 impl Method {

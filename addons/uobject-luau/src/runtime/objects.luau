@@ -54,10 +54,10 @@ function runtime.attached(id, key)
 	return meta[key]
 end
 
--- A shape is how the fields at one place in the objects of one class are read and written. `owners` gives the number
--- of the object behind a proxy, `other` answers for a key that is no field, and `always` has the methods that an
--- object has even when it is dead or hidden.
-function runtime.new_shape(owners, place, other, always)
+-- A shape is how the fields at one place in the objects of one class are read and written. It gives the `__index` and
+-- `__newindex` for an object's number. `other` answers for a key that is no field, and `always` has the methods that
+-- an object has even when it is dead or hidden.
+function runtime.new_shape(place, other, always)
 	local getters, setters, methods = runtime.new_cache(), runtime.new_cache(), runtime.new_cache()
 
 	local function learn(id, key)
@@ -84,8 +84,7 @@ function runtime.new_shape(owners, place, other, always)
 		return getters[key]
 	end
 
-	local function index_slowly(self, key)
-		local id = owners[self]
+	local function index_slowly(id, key)
 		if always and always[key] and not host.is_open(id) then
 			return always[key]
 		end
@@ -96,31 +95,35 @@ function runtime.new_shape(owners, place, other, always)
 		return other(id, key, methods)
 	end
 
-	return {
-		index = function(self, key)
+	local function set_slowly(id, key, value)
+		if not getters[key] then
+			learn(id, key)
+		end
+		if setters[key] then
+			setters[key](id, value)
+		else
+			host.set(id, place, key, value)
+		end
+	end
+
+	return function(id)
+		local function index(_, key)
 			local get = getters[key]
 			if get then
-				return get(owners[self])
+				return (get(id))
 			end
-			return methods[key] or index_slowly(self, key)
-		end,
-		newindex = function(self, key, value)
+			return methods[key] or index_slowly(id, key)
+		end
+		local function newindex(_, key, value)
 			local set = setters[key]
 			if set then
-				set(owners[self], value)
-				return
-			end
-			local id = owners[self]
-			if not getters[key] then
-				learn(id, key)
-			end
-			if setters[key] then
-				setters[key](id, value)
+				set(id, value)
 			else
-				host.set(id, place, key, value)
+				set_slowly(id, key, value)
 			end
-		end,
-	}
+		end
+		return index, newindex
+	end
 end
 
 local function builtin(name)
@@ -151,8 +154,13 @@ function of_any.is_a(self, class)
 	return host.is_a(runtime.id_of(self, "the receiver of `is_a`"), path)
 end
 
--- Makes one of the host's functions take a proxy.
-function runtime.bind(call)
+-- Makes one of the host's functions take a proxy. Passing `...` on is slow, so the commonest case avoids it.
+function runtime.bind(call, parameters)
+	if call and parameters <= 1 then
+		return function(self, first, extra)
+			return (call(ids[self], first, extra))
+		end
+	end
 	return call and function(self, ...)
 		return call(ids[self], ...)
 	end
@@ -164,7 +172,7 @@ local shapes = {}
 local function class_shape(id)
 	local lineage = host.lineage(id)
 	local own = if host.is_node(id) then of_node else {}
-	return runtime.new_shape(ids, root_place, function(id, key, methods)
+	return runtime.new_shape(root_place, function(id, key, methods)
 		if key == "script_state" then
 			return runtime.attached(id, "state")
 		end
@@ -191,8 +199,8 @@ function runtime.proxy(id)
 	shapes[class] = shape
 	local proxy = newproxy(true)
 	local meta = getmetatable(proxy)
-	meta.__index, meta.__newindex, meta.__tostring, meta.__metatable = shape.index, shape.newindex, describe, false
-	meta.proxy = proxy
+	meta.__index, meta.__newindex = shape(id)
+	meta.__tostring, meta.__metatable, meta.proxy = describe, false, proxy
 	ids[proxy], metas[id], proxies[id] = id, meta, proxy
 	return proxy
 end
@@ -200,6 +208,12 @@ end
 -- A method as Rust calls it: with the object's number.
 function runtime.entry(method)
 	local new_proxy = runtime.proxy
+	local parameters, takes_more = debug.info(method, "a")
+	if parameters <= 3 and not takes_more then
+		return function(id, first, second)
+			return (method(proxies[id] or new_proxy(id), first, second))
+		end
+	end
 	return function(id, ...)
 		return method(proxies[id] or new_proxy(id), ...)
 	end

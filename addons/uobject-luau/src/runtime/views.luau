@@ -2,7 +2,6 @@
 local host, runtime = ...
 
 local views = runtime.weak("kv") -- proxy -> its meta, which has `id`, `place` and `form`
-local owners = runtime.weak("k") -- proxy -> the object's number
 local metas = runtime.metas
 runtime.views = views
 runtime.of_delegate = {}
@@ -81,7 +80,7 @@ runtime.iterate = iterate
 
 -- For a struct that every object of a class has at this place.
 function runtime.struct_shape(place)
-	return runtime.new_shape(owners, place, function(id, key)
+	return runtime.new_shape(place, function(id, key)
 		return get(id, place, key)
 	end)
 end
@@ -89,10 +88,13 @@ end
 function runtime.new_view(id, place, form, shape)
 	local proxy = newproxy(true)
 	local view = getmetatable(proxy)
-	view.__index = if shape then shape.index elseif form == "delegate" then index_delegate else index
-	view.__newindex = if shape then shape.newindex else newindex
+	if shape then
+		view.__index, view.__newindex = shape(id)
+	else
+		view.__index, view.__newindex = if form == "delegate" then index_delegate else index, newindex
+	end
 	view.__len, view.__iter, view.__tostring, view.__metatable = length, iterate, text, false
 	view.owner, view.id, view.place, view.form = metas[id], id, place, form
-	views[proxy], owners[proxy] = view, id
+	views[proxy] = view
 	return proxy
 end
