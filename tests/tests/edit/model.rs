@@ -15,21 +15,14 @@ use crate::support::panics;
 
 const NAMES: [&str; 8] = ["A", "a", "B", "C", "D", "E", "F", "G"];
 
+#[derive(PartialEq)]
 struct File(Vec<u8>);
 
-impl PartialEq for File {
-    fn eq(&self, other: &File) -> bool {
-        self.0 == other.0 || format!("{self:?}") == format!("{other:?}")
-    }
-}
-
-/// It leaves out the order of siblings, which `State::handles` has for all but parts.
 impl Debug for File {
     fn fmt(&self, f: &mut Formatter<'_>) -> std::fmt::Result {
         let mut json = Vec::new();
         Document::read(&self.0[..]).and_then(|document| document.write(&mut json, Format::Json)).unwrap();
-        let text = String::from_utf8_lossy(&json);
-        text.lines().filter(|line| !line.contains("\"after\":")).try_for_each(|line| writeln!(f, "{line}"))
+        f.write_str(&String::from_utf8_lossy(&json))
     }
 }
 
@@ -47,7 +40,7 @@ fn animals() -> Vec<Obj<Animal>> {
 }
 
 fn state() -> State {
-    // Parts that nothing holds are garbage, and those that come from a template have no order of their own.
+    // Parts that nothing holds are garbage.
     let mut all: Vec<_> = level().nested_objects().collect();
     let held: Vec<_> = animals()
         .iter()
@@ -57,7 +50,6 @@ fn state() -> State {
         })
         .collect();
     all.retain(|object| object.cast().is_none_or(|body| held.contains(&body)));
-    all.sort_by_cached_key(|object| object.is_a::<Body>().then(|| object.path()));
     State {
         file: File(saved(level(), Format::Binary)),
         handles: all.into_iter().map(|object| (object, object.archetype())).collect(),

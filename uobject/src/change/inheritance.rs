@@ -50,6 +50,19 @@ pub(crate) enum Fate {
     Revived,
 }
 
+/// Orders the objects inside an instance, those that are away from it too.
+pub(crate) type Rank = u64;
+
+/// How an object has come to its place among its siblings.
+#[derive(Clone, Copy)]
+pub(crate) enum Arrival {
+    /// It was put there.
+    New,
+    /// It belongs where it last stood in this outer, if it has been there.
+    Back,
+    At(Rank),
+}
+
 /// Objects and members that are being given values of their own, and must not follow a template meanwhile.
 pub(crate) type Exempt = AHashSet<(Obj<Object>, usize)>;
 
@@ -57,6 +70,9 @@ pub(crate) trait Inheritance: Sync {
     /// Notes the values that these members have, if others follow them. Says whether the object is to stay `ARMED`.
     fn will_change(&self, heap: &Heap, slot: Slot<'_>, members: Range<usize>) -> Result<bool>;
     fn note_fate(&self, heap: &Heap, slot: Slot<'_>, fate: Fate);
+    /// Call before an object leaves its place. It has a rank only if its siblings may come and go with a template's parts.
+    fn rank(&self, heap: &Heap, slot: Slot<'_>) -> Option<Rank>;
+    fn note_arrival(&self, heap: &Heap, slot: Slot<'_>, arrival: Arrival);
     fn borrow_ended(&self, heap: &Heap, slot: Slot<'_>);
     /// Runs `f`, and only then lets instances follow what it has done.
     fn hold(&self, heap: &Heap, exempt: Exempt, f: &mut dyn FnMut());

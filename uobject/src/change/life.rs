@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::door::{check_nesting, dirty_around};
 use super::inheritance::engine;
 use super::observers::Observers;
-use super::{Event, Extent, Fate, attachments, journal, will_change};
+use super::{Arrival, Event, Extent, Fate, attachments, journal, will_change};
 use crate::class::HookCall;
 use crate::error::{Result, error};
 use crate::handle::Obj;
@@ -143,6 +143,7 @@ fn note_dying(heap: &Heap, root: Slot<'_>) {
 /// Buries a live object, whoever owns it. `keep` gets the tombstone before any users' code runs.
 pub(crate) fn bury(heap: &Heap, root: Slot<'_>, label: Arc<str>, keep: impl FnOnce(Tombstone)) {
     note_dying(heap, root);
+    engine().rank(heap, root);
     let (tombstone, members) = heap.put_away(root, label);
     let announced = members.into_iter().rev().filter(|slot| !slot.is(Status::UNANNOUNCED));
     let (events, _names): (Vec<_>, Vec<_>) =
@@ -158,6 +159,7 @@ pub(crate) fn revive(heap: &Heap, tombstone: &mut Tombstone) -> Result<()> {
     }
     let members = heap.bring_back(tombstone)?;
     let root = members[0];
+    engine().note_arrival(heap, root, Arrival::Back);
     if let Some(outer) = root.outer() {
         dirty_around(outer, root);
         super::stored::settle_in(heap, root, outer, true);

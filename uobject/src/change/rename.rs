@@ -3,7 +3,7 @@
 use super::door::{check_nesting, dirty_around};
 use super::inheritance::engine;
 use super::observers::Observers;
-use super::{Event, Fate, journal, softs, stored};
+use super::{Arrival, Event, Fate, Rank, journal, softs, stored};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::{HeldName, Name};
@@ -94,11 +94,13 @@ pub(super) struct Place {
     pub name: Name,
     /// The sibling that comes after it, if that matters.
     pub next: Option<Option<Obj<Object>>>,
+    /// Inside an instance this decides, since that sibling may be away.
+    pub rank: Option<Rank>,
 }
 
 impl Place {
     pub fn of(heap: &Heap, slot: Slot<'_>) -> Place {
-        Place { outer: heap.burials.outer(slot), name: slot.name(), next: Some(slot.sibling_after()) }
+        Place { outer: heap.burials.outer(slot), name: slot.name(), next: Some(slot.sibling_after()), rank: None }
     }
 }
 
@@ -149,7 +151,7 @@ pub(crate) fn check_move(object: Obj<Object>, outer: Obj<Object>, name: Name) ->
 pub(crate) fn rename(heap: &Heap, slot: Slot<'_>, outer: Option<Slot<'_>>, name: Name) -> Result<()> {
     match outer == slot.outer() && name.is_spelled_like(slot.present_name()) {
         true => check_rename(heap, slot, outer, name),
-        false => relocate(heap, slot, Place { outer: outer.map(Slot::handle), name, next: None }),
+        false => relocate(heap, slot, Place { outer: outer.map(Slot::handle), name, next: None, rank: None }),
     }
 }
 
@@ -168,9 +170,15 @@ pub(super) fn relocate(heap: &Heap, slot: Slot<'_>, to: Place) -> Result<()> {
     }
     // Only a journal keeps the old name.
     let old_name = HeldName::of(if heap.gate_has(Gate::RECORDING) { slot.name() } else { slot.present_name() });
-    let from = Place { outer: heap.burials.outer(slot), name: *old_name, next: Some(slot.sibling_after()) };
     let old_outer = slot.outer();
     let is_move = outer != old_outer;
+    let changes_order = is_move || to.next.is_some();
+    let from = Place {
+        outer: heap.burials.outer(slot),
+        name: *old_name,
+        next: changes_order.then(|| slot.sibling_after()),
+        rank: changes_order.then(|| engine().rank(heap, slot)).flatten(),
+    };
     let old_path =
         (is_move || !to.name.is_spelled_like(from.name)).then(|| softs::path_if_wanted(heap, slot, outer)).flatten();
     if is_move || to.name != from.name {
@@ -192,14 +200,17 @@ pub(super) fn relocate(heap: &Heap, slot: Slot<'_>, to: Place) -> Result<()> {
         outer,
         if to.name.is_none() { Naming::Generated } else { Naming::Given(to.name) },
     );
-    if is_move || to.next.is_some() {
+    if changes_order {
+        let is_derived = to.next.is_none() && journal::cause(heap).1;
+        let unranked = if is_derived { Arrival::Back } else { Arrival::New };
+        engine().note_arrival(heap, slot, to.rank.map_or(unranked, Arrival::At));
         heap.barrier.note_move(slot);
     }
     if let (Some(old_outer), Some(outer)) = (old_outer, outer) {
         let is_named = !to.name.is_none() && !to.name.looks_generated_for(slot.class().name());
         stored::note_move(heap, slot, old_outer, outer, is_named);
     }
-    journal::note_move(heap, slot, Place { next: from.next.filter(|_| is_move || to.next.is_some()), ..from });
+    journal::note_move(heap, slot, from);
     if slot.hints(Hints::EXTRAS) {
         engine().note_fate(heap, slot, Fate::Moved { outer: from.outer, name: from.name });
     }

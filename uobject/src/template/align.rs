@@ -3,7 +3,6 @@
 //! This looks only at what the two are now, and not at how they came to be. So it gives the same for an instance that
 //! has seen each change, and for one that lay buried or in a file meanwhile.
 
-use std::cmp::Reverse;
 use std::iter::successors;
 
 use ahash::{AHashMap, AHashSet};
@@ -164,8 +163,6 @@ impl<'a> Alignment<'a> {
     fn place_parts(&mut self) -> Result<Objects> {
         self.list(self.pair.instance);
         let mut waiting = Vec::from_iter(self.own_parts());
-        // The last to go is the first to return, so that each finds the sibling that it stood in front of.
-        waiting.sort_by_cached_key(|&(_, own)| Reverse(state_of(self.pair.heap, own).turn));
         loop {
             let (count, mut homeless) = (waiting.len(), Vec::new());
             for (part, own) in std::mem::take(&mut waiting) {

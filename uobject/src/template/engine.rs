@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::align::note_unaligned;
 use super::follow::{enqueue, hold, note, note_failure, resume, settle, with_pending};
 use super::former::{Former, Shared, leave_behind, strand};
-use super::lineage::{self, archetype, followers, has_instances, link_of, set_link};
+use super::lineage::{self, archetype, followers, has_instances, link_of, set_link, whole_around};
 use super::pair::Removed;
-use super::{interim, member, place, replay};
-use crate::change::{self, Exempt, Fate, Inheritance, Link, Pin, Standing};
+use super::{interim, member, place, rank, replay};
+use crate::change::{self, Arrival, Exempt, Fate, Inheritance, Link, Pin, Rank, Standing};
 use crate::class::ChangeCause;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -71,13 +71,6 @@ fn note_template_fate(heap: &Heap, slot: Slot<'_>, fate: Fate) {
     }
 }
 
-/// An object may be a whole, or a part of one.
-fn note_wholes_unaligned(heap: &Heap, slot: Slot<'_>) {
-    let is_made = |slot: &Slot<'_>| slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT);
-    let top = slot.ancestry().find(|slot| !is_made(slot)).unwrap_or(slot);
-    note_unaligned(heap, link_of(heap, top).map_or(top.handle(), |link| link.whole));
-}
-
 struct Engine;
 
 impl Inheritance for Engine {
@@ -114,10 +107,18 @@ impl Inheritance for Engine {
                     .filter(|outer| outer.is_alive())
                     .inspect(|&outer| note_template_fate(heap, outer, Fate::Gained));
                 [slot.handle()].into_iter().chain(lineage::instances_of(heap, slot)).for_each(|one| enqueue(heap, one));
-                note_wholes_unaligned(heap, slot);
+                note_unaligned(heap, whole_around(heap, slot));
             }
             Fate::Gained | Fate::Dying => {}
         }
+    }
+
+    fn rank(&self, heap: &Heap, slot: Slot<'_>) -> Option<Rank> {
+        rank::rank_of(heap, slot)
+    }
+
+    fn note_arrival(&self, heap: &Heap, slot: Slot<'_>, arrival: Arrival) {
+        rank::arrive(heap, slot, arrival);
     }
 
     fn borrow_ended(&self, heap: &Heap, slot: Slot<'_>) {
@@ -203,7 +204,7 @@ impl Inheritance for Engine {
         outcome.unwrap_or_else(|error| note_failure(heap, error));
         for slot in objects.iter().filter_map(|&object| heap.find_even_buried(object)) {
             let outer = heap.burials.outer(slot).and_then(|outer| heap.find(outer));
-            [slot].into_iter().chain(outer).for_each(|slot| note_wholes_unaligned(heap, slot));
+            [slot].into_iter().chain(outer).for_each(|slot| note_unaligned(heap, whole_around(heap, slot)));
         }
     }
 

@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::interim::Interim;
 use super::merge::Order;
 use super::place::{OwnPlace, PartState, set_own_place};
+use super::rank::Ranks;
 use crate::change::{self, Extent, Link, Pin, Reversible};
 use crate::class::Class;
 use crate::error::{Result, error};
@@ -40,6 +41,8 @@ pub(super) struct Lineage {
     /// By member.
     pub orders: ByObject<BTreeMap<usize, Order>>,
     pub interims: ByObject<Interim>,
+    /// By outer.
+    pub ranks: ByObject<Ranks>,
 }
 
 /// Has a restore call `undo` with the list of a template's instances.
@@ -98,6 +101,7 @@ pub(crate) fn turn(heap: &Heap, turn: Turn, trash: &mut Trash) {
         lineage.counterparts.turn(turn, trash);
         lineage.pins.turn(turn, trash);
         lineage.orders.turn(turn, trash);
+        lineage.ranks.turn(turn, trash);
         let replaced = (lineage.parts.turn(turn, trash), lineage.interims.turn(turn, trash));
         trash.add([replaced]);
         for (part, former) in lineage.withheld.turn(turn, trash) {
@@ -121,6 +125,12 @@ fn read<R>(slot: Slot<'_>, heap: &Heap, f: impl FnOnce(&Lineage, Obj<Object>) ->
 #[inline]
 pub(super) fn link_of(heap: &Heap, slot: Slot<'_>) -> Option<Link> {
     read(slot, heap, |lineage, object| lineage.links.get(&object).copied())
+}
+
+/// The whole that an object is, or that it is a copied part or a default subobject of.
+pub(super) fn whole_around(heap: &Heap, slot: Slot<'_>) -> Obj<Object> {
+    let top = slot.ancestry().find(|slot| !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)).unwrap_or(slot);
+    link_of(heap, top).map_or(top.handle(), |link| link.whole)
 }
 
 /// The objects that are linked to this one directly, buried ones too.
@@ -299,6 +309,7 @@ pub(super) fn forget(heap: &Heap, slot: Slot<'_>) {
         }
         lineage.pins.remove(&object);
         lineage.orders.remove(&object);
+        lineage.ranks.remove(&object);
         let values = (lineage.parts.remove(&object), lineage.interims.remove(&object));
         let instances = lineage.unlist_all(object);
         let parts = lineage.counterparts.remove(&object).into_iter().flat_map(IndexMap::into_values);

@@ -27,6 +27,7 @@ mod package;
 mod pair;
 mod parcel;
 mod place;
+mod rank;
 mod rebase;
 mod recycle;
 mod replay;

@@ -299,7 +299,7 @@ impl Pair<'_> {
     /// empty there, and stays an override of `own`.
     fn hand_up_references(&mut self, own: Obj<Object>, copy: Obj<Object>) -> Result<()> {
         let (heap, members) = (self.heap, own.try_class()?.members().iter().enumerate());
-        for (position, member) in members.filter(|(_, member)| member.contents.intersects(Contents::REFERENCES)) {
+        for (position, _) in members.filter(|(_, member)| member.contents.intersects(Contents::REFERENCES)) {
             let value = self.without_deleted_parts(own, position)?;
             let (mut value, mut has_stray) = (self.mapped(&*value, Self::handed_up)?, false);
             for_each_leaf_mut(&mut *value, Contents::REFERENCES, &mut ContentsCache::default(), &mut |leaf| {

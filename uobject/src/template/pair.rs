@@ -312,7 +312,6 @@ pub(super) fn withhold(heap: &Heap, part: Slot<'_>) {
     change::bury(heap, part, "its template, which has lost that part".into(), |tombstone| {
         heap.burials.release_outer(object);
         with_lineage(heap, |lineage| lineage.withheld.insert(object, tombstone));
-        update(heap, object, |state| state.turn = with_lineage(heap, |lineage| lineage.withheld.len()));
     });
 }
 
@@ -320,7 +319,6 @@ pub(super) fn withhold(heap: &Heap, part: Slot<'_>) {
 pub(super) fn show(heap: &Heap, part: Obj<Object>, outer: Obj<Object>) -> Result<bool> {
     let Some(mut tombstone) = with_lineage(heap, |lineage| lineage.withheld.remove(&part)) else { return Ok(false) };
     let slot = heap.buried(part)?;
-    update(heap, part, |state| state.turn = 0);
     let own_outer = heap.burials.outer(slot).filter(|own| own.is_alive() && state_of(heap, part).place.outer);
     let outer = heap.resolve(own_outer.unwrap_or(outer))?;
     heap.burials.relocate(slot, outer.handle(), free_name_like(heap, outer, slot.name()));

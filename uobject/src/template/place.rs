@@ -33,13 +33,11 @@ pub(super) struct PartState {
     pub awaited: Option<Awaited>,
     /// It comes from a file that cannot tell whether the template has lost it, so it stays while that lacks it.
     pub is_kept: bool,
-    /// While it is withheld, how many were with it when it went.
-    pub turn: usize,
 }
 
 impl PartState {
     fn is_usual(&self) -> bool {
-        self.place == OwnPlace::default() && self.awaited.is_none() && !self.is_kept && self.turn == 0
+        self.place == OwnPlace::default() && self.awaited.is_none() && !self.is_kept
     }
 }
 

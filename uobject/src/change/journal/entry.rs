@@ -190,10 +190,10 @@ impl Entry {
                 bury(heap, slot, label.clone(), |buried| *tombstone = Some(buried))
             }
             (Entry::Move { place, .. }, Some(slot)) => {
-                let present = Place::of(heap, slot);
+                let present = Place { rank: engine().rank(heap, slot), ..Place::of(heap, slot) };
                 make_room(heap, object, *place)?;
                 relocate(heap, heap.resolve(object)?, *place)?;
-                *place = Place { next: place.next.and(present.next), ..present };
+                *place = Place { next: place.next.and(present.next), rank: place.next.and(present.rank), ..present };
             }
             (Entry::Recycle { value, .. }, Some(_)) => value.swap_value(heap, object)?,
             (Entry::Flags { flags, set, .. }, Some(slot)) => {
