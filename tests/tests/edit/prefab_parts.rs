@@ -309,3 +309,89 @@ fn a_deleted_object_of_the_level_is_not_applied_since_it_may_return() -> Result<
     assert_eq!((template.borrow().aim.filter(Obj::is_alive), template.borrow().parts.len()), (None, 0));
     Ok(())
 }
+
+#[uobject::test]
+fn copied_parts_and_added_ones_get_their_order_back_whichever_went_first() -> Result<()> {
+    let [template, placed] = rigs(&["A", "B"])?;
+    let (own, mut history) = (add(placed, "Own")?, History::new());
+    own.move_before(Some(part(placed, "B").erase()))?;
+    let [a, b] = ["A", "B"].map(|name| part(template, name));
+    for going in [[a, own, b], [a, b, own], [own, a, b], [own, b, a], [b, own, a], [b, a, own]] {
+        history.transact("Delete", || going.into_iter().try_for_each(delete))?;
+        history.undo()?;
+        assert_eq!(names_in(placed), ["A", "Own", "B"]);
+    }
+    history.transact("Move", || put(a, b))?;
+    history.undo()?;
+    assert_eq!(names_in(placed), ["A", "Own", "B"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_level_undoes_a_move_out_of_or_into_a_part_that_the_template_has_lost_since() -> Result<()> {
+    for (lost, expected) in [("A", "B"), ("B", "A(Inner)")] {
+        let [template, placed] = rigs(&["A", "B"])?;
+        add(part(template, "A"), "Inner")?;
+        let (mut of_level, mut of_template) = (History::new(), History::new());
+        of_level.transact("Move", || put(part(part(placed, "A"), "Inner"), part(placed, "B")))?;
+        of_template.transact("Delete", || delete(part(template, lost)))?;
+        of_level.undo()?;
+        assert_eq!(shape(placed), expected);
+        of_template.undo()?;
+        assert_eq!(shape(placed), "A(Inner) B");
+        of_level.redo()?;
+        assert_eq!(shape(placed), "A B(Inner)");
+        placed.destroy().and(template.destroy())?;
+    }
+    Ok(())
+}
+
+#[uobject::test]
+fn a_part_that_a_level_puts_back_stands_where_the_template_has_it_by_then() -> Result<()> {
+    let [template, placed] = rigs(&["A", "B", "C"])?;
+    let mut history = History::new();
+    add(placed, "Own")?;
+    history.transact("Delete", || delete(part(placed, "B")))?;
+    add(template, "D")?;
+    template.edit_with(|template| template.parts.reverse())?;
+    add(placed, "Unrecorded")?;
+    history.undo()?;
+    assert_eq!(shape(placed), "D C B A Own Unrecorded");
+    history.redo()?;
+    assert_eq!(shape(placed), "D C A Own Unrecorded");
+    Ok(())
+}
+
+#[uobject::test]
+fn a_closed_instance_follows_a_part_into_a_list_that_it_has_added_to() -> Result<()> {
+    let [template, placed] = rigs(&["A", "B"])?;
+    add(part(placed, "A"), "Own")?;
+    part(placed, "B").edit("size", 7)?;
+    let file = saved(level(), Format::Json);
+    unload_package(level())?;
+    put(part(template, "B"), part(template, "A"))?;
+    let _loaded = read_package(&file[..])?;
+    assert_eq!(shape(find_by_path("/Game/Level.Placed").unwrap()), "A(B=7 Own)");
+    Ok(())
+}
+
+#[uobject::test]
+fn applying_reaches_a_part_that_lies_inside_an_added_one() -> Result<()> {
+    let [template, placed] = rigs(&["A"])?;
+    let moved = part(placed, "A");
+    put(moved, add(placed, "Own")?).and(moved.edit("size", 7))?;
+    placed.apply_to_archetype("")?;
+    assert_eq!((shape(template), placed.is_overridden("")?), ("Own(A=7)".into(), false));
+    Ok(())
+}
+
+#[uobject::test]
+fn reverting_reaches_a_removed_part_that_the_template_has_lost_and_regained() -> Result<()> {
+    let [template, placed] = rigs(&["A"])?;
+    let removed = part(placed, "A");
+    put(removed, add(placed, "Own")?).and(removed.edit("size", 7)).and(unlist(removed))?;
+    put(part(template, "A"), template)?;
+    placed.revert("")?;
+    assert_eq!((shape(placed), placed.is_overridden("")?), ("A".into(), false));
+    Ok(())
+}

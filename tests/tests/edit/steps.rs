@@ -46,6 +46,18 @@ fn a_step_holds_only_what_changed_and_bytes_are_limited() -> Result<()> {
 }
 
 #[uobject::test]
+fn a_history_that_is_given_no_limit_still_drops_its_oldest_steps() -> Result<()> {
+    let mut history = History::new();
+    for name in ["A", "B"] {
+        let large = animal(name);
+        large.borrow_mut().tags.push("x".repeat(130 << 20));
+        history.transact(name, || large.destroy())?;
+    }
+    assert_eq!(labels(&history).0, ["B"]);
+    Ok(())
+}
+
+#[uobject::test]
 fn the_saved_mark_drives_the_dirty_flag() -> Result<()> {
     let (a, mut history) = (animal("A"), History::new());
     assert!(!history.is_dirty());

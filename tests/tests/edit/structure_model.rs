@@ -91,17 +91,16 @@ fn shape<T: Tree>(root: Obj<T>) -> Vec<String> {
     tree(root).into_iter().map(describe).collect()
 }
 
-fn sorted(mut shape: Vec<String>) -> Vec<String> {
-    shape.sort();
-    shape
-}
-
 /// What one side has done that bears on the other.
 #[derive(Default)]
 struct Done {
     /// The tags of the parts that have been given another holder.
     moved: Vec<u32>,
+    /// Those of the parts that lay inside one when it was removed.
+    removed_along: Vec<u32>,
     has_removed: bool,
+    /// It has removed a part that no history can bring back.
+    has_lost: bool,
 }
 
 /// One change of structure or of a value. Nothing is moved into a part whose tag is in `barred`.
@@ -129,6 +128,7 @@ fn change<T: Tree>(rng: &mut Rng, root: Obj<T>, barred: &[u32], done: &mut Done)
         (3, Some(part)) => {
             say(["take out", "destroy", "take out and destroy"][number as usize % 3]);
             done.has_removed = true;
+            done.removed_along.extend(tree(part).into_iter().skip(1).map(tag));
             (number % 3 != 1).then(|| T::take_out(part)).transpose()?;
             (number % 3 != 0).then(|| part.destroy()).transpose().map(drop)
         }
@@ -158,7 +158,7 @@ fn reload<T: Tree>(rng: &mut Rng, template: Obj<T>, barred: &[u32], done: &mut D
     read_package(&file[..]).map(drop)
 }
 
-fn change_template<T: Tree>(rng: &mut Rng, template: Obj<T>, barred: &[u32]) -> Result<Done> {
+fn change_template<T: Tree>(rng: &mut Rng, template: Obj<T>, barred: &[u32]) -> Result<(Done, History)> {
     let (mut history, mut done) = (History::new(), Done::default());
     for _ in 0..rng.u8(1..6) {
         step(rng, |rng| match rng.u8(..10) {
@@ -167,15 +167,18 @@ fn change_template<T: Tree>(rng: &mut Rng, template: Obj<T>, barred: &[u32]) -> 
             }
             5 | 6 => (note("undo".into()), history.undo().map(drop)).1,
             7 => (note("redo".into()), history.redo().map(drop)).1,
-            8 => (note("reload".into()), history.clear(), reload(rng, template, barred, &mut done)).2,
-            _ => {
-                note("with no history, then collect".into());
+            choice => {
+                note(if choice == 8 { "reload" } else { "with no history, then collect" }.into());
                 history.clear();
-                changes(rng, template, barred, &mut done).and_then(|()| collect_garbage().map(drop))
+                match choice {
+                    8 => reload(rng, template, barred, &mut done),
+                    _ => changes(rng, template, barred, &mut done).and_then(|()| collect_garbage().map(drop)),
+                }
+                .map(|()| done.has_lost = done.has_removed)
             }
         })?;
     }
-    Ok(done)
+    Ok((done, history))
 }
 
 fn placed<T: Tree>(level: &str, original: Obj<T>) -> Result<Obj<T>> {
@@ -186,7 +189,8 @@ fn placed<T: Tree>(level: &str, original: Obj<T>) -> Result<Obj<T>> {
 fn round<T: Tree>(rng: &mut Rng, template: Obj<T>, instance: Obj<T>, own: &mut Done) -> Result<Obj<T>> {
     let [mut deleting, mut undoing, mut redoing] = [(); 3].map(|()| History::new());
     let redone = placed("Redone", instance)?;
-    let mut edited = false;
+    own.removed_along.clear();
+    let moved_earlier = own.moved.len();
     step(rng, |rng| {
         note("in the instance".into());
         let (seed, count) = (rng.u64(..), rng.u8(1..4));
@@ -195,7 +199,7 @@ fn round<T: Tree>(rng: &mut Rng, template: Obj<T>, instance: Obj<T>, own: &mut D
             let mut edit = || (0..count).try_for_each(|_| change(&mut rng, root, &[], own));
             if root == redone { redoing.transact("Edit", edit) } else { edit() }?;
         }
-        redoing.undo().map(|is_undone| edited = is_undone)
+        redoing.undo().map(drop)
     })?;
     let [open, closed, deleted, undone] =
         ["Open", "Closed", "Deleted", "Undone"].map(|level| placed(level, instance).unwrap());
@@ -203,12 +207,12 @@ fn round<T: Tree>(rng: &mut Rng, template: Obj<T>, instance: Obj<T>, own: &mut D
     let file = saved(closed.package().unwrap(), Format::Json);
     unload_package(closed.package().unwrap())?;
     deleting.transact("Delete", || deleted.destroy())?;
-    let mut barred = Done { moved: own.moved.clone(), has_removed: false };
+    let mut barred = Done { moved: own.moved.clone(), ..Done::default() };
     step(rng, |rng| {
         (note("to be undone".into()), undoing.transact("Edit", || changes(rng, undone, &[], &mut barred))).1
     })?;
 
-    let done = change_template(rng, template, &barred.moved)?;
+    let (done, of_template) = change_template(rng, template, &barred.moved)?;
 
     expect(&shape(*fresh), &shape(template), "an instance without overrides");
     assert!(!fresh.is_overridden("")?);
@@ -217,14 +221,32 @@ fn round<T: Tree>(rng: &mut Rng, template: Obj<T>, instance: Obj<T>, own: &mut D
     drop(read_package(&file[..])?);
     let all = [open, deleted, find_by_path("/Game/Closed.Root").unwrap()];
     expect(&shape(all[2]), &shape(open), "a closed instance");
-    // A step finds elements by their positions and lists, so it cannot follow all that another history does to those.
-    for (root, outcome) in [(undone, undoing.undo()), (redone, redoing.redo())] {
-        match outcome {
-            Err(error) => assert!(matches!(error.kind(), ErrorKind::Dead | ErrorKind::Cycle), "{error}"),
-            Ok(_) if !done.moved.is_empty() && (root == redone && edited || done.has_removed) => {}
-            Ok(_) => expect(&sorted(shape(root)), &sorted(shape(open)), &root.path()),
+    for (root, history, is_redo) in [(undone, &mut undoing, false), (redone, &mut redoing, true)] {
+        let play = |history: &mut History, is_redo| if is_redo { history.redo() } else { history.undo() };
+        let (before, has_moved) =
+            (shape(root), if is_redo { own.moved.len() > moved_earlier } else { barred.moved.len() > own.moved.len() });
+        // A part that has gone for good has taken what lay inside it, and nothing can return into it.
+        let may_miss_a_part = has_moved && done.has_lost;
+        // A part that the template has moved out of another meanwhile is no longer removed with that.
+        let removed_along = if is_redo { &own.removed_along } else { &barred.removed_along };
+        let removes_less = done.moved.iter().any(|tag| removed_along.contains(tag));
+        match play(history, is_redo) {
+            Err(error) if done.has_lost && error.kind() == ErrorKind::Dead => {}
+            Err(error) => return Err(error),
+            Ok(false) => {}
+            Ok(true) => {
+                if !(may_miss_a_part || is_redo && removes_less) {
+                    expect(&shape(root), &shape(open), &root.path());
+                }
+                if !is_redo && removes_less {
+                    continue;
+                }
+                play(history, !is_redo)?;
+            }
         }
+        expect(&shape(root), &before, &format!("{root}, there and back"));
     }
+    drop(of_template);
     step(rng, |_| {
         let before = shape(open);
         undoing.transact("Revert", || open.revert(""))?;
@@ -277,4 +299,19 @@ fn parts_follow_their_template_wherever_the_instance_was() {
 #[test]
 fn child_nodes_follow_their_template_wherever_the_instance_was() {
     seeds::check(8, run::<Twig>);
+}
+
+#[uobject::test]
+fn a_closed_instance_follows_its_children_into_a_new_node() -> Result<()> {
+    let template = new_object::<Twig>(create_package("/Game/Kit")?, "Root", None)?;
+    template.set_flags(ObjectFlags::ARCHETYPE, true)?;
+    let add = |name: &str| new_object::<Twig>(template, name, None).and_then(|new| new.move_to(template).map(|()| new));
+    let (child, level) = (add("Child")?, create_package("/Game/Level")?);
+    new_object(level, "Root", Some(template))?;
+    let file = saved(level, Format::Json);
+    unload_package(level)?;
+    child.move_to(add("Group")?)?;
+    let _loaded = read_package(&file[..])?;
+    assert_eq!(shape::<Twig>(find_by_path("/Game/Level.Root").unwrap()), shape(template));
+    Ok(())
 }

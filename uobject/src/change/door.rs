@@ -161,7 +161,8 @@ pub(crate) fn will_create(heap: &Heap, slot: Slot<'_>, outer: Slot<'_>, is_named
     fn in_general(heap: &Heap, slot: Slot<'_>, outer: Slot<'_>, is_named: bool) {
         let (cause, is_derived) = journal::cause(heap);
         if outer.is(Status::LOADING) && cause == ChangeCause::Load {
-            slot.set_status(Status::LOADING | Status::FRESH, true);
+            // A copy of a template's part gets no `post_load`, so it must hear of what the load goes on to change.
+            slot.set_status(if is_derived { Status::LOADING } else { Status::LOADING | Status::FRESH }, true);
         }
         dirty_around(outer, slot);
         // A name that a constructor or hook gives inside its own object is no reason to keep that object.

@@ -1,14 +1,16 @@
 //! What the door and the journal ask of the template engine, which lies above them.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use ahash::AHashSet;
 
+use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::realm::{Heap, Slot, Tie};
+use crate::reflect::{Edit, Value};
 
 /// The template that an object follows.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,13 +21,54 @@ pub(crate) struct Link {
 }
 
 /// How one member of an object stands to its template's.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub(crate) struct Standing {
     /// The archetype, or the deleted template, whose value it has if it is no override.
     pub follows: Option<Obj<Object>>,
+    /// It has the value of a deleted template, and would follow its class's defaults too.
+    pub follows_both: bool,
     pub pin: Option<Pin>,
     /// The object's copies of parts that the template has in this member, and that it does without.
     pub removed: Box<[Obj<Object>]>,
+    pub listing: Option<Arc<Listing>>,
+}
+
+/// A listing only describes the value, so another one is no reason for a step.
+impl PartialEq for Standing {
+    fn eq(&self, other: &Standing) -> bool {
+        (self.follows, self.follows_both, self.pin, &self.removed)
+            == (other.follows, other.follows_both, other.pin, &other.removed)
+    }
+}
+
+/// An element of a list is known by the part that it leads to, or by how many such elements came before it.
+pub(crate) type Identity = (Obj<Object>, usize);
+
+/// A list of parts inside an instance, beside its template's. All handles are the instance's.
+pub(crate) struct Listing {
+    pub template: Obj<Object>,
+    pub own: Vec<Identity>,
+    pub inherited: Vec<Identity>,
+    /// The template's list and the instance's, if the instance has last changed its own when they were others.
+    pub order: Option<[Vec<Identity>; 2]>,
+}
+
+impl Listing {
+    pub fn bytes(&self) -> usize {
+        let lists = [&self.own, &self.inherited].into_iter().chain(self.order.iter().flatten());
+        size_of::<Listing>() + lists.map(|list| size_of_val(&list[..])).sum::<usize>()
+    }
+}
+
+/// What a step has just been played on.
+pub(crate) struct Replayed {
+    pub objects: Vec<Obj<Object>>,
+    /// The parts that are to be in no list.
+    pub removed: Vec<Obj<Object>>,
+    /// The objects that it has moved, if a template may have moved them too since it was last played.
+    pub moved: Vec<Obj<Object>>,
+    /// Objects and members, as the side that is now in effect had them.
+    pub lists: Vec<(Obj<Object>, usize, Arc<Listing>)>,
 }
 
 /// Why a member is an override though it may have its template's value.
@@ -88,15 +131,23 @@ pub(crate) trait Inheritance: Sync {
     fn set_pinned(&self, heap: &Heap, slot: Slot<'_>, member: usize, pin: Option<Pin>);
     /// Gives a member the value of the template that it followed. Says whether it had another.
     fn follow(&self, heap: &Heap, object: Obj<Object>, member: usize, from: Obj<Object>) -> bool;
-    /// Notes that a step has changed these objects, whose parts may be where their templates no longer have them. The
-    /// `removed` parts are to be in no list. It lists the `strays` again, and gives as such those that it has had to unlist.
-    fn note_replayed(
+    /// Applies an edit that leads from the parts in `left` to those in `wanted`, to a list that may have others by now.
+    /// Gives the inverse, and sets `left` to what that starts from.
+    fn apply_to_parts(
         &self,
-        heap: &Heap,
-        objects: &[Obj<Object>],
-        removed: &[Obj<Object>],
-        strays: &mut Vec<Obj<Object>>,
-    );
+        member: &Member,
+        list: &mut dyn Value,
+        edit: Edit,
+        left: &mut Vec<Identity>,
+        wanted: &[Identity],
+    ) -> Edit;
+    /// Brings back an object that is withheld, for a step to be played on. It goes again when the engine settles.
+    fn recall(&self, heap: &Heap, object: Obj<Object>);
+    /// The same for those of `parts` that the instance has put into this list. Says whether it has had to list any.
+    fn relist(&self, heap: &Heap, object: Obj<Object>, member: usize, parts: &[Identity]) -> bool;
+    /// Notes that a step has been played, which may have put parts where their templates no longer have them. It lists
+    /// the `strays` again, and gives as such those that it has had to unlist.
+    fn note_replayed(&self, heap: &Heap, replayed: &Replayed, strays: &mut Vec<Obj<Object>>);
     /// An error if an object that would follow these members is borrowed.
     fn check_followers(&self, heap: &Heap, slot: Slot<'_>, members: &[usize]) -> Result<()>;
     /// Whether an object is buried only because its template has lost the part that it stands for.

@@ -29,7 +29,9 @@ pub(crate) use door::{
 };
 #[cfg(feature = "frame")]
 pub(crate) use door::{apply_edit, is_recorded};
-pub(crate) use inheritance::{Arrival, Exempt, Fate, Rank, Inheritance, Link, Pin, Standing};
+pub(crate) use inheritance::{
+    Arrival, Exempt, Fate, Identity, Inheritance, Link, Listing, Pin, Rank, Replayed, Standing,
+};
 pub(crate) use journal::{
     Attempt, Broadcasts, Direction, Owner, cause, defer_revocably, derived, note_handed_up, note_link, note_recycling,
     record_for, record_in_step, recording_label, renumber_moments, supersede, transaction, unrecorded, with_cause,

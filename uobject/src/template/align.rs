@@ -10,6 +10,7 @@ use ahash::{AHashMap, AHashSet};
 use super::follow::{enqueue, settle, with_pending};
 use super::former::Shared;
 use super::lineage::{archetype, counterpart_in, counterparts_of, link_of, removed, set_link, with_lineage};
+use super::listing::{relist, remember_order};
 use super::pair::{Pair, held_within, show, withhold};
 use super::place::{Awaited, free_name_like, move_part, names_like, state_of, update};
 use crate::change::Link;
@@ -277,6 +278,9 @@ impl<'a> Alignment<'a> {
                     .flatten()
                     .filter_map(|part| self.pair.counterpart(part))
                     .for_each(|own| _ = strays.remove(&own));
+                if strays.iter().any(|&part| state_of(heap, part).place.outer) {
+                    remember_order(heap, holder, position);
+                }
                 let taken =
                     if strays.is_empty() { Vec::new() } else { self.pair.take_out(holder, position, &strays)? };
                 for (part, index, element) in taken {
@@ -294,18 +298,11 @@ impl<'a> Alignment<'a> {
         let (heap, mut lists, mut seen) = (self.pair.heap, Vec::new(), AHashSet::new());
         for (part, own) in Vec::from_iter(self.own_parts().filter(|&(_, own)| !self.is_withheld(own))) {
             match state_of(heap, own).awaited {
-                Some(Awaited::At { holder, member, index, element }) if holder.is_alive() => {
-                    let described = &holder.try_class()?.members()[member];
-                    let mut list = described.of(heap.read(holder)?.value()).to_boxed();
-                    if !self.pair.parts_in(described, &*list).contains(&own) {
-                        list.insert(index.min(list.len()), element.to_boxed()?)?;
-                    }
-                    self.pair.assign(holder, member, &*list)?;
-                }
+                Some(Awaited::At { .. }) => relist(heap, own)?,
                 Some(Awaited::ByTemplate) => {
                     lists.extend(self.plan.holders.get(&part).into_iter().flatten().filter(|&list| seen.insert(list)));
                 }
-                _ => {}
+                None => {}
             }
         }
         for (holder, member) in lists {

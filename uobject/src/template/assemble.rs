@@ -2,7 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
+use super::align::note_unaligned;
 use super::defaults::{configure_named, matches_constructor};
+use super::follow::settle;
 use super::initializer::make_subobject_fields;
 use super::instancing::Copier;
 use super::recycle::bury_as_it_was;
@@ -274,7 +276,13 @@ pub(super) fn finish_in(
 ) -> Result<()> {
     let root = slot.handle();
     if slot.has_inner_objects() {
-        return finish_trees(heap, &[root], copies, is_recycled).map(drop);
+        finish_trees(heap, &[root], copies, is_recycled)?;
+        // A template that is no archetype may have had to number its copies of the default object's parts.
+        if template.and_then(|template| heap.find(template)).is_some_and(|it| !it.has_flag(ObjectFlags::ARCHETYPE)) {
+            note_unaligned(heap, root);
+            settle(heap, false);
+        }
+        return Ok(());
     }
     slot.set_status(Status::UNANNOUNCED, false);
     if change::is_creation_watched(heap, slot, heap.classes.of(slot)) {

@@ -1,19 +1,20 @@
 //! What the engine answers to the door and the journal.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::align::note_unaligned;
 use super::follow::{enqueue, hold, note, note_failure, resume, settle, with_pending};
 use super::former::{Former, Shared, leave_behind, strand};
 use super::lineage::{self, archetype, followers, has_instances, link_of, set_link, whole_around};
 use super::pair::Removed;
-use super::{interim, member, place, rank, replay};
-use crate::change::{self, Arrival, Exempt, Fate, Inheritance, Link, Pin, Rank, Standing};
-use crate::class::ChangeCause;
+use super::{interim, listing, member, place, rank, replay};
+use crate::change::{self, Arrival, Exempt, Fate, Identity, Inheritance, Link, Pin, Rank, Replayed, Standing};
+use crate::class::{ChangeCause, Member};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, Tie, with_heap};
-use crate::reflect::Value;
+use crate::reflect::{Edit, Value};
 
 /// Call before the first object is made, or the first transaction opened.
 pub(crate) fn install() {
@@ -157,7 +158,10 @@ impl Inheritance for Engine {
         let follows = || agreeing(deleted()).or_else(|| agreeing(archetype(heap, heap.find_even_buried(object)?)));
         let follows = pin.is_none().then(follows).flatten().filter(|_| !replay::has_namesake(heap, object, member));
         let removed = follows.is_none().then(|| replay::removed_parts(heap, object, member)).flatten();
-        Standing { follows, pin, removed: removed.unwrap_or_default() }
+        let follows_both = follows.is_some_and(|template| !template.is_alive())
+            && heap.find_even_buried(object).and_then(|slot| agreeing(archetype(heap, slot))).is_some();
+        let listing = listing::listing_of(heap, object, member).map(Arc::new);
+        Standing { follows, follows_both, pin, removed: removed.unwrap_or_default(), listing }
     }
 
     fn pin(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Option<Pin> {
@@ -189,17 +193,43 @@ impl Inheritance for Engine {
         member::agrees(heap, slot, template, member).is_ok_and(|has| !has) && inherit().unwrap_or(false)
     }
 
-    fn note_replayed(
+    fn apply_to_parts(
         &self,
-        heap: &Heap,
-        objects: &[Obj<Object>],
-        removed: &[Obj<Object>],
-        strays: &mut Vec<Obj<Object>>,
-    ) {
+        member: &Member,
+        list: &mut dyn Value,
+        edit: Edit,
+        left: &mut Vec<Identity>,
+        wanted: &[Identity],
+    ) -> Edit {
+        listing::apply_to_parts(member, list, edit, left, wanted)
+    }
+
+    fn recall(&self, heap: &Heap, object: Obj<Object>) {
+        if heap.find_even_buried(object).is_some_and(Slot::is_buried) {
+            change::derived(heap, || replay::recall(heap, object)).unwrap_or_else(|error| note_failure(heap, error));
+        }
+    }
+
+    fn relist(&self, heap: &Heap, object: Obj<Object>, position: usize, parts: &[Identity]) -> bool {
+        let belongs_here = |&part: &Obj<Object>| match place::state_of(heap, part).awaited {
+            Some(place::Awaited::At { holder, member, .. }) => (holder, member) == (object, position),
+            _ => false,
+        };
+        let parts = Vec::from_iter(parts.iter().map(|id| id.0).filter(belongs_here));
+        for &part in &parts {
+            change::derived(heap, || listing::relist(heap, part)).unwrap_or_else(|error| note_failure(heap, error));
+        }
+        !parts.is_empty()
+    }
+
+    fn note_replayed(&self, heap: &Heap, replayed: &Replayed, strays: &mut Vec<Obj<Object>>) {
+        let Replayed { objects, removed, moved, lists } = replayed;
         replay::set_awaited(heap, strays.drain(..), true);
         let outcome = change::derived(heap, || {
             objects.iter().try_for_each(|&object| replay::accept_listed(heap, object))?;
-            replay::take_out(heap, removed, strays)
+            replay::take_out(heap, removed, strays)?;
+            moved.iter().try_for_each(|&part| replay::unlist_moved(heap, part, strays))?;
+            lists.iter().try_for_each(|(object, member, then)| listing::resume(heap, *object, *member, then))
         });
         outcome.unwrap_or_else(|error| note_failure(heap, error));
         for slot in objects.iter().filter_map(|&object| heap.find_even_buried(object)) {

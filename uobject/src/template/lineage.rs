@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::interim::Interim;
 use super::merge::Order;
-use super::place::{OwnPlace, PartState, set_own_place};
+use super::place::{OwnPlace, PartState, is_awaited, set_own_place};
 use super::rank::Ranks;
 use crate::change::{self, Extent, Link, Pin, Reversible};
 use crate::class::Class;
@@ -208,8 +208,7 @@ pub(super) fn copy_removals(
     copy_of: &dyn Fn(Obj<Object>) -> Obj<Object>,
 ) {
     let parts = read(original, heap, |lineage, whole| lineage.counterparts.get(&whole).cloned()).unwrap_or_default();
-    let is_awaited = |own| heap.buried(own).is_ok_and(|slot| is_withheld(heap, slot));
-    let is_removed = |own: Obj<Object>| copy_of(own) == own && !is_awaited(own);
+    let is_removed = |own: Obj<Object>| copy_of(own) == own && !is_awaited(heap, own);
     if let Some(state) = read(original, heap, |lineage, part| lineage.parts.get(&part).cloned()) {
         let awaited = state.awaited.filter(|awaited| matches!(awaited, super::place::Awaited::ByTemplate));
         super::place::update(heap, copy.handle(), |own| *own = PartState { awaited, ..state });

@@ -2,34 +2,43 @@
 
 use ahash::{AHashMap, AHashSet};
 
-use super::align::note_unaligned;
+use super::align::{is_detached, note_unaligned};
 use super::lineage::{counterpart_in, link_of, note_removed, removed, with_lineage};
 use super::member::{beside_template, inherit};
-use super::pair::{Pair, Removed, held_within};
+use super::pair::{Pair, Removed, held_within, is_constructed};
 use super::place::{Awaited, displacement, state_of, update};
-use crate::change;
+use crate::change::{self, Identity};
 use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::Hints;
-use crate::reflect::{Kind, Value};
+use crate::realm::{Hints, parts_in};
+use crate::reflect::{ContentsCache, Kind, Value};
 
 /// Whether a member is overridden element by element.
 pub(crate) fn has_elements(member: &Member) -> bool {
     member.holds_parts() && matches!(member.ty.kind(), Kind::List(_) | Kind::Set(_) | Kind::Map(..))
 }
 
-/// An element of a list is known by the part that it leads to, or by how many such elements came before it.
-type Identity = (Obj<Object>, usize);
+/// One for each element of a list in this member.
+pub(super) fn identities(member: &Member, list: &dyn Value) -> Vec<Identity> {
+    let (mut seen, mut cache, mut parts) = (AHashMap::<_, usize>::new(), ContentsCache::default(), Vec::new());
+    let identify = |element| {
+        parts_in(element, member.flags, &mut cache, &mut parts);
+        let part = parts.drain(..).next().unwrap_or_default();
+        let count = seen.entry(part).or_default();
+        (part, std::mem::replace(count, *count + 1))
+    };
+    list.children().map(identify).collect()
+}
 
 /// An instance's list beside its template's, as they were when the instance last changed its own. Each order is derived
 /// from these, so that an element keeps its place when the template loses its neighbour and gets that back.
 #[derive(Clone)]
 pub(super) struct Order {
-    inherited: Vec<Identity>,
-    own: Vec<Identity>,
+    pub inherited: Vec<Identity>,
+    pub own: Vec<Identity>,
     /// What the instance has had since the last merge.
-    merged: Vec<Identity>,
+    pub merged: Vec<Identity>,
 }
 
 impl Pair<'_> {
@@ -46,6 +55,7 @@ impl Pair<'_> {
             let before = self.parts_in(member, member.of(heap.read(object)?.value()));
             let after: AHashSet<_> = self.parts_in(member, value).into_iter().collect();
             for part in before.into_iter().filter(|part| !after.contains(part)) {
+                heap.resolve(object)?.set_hint(Hints::EXTRAS, true);
                 update(heap, part, |state| state.awaited = Some(Awaited::ByTemplate));
             }
             after.into_iter().for_each(|part| update(heap, part, |state| state.awaited = None));
@@ -63,7 +73,7 @@ impl Pair<'_> {
     /// Takes the parts that the instance has removed or moved out of a list that it is to have from its template.
     pub fn leave_out_removed(&mut self, member: &Member, list: &mut dyn Value) -> Result<()> {
         let is_list = member.holds_parts() && matches!(list.kind(), Kind::List(_));
-        let identities = if is_list { self.identities(member, list) } else { Vec::new() };
+        let identities = if is_list { identities(member, list) } else { Vec::new() };
         let is_out = |own| own == removed() || self.has_moved(own) || self.way_to(self.template, own).is_some();
         identities
             .into_iter()
@@ -79,7 +89,7 @@ impl Pair<'_> {
         for part in self.parts_in(member, old).into_iter().filter(|part| !listed.contains(part)) {
             // What a class default object's constructor makes is found by its name, but only while it is alive.
             let has_namesake = heap.find_even_buried(part).is_some_and(|slot| {
-                slot.hints(Hints::HIDDEN) && listed.iter().any(|own| own.is_alive() && own.name() == slot.name())
+                is_constructed(heap, slot) && listed.iter().any(|own| own.is_alive() && own.name() == slot.name())
             });
             let is_part = self.way_to(self.template, part).is_some() || heap.buried(part).is_ok();
             if is_part && self.counterpart(part).is_none() && !has_namesake {
@@ -101,7 +111,10 @@ impl Pair<'_> {
         }
         if let Some(old) = old {
             self.note_removals(member, old, &*own);
-            self.provide_for(member, &*new, Removed::StaysAway)?;
+            // What it has had under a part's name, and has taken out, it does not get anew.
+            let (had, mut parts) = (AHashSet::<_>::from_iter(self.parts_in(member, old)), self.parts_in(member, &*new));
+            parts.retain(|part| !had.contains(part) || self.counterpart(*part).is_none());
+            self.provide(parts, Removed::StaysAway)?;
         }
         let old = old.unwrap_or(&*new);
         // A part that was held before it was moved into the template came to the instance as it was.
@@ -139,7 +152,8 @@ impl Pair<'_> {
         match state_of(heap, own).awaited {
             _ if self.has_moved(own) => false,
             Some(_) => true,
-            None if is_copied => is_new && { is_held }(),
+            // What holds it may be awaited itself.
+            None if is_copied => is_new && ({ is_held }() || heap.find(own).is_some_and(|it| !is_detached(heap, it))),
             // It has no part, or one that lies outside the template.
             None => {
                 is_new
@@ -149,23 +163,13 @@ impl Pair<'_> {
         }
     }
 
-    fn identities(&mut self, member: &Member, list: &dyn Value) -> Vec<Identity> {
-        let mut seen = AHashMap::<_, usize>::new();
-        let identify = |element| {
-            let part = self.parts_in(member, element).first().copied().unwrap_or_default();
-            let count = seen.entry(part).or_default();
-            (part, std::mem::replace(count, *count + 1))
-        };
-        list.children().map(identify).collect()
-    }
-
     fn merge_lists(
         &mut self,
         (object, position): (Obj<Object>, usize),
         member: &Member,
         lists: [&dyn Value; 3],
     ) -> Result<Box<dyn Value>> {
-        let [in_old, in_new, in_own] = lists.map(|list| self.identities(member, list));
+        let [in_old, in_new, in_own] = lists.map(|list| identities(member, list));
         let at = [&in_old, &in_new, &in_own]
             .map(|list| AHashMap::<Identity, usize>::from_iter(list.iter().copied().zip(0..)));
         let ([old_at, new_at, own_at], mut held) = (&at, None);
@@ -175,7 +179,7 @@ impl Pair<'_> {
         let comes = |id: &&Identity| !own_at.contains_key(id) && self.comes(id.0, !old_at.contains_key(id), &mut held);
         let all = in_own.iter().filter(stays).chain(in_new.iter().filter(comes)).copied().collect();
 
-        let is_current = |order: &Order| order.merged.iter().filter(|id| own_at.contains_key(id)).eq(&in_own);
+        let is_current = |order: &Order| order.is_current(&in_own);
         let order = with_lineage(self.heap, |lineage| lineage.orders.get_mut(&object)?.remove(&position));
         let mut order =
             order.filter(is_current).unwrap_or(Order { inherited: in_old, own: in_own.clone(), merged: Vec::new() });
@@ -209,6 +213,12 @@ impl Pair<'_> {
 }
 
 impl Order {
+    /// Whether the instance has at most taken elements out since the last merge.
+    pub fn is_current(&self, own: &[Identity]) -> bool {
+        let mut merged = self.merged.iter();
+        own.iter().all(|id| merged.any(|other| other == id))
+    }
+
     /// `all`, each of which is in `new` or in `present`, in the template's order unless the instance has changed that.
     fn arrange(&self, new: &[Identity], present: &[Identity], all: &AHashSet<Identity>) -> Vec<Identity> {
         let [inherited, own] = [&self.inherited, &self.own].map(|list| list.iter().collect::<AHashSet<_>>());
@@ -216,7 +226,15 @@ impl Order {
         let is_reordered = !self.inherited.iter().filter(is_shared).eq(self.own.iter().filter(is_shared));
         let [theirs, ours, present] =
             [new, &self.own, present].map(|list| Vec::from_iter(list.iter().copied().filter(|id| all.contains(id))));
-        weave(if is_reordered { weave(ours, theirs) } else { weave(theirs, ours) }, present)
+        if is_reordered {
+            return weave(weave(ours, theirs), present);
+        }
+        // What the instance has put in front of one of the template's parts does not move to the end when that goes.
+        let trailing = self.own.iter().rev().take_while(|id| !inherited.contains(id)).filter(|id| all.contains(id));
+        let (end, (before, after)) = ([(removed(), usize::MAX)], ours.split_at(ours.len() - trailing.count()));
+        let mut woven = weave([&theirs[..], &end].concat(), [before, &end, after].concat());
+        woven.retain(|&id| id != end[0]);
+        weave(woven, present)
     }
 }
 

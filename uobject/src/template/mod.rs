@@ -20,6 +20,7 @@ mod initializer;
 mod instancing;
 mod interim;
 mod lineage;
+mod listing;
 mod member;
 mod merge;
 mod overrides;

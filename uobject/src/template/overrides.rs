@@ -1,18 +1,20 @@
 //! What an instance overrides, and the two ways to settle that: by reverting it, or by making it the template's.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::align::{Plans, align};
-use super::follow::hold;
+use super::follow::{hold, settle};
 use super::lineage::{archetype, counterparts_of, is_pinned, link_of, pin, pins_of, relink};
 use super::member::{has_inherited_value, inherit};
 use super::pair::{Pair, Removed, held_within};
 use super::place::{OwnPlace, free_name_like, set_own_place, state_of};
+use super::replay::{listed_in, recall};
 use crate::change::{self, Extent, Link, Pin, Reversible};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::realm::{Heap, ObjectFlags, Slot, Status, leaf_target, with_heap};
+use crate::realm::{Heap, ObjectFlags, Slot, Status, leaf_target, parts_held_by, with_heap};
 use crate::reflect::{Contents, ContentsCache, Scalar, Value, for_each_leaf, for_each_leaf_mut};
 
 /// Those of `members` that can be overridden: the archetype has them too, and they are saved.
@@ -39,7 +41,7 @@ pub(crate) fn record_overrides(object: Obj<Object>, members: &[usize]) -> Result
     with_heap(|heap| {
         let slot = heap.resolve(object)?;
         if members.iter().any(|&member| slot.class().members()[member].holds_parts()) {
-            heap.adopt_parts(slot, crate::realm::parts_held_by(slot, &mut ContentsCache::default()));
+            heap.adopt_parts(slot, parts_held_by(slot, &mut ContentsCache::default()));
         }
         overridable(heap, object, members.iter().copied())?
             .into_iter()
@@ -51,7 +53,8 @@ fn all_members(object: Obj<Object>) -> Result<Range<usize>> {
     Ok(0..object.try_class()?.members().len())
 }
 
-/// The parts in `members` that stand for parts of the template. For all members, the default subobjects too.
+/// The parts in `members` that stand for parts of the template, also where added parts lie between. For all members,
+/// the default subobjects too.
 fn inherited_parts(heap: &Heap, object: Obj<Object>, members: Range<usize>) -> Result<Vec<Obj<Object>>> {
     let slot = heap.resolve(object)?;
     let Some(template) = archetype(heap, slot) else { return Ok(Vec::new()) };
@@ -63,8 +66,15 @@ fn inherited_parts(heap: &Heap, object: Obj<Object>, members: Range<usize>) -> R
     slot.class().members()[members]
         .iter()
         .for_each(|member| parts.extend(pair.parts_in(member, member.of(reader.value()))));
-    parts.retain(|&part| part != object && origin(&pair, part).is_some_and(|origin| origin != pair.template));
-    Ok(parts)
+    let (mut inherited, mut seen, mut parts) = (Vec::new(), ahash::AHashSet::from([object]), VecDeque::from(parts));
+    while let Some(part) = parts.pop_front() {
+        match (seen.insert(part).then(|| origin(&pair, part)), heap.find(part)) {
+            (Some(Some(origin)), _) => inherited.extend((origin != pair.template).then_some(part)),
+            (Some(None), Some(added)) if added.is_within(slot) => parts.extend(parts_held_by(added, &mut pair.cache)),
+            _ => {}
+        }
+    }
+    Ok(inherited)
 }
 
 /// The template's object for one of the instance's.
@@ -137,18 +147,33 @@ fn wholes(heap: &Heap, object: Obj<Object>) -> Result<Option<Pair<'_>>> {
 pub(crate) fn revert(root: Obj<Object>, members: Range<usize>) -> Result<()> {
     with_heap(|heap| {
         let Some(Pair { instance, .. }) = wholes(heap, root)? else { return Ok(()) };
+        let (align, mut reverted) = (|| align(heap, instance, &mut Plans::default()), ahash::AHashSet::new());
         let revert_one = |object, members| {
             if object != root {
                 set_own_place(heap, object, OwnPlace::default());
             }
             for member in overridden(object, members)? {
                 inherit(heap, object, member, Removed::Returns).and_then(|_| pin(heap, object, member, None))?;
+                // One that waits for an outer of its own would not come back to give that up.
+                let listed = listed_in(heap.resolve(object)?, member).unwrap_or_default();
+                listed.into_iter().filter(|part| !part.is_alive()).try_for_each(|part| recall(heap, part))?;
             }
             Ok(())
         };
-        let align = || align(heap, instance, &mut Plans::default());
         ending_lost_parts(heap, instance, || {
-            for_each_with_parts(heap, root, members, revert_one).and_then(|()| align())
+            // A part that comes back has overrides of its own, and may bring others with it.
+            loop {
+                let known = reverted.len();
+                for_each_with_parts(heap, root, members.clone(), |object, members| {
+                    reverted.insert(object);
+                    revert_one(object, members)
+                })?;
+                align()?;
+                if reverted.len() == known {
+                    return Ok(());
+                }
+                settle(heap, true);
+            }
         })?;
         // Only now are the names free that added parts had.
         align()
@@ -270,7 +295,10 @@ impl Pair<'_> {
     /// Gives the template's parts the names and outers that their counterparts in `members` have.
     fn apply_places(&mut self, root: Obj<Object>, members: Range<usize>) -> Result<()> {
         let (heap, mut parts) = (self.heap, Vec::new());
-        for_each_with_parts(heap, root, members, |own, _| Ok(parts.extend((own != root).then_some(own))))?;
+        for_each_with_parts(heap, root, members, |own, _| {
+            parts.extend((own != root).then_some(own));
+            Ok(())
+        })?;
         parts.retain(|&own| has_own_place(heap, own));
         let moves = parts.into_iter().filter_map(|own| Some((own, origin(self, own)?, origin(self, own.outer()?)?)));
         let moves = Vec::from_iter(moves);

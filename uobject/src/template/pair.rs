@@ -85,7 +85,7 @@ impl<'h> Pair<'h> {
         // In a load nothing is marked as a part yet, and this may stand for an earlier part of that name.
         let is_of_another = link_of(heap, found).is_some_and(|link| crate::realm::is_placeholder(link.template));
         let is_made = found.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)
-            || (!is_of_another && (part.hints(Hints::HIDDEN) || !part.is(Status::PART)));
+            || (!is_of_another && (is_constructed(heap, part) || !part.is(Status::PART)));
         (is_made && found.class().derives_from(part.class())).then(|| found.handle())
     }
 
@@ -252,6 +252,10 @@ impl<'h> Pair<'h> {
         known.iter().for_each(|(&inner, &other)| copies.insert(inner, other));
         build(heap, &request, Some(&mut copies))?.set_status(Status::PART, true);
         let copies = Vec::from_iter(copies.pairs().filter(|(original, _)| !known.contains_key(original)));
+        for &(_, copy) in copies.iter().filter(|&&(_, copy)| heap.find(copy).is_some_and(|it| it.hints(Hints::HIDDEN)))
+        {
+            update(heap, copy, |state| state.is_given = true);
+        }
         let (others, mut left_out): (AHashSet<_>, _) = (known.into_values().collect(), Vec::new());
         for &(_, copy) in copies.iter().filter(|_| !others.is_empty()) {
             for position in 0..copy.try_class()?.members().len() {
@@ -285,6 +289,11 @@ impl<'h> Pair<'h> {
 
 type Copies = Vec<(Obj<Object>, Obj<Object>)>;
 type Taken = (Obj<Object>, usize, Box<dyn Value>);
+
+/// Whether the constructor of a class default object has made it, so that others of its class have a namesake.
+pub(super) fn is_constructed(heap: &Heap, part: Slot<'_>) -> bool {
+    part.hints(Hints::HIDDEN) && !state_of(heap, part.handle()).is_given
+}
 
 /// All parts that `whole` holds, at any remove.
 pub(super) fn held_within(heap: &Heap, whole: Obj<Object>, cache: &mut ContentsCache) -> AHashSet<Obj<Object>> {

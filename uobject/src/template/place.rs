@@ -2,7 +2,7 @@
 
 use super::align::note_unaligned;
 use super::former::Shared;
-use super::lineage::{archetype, link_of, with_lineage};
+use super::lineage::{archetype, is_withheld, link_of, with_lineage};
 use super::pair::Pair;
 use crate::change::{self, Reversible};
 use crate::class::ChangeCause;
@@ -33,16 +33,25 @@ pub(super) struct PartState {
     pub awaited: Option<Awaited>,
     /// It comes from a file that cannot tell whether the template has lost it, so it stays while that lacks it.
     pub is_kept: bool,
+    /// It has been given to a class default object, so no constructor makes a namesake of it.
+    pub is_given: bool,
 }
 
 impl PartState {
     fn is_usual(&self) -> bool {
-        self.place == OwnPlace::default() && self.awaited.is_none() && !self.is_kept
+        self.place == OwnPlace::default() && self.awaited.is_none() && !self.is_kept && !self.is_given
     }
 }
 
 pub(super) fn state_of(heap: &Heap, part: Obj<Object>) -> PartState {
     with_lineage(heap, |lineage| lineage.parts.get(&part).cloned()).unwrap_or_default()
+}
+
+/// Whether a part is away only for its template's sake, and not because the instance has removed it.
+pub(super) fn is_awaited(heap: &Heap, part: Obj<Object>) -> bool {
+    let Some(slot) = heap.find_even_buried(part).filter(|&slot| is_withheld(heap, slot)) else { return false };
+    let state = state_of(heap, part);
+    state.awaited.is_some() || state.place.outer || slot.outer().is_some()
 }
 
 /// Off the record.

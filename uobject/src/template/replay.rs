@@ -5,15 +5,15 @@
 use ahash::AHashSet;
 
 use super::align::note_unaligned;
-use super::lineage::link_of;
+use super::lineage::{is_withheld, link_of};
 use super::member::beside_template;
-use super::pair::{Pair, held_within};
-use super::place::{Awaited, state_of, update};
+use super::pair::{Pair, held_within, show};
+use super::place::{Awaited, is_awaited, state_of, update};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::realm::{Heap, Hints, ObjectFlags, Slot, parts_in};
 
-fn listed_in(slot: Slot<'_>, position: usize) -> Option<Vec<Obj<Object>>> {
+pub(super) fn listed_in(slot: Slot<'_>, position: usize) -> Option<Vec<Obj<Object>>> {
     let (member, mut parts) = (Some(&slot.class().members()[position]).filter(|one| one.holds_parts())?, Vec::new());
     slot.peek(|value| parts_in(member.of(value), member.flags, &mut Default::default(), &mut parts)).map(|()| parts)
 }
@@ -25,7 +25,10 @@ pub(super) fn removed_parts(heap: &Heap, object: Obj<Object>, position: usize) -
     let theirs = listed_in(template, position).filter(|parts| !parts.is_empty())?;
     let (pair, listed) = (Pair::of(heap, slot, template), AHashSet::<_>::from_iter(listed_in(slot, position)?));
     let is_lacking = |own: &Obj<Object>| {
-        !listed.contains(own) && heap.find_even_buried(*own).is_some() && state_of(heap, *own).awaited.is_none()
+        !listed.contains(own)
+            && heap.find_even_buried(*own).is_some()
+            && state_of(heap, *own).awaited.is_none()
+            && !is_awaited(heap, *own)
     };
     let mut lacking = Vec::from_iter(theirs.into_iter().filter_map(|part| pair.counterpart(part)).filter(is_lacking));
     if !lacking.is_empty() {
@@ -45,7 +48,7 @@ pub(super) fn has_namesake(heap: &Heap, object: Obj<Object>, position: usize) ->
 }
 
 /// The parts in a member that follow their counterparts from list to list.
-fn followers_in(heap: &Heap, slot: Slot<'_>, position: usize) -> Vec<Obj<Object>> {
+pub(super) fn followers_in(heap: &Heap, slot: Slot<'_>, position: usize) -> Vec<Obj<Object>> {
     let follows = |&part: &Obj<Object>| {
         let link = heap.find_even_buried(part).and_then(|slot| link_of(heap, slot));
         link.is_some_and(|link| link.whole != part) && !state_of(heap, part).place.outer
@@ -53,10 +56,8 @@ fn followers_in(heap: &Heap, slot: Slot<'_>, position: usize) -> Vec<Obj<Object>
     listed_in(slot, position).into_iter().flatten().filter(follows).collect()
 }
 
-pub(super) fn set_awaited(heap: &Heap, parts: impl IntoIterator<Item = Obj<Object>>, is_awaited: bool) {
-    parts
-        .into_iter()
-        .for_each(|part| update(heap, part, |state| state.awaited = is_awaited.then_some(Awaited::ByTemplate)));
+pub(super) fn set_awaited(heap: &Heap, parts: impl IntoIterator<Item = Obj<Object>>, on: bool) {
+    parts.into_iter().for_each(|part| update(heap, part, |state| state.awaited = on.then_some(Awaited::ByTemplate)));
 }
 
 /// For a member that a step is about to change.
@@ -74,7 +75,8 @@ pub(super) fn accept_listed(heap: &Heap, object: Obj<Object>) -> Result<()> {
         let is_away = |part: &Obj<Object>| heap.find(*part).is_some_and(|part| !part.is_within(slot));
         let (mut away, here): (AHashSet<_>, AHashSet<_>) =
             followers_in(heap, slot, position).into_iter().partition(is_away);
-        set_awaited(heap, here, false);
+        let is_added = |part: &Obj<Object>| heap.find(*part).is_some_and(|part| link_of(heap, part).is_none());
+        set_awaited(heap, listed_in(slot, position).into_iter().flatten().filter(is_added).chain(here), false);
         if !away.is_empty() {
             let mut pair = Pair::of(heap, slot, template);
             let theirs = listed_in(template, position).into_iter().flatten();
@@ -110,6 +112,40 @@ pub(super) fn take_out(heap: &Heap, parts: &[Obj<Object>], taken: &mut Vec<Obj<O
             }
         }
         note_unaligned(heap, whole);
+    }
+    Ok(())
+}
+
+/// Takes a part that a step has moved out of the list in which it stood for its template's sake, and adds it to `taken`.
+pub(super) fn unlist_moved(heap: &Heap, part: Obj<Object>, taken: &mut Vec<Obj<Object>>) -> Result<()> {
+    let slot = heap.find(part).filter(|_| state_of(heap, part).place.outer);
+    let Some(link) = slot.and_then(|slot| link_of(heap, slot)) else { return Ok(()) };
+    let mut pair = Pair::new(heap, link.whole, Obj::default());
+    let others = heap.find(link.whole).into_iter().flat_map(Slot::live_tree).map(Slot::handle);
+    for holder in Vec::from_iter(others.filter(|&holder| Some(holder) != part.outer())) {
+        for position in 0..holder.try_class()?.members().len() {
+            let theirs =
+                beside_template(heap, holder, position).and_then(|(_, template)| listed_in(template, position));
+            if theirs.is_some_and(|theirs| theirs.contains(&link.template)) {
+                taken.extend(pair.take_out(holder, position, &[part].into())?.into_iter().map(|(part, ..)| part));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// See [`Inheritance::recall`](crate::change::Inheritance::recall).
+pub(super) fn recall(heap: &Heap, object: Obj<Object>) -> Result<()> {
+    let withheld_around = |object| {
+        heap.find_even_buried(object).filter(|&slot| is_withheld(heap, slot)).map(|slot| slot.outermost().handle())
+    };
+    let outer_of = |part| heap.burials.outer(heap.find_even_buried(part)?);
+    let way = Vec::from_iter(std::iter::successors(withheld_around(object), |&part| withheld_around(outer_of(part)?)));
+    for part in way.into_iter().rev() {
+        let whole = heap.find_even_buried(part).and_then(|slot| link_of(heap, slot)).map(|link| link.whole);
+        if let Some(whole) = whole.filter(Obj::is_alive) {
+            show(heap, part, outer_of(part).filter(Obj::is_alive).unwrap_or(whole))?;
+        }
     }
     Ok(())
 }

@@ -8,15 +8,15 @@ use super::align::{is_detached, note_unaligned};
 use super::follow::{enqueue, with_pending};
 use super::former::{Former, Shared, is_stranded, leave_behind, missed, strand};
 use super::lineage::{archetype, clear_counterparts, link_of, pin, pins_of, relink, set_pinned, with_lineage};
-use super::member::{has_inherited_value, inherit, note_differing};
+use super::member::{beside_template, has_inherited_value, inherit, note_differing};
 use super::merge::has_elements;
 use super::pair::{Pair, Removed};
-use super::place::{Awaited, OwnPlace, displacement, set_own_place, state_of, update};
+use super::place::{Awaited, OwnPlace, displacement, is_awaited, set_own_place, state_of, update};
 use crate::change::{Link, Pin};
 use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, redirect, with_heap};
+use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, parts_held_by, redirect, with_heap};
 use crate::reflect::{Contents, Kind, Value};
 
 /// What a file has of an instance, besides its values.
@@ -42,7 +42,7 @@ pub(crate) fn base_to_store(object: Obj<Object>, template: Obj<Object>, member: 
     with_heap(|heap| {
         let mut base = member.of(heap.read(template)?.value()).to_boxed();
         let mut pair = Pair::of(heap, heap.resolve(object)?, heap.resolve(template)?);
-        let is_removed = |pair: &Pair<'_>, part: &Obj<Object>| {
+        let is_lacking = |pair: &Pair<'_>, part: &Obj<Object>| {
             pair.way_to(template, *part).is_some()
                 && pair.counterpart(*part).and_then(|own| heap.find(own)).is_none_or(|own| is_detached(heap, own))
         };
@@ -50,17 +50,21 @@ pub(crate) fn base_to_store(object: Obj<Object>, template: Obj<Object>, member: 
         let mut ahead = pair.parts_in(member, &*base);
         let mut seen = AHashSet::<_>::from_iter(ahead.iter().copied());
         ahead.retain(|&part| {
-            pair.counterpart(part).is_none_or(|own| !listed.contains(&own)) && is_removed(&pair, &part)
+            pair.counterpart(part).is_none_or(|own| !listed.contains(&own)) && is_lacking(&pair, &part)
         });
         while let Some(holder) = ahead.pop().filter(|_| matches!(base.kind(), Kind::List(_))) {
             let reader = heap.read(holder)?;
             for like in holder.class().members().iter().filter(|one| one.holds_parts() && one.ty == member.ty) {
                 for element in like.of(reader.value()).children() {
                     let part = pair.parts_in(like, element).first().copied();
-                    if let Some(part) = part.filter(|part| is_removed(&pair, part) && seen.insert(*part)) {
+                    let Some(part) = part.filter(|part| is_lacking(&pair, part) && seen.insert(*part)) else {
+                        continue;
+                    };
+                    // The instance has not removed what the template has put there since.
+                    if pair.counterpart(part).is_some_and(|own| !is_awaited(heap, own)) {
                         base.insert(base.len(), element.to_boxed())?;
-                        ahead.push(part);
                     }
+                    ahead.push(part);
                 }
             }
         }
@@ -211,6 +215,29 @@ impl Completion<'_> {
         Ok(())
     }
 
+    /// Finds the parts inside `holder` that have lost their place, since the file left out a list that the template has
+    /// changed. The instance has not removed those. Call once all objects are complete.
+    pub fn await_unlisted(&mut self, holder: Obj<Object>) {
+        let heap = self.0;
+        let Some(slot) = heap.find(holder).filter(|slot| slot.has_inner_objects()) else { return };
+        let mut cache = Default::default();
+        let listed = AHashSet::<_>::from_iter(parts_held_by(slot, &mut cache));
+        let is_unlisted =
+            |part: &Slot<'_>| !part.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) && !listed.contains(&part.handle());
+        for part in Vec::from_iter(slot.inner().filter(is_unlisted).map(Slot::handle)) {
+            let link = heap.find(part).and_then(|slot| link_of(heap, slot));
+            let Some(link) = link.filter(|link| link.whole != part && !state_of(heap, part).place.outer) else {
+                continue;
+            };
+            let is_accounted_for = |outer: Slot<'_>| {
+                parts_held_by(outer, &mut cache).contains(&part) || has_in_base(heap, outer, link.template)
+            };
+            if !slot.ancestry().any(is_accounted_for) {
+                update(heap, part, |state| state.awaited = Some(Awaited::ByTemplate));
+            }
+        }
+    }
+
     /// Lets a part go that the template has lost. One that this only holds no more, as its class has changed, stays.
     pub fn drop_if_stale(&mut self, object: Obj<Object>) -> Result<()> {
         let heap = self.0;
@@ -223,6 +250,19 @@ impl Completion<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether a loaded object's values differ from a template that held this part.
+fn has_in_base(heap: &Heap, slot: Slot<'_>, part: Obj<Object>) -> bool {
+    let mut holders = slot.class().members().iter().enumerate().filter(|(_, member)| member.holds_parts());
+    holders.any(|(position, member)| {
+        let Some((slot, template)) = beside_template(heap, slot.handle(), position) else { return false };
+        let has = |base: &dyn Value| Pair::of(heap, slot, template).parts_in(member, base).contains(&part);
+        match missed(heap, slot, position).as_deref() {
+            Some([base, ..]) => base.with(|base| Ok(has(base))).unwrap_or(false),
+            _ => template.peek(|value| has(member.of(value))).unwrap_or(false),
+        }
+    })
 }
 
 /// Makes the subobjects that the class has gained since the file was written follow the template's.

@@ -138,9 +138,7 @@ impl Entry {
 
     pub fn bytes(&self, heap: &Heap) -> usize {
         let held: usize = match self {
-            Entry::Values(values) => {
-                values.members.iter().map(|change| size_of_val(change) + change.edit.bytes()).sum()
-            }
+            Entry::Values(values) => values.members.iter().map(|change| change.bytes()).sum(),
             Entry::Other(other) => size_of_val(&**other),
             _ => self.buried(heap).map(|slot| slot.peek(bytes_of).unwrap_or(0)).sum(),
         };
@@ -164,6 +162,9 @@ impl Entry {
         if withheld().is_some() {
             // What has been played so far may bring it back.
             engine().settle(heap, true);
+            if !matches!(self, Entry::Values(values) if !values.has_lists()) {
+                engine().recall(heap, object);
+            }
         }
         if let (Entry::Recycle { .. } | Entry::Flags { .. } | Entry::Link { .. }, Some(slot)) =
             (&*self, heap.find(object))
@@ -175,6 +176,7 @@ impl Entry {
         }
         if let (Entry::Life { .. }, Some(slot)) = (&*self, heap.find(object)) {
             engine().settle_before_burial(heap, slot);
+            engine().recall(heap, object);
         }
         match (self, heap.find(object)) {
             (Entry::Life { alive_towards, tombstone, .. }, _) if *alive_towards == direction => {
@@ -212,6 +214,8 @@ impl Entry {
 /// An object whose outer has been destroyed for good would have gone with it, and stays dead.
 fn bring_back(heap: &Heap, tombstone: &mut Option<Tombstone>) -> Result<()> {
     let Some(buried) = tombstone else { return Ok(()) };
+    let outer = heap.buried(buried.object()).ok().and_then(|root| heap.burials.outer(root));
+    outer.inspect(|&outer| engine().recall(heap, outer));
     let has_outer = |root: &Slot<'_>| heap.burials.outer(*root).is_none_or(|outer| heap.find(outer).is_some());
     if let Some(root) = heap.buried(buried.object()).ok().filter(has_outer) {
         make_room(heap, root.handle(), Place::of(heap, root))?;
@@ -227,8 +231,13 @@ fn make_room(heap: &Heap, object: Obj<Object>, Place { outer, name, .. }: Place)
         let occupant = heap.find_named(Some(heap.find(outer?)?), name);
         occupant.filter(|&slot| slot.handle() != object && is_copied_part(heap, slot))
     };
-    // What has been played so far may take it away.
-    occupant().inspect(|_| engine().settle(heap, true));
+    let recall = || outer.into_iter().chain([object]).for_each(|needed| engine().recall(heap, needed));
+    recall();
+    if occupant().is_some() {
+        // What has been played so far may take it away.
+        engine().settle(heap, true);
+        recall();
+    }
     occupant().map_or(Ok(()), |part| crate::change::rename(heap, part, part.outer(), crate::name::Name::NONE))
 }
 

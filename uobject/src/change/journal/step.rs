@@ -9,7 +9,7 @@ use super::entry::{Direction, Entry};
 use super::log::Holder;
 use super::values::Values;
 use super::{Scope, scoped};
-use crate::change::inheritance::engine;
+use crate::change::inheritance::{Replayed, engine};
 use crate::change::news::{self, News};
 use crate::change::observers::Observers;
 use crate::change::reconnect::reconnect_object;
@@ -214,11 +214,8 @@ impl Step {
         engine().hold(heap, exempt, &mut || {
             result = play.take().map(|play| play(&mut self.entries, &self.holder.label));
             heap.catch(|| {
-                let objects: Vec<_> = self.entries.iter().filter_map(Entry::object).collect();
-                let mut removed = std::mem::take(&mut self.strays[1]);
-                removed.extend(self.values().flat_map(|values| values.removed_parts()));
-                self.strays[1] = self.strays[0].clone();
-                engine().note_replayed(heap, &objects, &removed, &mut self.strays[0]);
+                let replayed = self.replayed(revision);
+                engine().note_replayed(heap, &replayed, &mut self.strays[0]);
                 // Each round settles one more level of templates. A value that equals nothing must not go on for ever.
                 for _ in 0..=self.entries.len().min(64) {
                     engine().settle(heap, true);
@@ -226,11 +223,23 @@ impl Step {
                         break;
                     }
                 }
-                objects.iter().for_each(|&object| reconnect_object(heap, object));
+                replayed.objects.iter().for_each(|&object| reconnect_object(heap, object));
             });
         });
         self.values().for_each(|values| heap.catch(|| values.finish(heap, revision)));
         result.expect("the engine runs what it holds for")
+    }
+
+    /// Call once the entries have been played, with the engine's revision from before that.
+    fn replayed(&mut self, revision: u64) -> Replayed {
+        let strays = self.strays[0].clone();
+        let mut removed = std::mem::replace(&mut self.strays[1], strays);
+        removed.extend(self.values().flat_map(|values| values.removed_parts()));
+        let is_outdated = self.values().any(|values| values.is_outdated(revision));
+        let lists = self.values().flat_map(|values| values.lists()).collect();
+        let moves = self.entries.iter().filter(|entry| is_outdated && matches!(entry, Entry::Move { .. }));
+        let objects = self.entries.iter().filter_map(Entry::object).collect();
+        Replayed { objects, removed, moved: moves.filter_map(Entry::object).collect(), lists }
     }
 
     /// Takes back all that it can at once, and the rest when no guard is in the way. What it created is dropped.

@@ -1,9 +1,11 @@
 //! The changes to one object's members, as patches that can be played in both directions.
 
+use std::sync::Arc;
+
 use super::image::Image;
 use super::{loner, moments};
 use crate::change::inheritance::engine;
-use crate::change::{Extent, Pin, Standing, will_change};
+use crate::change::{Extent, Identity, Listing, Pin, Standing, will_change};
 use crate::class::{Links, Member, Renumbering};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -27,6 +29,8 @@ pub(super) struct MemberChange {
     pub edit: Edit,
     other: Standing,
     own: Standing,
+    /// For a list that has a [`Listing`]: the parts that `edit` starts from.
+    left: Option<Vec<Identity>>,
     /// False if only its standing differs.
     pub has_new_value: bool,
 }
@@ -75,7 +79,8 @@ impl Values {
             let (edit, has_new_value) =
                 holder.peek(compare).unwrap_or_else(|| before.take().unwrap_or_default().into_blind_edit());
             if has_new_value || own != other || (holder != slot && other.follows.is_some()) {
-                members.push(MemberChange { member, edit, other, own, has_new_value });
+                let left = own.listing.as_ref().filter(|_| holder == slot).map(|listing| listing.own.clone());
+                members.push(MemberChange { member, edit, other, own, left, has_new_value });
             }
         }
         members.shrink_to_fit();
@@ -139,6 +144,9 @@ impl Values {
         }
         for change in &mut self.members {
             if !is_buried {
+                if change.left.as_ref().is_some_and(|left| engine().relist(heap, object, change.member, left)) {
+                    change.own.listing = engine().standing(heap, heap.resolve(object)?, change.member).listing;
+                }
                 // A listener that panics must not keep the step from being played whole.
                 heap.catch(|| {
                     drop(heap.resolve(object).and_then(|slot| will_change(heap, slot, Extent::Patched(change.member))))
@@ -164,10 +172,24 @@ impl Values {
         self.members.iter().flat_map(|change| &change.own.removed).copied()
     }
 
+    pub fn has_lists(&self) -> bool {
+        self.members.iter().any(|change| change.other.listing.is_some())
+    }
+
+    /// The lists of parts as the side which is in effect had them.
+    pub fn lists(&self) -> impl Iterator<Item = (Obj<Object>, usize, Arc<Listing>)> {
+        self.members.iter().filter_map(|change| Some((self.object, change.member, change.own.listing.clone()?)))
+    }
+
+    /// Whether a template has changed since the other side was in effect.
+    pub fn is_outdated(&self, revision: u64) -> bool {
+        self.revision != revision
+    }
+
     /// Gives the members that followed their template when they last had these values its present ones. Says whether
     /// any had another.
     pub fn catch_up(&self, heap: &Heap) -> bool {
-        let followers = self.members.iter().filter(|_| self.revision != engine().revision(heap));
+        let followers = self.members.iter().filter(|_| self.is_outdated(engine().revision(heap)));
         let follow = |change: &&MemberChange| {
             change.own.follows.is_some_and(|from| engine().follow(heap, self.object, change.member, from))
         };
@@ -196,6 +218,11 @@ fn whole_after(edit: Edit, now: &dyn Value) -> Edit {
 }
 
 impl MemberChange {
+    pub fn bytes(&self) -> usize {
+        let listings = self.own.listing.iter().chain(&self.other.listing).map(|listing| listing.bytes());
+        size_of::<Self>() + self.edit.bytes() + listings.sum::<usize>() + self.left.as_deref().map_or(0, size_of_val)
+    }
+
     /// For a loner whose default object has not changed.
     fn all_since(before: &realm::Image, now: &dyn Value, default: Slot<'_>) -> Vec<MemberChange> {
         let mut changes = Vec::new();
@@ -207,7 +234,7 @@ impl MemberChange {
                 let mut edit = if is_whole { Edit::Replace(old.to_boxed()) } else { Edit::between(now, old) };
                 edit.mark(now);
                 changes.reserve_exact(usize::from(changes.is_empty()));
-                changes.push(MemberChange { member, edit, other, own, has_new_value: true });
+                changes.push(MemberChange { member, edit, other, own, left: None, has_new_value: true });
             }
         }
         changes
@@ -222,7 +249,11 @@ impl MemberChange {
             Edit::Replace(whole) if !whole.kind().is_scalar() => Edit::between(value, &*whole),
             edit => edit,
         };
-        let inverse = edit.apply_what_fits(value);
+        self.left.take_if(|_| self.other.listing.is_none());
+        let inverse = match self.left.as_mut().zip(self.other.listing.as_ref()) {
+            Some((left, wanted)) => engine().apply_to_parts(member, value, edit, left, &wanted.own),
+            None => edit.apply_what_fits(value),
+        };
         let is_whole = matches!(inverse, Edit::Replace(_));
         self.edit = if stays_whole && !is_whole { whole_after(inverse, value) } else { inverse };
     }

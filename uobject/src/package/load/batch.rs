@@ -353,10 +353,9 @@ impl Work {
                     let members = stored.iter().flat_map(|route| class.members_at(route).members()).collect();
                     let place = may_be_stale(&part.document, *header).then_some(*place);
                     completion.complete(object, Differences { members, bases: std::mem::take(bases), place })
-                } else if may_be_stale(&part.document, *header) {
-                    completion.drop_if_stale(object)
                 } else {
-                    Ok(())
+                    completion.await_unlisted(object);
+                    if may_be_stale(&part.document, *header) { completion.drop_if_stale(object) } else { Ok(()) }
                 };
                 completed.map_err(|error| part.blame(error, *index as usize))?;
                 if pause() {
