@@ -111,6 +111,7 @@ impl Server {
     pub fn receive(&mut self, client: ClientId, packet: &[u8]) {
         // Packets may still come after a connection has ended.
         let Some(peer) = self.peers.get_mut(&client) else { return };
+        peer.has_spoken = true;
         match peer.screen.check(packet, CLIENT_MEMORY) {
             Ok(()) => _ = self.connections.process_packet_from(packet, client.0),
             Err(reason) => peer.end(reason, &mut self.connections, &mut self.events),
@@ -125,6 +126,10 @@ impl Server {
 
     /// The packets to send to a client now. None is longer than 1,300 bytes.
     pub fn packets(&mut self, client: ClientId) -> &[Vec<u8>] {
+        // The client speaks first. Netcode repeats a lost acceptance only while nothing else is being sent.
+        if !self.peers.get(&client).is_some_and(|peer| peer.has_spoken) {
+            return &[];
+        }
         self.connections.get_packets_to_send(client.0).unwrap_or_default()
     }
 

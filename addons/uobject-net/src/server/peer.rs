@@ -52,6 +52,8 @@ pub struct Peer {
     pub phase: Phase,
     pub sight: Sight,
     pub screen: Screen,
+    /// Whether any packet has come from it.
+    pub has_spoken: bool,
     pulse: Pulse,
     guard: Guard,
     sequence: Sequence,
@@ -73,6 +75,7 @@ impl Peer {
             phase: Phase::AwaitingHello,
             sight: Sight::new(client),
             screen: Screen::default(),
+            has_spoken: false,
             pulse: Pulse::default(),
             guard: Guard::default(),
             sequence: Sequence::default(),
@@ -268,6 +271,7 @@ impl Peer {
             *self = Peer {
                 phase: Phase::Leaving(Duration::ZERO),
                 screen: std::mem::take(&mut self.screen),
+                has_spoken: self.has_spoken,
                 ..Peer::new(client)
             };
             if connections.is_connected(client.0) {

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, UdpSocket};
 
 use uobject::prelude::*;
 use uobject_net::udp::{Token, UdpClient, UdpOptions, UdpServer};
-use uobject_net::{Client, ClientId, Error, Options, Server};
+use uobject_net::{Client, ClientId, Conditions, Error, Options, Server};
 
 use crate::rig::*;
 
@@ -45,4 +45,23 @@ fn only_a_client_with_a_true_token_connects_and_the_datagrams_are_encrypted() {
     assert!(matches!(forgers_end, Some(Error::TimedOut)) && clients[1].2.enter(paths::<Actor>).is_empty());
     assert!(!relayed.windows(10).any(|window| window == b"plain text"));
     assert!(matches!(Token::from_bytes(b"no token"), Err(Error::Transport(_))));
+}
+
+#[uobject::test]
+fn clients_join_also_if_their_acceptance_is_lost() {
+    let mut options = Options::default();
+    options.classes = Some(Vec::new());
+    let mut server = Server::new(options.clone()).unwrap();
+    let mut udp = UdpServer::new(socket(), UdpOptions::default()).unwrap();
+    let mut clients = Vec::from_iter((0..16).map(|id| {
+        let (token, conditions) = (udp.token(ClientId(id)).unwrap(), Conditions::default().seed(id).loss(0.3));
+        let client = Realm::new().enter(|| Client::new(options.clone())).unwrap();
+        (client, UdpClient::with_conditions(socket(), token, conditions).unwrap())
+    }));
+    // A client that does not get through times out, which ends the loop too.
+    while !clients.iter().all(|(client, _)| client.is_connected()) {
+        udp.tick(&mut server, TICK).unwrap();
+        clients.iter_mut().for_each(|(client, udp)| _ = udp.tick(client, TICK).unwrap());
+    }
+    assert_eq!(server.clients().count(), 16);
 }
