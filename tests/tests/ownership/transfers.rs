@@ -164,7 +164,9 @@ fn what_arrives_is_saved_and_a_reference_to_a_stored_object_connects_when_that_i
     assert_eq!((early.lost[0].target.as_str(), early.lost.len(), late.lost.len()), ("/Game/Inn.Host", 2, 1));
 
     let party = abroad.enter(|| {
-        [&early, &late].map(|it| assert_eq!(it.object.borrow().friend, find_by_path("/Game/Inn.Host")));
+        for copy in [&early, &late] {
+            assert_eq!(copy.object.borrow().friend, find_by_path("/Game/Inn.Host"));
+        }
         saved(*party)
     })?;
     let loaded = read_package(&party[..])?;
