@@ -215,6 +215,20 @@ fn a_true_conflict_is_named_and_the_rest_is_merged() {
 }
 
 #[test]
+fn an_element_that_one_side_took_out_of_a_default_does_not_come_back() {
+    let base = "prefab P; P tags (a,b,c); P skills ((a,1),(b,1)); copy P I";
+    for (path, ours, theirs) in [
+        ("tags", "(a,b)", "(a,b,c,d)"),
+        ("tags", "(a,b)", "(a,c)"),
+        ("tags", "()", "(a,b,c,d)"),
+        ("skills", "((a,1))", "((a,1),(b,1),(c,1))"),
+    ] {
+        let [ours, theirs] = [ours, theirs].map(|text| format!("I {path} {text}"));
+        _ = check(base, [&ours, &theirs], &ours, &[&format!("I {path}")]);
+    }
+}
+
+#[test]
 fn two_new_objects_of_one_name_are_both_kept_with_their_references() {
     let ours = "new Guard_0; Guard_0 hp 1; A squad (@Guard_0); A target @Guard_0";
     let theirs = |name| {

@@ -36,6 +36,7 @@ pub struct GcStats {
 }
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "a realm has one, inside a box")]
 enum Phase {
     Marking(Marker),
     Sweeping(Sweeper),

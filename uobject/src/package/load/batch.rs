@@ -51,6 +51,7 @@ struct Filling {
     offset: usize,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a load has one")]
 enum Phase {
     Create(Option<Creation>),
     Fill(Filling),

@@ -112,8 +112,8 @@ impl<'a> ValueMerge<'_, 'a> {
         values[OURS].cloned()
     }
 
-    /// The default that both sides have replaced is not in the file. For a container to which both seem to have added,
-    /// this is what both have, and the parts that were there before.
+    /// The default that both sides have replaced is not in the file. For a container, this is what both have, and the
+    /// parts that were there before. It is nothing if that could bring back an element that one side has removed.
     pub fn likely_base(&self, ours: &Value<'a>, theirs: &Value<'a>) -> Option<Value<'a>> {
         let (base, positions) = (&self.identities.versions[BASE], &self.identities.positions);
         let holds_old_part = |value: &Value<'a>| {
@@ -141,9 +141,25 @@ impl<'a> ValueMerge<'_, 'a> {
             }
             _ => return None,
         };
-        // A side that stores an empty one has cleared a default that nothing shows.
         let has_any = |value: &Value<'a>| value.children().next().is_some();
-        (has_any(&likely) || (has_any(ours) && has_any(theirs))).then_some(likely)
+        if !has_any(&likely) {
+            // A side that stores an empty one has cleared a default that nothing shows.
+            return (has_any(ours) && has_any(theirs)).then_some(likely);
+        }
+        // The default had elements, so one that only one side has may have been added there or removed on the other.
+        let holds_new_object = |value: &Value<'a>| value.refers(&mut |id, _| positions[id][BASE].is_none());
+        let old = AHashSet::from_iter(entries(&likely));
+        let is_known = |entry: &(_, _)| old.contains(entry) || holds_new_object(entry.1);
+        let is_certain = [ours, theirs].into_iter().flat_map(entries).all(|entry| is_known(&entry));
+        is_certain.then(|| likely.clone())
+    }
+}
+
+/// The elements of a list, or the values of a map with their keys.
+fn entries<'v, 'a>(container: &'v Value<'a>) -> Vec<(Option<&'v Value<'a>>, &'v Value<'a>)> {
+    match container {
+        Value::Map(entries) => entries.iter().map(|(key, value)| (Some(key), value)).collect(),
+        _ => container.children().map(|value| (None, value)).collect(),
     }
 }
 
