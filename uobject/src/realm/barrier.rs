@@ -93,7 +93,10 @@ impl Barrier {
     #[inline(always)]
     pub fn pin<R>(&self, objects: &[Obj<Object>], f: impl FnOnce() -> R) -> R {
         let before = self.pinned.borrow().len();
-        self.pinned.borrow_mut().extend(objects);
+        match objects {
+            &[object] => self.pinned.borrow_mut().push(object),
+            _ => self.pinned.borrow_mut().extend(objects),
+        }
         let _unpin = OnExit(|| self.pinned.borrow_mut().truncate(before));
         f()
     }

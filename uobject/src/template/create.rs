@@ -8,7 +8,7 @@ use super::recycle::clear_for_recycling;
 use super::{InstancingGraph, lineage, resolve_outer};
 use crate::change::{self, Link};
 use crate::class::{Class, Creatable, ObjectType};
-use crate::error::{Result, a, error};
+use crate::error::{Error, Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::realm::{
@@ -118,13 +118,16 @@ impl Request {
     }
 }
 
-#[inline]
-fn class_of_template(heap: &Heap, wanted: &'static Class, template: Obj<Object>) -> Result<&'static Class> {
-    let slot = heap.resolve(template).map_err(|error| error.context("the template"))?;
-    if !slot.class().derives_from(wanted) {
-        return Err(error!(WrongType, "the template {} is {}, not {}", slot.path(), a(slot.class()), a(wanted)));
+#[inline(always)]
+fn resolve_template<'h>(heap: &'h Heap, wanted: &'static Class, template: Obj<Object>) -> Result<Slot<'h>> {
+    #[cold]
+    fn misfit(heap: &Heap, wanted: &'static Class, template: Obj<Object>) -> Error {
+        match heap.resolve(template) {
+            Ok(slot) => error!(WrongType, "the template {} is {}, not {}", slot.path(), a(slot.class()), a(wanted)),
+            Err(error) => error.context("the template"),
+        }
     }
-    Ok(slot.class())
+    heap.find(template).filter(|slot| slot.class().derives_from(wanted)).ok_or_else(|| misfit(heap, wanted, template))
 }
 
 pub(super) fn check_creatable(
@@ -168,8 +171,11 @@ pub(super) fn build<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut In
 
 #[inline(always)]
 fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGraph>) -> Result<Slot<'h>> {
-    let class =
-        request.template.map_or(Ok(request.class), |template| class_of_template(heap, request.class, template))?;
+    let template = match request.template {
+        Some(template) => Some((template, resolve_template(heap, request.class, template)?)),
+        None => None,
+    };
+    let class = template.map_or(request.class, |(_, slot)| slot.class());
     let storage = heap.storage(class)?;
     if storage.is_restricted || request.flags.contains(ObjectFlags::OWNED) {
         check_creatable(heap, class, request.outer, request.flags)?;
@@ -183,11 +189,14 @@ fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGra
         outer = resolve_outer(heap, request.outer)?;
         existing = heap.find_named(Some(outer), request.name);
     }
-    let source = Source {
-        template: request.template.filter(|&template| template != default.handle()),
-        default: default.handle(),
+    let default_object = storage.default_object.get();
+    let source =
+        Source { template: request.template.filter(|&template| template != default_object), default: default_object };
+    let from = match template {
+        Some((template, slot)) if slot.still_has(template) => slot,
+        Some((template, _)) => heap.resolve(template)?,
+        None => default,
     };
-    let from = source.template.map_or(Ok(default), |template| heap.resolve(template))?;
     if from.is_borrowed_mutably() {
         return Err(from.borrow_conflict());
     }
@@ -199,16 +208,21 @@ fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGra
     if !is_copied {
         return fill_new(heap, slot, *request, (source, from), graph).map(|()| slot);
     }
-    // No code of users' runs, so nothing can fail halfway.
-    slot.copy_plain_value(from);
-    if from.has_flag(ObjectFlags::ARCHETYPE) {
-        lineage::set_link(heap, slot, Some(Link { template: from.handle(), whole: slot.handle() }));
-    }
+    copy_bytes(heap, slot, from);
     if change::is_creation_watched(heap, slot, storage) {
         return announce_copy(heap, slot, request.name.is_none(), source).map(|()| slot);
     }
     slot.set_status(Status::UNANNOUNCED, false);
     Ok(slot)
+}
+
+/// No code of users' runs, so nothing can fail halfway.
+#[inline(always)]
+fn copy_bytes(heap: &Heap, slot: Slot<'_>, from: Slot<'_>) {
+    slot.copy_plain_value(from);
+    if from.has_flag(ObjectFlags::ARCHETYPE) {
+        lineage::set_link(heap, slot, Some(Link { template: from.handle(), whole: slot.handle() }));
+    }
 }
 
 #[inline(never)]
@@ -238,7 +252,15 @@ fn recycle<'h>(
 ) -> Result<Slot<'h>> {
     let recycle = || {
         let rollback = clear_for_recycling(heap, existing, class, &request, source)?;
-        fill(heap, heap.resolve(rollback.object())?, rollback, &request, (source, from), graph)
+        let slot = heap.resolve(rollback.object())?;
+        let is_alone = graph.is_none() && !slot.hints(Hints::EXTRAS) && !slot.has_inner_objects();
+        if !is_alone || !from.still_has(source.object()) || !is_copied_as_bytes(heap, &request, from) {
+            return fill(heap, slot, rollback, &request, (source, from), graph);
+        }
+        copy_bytes(heap, slot, from);
+        slot.set_hint(Hints::CONSTRUCTING, false);
+        heap.barrier.touch(slot);
+        announce(heap, slot, rollback, source, None)
     };
     // Those that follow the old value must not see the object until it has the new one.
     if existing.hints(Hints::EXTRAS) {

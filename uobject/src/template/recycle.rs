@@ -7,7 +7,7 @@ use crate::change::{self, Extent};
 use crate::class::Class;
 use crate::error::{Result, a, error};
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, ignoring_panic};
+use crate::realm::{Gate, Heap, Hints, ObjectFlags, Slot, Status, ignoring_panic};
 
 /// The inner objects that go with a value: its subobjects, and what it made as their creator.
 fn parts_of(slot: Slot<'_>) -> impl Iterator<Item = Slot<'_>> {
@@ -39,18 +39,21 @@ fn check_recyclable(
         return Err(error!(NotAllowed, "{} is a class default object, which cannot be replaced", path()));
     }
     old.check_announced()?;
-    let mut going = [old].into_iter().chain(parts_of(old).flat_map(|part| part.live_tree()));
-    going.try_for_each(|slot| match slot {
+    let check_going = |slot: Slot<'_>| match slot {
         _ if slot.is_borrowed() => Err(slot.borrow_conflict()),
         _ if source.template == Some(slot.handle()) => {
             Err(error!(Cycle, "{} cannot be its own template, nor can one of its parts", path()))
         }
         _ => Ok(()),
-    })?;
-    // The copy would fail on these too, but only once the old value is gone.
-    let mut copied = parts_of(heap.resolve(source.object())?).flat_map(|part| part.live_tree());
-    if let Some(part) = copied.find(|part| part.is_borrowed_mutably()) {
-        return Err(part.borrow_conflict());
+    };
+    check_going(old)?;
+    let from = heap.resolve(source.object())?;
+    if old.has_inner_objects() || from.has_inner_objects() {
+        parts_of(old).flat_map(|part| part.live_tree()).try_for_each(check_going)?;
+        // The copy would fail on these too, but only once the old value is gone.
+        if let Some(part) = parts_of(from).flat_map(|part| part.live_tree()).find(|part| part.is_borrowed_mutably()) {
+            return Err(part.borrow_conflict());
+        }
     }
     match source.template {
         Some(template) => lineage::check_cycle(heap, old, heap.resolve(template)?),
@@ -68,25 +71,15 @@ pub(super) fn clear_for_recycling<'h>(
 ) -> Result<Rollback<'h>> {
     check_recyclable(heap, old, class, request, source)?;
     let object = old.handle();
-    let parts: Vec<_> = parts_of(change::will_change(heap, old, Extent::Whole)?).map(Slot::handle).collect();
-    heap.barrier.pin(&[object, source.object()], || {
-        parts.into_iter().rev().filter_map(|part| heap.find(part)).for_each(|part| change::destroy(heap, part));
-        stored::clear_standing(object)?;
-        // The link that it is about to get is made while it is unannounced, and so off the record.
-        change::note_link(heap, heap.resolve(object)?, None);
-        change::clear_attachments(heap, heap.resolve(object)?)?;
-        let old = heap.resolve(object)?;
-        change::toggle_flags(
-            heap,
-            old,
-            (old.flags() ^ request.flags) & (ObjectFlags::ARCHETYPE | ObjectFlags::TRANSIENT),
-        );
-        Result::<()>::Ok(())
-    })?;
-    let label = change::recording_label(heap);
-    // Listeners and destructors have run, and may have done anything.
-    let old = heap.resolve(object)?;
+    let mut old = change::will_change(heap, old, Extent::Whole)?;
+    let mut label = None;
+    if old.has_inner_objects() || old.hints(Hints::EXTRAS) || heap.gate_has(Gate::RECORDING | Gate::DEFERRED) {
+        heap.barrier.pin(&[object, source.object()], || clear_surroundings(heap, old))?;
+        // Listeners and destructors have run, and may have done anything.
+        (old, label) = (heap.resolve(object)?, change::recording_label(heap));
+    }
     old.check_unborrowed()?;
+    change::toggle_flags(heap, old, (old.flags() ^ request.flags) & (ObjectFlags::ARCHETYPE | ObjectFlags::TRANSIENT));
     let is_wanted = label.is_some();
     let old_value = (is_wanted || !old.links().is_inert)
         .then(|| heap.put_value_away(old, label.unwrap_or_default()))
@@ -106,6 +99,17 @@ pub(super) fn clear_for_recycling<'h>(
         None => {}
     }
     Ok(rollback)
+}
+
+/// Ends the parts of an object, and all state beside it.
+#[inline(never)]
+fn clear_surroundings(heap: &Heap, old: Slot<'_>) -> Result<()> {
+    let (object, parts) = (old.handle(), Vec::from_iter(parts_of(old).map(Slot::handle)));
+    parts.into_iter().rev().filter_map(|part| heap.find(part)).for_each(|part| change::destroy(heap, part));
+    stored::clear_standing(object)?;
+    // The link that it is about to get is made while it is unannounced, and so off the record.
+    change::note_link(heap, heap.resolve(object)?, None);
+    change::clear_attachments(heap, heap.resolve(object)?)
 }
 
 /// After a failed recycling, hands the journal the object with its old value and no new parts.
