@@ -162,7 +162,7 @@ fn the_collector_sees_references_that_a_loop_stores_while_it_marks() -> Result<(
     in_all(|each| {
         for steps in [1, 2, 4, 8, 16] {
             let lamps = lamps();
-            lamps.iter().for_each(|lamp| _ = lamp.add_to_root());
+            lamps.iter().for_each(Obj::add_to_root);
             let spares: Vec<_> = lamps.iter().map(|_| make::<Lamp>(level(), Name::NONE)).collect();
             // Each spare hangs on the one before, so marking comes to most of them late.
             lamps[0].borrow_mut().next = Some(spares[0]);

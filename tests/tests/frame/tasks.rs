@@ -186,7 +186,8 @@ fn a_wait_gives_the_first_broadcast_since_it_was_made_even_the_senders_last() ->
 #[uobject::test]
 fn a_wait_on_an_object_fails_however_that_ends() -> Result<()> {
     let mut history = History::new();
-    let mut ways: [(_, &mut dyn FnMut(Obj<Bell>) -> Result<()>); _] = [
+    type Way<'a> = &'a mut dyn FnMut(Obj<Bell>) -> Result<()>;
+    let mut ways: [(_, Way<'_>); _] = [
         (ErrorKind::Dead, &mut |bell| bell.destroy()),
         (ErrorKind::Dead, &mut |_| collect_garbage().map(drop)),
         (ErrorKind::Dead, &mut |bell| history.transact("Remove", || bell.destroy())),

@@ -103,7 +103,12 @@ fn a_closed_level_follows_every_kind_of_move() -> Result<()> {
         let project = hero_and_bat()?;
         move_bat(&project, change)?;
         // The second time, the level has the new paths.
-        (0..2).try_for_each(|_| project.change("Level", |_| Ok(assert_bat_is(path))))
+        (0..2).try_for_each(|_| {
+            project.change("Level", |_| {
+                assert_bat_is(path);
+                Ok(())
+            })
+        })
     })
 }
 
@@ -139,7 +144,10 @@ fn a_level_follows_a_rename_that_is_not_saved_yet() -> Result<()> {
         project.save("Level")?;
         bat.rename(cave.package(), "Gnat").and_then(|()| project.save("Grotto"))
     })?;
-    project.change("Level", |_| Ok(assert_bat_is("/Game/Grotto.Gnat")))
+    project.change("Level", |_| {
+        assert_bat_is("/Game/Grotto.Gnat");
+        Ok(())
+    })
 }
 
 #[test]
@@ -152,7 +160,10 @@ fn a_package_that_was_only_dirty_through_a_rename_loses_nothing_by_a_collection(
         assert!(level.is_dirty());
         collect_garbage().map(|_| assert!(!level.is_alive()))
     })?;
-    project.change("Level", |_| Ok(assert_bat_is("/Game/Cave.Moth")))
+    project.change("Level", |_| {
+        assert_bat_is("/Game/Cave.Moth");
+        Ok(())
+    })
 }
 
 #[test]
@@ -165,7 +176,10 @@ fn an_unsaved_move_that_a_saved_file_relies_on_outlasts_a_collection() -> Result
         assert!(cave.is_alive() && cave.is_dirty());
         project.save("Cave")
     })?;
-    project.change("Level", |_| Ok(assert_bat_is("/Game/Cave.Moth")))
+    project.change("Level", |_| {
+        assert_bat_is("/Game/Cave.Moth");
+        Ok(())
+    })
 }
 
 #[test]
@@ -174,8 +188,10 @@ fn an_inner_object_is_found_after_its_former_outer_has_moved_and_ended() -> Resu
     project.change("Cave", |cave| bat().rename(cave, "Moth"))?;
     project.change("Cave", |cave| at::<Actor>("/Game/Cave.Moth:Wing").rename(cave, "Fan"))?;
     project.change("Cave", |_| at::<Actor>("/Game/Cave.Moth").destroy())?;
-    project
-        .run(|| Ok(assert_eq!((project.open("Level"), hero().borrow().friends[0]), (level(), at("/Game/Cave.Fan")))))?;
+    project.run(|| {
+        assert_eq!((project.open("Level"), hero().borrow().friends[0]), (level(), at("/Game/Cave.Fan")));
+        Ok(())
+    })?;
     project.change("Cave", |_| at::<Actor>("/Game/Cave.Fan").destroy())?;
     assert!(!project.text("Cave").contains("moved"));
     Ok(())
@@ -199,7 +215,10 @@ fn a_later_object_of_the_same_name_is_another_but_a_plain_path_finds_it() -> Res
         })?;
         assert_mentions(project.text("Level"), &[r#""target": "/Game/Cave.Bat#0""#]);
         fs::write(project.file("Level"), before.replace("#0", ""))?;
-        project.change("Level", |_| Ok(assert_bat_is("/Game/Cave.Bat")))?;
+        project.change("Level", |_| {
+            assert_bat_is("/Game/Cave.Bat");
+            Ok(())
+        })?;
     }
     Ok(())
 }
@@ -218,8 +237,10 @@ fn the_newest_object_is_not_taken_for_one_that_only_another_file_has_known() -> 
         assert_eq!(make::<Actor>(cave, Name::NONE, |_| {}).name(), "Actor_1");
         new_object::<Actor>(cave, "Actor_0", None).map(drop)
     })?;
-    project
-        .run(|| Ok(assert_eq!((project.open("Level"), hero().borrow().target.unwrap().is_alive()), (level(), false))))
+    project.run(|| {
+        assert_eq!((project.open("Level"), hero().borrow().target.unwrap().is_alive()), (level(), false));
+        Ok(())
+    })
 }
 
 #[test]
@@ -235,7 +256,10 @@ fn undo_gives_an_object_its_identity_back_also_after_a_save() -> Result<()> {
         project.save("Cave").and_then(|()| history.undo()).map(drop)
     })?;
     assert_eq!(project.text("Cave"), before);
-    project.change("Level", |_| Ok(assert_bat_is("/Game/Cave.Bat")))
+    project.change("Level", |_| {
+        assert_bat_is("/Game/Cave.Bat");
+        Ok(())
+    })
 }
 
 #[test]
@@ -256,7 +280,8 @@ fn a_reload_moves_objects_to_their_places_in_the_file_and_keeps_their_handles() 
 
         bat.rename(bat.outer(), "Unsaved")?;
         assert_eq!(json(project.load("Cave").package()), project.text("Cave"));
-        Ok(assert_eq!(bat.name(), "Rat"))
+        assert_eq!(bat.name(), "Rat");
+        Ok(())
     })
 }
 
@@ -285,7 +310,10 @@ fn a_file_of_version_1_follows_a_rename_too() -> Result<()> {
         {"target": "/Game/Cave.Bat", "friends": ["/Game/Cave.Bat:Wing"], "home": "/Game/Cave.Bat"}}}}"#;
     fs::write(project.file("Level"), level)?;
     move_bat(&project, MOVES[8].0)?;
-    project.change("Level", |_| Ok(assert_bat_is(MOVES[8].1)))
+    project.change("Level", |_| {
+        assert_bat_is(MOVES[8].1);
+        Ok(())
+    })
 }
 
 #[test]
@@ -301,7 +329,8 @@ fn the_old_file_of_a_renamed_package_says_where_it_has_gone_unless_it_was_saved_
     assert_eq!(Document::open(project.file("Cave"))?.moved_to().as_deref(), Some("/Game/Grotto"));
     let error = load_package(project.file("Cave")).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotFound);
-    Ok(assert_mentions(error, &["Cave.json", "renamed to /Game/Grotto"]))
+    assert_mentions(error, &["Cave.json", "renamed to /Game/Grotto"]);
+    Ok(())
 }
 
 #[test]
@@ -316,7 +345,8 @@ fn two_runs_give_the_same_files_and_both_formats_keep_the_past() -> Result<()> {
     texts.into_iter().try_for_each(|text| {
         let mut back = Vec::new();
         Document::read(&in_both_formats(&text)[0][..])?.write(&mut back, Format::Json)?;
-        Ok(assert_eq!(String::from_utf8_lossy(&back), text))
+        assert_eq!(String::from_utf8_lossy(&back), text);
+        Ok(())
     })
 }
 

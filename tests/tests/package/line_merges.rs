@@ -15,7 +15,8 @@ fn merge(project: &Project, sides: [&dyn Fn() -> Result<()>; 2]) -> Result<()> {
         git.current_dir(project.0.path()).env("GIT_CONFIG_GLOBAL", "").env("GIT_CONFIG_NOSYSTEM", "1");
         let output =
             git.args("-c user.name=A -c user.email=a@example.org".split(' ').chain(arguments.split(' '))).output()?;
-        Result::<()>::Ok(assert!(output.status.success(), "{output:?}\n{}", project.text("Level")))
+        assert!(output.status.success(), "{output:?}\n{}", project.text("Level"));
+        Result::<()>::Ok(())
     };
     ["init -b ours", "add .", "commit -m base", "branch theirs"].into_iter().try_for_each(git)?;
     for (branch, change) in ["theirs", "ours"].into_iter().zip(sides) {
@@ -57,10 +58,8 @@ fn edits_to_neighbouring_properties_merge_whether_or_not_they_had_values() -> Re
         merge(&project, [&change(pair[0]), &change(pair[1])])?;
         let merged = project.text("Level");
         project.change("Level", |_| {
-            Ok(assert_eq!(
-                object().overrides()?,
-                Vec::from_iter(pair.iter().filter(|_| !has_values).map(|edit| edit.0))
-            ))
+            assert_eq!(object().overrides()?, Vec::from_iter(pair.iter().filter(|_| !has_values).map(|edit| edit.0)));
+            Ok(())
         })?;
         assert_eq!(project.text("Level"), merged);
     }
@@ -72,7 +71,10 @@ fn placing_and_deleting_different_objects_merges() -> Result<()> {
     let project = level_of_instances()?;
     let change = |new, old| move || new_object::<Enemy>(level(), new, None).and_then(|_| at::<Enemy>(old).destroy());
     merge(&project, [&change("B", "/Game/Level.A"), &change("Q", "/Game/Level.P")])?;
-    project.change("Level", |level| Ok(assert_eq!(names_in(level), ["Wolf", "M", "Z", "B", "Q"])))
+    project.change("Level", |level| {
+        assert_eq!(names_in(level), ["Wolf", "M", "Z", "B", "Q"]);
+        Ok(())
+    })
 }
 
 #[uobject::test]

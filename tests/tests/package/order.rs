@@ -30,7 +30,8 @@ fn any_order_comes_back_also_around_subobjects_and_in_a_reload() -> Result<()> {
         after_trip(level(), |_| assert_eq!(order(), expected));
         shuffle()?;
         drop(load(saved));
-        Ok(assert_eq!(order(), expected))
+        assert_eq!(order(), expected);
+        Ok(())
     })
 }
 
@@ -40,7 +41,7 @@ fn child_nodes_come_back_in_their_order() -> Result<()> {
     ["Z", "A", "M"].into_iter().try_for_each(|name| root.add_child(new_object::<Node>(None, name, None)?))?;
     after_trip(level(), |_| {
         let root = at::<Node>("/Game/Level.Root");
-        assert_eq!(Vec::from_iter(root.children().into_iter().map(|child| child.name().to_string())), ["Z", "A", "M"]);
+        assert_eq!(Vec::from_iter(root.children().map(|child| child.name().to_string())), ["Z", "A", "M"]);
         assert_eq!(names_in(root), ["Z", "A", "M"]);
     });
     Ok(())
@@ -59,5 +60,6 @@ fn a_diff_tells_of_a_new_order() -> Result<()> {
     let [a, _] = ["A", "B"].map(|name| make::<Mesh>(level(), name, |_| {}));
     let before = Document::of(level())?;
     a.move_before(None)?;
-    Ok(assert_eq!(before.diff(&Document::of(level())?)[0].to_string(), "~ /Game/Level.A @after = None -> B"))
+    assert_eq!(before.diff(&Document::of(level())?)[0].to_string(), "~ /Game/Level.A @after = None -> B");
+    Ok(())
 }

@@ -27,7 +27,8 @@ fn a_project_that_was_changed_by_hand_loads_with_redirects_and_after_a_repair_wi
     project.run(|| {
         redirect(lines)?;
         let _level = project.load("Level");
-        Ok(assert_bat_is("/Game/Grotto.Moth"))
+        assert_bat_is("/Game/Grotto.Moth");
+        Ok(())
     })?;
     for rewritten in [vec![project.file("Grotto").canonicalize()?, project.file("Level").canonicalize()?], Vec::new()] {
         let repair = project.run(|| redirect(lines).and_then(|()| repair_references(|_, all| assert_eq!(all, 3))))?;
@@ -35,8 +36,12 @@ fn a_project_that_was_changed_by_hand_loads_with_redirects_and_after_a_repair_wi
         assert_mentions(&repair.warnings[0], &["Notes.json", "not a package"]);
     }
     let repaired = project.text("Level");
-    project.change("Level", |_| Ok(assert_bat_is("/Game/Grotto.Moth")))?;
-    Ok(assert_eq!(project.text("Level"), repaired))
+    project.change("Level", |_| {
+        assert_bat_is("/Game/Grotto.Moth");
+        Ok(())
+    })?;
+    assert_eq!(project.text("Level"), repaired);
+    Ok(())
 }
 
 #[test]
@@ -45,7 +50,8 @@ fn an_object_that_is_there_is_not_redirected() -> Result<()> {
     project.change("Level", |_| {
         redirect(r#"+ObjectRedirects=(OldName="/Game/Cave.Bat",NewName="/Game/Level.Hero")"#)?;
         drop(project.load("Level"));
-        Ok(assert_bat_is("/Game/Cave.Bat"))
+        assert_bat_is("/Game/Cave.Bat");
+        Ok(())
     })
 }
 
@@ -56,8 +62,12 @@ fn after_a_repair_a_package_can_forget_its_moves() -> Result<()> {
     project.run(|| repair_references(|_, _| {}))?;
     project.change("Cave", |cave| {
         cave.forget_moves();
-        Ok(assert!(cave.is_dirty()))
+        assert!(cave.is_dirty());
+        Ok(())
     })?;
     assert!(!project.text("Cave").contains("Bat"));
-    project.change("Level", |_| Ok(assert_bat_is("/Game/Cave.Moth")))
+    project.change("Level", |_| {
+        assert_bat_is("/Game/Cave.Moth");
+        Ok(())
+    })
 }

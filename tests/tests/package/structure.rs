@@ -92,7 +92,10 @@ fn a_closed_instance_ends_up_as_an_open_one() -> Result<()> {
             );
             project.save("Level")
         })?;
-        project.change("Level", |_| Ok(assert_eq!(placed(), open, "{case:?}, saved again")))?;
+        project.change("Level", |_| {
+            assert_eq!(placed(), open, "{case:?}, saved again");
+            Ok(())
+        })?;
     }
     Ok(())
 }
@@ -104,7 +107,8 @@ fn a_level_that_is_saved_without_its_prefab_still_follows_it_afterwards() -> Res
     assert_eq!(in_new_realm(|| json(load(&before).package())), before);
     project.change("Kit", |_| add(at("/Game/Kit.Lamp"), "Sound"))?;
     project.change("Level", |_| {
-        Ok(assert_eq!(describe(at("/Game/Level.A")), "A=10(Light=0() Base=0() Sound=0() Mine=0())"))
+        assert_eq!(describe(at("/Game/Level.A")), "A=10(Light=0() Base=0() Sound=0() Mine=0())");
+        Ok(())
     })
 }
 
@@ -119,9 +123,18 @@ fn a_reference_to_an_instances_part_follows_a_rename_in_the_prefab() -> Result<(
     project.change("Kit", |_| OF_PREFAB[3](at("/Game/Kit.Lamp")))?;
     let target = || at::<Object>("/Game/Logic.Switch").get_text("anything");
     // With the level, after it, and after it has been saved.
-    project.run(|| Ok(assert_eq!((project.load("Logic"), target()?).1, "/Game/Level.A:Bulb")))?;
-    project.change("Level", |_| Ok(assert_eq!((project.load("Logic"), target()?).1, "/Game/Level.A:Bulb")))?;
-    project.run(|| Ok(assert_eq!((project.load("Logic"), target()?).1, "/Game/Level.A:Bulb")))
+    project.run(|| {
+        assert_eq!((project.load("Logic"), target()?).1, "/Game/Level.A:Bulb");
+        Ok(())
+    })?;
+    project.change("Level", |_| {
+        assert_eq!((project.load("Logic"), target()?).1, "/Game/Level.A:Bulb");
+        Ok(())
+    })?;
+    project.run(|| {
+        assert_eq!((project.load("Logic"), target()?).1, "/Game/Level.A:Bulb");
+        Ok(())
+    })
 }
 
 #[test]
