@@ -1,5 +1,6 @@
 //! The types and classes that a package declares. Both formats spell a type as text, such as `list<option<u8>>`.
 
+use std::borrow::Cow;
 use std::ops::Index;
 
 use ahash::{AHashMap, AHashSet};
@@ -84,18 +85,20 @@ pub(super) fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
 pub(crate) struct Schema {
     shapes: Vec<Shape>,
     /// Empty for the record of a variant or class.
-    spellings: Vec<String>,
+    spellings: Vec<Cow<'static, str>>,
+    /// Without the built-in types, which would be most of the cost of opening a small file.
     by_spelling: AHashMap<String, Ty>,
+}
+
+/// In the order of their [`Ty`].
+fn built_in_names() -> impl Iterator<Item = &'static str> {
+    LEAVES.iter().map(|&(name, _)| name).chain(["object"])
 }
 
 impl Default for Schema {
     fn default() -> Self {
-        let mut schema = Self { shapes: Vec::new(), spellings: Vec::new(), by_spelling: AHashMap::new() };
-        for (name, leaf) in LEAVES {
-            schema.add(name.to_owned(), Shape::Leaf(leaf));
-        }
-        schema.add("object".to_owned(), Shape::Object);
-        schema
+        let shapes = LEAVES.iter().map(|&(_, leaf)| Shape::Leaf(leaf)).chain([Shape::Object]).collect();
+        Self { shapes, spellings: built_in_names().map(Cow::Borrowed).collect(), by_spelling: AHashMap::new() }
     }
 }
 
@@ -114,7 +117,7 @@ impl Schema {
         if !spelling.is_empty() {
             self.by_spelling.insert(spelling.clone(), ty);
         }
-        self.spellings.push(spelling);
+        self.spellings.push(spelling.into());
         self.shapes.push(shape);
         ty
     }
@@ -128,7 +131,8 @@ impl Schema {
     }
 
     pub fn find(&self, spelling: &str) -> Option<Ty> {
-        self.by_spelling.get(spelling).copied()
+        let built_in = || built_in_names().position(|name| name == spelling).map(|index| Ty(index as u32));
+        self.by_spelling.get(spelling).copied().or_else(built_in)
     }
 
     /// The members of a record or the variants of an enum.
@@ -251,7 +255,7 @@ impl Schema {
         *rest = rest.trim_start();
         (name, *rest) = rest.split_at(rest.find(ends_name).unwrap_or(rest.len()));
         if !eat(rest, '<') {
-            let hint = || did_you_mean(name, self.spellings.iter().map(String::as_str));
+            let hint = || did_you_mean(name, self.spellings.iter().map(AsRef::as_ref));
             return self
                 .find(name)
                 .map(Some)
