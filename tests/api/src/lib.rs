@@ -1,5 +1,4 @@
 //! After a deliberate change to the API, run `INSTA_UPDATE=always cargo test -p uobject-api`.
-//! A released line may never change or go.
 //!
 //! Rustdoc leaves the methods of `dyn Value` out of its JSON, so `tests/core/signatures.rs` pins those.
 #![cfg(test)]
