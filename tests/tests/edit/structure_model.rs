@@ -315,3 +315,15 @@ fn a_closed_instance_follows_its_children_into_a_new_node() -> Result<()> {
     assert_eq!(shape::<Twig>(find_by_path("/Game/Level.Root").unwrap()), shape(template));
     Ok(())
 }
+
+#[uobject::test]
+fn a_redo_moves_a_child_into_a_node_that_the_same_step_has_made() -> Result<()> {
+    let (root, mut history) = (new_object::<Twig>(create_package("/Game/Level")?, "Root", None)?, History::new());
+    let add = |name: &str| new_object::<Twig>(root, name, None).and_then(|new| new.move_to(root).map(|()| new));
+    let child = add("Child")?;
+    history.transact("Group", || child.move_to(add("Group")?))?;
+    let grouped = shape(root);
+    history.undo().and(history.redo())?;
+    assert_eq!(shape(root), grouped);
+    Ok(())
+}

@@ -18,6 +18,7 @@ use crate::call::keep_failure;
 use crate::change::{Event, Events, add_own_listener};
 use crate::class::UClass;
 use crate::error::{Error, Result};
+use crate::handle::{Obj, Object};
 use crate::realm::with_local;
 
 #[derive(Default)]
@@ -57,13 +58,15 @@ impl State {
         }
     }
 
+    fn is_linked_to_outer(&self, node: Obj<Object>) -> bool {
+        self.tree.borrow().get(node).and_then(|at| at.parent).is_some_and(|parent| Some(parent.erase()) == node.outer())
+    }
+
     fn hear(&self, event: &Event) {
         match *event {
             Event::Created { object, .. } => self.readmit_if_revived(object),
             // A redo moves a child back into a new parent, whose property has listed it all along.
-            Event::Renamed { object, .. } if self.tree.borrow().get(object).is_none_or(|at| at.parent.is_none()) => {
-                self.readmit_if_revived(object)
-            }
+            Event::Renamed { object, .. } if !self.is_linked_to_outer(object) => self.readmit_if_revived(object),
             Event::Destroyed { object, .. } => {
                 self.forget_node(object);
                 let _ended = { self.schedules.borrow_mut().remove_target(object) };
