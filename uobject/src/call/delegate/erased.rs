@@ -8,13 +8,14 @@ use crate::handle::{Obj, Object};
 use crate::reflect::{Reflect, Type, Value};
 
 type Listener = Box<dyn Fn(&dyn Value) + Send + Sync>;
+type Subscribe = fn(&mut dyn Value, Option<Obj<Object>>, Listener) -> Option<Subscription>;
 
 /// What can be done with a [`Delegate`] without knowing its payload's type. Get one from
 /// [`delegate`](Value#method.delegate), and pass that value to its methods.
 #[derive(Clone, Copy)]
 pub struct DelegateType {
     payload: &'static Type,
-    subscribe: fn(&mut dyn Value, Option<Obj<Object>>, Listener) -> Option<Subscription>,
+    subscribe: Subscribe,
     unsubscribe: fn(&mut dyn Value, Subscription) -> Option<bool>,
     broadcast: fn(&dyn Value, &dyn Value) -> Option<Result<()>>,
 }
