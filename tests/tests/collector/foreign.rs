@@ -16,9 +16,11 @@ fn thing(name: &str) -> Obj<Thing> {
     new_object(None, name, None).unwrap()
 }
 
+type Note = (Option<Obj<Object>>, Obj<Object>);
+
 /// Holds each second object for as long as the first lives, or for good.
 #[derive(Default)]
-struct Notes(Mutex<Vec<(Option<Obj<Object>>, Obj<Object>)>>);
+struct Notes(Mutex<Vec<Note>>);
 
 impl ForeignHeap for Notes {
     fn label(&self) -> &str {
