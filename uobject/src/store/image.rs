@@ -219,10 +219,18 @@ impl Image {
 }
 
 impl Drop for Image {
-    /// After a panic in users' code the rest is leaked.
+    /// After a panic in users' code, what the later properties own is leaked.
     fn drop(&mut self) {
+        struct Free(*mut u8, Layout);
+        impl Drop for Free {
+            fn drop(&mut self) {
+                // SAFETY: the memory was allocated with this layout, and the image that owned it is gone.
+                unsafe { dealloc(self.0, self.1) }
+            }
+        }
         let memory = self.memory.as_ptr();
-        // SAFETY: `filled` says what is there, and the memory was allocated with this layout.
+        let _free = Free(memory, layout_of(self.links));
+        // SAFETY: `filled` says what is there.
         unsafe {
             match self.links.copy_all.steps().get(..self.filled) {
                 None => self.links.class.memory.destruct.into_iter().for_each(|destruct| destruct(memory)),
@@ -232,7 +240,6 @@ impl Drop for Image {
                     }
                 }),
             }
-            dealloc(memory, layout_of(self.links));
         }
     }
 }
