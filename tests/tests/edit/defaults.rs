@@ -58,3 +58,31 @@ fn a_default_object_overrides_its_parents() -> Result<()> {
     assert_eq!(speeds([hare, make::<Dog>(), make::<Puppy>(), make::<Animal>()]), [2, 5, 5, 2]);
     Ok(())
 }
+
+#[uobject::test]
+fn an_implied_override_outlasts_a_failed_edit_of_the_defaults_while_its_template_is_deleted() -> Result<()> {
+    let (template, mut history) = (as_archetype(animal("Template")), History::new());
+    let placed = instance("Placed", template);
+    placed.set("speed", 0).and(template.set("speed", 0))?;
+    history.transact("Delete", || template.destroy())?;
+    assert!(history.transact("Fail", || default_object::<Animal>().edit("speed", 0).and(failure::<()>())).is_err());
+    history.undo()?;
+    template.set("speed", 5)?;
+    assert_eq!(speeds([placed]), [0]);
+    Ok(())
+}
+
+#[uobject::test]
+fn undoing_a_recycling_does_not_take_the_template_for_the_defaults() -> Result<()> {
+    let (donor, mut history) = (animal("Donor"), History::new());
+    donor.edit("extras", vec![new_object::<Body>(donor, "Extra", None)?])?;
+    donor.apply_to_archetype("extras")?;
+    let [first, second] = ["First", "Second"].map(|name| as_archetype(animal(name)));
+    let placed = instance("Placed", first);
+    history.transact("Delete", || first.destroy())?;
+    let before = placed.borrow().extras.clone();
+    history.transact("Recycle", || new_object(level(), "Placed", Some(second)).and(second.destroy()))?;
+    history.undo()?;
+    assert_eq!(placed.borrow().extras, before);
+    Ok(())
+}

@@ -395,3 +395,58 @@ fn reverting_reaches_a_removed_part_that_the_template_has_lost_and_regained() ->
     assert_eq!((shape(placed), placed.is_overridden("")?), ("A".into(), false));
     Ok(())
 }
+
+#[uobject::test]
+fn a_moved_part_stays_when_the_template_puts_it_into_a_removed_one() -> Result<()> {
+    for remove in [unlist, delete] {
+        let [template, placed] = rigs(&["A", "B"])?;
+        remove(part(placed, "A"))?;
+        put(part(placed, "B"), add(placed, "Own")?)?;
+        check(placed, || put(part(template, "B"), part(template, "A")), "Own(B)")?;
+        check(placed, || unlist(part(part(template, "A"), "B")), "Own")?;
+        placed.destroy().and(template.destroy())?;
+    }
+    Ok(())
+}
+
+#[uobject::test]
+fn a_redo_removes_a_part_that_the_template_moved_before_the_undo() -> Result<()> {
+    let ([template, placed], mut history) = (rigs(&["A", "B"])?, History::new());
+    history.transact("Take out", || unlist(part(placed, "A")))?;
+    put(part(template, "A"), part(template, "B"))?;
+    for _ in 0..2 {
+        history.undo().map(|_| assert_eq!(shape(placed), "B(A)"))?;
+        history.redo().map(|_| assert_eq!(shape(placed), "B"))?;
+    }
+    Ok(())
+}
+
+#[uobject::test]
+fn a_redo_moves_a_part_that_the_template_moved_before_the_undo() -> Result<()> {
+    let ([template, placed], mut history) = (rigs(&["A", "B", "C"])?, History::new());
+    history.transact("Move", || put(part(placed, "A"), part(placed, "C")))?;
+    put(part(template, "A"), part(template, "B"))?;
+    for _ in 0..2 {
+        history.undo().map(|_| assert_eq!(shape(placed), "B(A) C"))?;
+        history.redo().map(|_| assert_eq!(shape(placed), "B C(A)"))?;
+    }
+    Ok(())
+}
+
+#[uobject::test]
+fn other_instances_keep_a_part_that_is_applied_out_of_a_removed_one() -> Result<()> {
+    let [template, placed] = rigs(&["A"])?;
+    add(part(template, "A"), "Inner")?;
+    let other = new_object(level(), "Other", Some(template))?;
+    other.add_to_root();
+    put(part(part(placed, "A"), "Inner"), add(placed, "Own")?).and(delete(part(placed, "A")))?;
+    check(other, || placed.apply_to_archetype(""), "Own(Inner)")
+}
+
+#[uobject::test]
+fn a_part_that_was_moved_out_of_a_removed_one_still_gains_parts() -> Result<()> {
+    let [template, placed] = rigs(&["A"])?;
+    let inner = add(part(template, "A"), "Inner")?;
+    put(part(part(placed, "A"), "Inner"), placed).and(delete(part(placed, "A")))?;
+    check(placed, || add(inner, "New").map(drop), "Inner(New)")
+}

@@ -241,7 +241,15 @@ fn round<T: Tree>(rng: &mut Rng, template: Obj<T>, instance: Obj<T>, own: &mut D
                 if !is_redo && removes_less {
                     continue;
                 }
-                play(history, !is_redo)?;
+                let played = shape(root);
+                match play(history, !is_redo) {
+                    // The way back may lead into a part that has gone for good, too.
+                    Err(error) if done.has_lost && error.kind() == ErrorKind::Dead => {
+                        expect(&shape(root), &played, &format!("{root}, after a refusal"));
+                        continue;
+                    }
+                    outcome => _ = outcome?,
+                }
             }
         }
         expect(&shape(root), &before, &format!("{root}, there and back"));
@@ -325,5 +333,24 @@ fn a_redo_moves_a_child_into_a_node_that_the_same_step_has_made() -> Result<()> 
     let grouped = shape(root);
     history.undo().and(history.redo())?;
     assert_eq!(shape(root), grouped);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_step_that_removes_a_child_plays_though_the_template_has_removed_its_own() -> Result<()> {
+    for (name, is_undone_first) in [("One", true), ("Two", false)] {
+        let template = new_object::<Twig>(create_package("/Game/Kit")?, name, None)?;
+        template.set_flags(ObjectFlags::ARCHETYPE, true)?;
+        let child = new_object::<Twig>(template, name, None)?;
+        child.move_to(template)?;
+        let (placed, mut history) = (new_object(create_package("/Game/Level")?, name, Some(template))?, History::new());
+        let own = Twig::parts(placed)[0];
+        history.transact("Delete", || Twig::take_out(own).and(own.destroy()))?;
+        is_undone_first.then(|| history.undo()).transpose()?;
+        Twig::take_out(child)?;
+        assert!(if is_undone_first { history.redo()? } else { history.undo()? });
+        child.move_to(template)?;
+        assert_eq!(Twig::parts(placed), if is_undone_first { vec![] } else { vec![own] });
+    }
     Ok(())
 }

@@ -33,6 +33,18 @@ pub(crate) struct Standing {
     pub listing: Option<Arc<Listing>>,
 }
 
+impl Standing {
+    /// Adds the parts that were removed from this member earlier, and that the template has moved to another since.
+    pub(super) fn keep_removed(&mut self, heap: &Heap, mut earlier: Vec<Obj<Object>>) {
+        if !earlier.is_empty() {
+            let known: AHashSet<_> = self.removed.iter().collect();
+            earlier.retain(|part| !known.contains(part));
+            engine().still_removed(heap, &mut earlier);
+            self.removed = [&self.removed[..], &earlier[..]].concat().into();
+        }
+    }
+}
+
 /// A listing only describes the value, so another one is no reason for a step.
 impl PartialEq for Standing {
     fn eq(&self, other: &Standing) -> bool {
@@ -65,7 +77,7 @@ pub(crate) struct Replayed {
     pub objects: Vec<Obj<Object>>,
     /// The parts that are to be in no list.
     pub removed: Vec<Obj<Object>>,
-    /// The objects that it has moved, if a template may have moved them too since it was last played.
+    /// The objects that it has moved, if a template may have moved them too since it was recorded.
     pub moved: Vec<Obj<Object>>,
     /// Objects and members, as the side that is now in effect had them.
     pub lists: Vec<(Obj<Object>, usize, Arc<Listing>)>,
@@ -127,6 +139,8 @@ pub(crate) trait Inheritance: Sync {
     fn revision(&self, heap: &Heap) -> u64;
 
     fn standing(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Standing;
+    /// Keeps those of an earlier [`Standing::removed`] that their instance still does without.
+    fn still_removed(&self, heap: &Heap, parts: &mut Vec<Obj<Object>>);
     fn pin(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Option<Pin>;
     fn set_pinned(&self, heap: &Heap, slot: Slot<'_>, member: usize, pin: Option<Pin>);
     /// Gives a member the value of the template that it followed. Says whether it had another.

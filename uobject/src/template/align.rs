@@ -9,7 +9,9 @@ use ahash::{AHashMap, AHashSet};
 
 use super::follow::{enqueue, settle, with_pending};
 use super::former::Shared;
-use super::lineage::{archetype, counterpart_in, counterparts_of, link_of, removed, set_link, with_lineage};
+use super::lineage::{
+    archetype, counterpart_in, counterparts_of, instances_of, link_of, removed, set_link, with_lineage,
+};
 use super::listing::{relist, remember_order};
 use super::pair::{Pair, held_within, show, withhold};
 use super::place::{Awaited, free_name_like, move_part, names_like, state_of, update};
@@ -25,6 +27,14 @@ type Objects = AHashSet<Obj<Object>>;
 pub(super) fn note_unaligned(heap: &Heap, whole: Obj<Object>) {
     if with_lineage(heap, |lineage| lineage.has_counterparts(whole)) {
         with_pending(heap, |pending| pending.unaligned.0.extend(pending.unaligned.1.insert(whole).then_some(whole)));
+    }
+}
+
+/// For a template's part whose lists have changed. An instance that does without it may have moved its parts elsewhere.
+pub(super) fn note_inner_unaligned(heap: &Heap, holder: Slot<'_>) {
+    for own in holder.live_tree().skip(1).flat_map(|part| instances_of(heap, part)) {
+        let link = heap.find_even_buried(own).and_then(|slot| link_of(heap, slot));
+        link.filter(|_| state_of(heap, own).place.outer).inspect(|link| note_unaligned(heap, link.whole));
     }
 }
 
@@ -163,6 +173,12 @@ impl<'a> Alignment<'a> {
     /// Brings back and moves the parts that the instance has not removed. Gives those whose outer it has removed.
     fn place_parts(&mut self) -> Result<Objects> {
         self.list(self.pair.instance);
+        // The instance has not removed what is in a part that is about to go, and the template may have kept that.
+        for (part, own) in counterparts_of(self.pair.heap, self.pair.instance) {
+            if !self.plan.needed.contains(&part) && own.is_alive() && state_of(self.pair.heap, own).awaited.is_some() {
+                self.list(own);
+            }
+        }
         let mut waiting = Vec::from_iter(self.own_parts());
         loop {
             let (count, mut homeless) = (waiting.len(), Vec::new());
@@ -252,9 +268,17 @@ impl<'a> Alignment<'a> {
                 update(heap, own, |state| _ = (!state.place.outer).then(|| state.awaited = Some(Awaited::ByTemplate)));
             }
         }
+        let mut held = Vec::new();
         for own in going.into_iter().rev() {
             self.displaced.insert(own);
-            heap.find(own).into_iter().for_each(|slot| withhold(heap, slot));
+            if let Some(slot) = heap.find(own) {
+                held.extend(parts_held_by(slot, &mut self.pair.cache));
+                withhold(heap, slot);
+            }
+        }
+        // A part that has just moved out of one of them has lost its list with that.
+        for own in held.into_iter().filter(|&own| self.displaced.contains(&own) && self.inside(own).is_some()) {
+            update(heap, own, |state| _ = (!state.place.outer).then(|| state.awaited = Some(Awaited::ByTemplate)));
         }
     }
 

@@ -15,6 +15,9 @@ use crate::realm::{Heap, ObjectFlags, Slot, Status, defer, with_heap};
 /// `changed` is the object that `former` is about, unless the instance has been left behind.
 pub(super) fn catch_up(heap: &Heap, object: Obj<Object>, former: &Former, changed: Option<Obj<Object>>) -> Result<()> {
     let Some(slot) = heap.find_even_buried(object) else { return Ok(()) };
+    if changed.is_some_and(|changed| has_left(heap, slot, changed)) {
+        return Ok(());
+    }
     let link = link_of(heap, slot);
     let other = changed.filter(|&changed| link.is_some_and(|link| link.template != changed));
     match (link.filter(|link| !link.template.is_alive()), other) {
@@ -29,6 +32,15 @@ pub(super) fn catch_up(heap: &Heap, object: Obj<Object>, former: &Former, change
             Ok(())
         }
     }
+}
+
+/// Whether an object follows another by now than the one whose change it was listed for, as an undo can bring about.
+fn has_left(heap: &Heap, slot: Slot<'_>, changed: Obj<Object>) -> bool {
+    // A default subobject goes by name, which tells nothing while either is buried.
+    let is_unknown = slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) && (slot.is_buried() || !changed.is_alive());
+    !is_unknown
+        && link_of(heap, slot).is_none_or(|link| link.template != changed)
+        && archetype(heap, slot).is_none_or(|template| template.handle() != changed)
 }
 
 /// Whether an instance that is a part has lost its counterpart, and its whole has not.

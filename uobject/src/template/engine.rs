@@ -38,8 +38,14 @@ fn is_followed(heap: &Heap, slot: Slot<'_>) -> bool {
     match slot.hints(Hints::HIDDEN) {
         // A plain write to a class default object is for new objects only.
         true => change::cause(heap) != (ChangeCause::Write, false),
-        false => has_instances(heap, slot),
+        false => is_in_template(heap, slot),
     }
+}
+
+/// Whether it has instances, or is a part of what has. Those may do without it, and yet have the parts that it lists.
+fn is_in_template(heap: &Heap, slot: Slot<'_>) -> bool {
+    let mut outers = slot.ancestry().skip(1).take_while(|_| slot.is(Status::PART));
+    has_instances(heap, slot) || outers.any(|outer| has_instances(heap, outer))
 }
 
 /// A subclass's default object is built from its code alone, so it must exist before a change in order to take that
@@ -95,13 +101,18 @@ impl Inheritance for Engine {
             note(heap, slot, former, false);
             slot.set_hint(Hints::AWAITED, true);
         }
-        Ok(has_instances(heap, slot))
+        Ok(is_in_template(heap, slot))
     }
 
     fn note_fate(&self, heap: &Heap, slot: Slot<'_>, fate: Fate) {
         note_template_fate(heap, slot, fate);
         match fate {
-            Fate::Moved { outer, name } => place::note_move(heap, slot, outer, name),
+            Fate::Moved { outer, name } => {
+                if slot.outer().is_some_and(|outer| outer.is(Status::PART)) && has_instances(heap, slot) {
+                    lineage::watch_holder(slot);
+                }
+                place::note_move(heap, slot, outer, name)
+            }
             Fate::Revived => {
                 // A template that refers to it may have instances that were made while it was buried.
                 slot.outer()
@@ -162,6 +173,10 @@ impl Inheritance for Engine {
             && heap.find_even_buried(object).and_then(|slot| agreeing(archetype(heap, slot))).is_some();
         let listing = listing::listing_of(heap, object, member).map(Arc::new);
         Standing { follows, follows_both, pin, removed: removed.unwrap_or_default(), listing }
+    }
+
+    fn still_removed(&self, heap: &Heap, parts: &mut Vec<Obj<Object>>) {
+        replay::retain_removed(heap, parts);
     }
 
     fn pin(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Option<Pin> {

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use ahash::{AHashMap, AHashSet};
 
-use super::align::{Plans, align};
+use super::align::{Plans, align, note_inner_unaligned};
 use super::catch_up::{catch_up, follow_fate};
 use super::former::Former;
 use super::interim;
@@ -171,6 +171,10 @@ fn tell_followers(heap: &Heap, template: Obj<Object>) {
                 follow_fate(heap, instance);
             }
             report(heap, instance, catch_up(heap, instance, &former, Some(template)));
+        }
+        let holds_parts = |slot: &Slot<'_>| former.0.keys().any(|&member| slot.class().members()[member].holds_parts());
+        if let Some(holder) = heap.find(template).filter(|slot| slot.is(Status::PART)).filter(holds_parts) {
+            note_inner_unaligned(heap, holder);
         }
     }
 }

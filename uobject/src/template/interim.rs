@@ -70,7 +70,9 @@ pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defa
         Result::<_>::Ok((Shared::new(value), pin_of(heap, slot, position)))
     };
     for (position, old) in missed.0 {
-        let (mut before, mut is_loan) = (state(position)?, may_lend);
+        let mut before = state(position)?;
+        // An implied override stands against the template, which no change of the defaults has changed.
+        let mut is_loan = may_lend || (may_return && before.1 == Some(Pin::Implied));
         follow_member(heap, object, position, &old)?;
         if let Some(earlier) = edit(heap, object, |interim| interim.loans.remove(&position)).flatten()
             && are_same(&earlier.after, &before.0)?

@@ -219,6 +219,12 @@ pub(super) fn copy_removals(
         .for_each(|(part, _)| note_removed(heap, copy.handle(), copy_of(part)));
 }
 
+/// Has the door report changes to the outer of a part that has instances, though that may have none itself.
+pub(super) fn watch_holder(part: Slot<'_>) {
+    let holder = part.outer().filter(|outer| outer.outer().is_some() && !outer.hints(Hints::HIDDEN));
+    holder.inspect(|holder| holder.set_hint(Hints::EXTRAS | Hints::ARMED, true));
+}
+
 /// Sets or cuts the link, off the record. The caller has seen that the classes are equal and no cycle results.
 pub(super) fn set_link(heap: &Heap, slot: Slot<'_>, link: Option<Link>) {
     let object = slot.handle();
@@ -237,6 +243,9 @@ pub(super) fn set_link(heap: &Heap, slot: Slot<'_>, link: Option<Link>) {
         if let Some(template) = heap.find_even_buried(link.template) {
             template.set_hint(Hints::EXTRAS | Hints::ARMED, true);
             lineage.list(link.template, object);
+            if link.whole != object {
+                watch_holder(template);
+            }
         }
         if let Some(whole) = heap.find_even_buried(link.whole).filter(|&whole| whole != slot) {
             whole.set_hint(Hints::EXTRAS, true);

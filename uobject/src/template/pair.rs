@@ -163,8 +163,8 @@ impl<'h> Pair<'h> {
             if counterpart_in(heap, self.instance, wanted).is_some_and(|own| self.keeps(own, removed)) {
                 continue;
             }
-            let mut outer = self.instance;
-            for part in self.way_to(self.template, wanted).into_iter().flatten() {
+            let (mut outer, mut way) = (self.instance, self.way_to(self.template, wanted).into_iter().flatten());
+            while let Some(part) = way.next() {
                 let is_in_use = |&own: &Obj<Object>| {
                     heap.find(own).is_none_or(|slot| is_held(heap, slot) || state_of(heap, own).awaited.is_some())
                 };
@@ -173,7 +173,12 @@ impl<'h> Pair<'h> {
                 let is_there = own.is_some_and(|own| self.way_to(self.instance, own).is_some());
                 outer = match own {
                     Some(own) if is_there || show(heap, own, outer)? => own,
-                    Some(_) if removed == Removed::StaysAway => break,
+                    Some(_) if removed == Removed::StaysAway => {
+                        // The instance may have moved a later one out of the part that it has removed.
+                        let mut later = way.by_ref().filter_map(|part| counterpart_in(heap, self.instance, part));
+                        let Some(own) = later.find(|&own| self.way_to(self.instance, own).is_some()) else { break };
+                        own
+                    }
                     _ => {
                         own.filter(Obj::is_alive).map_or(Ok(()), |moved_out| relink(heap, moved_out, None))?;
                         self.copy_for_instance(part, outer, removed, &mut made)?

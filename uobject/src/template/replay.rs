@@ -2,7 +2,7 @@
 //!
 //! So the step also has the parts that the instance did without. Any other that playing it takes out of the list comes back.
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 
 use super::align::note_unaligned;
 use super::lineage::{is_withheld, link_of};
@@ -24,18 +24,30 @@ pub(super) fn removed_parts(heap: &Heap, object: Obj<Object>, position: usize) -
     let (slot, template) = beside_template(heap, object, position)?;
     let theirs = listed_in(template, position).filter(|parts| !parts.is_empty())?;
     let (pair, listed) = (Pair::of(heap, slot, template), AHashSet::<_>::from_iter(listed_in(slot, position)?));
-    let is_lacking = |own: &Obj<Object>| {
-        !listed.contains(own)
-            && heap.find_even_buried(*own).is_some()
-            && state_of(heap, *own).awaited.is_none()
-            && !is_awaited(heap, *own)
-    };
-    let mut lacking = Vec::from_iter(theirs.into_iter().filter_map(|part| pair.counterpart(part)).filter(is_lacking));
+    let own = theirs.into_iter().filter_map(|part| pair.counterpart(part));
+    let mut lacking = Vec::from_iter(own.filter(|&own| !listed.contains(&own) && may_be_removed(heap, own)));
     if !lacking.is_empty() {
         let held = held_within(heap, pair.instance, &mut Default::default());
         lacking.retain(|own| !held.contains(own));
     }
     Some(lacking.into())
+}
+
+/// Whether a part that is in no list is so by its instance's doing.
+fn may_be_removed(heap: &Heap, own: Obj<Object>) -> bool {
+    heap.find_even_buried(own).is_some() && state_of(heap, own).awaited.is_none() && !is_awaited(heap, own)
+}
+
+/// See [`Inheritance::still_removed`](crate::change::Inheritance::still_removed).
+pub(super) fn retain_removed(heap: &Heap, parts: &mut Vec<Obj<Object>>) {
+    let mut held = AHashMap::new();
+    parts.retain(|&own| {
+        let link = heap.find_even_buried(own).and_then(|slot| link_of(heap, slot));
+        link.filter(|_| may_be_removed(heap, own)).is_some_and(|link| {
+            let find = || held_within(heap, link.whole, &mut Default::default());
+            !held.entry(link.whole).or_insert_with(find).contains(&own)
+        })
+    });
 }
 
 /// Whether a member holds a part that stands for its template's by name alone. That may be chance, and end with an undo.

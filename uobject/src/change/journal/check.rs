@@ -2,7 +2,7 @@
 
 use ahash::{AHashMap, AHashSet};
 
-use super::entry::{Direction, Entry, is_copied_part};
+use super::entry::{Direction, Entry, is_copied_part, is_put_aside};
 use crate::change::inheritance::engine;
 use crate::change::rename::Place;
 use crate::error::{Printable, Result, error};
@@ -105,7 +105,7 @@ impl<'h> DryRun<'h> {
         if let Some(other) = occupant
             .filter(|&other| other != slot.handle())
             .and_then(|other| heap.find(other))
-            .filter(|&other| is_held(heap, other) && !is_copied_part(heap, other))
+            .filter(|&other| is_held(heap, other) && !is_copied_part(heap, other) && !is_put_aside(heap, slot, place))
         {
             let path = other.path();
             return Err(error!(NameTaken, "another object has the name {path} now; rename or destroy it first"));

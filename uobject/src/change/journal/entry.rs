@@ -194,7 +194,8 @@ impl Entry {
             (Entry::Move { place, .. }, Some(slot)) => {
                 let present = Place { rank: engine().rank(heap, slot), ..Place::of(heap, slot) };
                 make_room(heap, object, *place)?;
-                relocate(heap, heap.resolve(object)?, *place)?;
+                let name = other_name(heap, heap.resolve(object)?, *place).unwrap_or(place.name);
+                relocate(heap, heap.resolve(object)?, Place { name, ..*place })?;
                 *place = Place { next: place.next.and(present.next), rank: place.next.and(present.rank), ..present };
             }
             (Entry::Recycle { value, .. }, Some(_)) => value.swap_value(heap, object)?,
@@ -218,7 +219,11 @@ fn bring_back(heap: &Heap, tombstone: &mut Option<Tombstone>) -> Result<()> {
     outer.inspect(|&outer| engine().recall(heap, outer));
     let has_outer = |root: &Slot<'_>| heap.burials.outer(*root).is_none_or(|outer| heap.find(outer).is_some());
     if let Some(root) = heap.buried(buried.object()).ok().filter(has_outer) {
-        make_room(heap, root.handle(), Place::of(heap, root))?;
+        let place = Place::of(heap, root);
+        make_room(heap, root.handle(), place)?;
+        if let Some((outer, name)) = place.outer.zip(other_name(heap, root, place)) {
+            heap.burials.relocate(root, outer, name);
+        }
         revive(heap, buried)?;
         *tombstone = None;
     }
@@ -239,6 +244,19 @@ fn make_room(heap: &Heap, object: Obj<Object>, Place { outer, name, .. }: Place)
         recall();
     }
     occupant().map_or(Ok(()), |part| crate::change::rename(heap, part, part.outer(), crate::name::Name::NONE))
+}
+
+/// Whether a copied part is put aside in the transient package, where its counterpart and other copies may have its name.
+pub(super) fn is_put_aside(heap: &Heap, slot: Slot<'_>, place: Place) -> bool {
+    let is_transient_package = |outer: Slot<'_>| outer.outer().is_none() && outer.has_flag(ObjectFlags::TRANSIENT);
+    place.outer.and_then(|outer| heap.find(outer)).is_some_and(is_transient_package) && is_copied_part(heap, slot)
+}
+
+/// A free name for such a part, if its own is taken.
+fn other_name(heap: &Heap, slot: Slot<'_>, place: Place) -> Option<crate::name::Name> {
+    let outer = heap.find(place.outer.filter(|_| is_put_aside(heap, slot, place))?);
+    let is_free = |&name: &_| heap.find_named(outer, name).is_none_or(|occupant| occupant == slot);
+    (!is_free(&place.name)).then(|| (0..).map(|number| place.name.with_number(number)).find(is_free))?
 }
 
 /// Whether an instance has an object only because its template has. No step has made it, so it gives way to one.

@@ -29,6 +29,8 @@ pub struct Step {
     bytes: usize,
     /// The parts that this side and the other do without, in lists that a template has moved them to since.
     strays: [Vec<Obj<Object>>; 2],
+    /// A template has changed since it was recorded, so lists that it knows nothing of may have the parts that it moves.
+    is_outdated: bool,
 }
 
 impl Step {
@@ -73,8 +75,14 @@ impl Step {
         entries.extend(open.into_iter().rev().filter_map(close));
         entries.reverse();
         entries.shrink_to_fit();
-        let mut step =
-            (!entries.is_empty()).then_some(Step { label, entries, holder, bytes: 0, strays: Default::default() })?;
+        let mut step = (!entries.is_empty()).then_some(Step {
+            label,
+            entries,
+            holder,
+            bytes: 0,
+            strays: Default::default(),
+            is_outdated: false,
+        })?;
         step.measure(heap);
         Some(step)
     }
@@ -235,7 +243,8 @@ impl Step {
         let strays = self.strays[0].clone();
         let mut removed = std::mem::replace(&mut self.strays[1], strays);
         removed.extend(self.values().flat_map(|values| values.removed_parts()));
-        let is_outdated = self.values().any(|values| values.is_outdated(revision));
+        let is_outdated = self.is_outdated || self.values().any(|values| values.is_outdated(revision));
+        self.is_outdated = is_outdated;
         let lists = self.values().flat_map(|values| values.lists()).collect();
         let moves = self.entries.iter().filter(|entry| is_outdated && matches!(entry, Entry::Move { .. }));
         let objects = self.entries.iter().filter_map(Entry::object).collect();

@@ -132,7 +132,10 @@ impl Values {
             !is_superseded
         });
         if let Some(slot) = heap.find_even_buried(self.object) {
-            self.members.iter_mut().for_each(|change| change.own = loner::standing(heap, slot, change.member));
+            for change in &mut self.members {
+                let earlier = std::mem::replace(&mut change.own, loner::standing(heap, slot, change.member));
+                change.own.keep_removed(heap, earlier.removed.into_vec());
+            }
         }
     }
 
