@@ -45,6 +45,7 @@ export async function run(file, args) {
   const child = spawn(file, args, { cwd: scratch });
   const [ended, kill] = [once(child, "close"), () => child.kill()];
   process.on("exit", kill);
+  const impatient = setTimeout(kill, PATIENCE);
   let output = "";
   const address = await new Promise((resolve, reject) => {
     const read = (text) => {
@@ -53,8 +54,8 @@ export async function run(file, args) {
       if (found) resolve(found[0]);
     };
     [child.stdout, child.stderr].forEach((stream) => stream.on("data", read));
-    ended.then(() => reject(new Error(`${file} ended: ${output}`)), reject);
-  });
+    ended.then(() => reject(new Error(`${file} ended without printing an address: ${output}`)), reject);
+  }).finally(() => clearTimeout(impatient));
   async function ask(method, params) {
     const response = await fetch(address, { method: "POST", body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }) });
     const { result, error } = await response.json();
@@ -76,7 +77,11 @@ export function launch() {
   const executablePath = process.env.CHROMIUM ?? onPath;
   if (!executablePath) throw new Error("install Chromium, or set CHROMIUM to its path");
   const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-  return chromium.launch({ executablePath, args });
+  // Chromium sets this variable while another of its threads reads the environment, and can crash if it has to add it.
+  const env = { FC_FONTATIONS: "1", ...process.env };
+  const start = () => chromium.launch({ executablePath, args, env });
+  // No page of ours is open yet, so a second try hides no fault of ours.
+  return start().catch(start);
 }
 
 /** Writes one of the manual's pictures, with a palette to keep it small. */
