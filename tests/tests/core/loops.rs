@@ -295,3 +295,14 @@ fn counts_that_a_parallel_loop_drops_are_released_when_it_returns() -> Result<()
     assert!(!rock.is_alive());
     Ok(())
 }
+
+#[uobject::test]
+fn a_parallel_loop_can_read_nodes() -> Result<()> {
+    use uobject::frame::Node;
+
+    make::<Node>(level(), "Scene").set_z_order(7);
+    let sum = AtomicU32::new(0);
+    par_for_each::<Node>(|_, node| _ = sum.fetch_add(node.z_order as u32, Ordering::Relaxed))?;
+    assert_eq!(sum.into_inner(), 7);
+    Ok(())
+}

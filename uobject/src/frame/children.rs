@@ -1,11 +1,11 @@
 //! A list of nodes that stays quick when one is taken out of the middle of very many.
 
 use std::any::Any;
-use std::cell::RefCell;
 use std::fmt;
 use std::ops::Range;
 
 use ahash::AHashMap;
+use parking_lot::Mutex;
 
 use super::Node;
 use crate::handle::{Obj, Object};
@@ -36,8 +36,8 @@ pub(super) struct Children<T> {
     /// None is empty.
     blocks: Vec<Block<T>>,
     last_id: usize,
-    /// Built when a node is first looked for in several blocks.
-    index: RefCell<Option<Box<Index>>>,
+    /// Built when a node is first looked for in several blocks. A lock keeps `Node` `Sync`, for parallel loops.
+    index: Mutex<Option<Box<Index>>>,
 }
 
 #[derive(Clone)]
@@ -95,7 +95,7 @@ impl<T: Child> Children<T> {
         if self.blocks.len() <= 1 {
             return search(self.blocks.first()?);
         }
-        let mut index = self.index.borrow_mut();
+        let mut index = self.index.lock();
         let index = index.get_or_insert_with(|| {
             let mut index = Box::<Index>::default();
             self.blocks.iter().for_each(|block| index.note(&block.items, block.id));
@@ -152,13 +152,13 @@ impl<T: Child> Children<T> {
 
 impl<T: Child> Default for Children<T> {
     fn default() -> Self {
-        Children { blocks: Vec::new(), last_id: 0, index: RefCell::default() }
+        Children { blocks: Vec::new(), last_id: 0, index: Mutex::default() }
     }
 }
 
 impl<T: Clone> Clone for Children<T> {
     fn clone(&self) -> Self {
-        Children { blocks: self.blocks.clone(), last_id: self.last_id, index: RefCell::default() }
+        Children { blocks: self.blocks.clone(), last_id: self.last_id, index: Mutex::default() }
     }
 }
 
@@ -186,7 +186,7 @@ impl Value for Children<Strong<Node>> {
     }
 
     fn raw_child_mut(&mut self, position: usize) -> Option<&mut dyn Value> {
-        self.index.take();
+        self.index.get_mut().take();
         let block = self.block_at(position);
         let block = self.blocks.get_mut(block)?;
         Some(block.items.get_mut(position - block.start)?)
