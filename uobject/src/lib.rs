@@ -133,18 +133,18 @@ pub use error::{Error, ErrorKind, Location, Result, Warning};
 pub use handle::{Obj, Object};
 pub use name::Name;
 pub use property::{IntoValue, PropertyPath};
-pub use realm::{
-    FUObjectArray, FUObjectItem, IntoName, IntoOuter, ObjectArray, ObjectFlags, ObjectItem, Outcome, Package, Realm,
-    Ref, RefMut, Soft, Strong, Tombstone, Visitor, VisitorMut, Weak, autorelease_pool, defer, drain_autorelease_pool,
-    find_by_path, find_object, for_each, for_each_mut, objects, try_for_each, try_for_each_mut,
-};
 pub use realm::{Handles, for_each_slice, for_each_slice_mut};
+pub use realm::{
+    IntoName, IntoOuter, ObjectArray, ObjectFlags, ObjectItem, Outcome, Package, Realm, Ref, RefMut, Soft, Strong,
+    Tombstone, Visitor, VisitorMut, Weak, autorelease_pool, defer, drain_autorelease_pool, find_by_path, find_object,
+    for_each, for_each_mut, objects, try_for_each, try_for_each_mut,
+};
 #[cfg(feature = "rayon")]
 pub use realm::{par_for_each, par_for_each_mut};
 pub use rollback::{Checkpoint, Difference, Dump, checksum};
 pub use template::{
     Creator, InstancingGraph, ObjectBuilder, create, create_package, create_with, default_object, duplicate_object,
-    duplicate_objects, new_object, transient_package, try_default_object,
+    duplicate_objects, new_object, transient_package,
 };
 pub use transfer::{LostReference, Transferred};
 pub use uobject_derive::{test, uclass, uenum, ufunction, ufunctions, uinterface, uoverride, ustruct, uvirtual};

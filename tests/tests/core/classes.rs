@@ -88,7 +88,7 @@ fn field_names<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Vec<&'static 
 fn a_class_describes_itself() {
     let class = Spotlight::static_class();
     assert_eq!((class.name(), class.path()), ("Spotlight", "/Script/core.Spotlight"));
-    assert_eq!((class.size(), class.align()), (size_of::<Spotlight>(), align_of::<Spotlight>()));
+    assert_eq!(class.size(), size_of::<Spotlight>());
     assert_eq!(class.lineage(), [Object::static_class(), Lamp::static_class(), class]);
     assert_eq!((class.parent(), Object::static_class().parent()), (Some(Lamp::static_class()), None));
     assert_eq!(field_names(class.properties()), ["watts", "label", "next", "heat", "angle"]);

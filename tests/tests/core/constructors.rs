@@ -262,5 +262,5 @@ fn endless_construction_is_an_error() {
             "default object of Ouroboros",
         );
     }
-    assert_error(uobject::try_default_object::<Ouroboros>(), ErrorKind::Cycle, "lead back to it");
+    assert_error(Ouroboros::static_class().default_object(), ErrorKind::Cycle, "lead back to it");
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use uobject::prelude::*;
 use uobject::reflect::{Entry, Field, Kind, Scalar, Type, Value, Variant};
-use uobject::{Error, Result};
+use uobject::{DelegateType, Error, Result};
 
 #[uclass]
 struct Pawn {}
@@ -80,8 +80,6 @@ pin! {
     |GcStats { freed, live, .. }| [freed, live] => fn(GcStats) -> [usize; 2];
     create::<Pawn> => fn() -> Result<Handle>;
     autorelease_pool::<u8> => fn(fn() -> u8) -> u8;
-    |item| item => fn(FUObjectItem) -> ObjectItem;
-    |array| array => fn(FUObjectArray) -> ObjectArray;
 
     Config::new => fn() -> Config;
     Config::add_file => fn(&mut Config, PathBuf) -> Result<()>;
@@ -123,6 +121,8 @@ pin! {
     Dynamic::set => fn(&mut Dynamic, u8) -> Result<()>;
     Dynamic::get_text => fn(&Dynamic) -> Result<String>;
     Dynamic::set_text => fn(&mut Dynamic, &str) -> Result<()>;
+    Dynamic::get_nested_text => fn(&Dynamic) -> Result<String>;
+    Dynamic::set_nested_text => fn(&mut Dynamic, &str) -> Result<()>;
     Dynamic::at => for<'a> fn(&'a Dynamic, &str) -> Result<&'a Dynamic>;
     Dynamic::at_mut => for<'a> fn(&'a mut Dynamic, &str) -> Result<&'a mut Dynamic>;
     Dynamic::update_from => fn(&mut Dynamic, serde_json::Value) -> Result<()>;
@@ -140,10 +140,12 @@ pin! {
     Dynamic::insert => fn(&mut Dynamic, usize, Box<Dynamic>) -> Result<()>;
     Dynamic::remove => fn(&mut Dynamic, usize) -> Result<Box<Dynamic>>;
     |value| value.entries().collect() => fn(&Dynamic) -> Vec<Entry<'_>>;
+    Dynamic::keeps_order => fn(&Dynamic) -> bool;
     Dynamic::entry => for<'a> fn(&'a Dynamic, &Dynamic) -> Option<&'a Dynamic>;
     Dynamic::entry_mut => for<'a> fn(&'a mut Dynamic, &Dynamic) -> Option<&'a mut Dynamic>;
     Dynamic::insert_entry => fn(&mut Dynamic, Box<Dynamic>, Box<Dynamic>) -> Result<()>;
     Dynamic::remove_entry => fn(&mut Dynamic, &Dynamic) -> Option<Box<Dynamic>>;
+    Dynamic::delegate => fn(&Dynamic) -> Option<&'static DelegateType>;
 }
 
 #[test]

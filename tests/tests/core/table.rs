@@ -153,7 +153,7 @@ fn the_array_shows_every_item_and_filters_by_flags() {
         NotAllowed,
         "only ARCHETYPE, TRANSIENT and STANDALONE",
     );
-    let with = |required, excluded| names(FUObjectArray::items_with(required, excluded).map(|item| item.object));
+    let with = |required, excluded| names(ObjectArray::items_with(required, excluded).map(|item| item.object));
     assert_eq!(with(ObjectFlags::ROOTED, ObjectFlags::empty()), ["Rooted"]);
     assert_eq!(with(ObjectFlags::TRANSIENT, ObjectFlags::ROOTED), ["Chandelier"]);
     assert_eq!(with(ObjectFlags::DEFAULT_SUBOBJECT, ObjectFlags::empty()), ["bulb", "bulb"]);
@@ -161,7 +161,7 @@ fn the_array_shows_every_item_and_filters_by_flags() {
     assert_eq!(ObjectArray::items().count(), ObjectArray::count());
 
     let _open = rooted.borrow();
-    let item: FUObjectItem = ObjectArray::item(rooted).unwrap();
+    let item: ObjectItem = ObjectArray::item(rooted).unwrap();
     assert_eq!(
         (item.class, item.outer, item.name, item.is_borrowed),
         (Rock::static_class(), rooted.outer(), rooted.name(), true)

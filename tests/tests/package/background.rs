@@ -57,7 +57,7 @@ fn cancelling_at_any_point_leaves_nothing() {
     for progress in [0.0, 0.3, 0.6, 0.85, 0.95] {
         let mut loading = load_package_in_background(&file).unwrap();
         poll_until(&mut loading, progress);
-        loading.cancel();
+        drop(loading);
         assert_eq!((find_by_path::<Object>("/Game/Level"), objects::<Actor>().count()), (None, 0));
     }
     assert_eq!(load_package(&file).unwrap().package().inner_objects().count(), COUNT);

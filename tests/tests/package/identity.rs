@@ -326,7 +326,7 @@ fn the_old_file_of_a_renamed_package_says_where_it_has_gone_unless_it_was_saved_
     })?;
     assert_eq!(project.text("Cave"), before);
     project.run(|| to_the_grotto(&project))?;
-    assert_eq!(Document::open(project.file("Cave"))?.moved_to().as_deref(), Some("/Game/Grotto"));
+    assert_eq!(Document::open(project.file("Cave"))?.objects().len(), 0);
     let error = load_package(project.file("Cave")).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotFound);
     assert_mentions(error, &["Cave.json", "renamed to /Game/Grotto"]);

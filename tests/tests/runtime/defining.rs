@@ -80,13 +80,13 @@ struct Aligned {
 
 #[uobject::test]
 fn a_base_may_have_any_layout() -> Result<()> {
-    for base in [Object::static_class(), Aligned::static_class()] {
+    for (base, align) in [(Object::static_class(), 1), (Aligned::static_class(), align_of::<Aligned>())] {
         let class = ClassBuilder::new(&format!("Sub{base}"), base).property(NewProperty::new("text", "a")).define()?;
         for _ in 0..3 {
             let object: Obj<Object> = ObjectBuilder::new().class(class).build()?;
             object.set("text", "b")?;
             let (whole, copy) = (object.reflect()?, object.reflect()?.to_boxed());
-            assert!(copy.same(&*whole) && std::ptr::from_ref(&*whole).addr() % base.align() == 0);
+            assert!(copy.same(&*whole) && std::ptr::from_ref(&*whole).addr() % align == 0);
         }
     }
     Ok(())

@@ -41,13 +41,15 @@ pub trait Attachment: Any + Send + Sync {
         None
     }
 
-    /// Whether it is stored with its object, so that replacing it dirties the package.
+    /// Whether it is stored with its object, so that replacing it dirties the package. Only unknown data is.
+    #[doc(hidden)]
     fn is_saved(&self) -> bool {
         false
     }
 
     /// For one that is saved: what is to take its place, if anything, now that a path is being set in its object.
     /// `route` has the positions of the property, its child, and so on.
+    #[doc(hidden)]
     fn after_setting(&self, route: &[usize]) -> Option<Arc<dyn Attachment>> {
         None
     }

@@ -138,11 +138,6 @@ impl Class {
         self.memory.layout.size()
     }
 
-    /// The alignment of an object's value in bytes.
-    pub fn align(&self) -> usize {
-        self.memory.layout.align()
-    }
-
     /// Whether only its subclasses can be created.
     pub fn is_abstract(&self) -> bool {
         self.declared.is_abstract
@@ -154,7 +149,7 @@ impl Class {
     }
 
     /// The family of ini files that it reads, such as `Game`, if it or a parent names one.
-    pub fn config_family(&'static self) -> Option<&'static str> {
+    pub(crate) fn config_family(&'static self) -> Option<&'static str> {
         self.lineage()
             .iter()
             .rev()

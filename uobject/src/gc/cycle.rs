@@ -115,7 +115,7 @@ pub fn collect_step(budget: Duration) -> Result<Option<GcStats>> {
 }
 
 pub(super) fn step_within(budget: Budget) -> Result<Option<GcStats>> {
-    if super::gc_pacing().stress {
+    if super::pacing::gc_pacing().stress {
         return collect_garbage().map(Some);
     }
     with_heap(|heap| {

@@ -26,7 +26,7 @@ pub use explain::{KeptAlive, why_alive};
 pub use foreign::{ForeignHeap, Marks, set_foreign_heap};
 pub use leaks::{Leak, LeakReport, assert_no_leaks, leak_report};
 pub use memory::{ClassMemory, memory_by_class};
-pub use pacing::{GcPacing, collect_paced, gc_pacing, set_gc_pacing};
+pub use pacing::{GcPacing, collect_paced, set_gc_pacing};
 pub use pauses::{GcPause, recent_pauses};
 pub(crate) use progress::Progress;
 pub use references::{Reference, Via, referencers, references};

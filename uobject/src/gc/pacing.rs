@@ -70,7 +70,7 @@ pub(super) struct Pace {
 }
 
 /// The current realm's pacing.
-pub fn gc_pacing() -> GcPacing {
+pub(super) fn gc_pacing() -> GcPacing {
     with_heap(|heap| heap.local(|pacer: &Pacer| pacer.pacing.get()))
 }
 

@@ -19,12 +19,13 @@ use crate::name::Name;
 /// assert!(roots.any(|item| item.object == player.erase() && item.name == "Player"));
 /// # uobject::Result::<()>::Ok(())
 /// ```
-#[doc(alias = "GUObjectArray")]
+#[doc(alias = "GUObjectArray", alias = "FUObjectArray")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct ObjectArray;
 
 /// What one slot held when it was read.
+#[doc(alias = "FUObjectItem")]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct ObjectItem {
@@ -47,11 +48,6 @@ pub struct ObjectItem {
     /// Whether a guard has it.
     pub is_borrowed: bool,
 }
-
-/// Unreal's name for [`ObjectArray`].
-pub type FUObjectArray = ObjectArray;
-/// Unreal's name for [`ObjectItem`].
-pub type FUObjectItem = ObjectItem;
 
 impl ObjectItem {
     fn read(slot: Slot<'_>) -> Self {

@@ -47,7 +47,7 @@ pub use anchor::Anchor;
 pub(crate) use anchor::{AnchorRef, Anchors};
 pub(crate) use arguments::NameArgument;
 pub use arguments::{IntoName, IntoOuter};
-pub use array::{FUObjectArray, FUObjectItem, ObjectArray, ObjectItem};
+pub use array::{ObjectArray, ObjectItem};
 pub use autorelease::{autorelease_pool, drain_autorelease_pool};
 pub use burial::Tombstone;
 pub use counts::Strong;

@@ -69,23 +69,15 @@ pub(super) fn configure_named(heap: &Heap, links: &Links) -> Option<Configure> {
 /// ```
 ///
 /// # Panics
-/// If a constructor fails.
+/// If a constructor fails. [`Class::default_object`] returns that error instead.
 #[doc(alias = "GetDefault", alias = "GetMutableDefault", alias = "CDO")]
 #[track_caller]
 pub fn default_object<T: UClass>() -> Obj<T> {
-    or_panic(try_default_object())
-}
-
-/// Like [`default_object`], without the panic.
-///
-/// # Errors
-/// If a constructor fails, or needs this same default object.
-pub fn try_default_object<T: UClass>() -> Result<Obj<T>> {
-    Ok(T::static_class().default_object()?.cast().unwrap_or_default())
+    or_panic(T::static_class().default_object()).cast().unwrap_or_default()
 }
 
 impl Class {
-    /// Like [`try_default_object`], for a class that is chosen at run time.
+    /// Like [`default_object`], without the panic, and for a class that may be chosen at run time.
     ///
     /// # Errors
     /// If a constructor fails, or needs this same default object.

@@ -137,7 +137,7 @@ impl<'a> StoredObject<'a> {
     }
 
     /// Tells it from the objects that had its name in its outer before: it is higher than theirs.
-    pub fn generation(&self) -> u32 {
+    fn generation(&self) -> u32 {
         self.entry().header.generation
     }
 

@@ -63,7 +63,7 @@ impl Past {
 
 impl Document {
     /// The new path of a package that has been renamed, if this is what was left in the place of its old file.
-    pub fn moved_to(&self) -> Option<String> {
+    pub(crate) fn moved_to(&self) -> Option<String> {
         self.past.moved_to(&self.package).filter(|_| self.count == 0)
     }
 

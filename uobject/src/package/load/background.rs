@@ -34,7 +34,7 @@ enum Stage {
 
 /// A load that is under way. Call [`poll`](Self::poll) once a frame, or `.await` it on any runtime.
 ///
-/// Dropping it cancels the load.
+/// Dropping it cancels the load, and removes all that it has built.
 #[must_use = "the load is cancelled when this is dropped"]
 #[doc(alias = "FStreamableHandle")]
 pub struct Loading {
@@ -137,9 +137,6 @@ impl Loading {
     pub fn progress(&self) -> f32 {
         self.progress
     }
-
-    /// Stops the load, and removes all that it has built. It is the same as dropping it.
-    pub fn cancel(self) {}
 }
 
 /// Builds the objects for about a millisecond in each poll, as a [task](Realm::run) of the load's realm.
