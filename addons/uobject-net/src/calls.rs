@@ -56,6 +56,13 @@ pub fn call_remote<T: ?Sized>(object: Obj<T>, function: &str, arguments: impl Ar
     Ok(())
 }
 
+/// Whether the current realm has a [`Client`](crate::Client). Code that both sides run, such as a node's update, should
+/// then leave replicated properties to the server. It is false in a game that has no network.
+#[doc(alias = "HasAuthority")]
+pub fn is_client() -> bool {
+    Mailbox::of_current_realm().is_some_and(|mailbox| !mailbox.is_server)
+}
+
 /// On the server, the client whose call is running.
 pub fn caller() -> Option<ClientId> {
     if let Occasion::From(client) = OCCASION.get() { Some(client) } else { None }

@@ -54,7 +54,7 @@ mod statistics;
 pub mod udp;
 mod wire;
 
-pub use calls::{call_remote, caller, is_replaying};
+pub use calls::{call_remote, caller, is_client, is_replaying};
 pub use client::{Client, ClientEvent};
 pub use error::{Error, Result};
 pub use link::{Conditions, Link, Traffic};

@@ -47,7 +47,7 @@ pub enum ServerEvent {
     Left(ClientId, Error),
     /// One call of this client was not run. The client stays.
     Refused(ClientId, Error),
-    /// A function that a client called has returned an error, or something could not be sent.
+    /// A function that a client called has returned an error or panicked, or something could not be sent.
     Failed(Error),
 }
 

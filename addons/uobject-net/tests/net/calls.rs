@@ -1,7 +1,7 @@
 //! Remote calls, and what the server does about bad ones.
 
 use uobject::prelude::*;
-use uobject_net::{ClientId, Conditions, Error, Options, ServerEvent, View, call_remote, caller, set_owner};
+use uobject_net::{ClientId, Conditions, Error, Options, ServerEvent, View, call_remote, caller, is_client, set_owner};
 
 use crate::raw::{Raw, hello};
 use crate::rig::*;
@@ -273,4 +273,44 @@ fn noise_and_other_versions_end_only_that_connection() {
     };
     assert_eq!(why, "the protocol is 1 on the server and 2 on the client");
     assert_eq!(Vec::from_iter(rig.server.clients()), [ClientId(0)]);
+}
+
+#[uclass]
+struct Duelist {
+    #[uproperty(replicated)]
+    wounds: u32,
+    #[uproperty(replicated)]
+    blows: u32,
+}
+
+#[ufunctions]
+impl Duelist {
+    #[ufunction(remote(server))]
+    fn strike(&mut self, target: Obj<Duelist>) {
+        target.borrow_mut().wounds += 1;
+        self.blows += 1;
+    }
+}
+
+#[uobject::test]
+fn a_call_that_panics_is_reported_and_the_server_goes_on() {
+    let [ann, _] = ["Ann", "Bob"].map(spawn::<Duelist>);
+    set_owner(ann, ClientId(0)).unwrap();
+    let mut rig = Rig::of(1);
+    for target in ["Ann", "Bob"] {
+        rig.on(0, || call_remote(named::<Duelist>("Ann"), "strike", (named::<Duelist>(target),))).unwrap();
+    }
+    (0..5).for_each(|_| rig.step());
+    let [ServerEvent::Failed(error)] = &rig.events[..] else { panic!("{:?}", rig.events) };
+    let error = error.to_string();
+    assert!(error.starts_with("`strike` panicked when client 0 called it") && error.contains("borrowed"), "{error}");
+    assert_eq!(rig.on(0, || (named::<Duelist>("Ann").borrow().blows, named::<Duelist>("Bob").borrow().wounds)), (1, 1));
+    assert!(caller().is_none());
+}
+
+#[uobject::test]
+fn only_the_realm_of_a_client_is_a_client() {
+    assert!(!is_client());
+    let rig = Rig::of(1);
+    assert!(!is_client() && rig.on(0, is_client));
 }
