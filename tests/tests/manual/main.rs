@@ -1,4 +1,4 @@
-//! The links of the README and the manual.
+//! The links of the README, the manual and the changelog.
 #![forbid(unsafe_code)]
 
 use std::fs;
@@ -46,7 +46,7 @@ fn every_link_resolves_and_the_readme_lists_every_page() {
     for page in manual.iter().filter(|page| !links(&readme).any(|link| link == *page)) {
         faults.push(format!("README.md does not list {page}"));
     }
-    for page in manual.iter().map(String::as_str).chain(["README.md"]) {
+    for page in manual.iter().map(String::as_str).chain(["README.md", "CHANGELOG.md"]) {
         let path = root.join(page);
         let text = fs::read_to_string(&path).unwrap();
         let broken = links(&text).filter(|link| !link.contains("://") && !resolves(&path, link));
