@@ -22,6 +22,7 @@ pub fn table(cases: &mut Cases) -> Section {
         row.against(BEVY_ECS, peer(BEVY_ECS)).against(BEVY_SLICES, peer(BEVY_SLICES))
     };
     let speed_up = Figure::of("parallel", "speed-up").at(Size::Smallest);
+    let of_a_vec = Figure::of("parallel", "speed-up of a Vec").at(Size::Smallest);
     let rows = vec![
         row("`for_each`", "iterate", "read").floors(&[SLOTMAP]).ratio(1.5),
         row("`for_each_mut`", "iterate", "write").floors(&[SLOTMAP]).ratio(1.5),
@@ -29,6 +30,7 @@ pub fn table(cases: &mut Cases) -> Section {
         row("`for_each_slice_mut`", "slices", "write").ratio(1.1),
         Row::new("`par_for_each_mut` ÷ the serial speed, for a body that computes", Unit::Times, speed_up)
             .at_least(1.7),
+        Row::new("the same for a `Vec`, with half of it for each of two threads", Unit::Times, of_a_vec),
     ];
     Section { title: "Loops", rows }
 }
@@ -77,16 +79,26 @@ fn in_slices(count: usize, sample: &mut Sample) {
 fn in_parallel(count: usize, sample: &mut Sample) {
     const PASSES: usize = 20;
     let payloads = store::populate(&mut Objects::new(), count);
-    let steer = |payload: &Payload| (0..8).fold(payload.id as f32, |angle, _| angle.sin().mul_add(3.0, 1.0));
-    let (mut serial, mut parallel) = (0.0, 0.0);
+    let steer = |id: u64| (0..8).fold(id as f32, |angle, _| angle.sin().mul_add(3.0, 1.0));
+    let mut plain = Vec::from_iter((0..count as u64).map(|id| (id, 0.0)));
+    let steer_all = |plain: &mut [(u64, f32)]| plain.iter_mut().for_each(|(id, angle)| *angle += steer(*id));
+    let mut seconds = [0.0; 4];
     for _ in 0..PASSES {
-        let start = Instant::now();
-        for_each_mut::<Payload>(|_, payload| payload.stats.resist[0] += steer(payload));
-        let middle = Instant::now();
-        par_for_each_mut::<Payload>(|_, payload| payload.stats.resist[1] += steer(payload)).unwrap();
-        parallel += middle.elapsed().as_secs_f64();
-        serial += (middle - start).as_secs_f64();
+        let mut time = |way: usize, pass: &mut dyn FnMut()| {
+            let start = Instant::now();
+            pass();
+            seconds[way] += start.elapsed().as_secs_f64();
+        };
+        time(0, &mut || for_each_mut::<Payload>(|_, payload| payload.stats.resist[0] += steer(payload.id)));
+        time(1, &mut || par_for_each_mut::<Payload>(|_, payload| payload.stats.resist[1] += steer(payload.id)).unwrap());
+        time(2, &mut || steer_all(&mut plain));
+        time(3, &mut || {
+            let (own, other) = plain.split_at_mut(count / 2);
+            std::thread::scope(|scope| (scope.spawn(|| steer_all(other)), steer_all(own)).1);
+        });
     }
-    sample.record("speed-up", serial / parallel);
+    sample.record("speed-up", seconds[0] / seconds[1]);
+    sample.record("speed-up of a Vec", seconds[2] / seconds[3]);
+    assert!(plain.iter().all(|&(_, angle)| angle != 0.0));
     assert!(payloads.iter().map(|payload| payload.borrow().stats.resist).all(|[a, b]| a == b && a != 0.0));
 }

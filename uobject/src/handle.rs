@@ -105,8 +105,9 @@ impl Obj<Object> {
     /// Only for a generation that the slot has reached. Giving a dead handle a type relies on that.
     #[inline]
     pub(crate) fn from_parts(index: u32, generation: NonZeroU32) -> Self {
-        let bits = NonZeroU64::new(u64::from(generation.get()) << 32 | u64::from(index));
-        Self { bits: bits.expect("the generation is not zero"), target: PhantomData }
+        // SAFETY: the generation is not zero, and none of its bits is shifted out.
+        let bits = unsafe { NonZeroU64::new_unchecked(u64::from(generation.get()) << 32 | u64::from(index)) };
+        Self { bits, target: PhantomData }
     }
 
     /// # Safety

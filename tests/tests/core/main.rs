@@ -19,6 +19,7 @@ mod plain;
 mod properties;
 mod realms;
 mod recycling;
+mod rows;
 mod signatures;
 mod small_stack;
 mod subobjects;

@@ -171,7 +171,9 @@ pub(crate) fn will_create(heap: &Heap, slot: Slot<'_>, outer: Slot<'_>, is_named
             heap.set_standalone(slot, true);
         }
     }
-    slot.set_status(Status::STORED, outer.is(Status::STORED));
+    if outer.is(Status::STORED) {
+        slot.set_status(Status::STORED, true);
+    }
     if outer.is(Status::CLEAN | Status::LOADING)
         || (outer.is(Status::STORED) && (is_named || heap.gate_has(Gate::RECORDING)))
     {

@@ -8,7 +8,7 @@ use super::observers::Observers;
 use super::{Arrival, Event, Extent, Fate, attachments, journal, will_change};
 use crate::class::HookCall;
 use crate::error::{Result, error};
-use crate::handle::Obj;
+use crate::handle::{Obj, Object};
 use crate::realm::{Gate, Heap, Hints, ObjectFlags, Slot, Status, Tombstone, with_heap};
 
 /// # Setting flags, and destroying
@@ -53,13 +53,16 @@ impl<T: ?Sized> Obj<T> {
     #[doc(alias = "MarkAsGarbage")]
     #[inline]
     pub fn destroy(&self) -> Result<()> {
-        with_heap(|heap| {
-            let slot = heap.resolve(self.erase())?;
-            heap.check_destructible(slot)?;
-            check_nesting(heap)?;
-            destroy(heap, slot);
-            Ok(())
-        })
+        fn of_any_class(object: Obj<Object>) -> Result<()> {
+            with_heap(|heap| {
+                let slot = heap.resolve(object)?;
+                heap.check_destructible(slot)?;
+                check_nesting(heap)?;
+                destroy(heap, slot);
+                Ok(())
+            })
+        }
+        of_any_class(self.erase())
     }
 
     /// Makes the object and all inside it read as dead and frees its name, in a way that can be
@@ -116,7 +119,7 @@ pub(super) fn release(heap: &Heap, slot: Slot<'_>) {
 }
 
 /// Destroys a live object with all inside it, or buries it if a journal may want it back.
-#[inline]
+#[inline(always)]
 pub(crate) fn destroy(heap: &Heap, slot: Slot<'_>) {
     #[inline(never)]
     fn in_general(heap: &Heap, slot: Slot<'_>) {

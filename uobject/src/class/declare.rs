@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::added::Extended;
 use super::whole::Whole;
-use super::{Class, HookTable, Interface, UClass};
+use super::{Class, HookSet, HookTable, Interface, SharedHookSet, UClass};
 use crate::reflect::{Field, Meta, Value};
 
 /// A class that may be declared later than the one that names it.
@@ -121,7 +121,14 @@ impl Class {
             },
             as_value: |address| address.cast::<Whole<T>>() as *mut dyn Value,
         };
-        Class { declared: T::DECLARATION, memory, extension: Extension::of::<T>(), made: None, links: OnceLock::new() }
+        Class {
+            declared: T::DECLARATION,
+            memory,
+            extension: Extension::of::<T>(),
+            made: None,
+            links: OnceLock::new(),
+            default_hooks: SharedHookSet::new(HookSet::empty()),
+        }
     }
 }
 

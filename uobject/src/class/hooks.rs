@@ -1,7 +1,7 @@
 //! The methods through which a class takes part in its objects' lives, and what they are given.
 #![allow(unsafe_code, reason = "calls a class's hooks given only an address or an untyped handle")]
 
-use super::{Declares, UClass};
+use super::{Declares, HookSet, UClass};
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
 use crate::reflect::Field;
@@ -35,7 +35,9 @@ use crate::reflect::Field;
 pub trait Hooks: UClass + Declares<HooksMarker> {
     /// The constructor. It runs after the field defaults and `subobject` fields are in place, and
     /// before properties are copied from a template. It runs for the class default object too.
-    fn construct(&mut self, init: &mut ObjectInitializer) {}
+    fn construct(&mut self, init: &mut ObjectInitializer) {
+        Self::static_class().note_default_hook(HookSet::CONSTRUCT);
+    }
 
     /// The object and all its parts are complete. It runs for the class default object too.
     #[doc(alias = "PostInitProperties")]
@@ -72,12 +74,15 @@ pub trait Hooks: UClass + Declares<HooksMarker> {
 
     /// The object's handle has died. This runs on all objects that end together before any is dropped.
     #[doc(alias = "BeginDestroy")]
-    fn begin_destroy(&mut self) {}
+    fn begin_destroy(&mut self) {
+        Self::static_class().note_default_hook(HookSet::BEGIN_DESTROY);
+    }
 
     /// Return false to put off the drop while outside work goes on. Each collection step and each
     /// drain of a pool asks again. A realm that is being dropped does not ask.
     #[doc(alias = "IsReadyForFinishDestroy")]
     fn is_ready_for_finish_destroy(&self) -> bool {
+        Self::static_class().note_default_hook(HookSet::IS_READY);
         true
     }
 }

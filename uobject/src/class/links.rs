@@ -4,7 +4,9 @@
 use super::added::Selection;
 use super::declare::ClassRef;
 use super::made::Version;
-use super::{Added, Class, Description, HookTable, Implementation, Subobject, VirtualTable, registry};
+use super::{
+    Added, Class, Description, HookSet, HookTable, Implementation, SharedHookSet, Subobject, VirtualTable, registry,
+};
 use crate::reflect::{Contents, Field, FieldFlags, Type, contents_of, names_match};
 
 /// The offset of a property that a run-time class adds, which lies behind a pointer.
@@ -21,6 +23,8 @@ pub(crate) struct Links {
     pub post_construct_link: Vec<usize>,
     /// What the collector traces, each at its offset.
     pub reference_link: Vec<Field>,
+    /// The offsets of the first and the last byte that the collector is likely to read.
+    pub reference_span: Option<[usize; 2]>,
     /// What each property can hold, with its own flags.
     pub property_contents: Vec<Contents>,
     pub contents: Contents,
@@ -30,6 +34,9 @@ pub(crate) struct Links {
     pub copy_persistent: CopyPlan,
     /// Base first.
     pub hooks: Vec<&'static HookTable>,
+    /// The hooks that no class of the chain overrides, as far as that is known, and those for which it is.
+    pub(super) default_hooks: SharedHookSet,
+    pub(super) reviewed_hooks: SharedHookSet,
     /// The most derived implementation of each.
     pub interfaces: Vec<Implementation>,
     pub virtuals: VirtualTable,
@@ -42,6 +49,8 @@ pub(crate) struct Links {
     pub is_plain: bool,
     /// Ending one runs no code.
     pub is_inert: bool,
+    /// It has `subobject` fields, or properties that were added at run time.
+    pub needs_more_than_field_defaults: bool,
     pub version: Option<Version>,
 }
 
@@ -138,21 +147,30 @@ impl Links {
         let is_simple = hooks.is_empty() && !contents.contains(Contents::INSTANCED);
         let is_inert = hooks.is_empty() && class.memory.destruct.is_none();
         let is_all_properties = declarations().all(|declared| !declared.skips_fields);
+        let reference_link: Vec<Field> = placed.into_iter().chain(added).collect();
+        let subobject_fields: Vec<_> = flagged(FieldFlags::SUBOBJECT).into_iter().zip(subobject_classes).collect();
 
         Links {
             class,
             id: class.made.map_or_else(|| registry::enrol(class), |made| made.id),
             path: class.declared.path(),
             post_construct_link: flagged(FieldFlags::CONFIG | FieldFlags::SUBOBJECT),
-            reference_link: placed.into_iter().chain(added).collect(),
+            reference_span: reference_link
+                .first()
+                .zip(reference_link.last())
+                .map(|(first, last)| [first.offset, last.offset + 7]),
+            reference_link,
             copy_all: CopyPlan::new(class, &fields, |_| true, Added::TYPE),
             copy_config: CopyPlan::new(class, &fields, Selection::<true>::includes, Selection::<true>::TYPE),
             copy_persistent: CopyPlan::new(class, &fields, Selection::<false>::includes, Selection::<false>::TYPE),
             creator: declarations().rev().find_map(|declared| declared.creator).map(|creator| creator()),
-            subobject_fields: flagged(FieldFlags::SUBOBJECT).into_iter().zip(subobject_classes).collect(),
+            needs_more_than_field_defaults: description.is_some() || !subobject_fields.is_empty(),
+            subobject_fields,
             subobject_swaps: declarations().rev().flat_map(|declared| declared.subobject_swaps).copied().collect(),
             is_plain: is_simple && is_inert && is_all_properties && fields.iter().all(|field| field.ty().is_plain()),
             is_inert,
+            default_hooks: SharedHookSet::new(if hooks.is_empty() { HookSet::all() } else { HookSet::empty() }),
+            reviewed_hooks: SharedHookSet::default(),
             hooks,
             interfaces,
             virtuals: match made {

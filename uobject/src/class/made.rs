@@ -103,6 +103,7 @@ pub(crate) fn claim_class(package: &str, name: &str, parent: &'static Class, rea
                 extension: parent.extension,
                 made: Some(Box::leak(Box::new(made))),
                 links: OnceLock::new(),
+                default_hooks: Default::default(),
             }))
         }
     };

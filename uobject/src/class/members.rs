@@ -1,6 +1,7 @@
 //! The units in which an object follows its template and is undone: properties, with structs broken into their members.
 #![forbid(unsafe_code)]
 
+use std::any::{Any, TypeId};
 use std::ops::Range;
 
 use super::{Class, Links};
@@ -16,6 +17,29 @@ pub(crate) struct Member {
     pub ty: &'static crate::reflect::Type,
     /// What its value can hold, with those flags.
     pub contents: Contents,
+    /// May say that two values are the same more quickly than reflection could.
+    has_same_bits: fn(&dyn Any, &dyn Any) -> bool,
+}
+
+/// Most members are a number or a few, and most comparisons find them unchanged.
+fn bit_comparison(ty: TypeId) -> fn(&dyn Any, &dyn Any) -> bool {
+    fn by<T: Copy + 'static, B: Eq>(one: &dyn Any, other: &dyn Any, bits: impl Fn(T) -> B) -> bool {
+        one.downcast_ref().zip(other.downcast_ref()).is_some_and(|(&one, &other)| bits(one) == bits(other))
+    }
+    macro_rules! first_that_fits {
+        ($($($ty:ty),+ => $bits:expr;)+) => {
+            $($(if ty == TypeId::of::<$ty>() {
+                return |one, other| by::<$ty, _>(one, other, $bits);
+            })+)+
+        };
+    }
+    first_that_fits! {
+        f32 => f32::to_bits;
+        f64 => f64::to_bits;
+        [f32; 2], [f32; 3], [f32; 4] => |numbers| numbers.map(f32::to_bits);
+        bool, u32, i32, u64 => std::convert::identity;
+    }
+    |_, _| false
 }
 
 impl Member {
@@ -24,12 +48,19 @@ impl Member {
     }
 
     /// Its value, given a whole object's.
+    #[inline]
     pub fn of<'v>(&self, object: &'v dyn Value) -> &'v dyn Value {
         object.descend(&self.route).expect("the class has this member")
     }
 
     pub fn of_mut<'v>(&self, object: &'v mut dyn Value) -> &'v mut dyn Value {
         object.descend_mut(&self.route).expect("the class has this member")
+    }
+
+    /// For two values of this member.
+    #[inline]
+    pub fn is_same(&self, one: &dyn Value, other: &dyn Value) -> bool {
+        (self.has_same_bits)(one, other) || one.same(other)
     }
 
     pub fn is_transient(&self) -> bool {
@@ -60,6 +91,7 @@ impl Named {
 
 impl dyn Value {
     /// The child, grandchild and so on at these positions.
+    #[inline]
     pub(crate) fn descend(&self, route: &[usize]) -> Option<&dyn Value> {
         route.iter().try_fold(self, |value, &child| value.child(child))
     }
@@ -130,6 +162,7 @@ fn add_members(all: &mut Vec<Member>, route: &[usize], path: &str, flags: FieldF
                 flags,
                 ty: field.ty(),
                 contents: contents_of(field.ty()) | flags.into(),
+                has_same_bits: bit_comparison(field.ty().id()),
             }),
         }
     }

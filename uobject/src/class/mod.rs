@@ -8,6 +8,7 @@ pub mod implements;
 mod links;
 mod made;
 mod members;
+mod overridden;
 mod registry;
 mod renumbering;
 mod root;
@@ -30,6 +31,8 @@ pub use hooks::{Change, ChangeCause, HookTable, Hooks, HooksMarker, Migration, O
 pub(crate) use links::{CopyPlan, CopyStep, Links, UNPLACED};
 pub(crate) use made::{Closure, Description, Role, Signature, Version, claim_class};
 pub(crate) use members::{Member, Named};
+pub(crate) use overridden::HookSet;
+use overridden::SharedHookSet;
 pub(crate) use registry::{add_to_realm, forget_realm, has_class_at};
 pub use registry::{classes, find_class, try_find_class};
 pub(crate) use renumbering::Renumbering;
@@ -70,6 +73,8 @@ pub struct Class {
     pub(crate) made: Option<&'static made::Made>,
     /// Only a compiled class has its links here.
     links: OnceLock<Links>,
+    /// Those of its own hooks that are known to have their default bodies.
+    default_hooks: SharedHookSet,
 }
 
 impl Class {

@@ -21,7 +21,7 @@ const BATCH: usize = 32;
 /// Room for what is being fetched and one batch more, rounded up to a power of two.
 const QUEUE: usize = 64;
 /// A full collection of a heap with so many chunks takes a stack of so many handles in the order of their slots.
-const LARGE_HEAP: usize = 256;
+const LARGE_HEAP: usize = 1024;
 const WAVE: usize = 4096;
 /// How often long lists that have changed are scanned again in steps, before one step does it whatever its budget.
 const RETRIES: u32 = 2;
@@ -253,12 +253,18 @@ impl Marker {
 
     /// Puts what was found in a hash container into an order that is the same on every run, since the order of marking
     /// decides what a write between two steps finds marked.
-    #[inline]
+    #[inline(always)]
     fn order_since(&mut self, heap: &Heap, start: usize) {
-        if std::mem::take(&mut self.tracer.is_unordered) && !self.is_full {
-            std::hint::cold_path();
-            self.keep_unmarked_since(heap, start);
-            self.tracer.found[start..].sort_by_cached_key(|object| place_in_realm(heap.slot(object.index())));
+        #[cold]
+        fn sort(marker: &mut Marker, heap: &Heap, start: usize) {
+            marker.tracer.is_unordered = false;
+            if !marker.is_full {
+                marker.keep_unmarked_since(heap, start);
+                marker.tracer.found[start..].sort_by_cached_key(|object| place_in_realm(heap.slot(object.index())));
+            }
+        }
+        if self.tracer.is_unordered {
+            sort(self, heap, start);
         }
     }
 

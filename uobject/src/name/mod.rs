@@ -114,6 +114,7 @@ impl Name {
     }
 
     /// Whether both names also print the same.
+    #[inline]
     pub(crate) fn is_spelled_like(self, other: Name) -> bool {
         self.stem == other.stem && self.suffix == other.suffix
     }

@@ -15,7 +15,7 @@ pub(super) fn means_none(text: &str) -> bool {
 }
 
 /// The stem and the number plus one, or the whole text and 0 if printing would not restore it.
-#[inline]
+#[inline(always)]
 pub(crate) fn split_number(text: &str) -> (&str, u32) {
     let bytes = text.as_bytes();
     let (mut start, mut number, mut unit) = (bytes.len(), 0, 1_u64);

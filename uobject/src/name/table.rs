@@ -91,8 +91,14 @@ fn spread(hash: u32) -> u64 {
 }
 
 impl Entry {
+    #[inline(always)]
     fn text(&self) -> Text<'_> {
-        self.lasting.get().map_or_else(|| Text::Shared(self.text.lock().clone().unwrap_or_default()), Text::Lasting)
+        self.lasting.get().map_or_else(|| Text::Shared(self.fleeting_text()), Text::Lasting)
+    }
+
+    #[inline(never)]
+    fn fleeting_text(&self) -> Arc<str> {
+        self.text.lock().clone().unwrap_or_default()
     }
 
     /// It must have a holder, or the index be locked.
@@ -285,7 +291,7 @@ impl Stem {
     }
 
     /// What [`hash_of`] gives for its text.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn text_hash(self) -> u32 {
         TABLE.entry(self.key()).hash.load(Ordering::Relaxed)
     }
@@ -295,7 +301,7 @@ impl Stem {
         self.0 & RESERVED == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn text(self) -> Text<'static> {
         match self.0 & RESPELLED {
             0 => TABLE.entry(self).text(),

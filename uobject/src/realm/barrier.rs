@@ -1,7 +1,7 @@
 //! What the collector must hear of between its steps, and the roots that last for a while.
 #![forbid(unsafe_code)]
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use ahash::AHashMap;
 
@@ -18,6 +18,8 @@ pub(crate) struct Barrier {
     pub reordered: RefCell<Vec<Obj<Object>>>,
     pub tally: RefCell<Tally>,
     pinned: RefCell<Vec<Obj<Object>>>,
+    /// Mostly only one object is pinned, and then it is here instead.
+    first_pinned: Cell<Option<Obj<Object>>>,
     /// The thread that made the `ASYNC` object in each slot.
     makers: RefCell<AHashMap<u32, (Obj<Object>, u64)>>,
 }
@@ -92,16 +94,27 @@ impl Barrier {
     /// Keeps objects from being collected while `f` runs.
     #[inline(always)]
     pub fn pin<R>(&self, objects: &[Obj<Object>], f: impl FnOnce() -> R) -> R {
-        let before = self.pinned.borrow().len();
-        match objects {
-            &[object] => self.pinned.borrow_mut().push(object),
-            _ => self.pinned.borrow_mut().extend(objects),
+        #[inline(never)]
+        fn add(barrier: &Barrier, objects: &[Obj<Object>]) -> usize {
+            let mut pinned = barrier.pinned.borrow_mut();
+            pinned.extend(objects);
+            pinned.len() - objects.len()
         }
-        let _unpin = OnExit(|| self.pinned.borrow_mut().truncate(before));
+        let before = match (objects, self.first_pinned.get()) {
+            (&[object], None) => {
+                self.first_pinned.set(Some(object));
+                None
+            }
+            _ => Some(add(self, objects)),
+        };
+        let _unpin = OnExit(|| match before {
+            None => self.first_pinned.set(None),
+            Some(before) => self.pinned.borrow_mut().truncate(before),
+        });
         f()
     }
 
     pub fn pinned(&self) -> Vec<Obj<Object>> {
-        self.pinned.borrow().clone()
+        self.first_pinned.get().iter().chain(&*self.pinned.borrow()).copied().collect()
     }
 }

@@ -12,6 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use ahash::AHashMap;
 
 use super::{Gate, Heap, Hints, ObjectFlags, OnExit, Siblings, Slot, Status};
+use crate::class::HookSet;
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
 
@@ -22,6 +23,13 @@ pub(crate) type Panic = Box<dyn Any + Send>;
 pub(crate) struct Condemned {
     pub to_begin: VecDeque<Obj<Object>>,
     pub to_finish: VecDeque<Obj<Object>>,
+}
+
+impl Condemned {
+    #[inline]
+    fn is_empty(&self) -> bool {
+        self.to_begin.is_empty() && self.to_finish.is_empty()
+    }
 }
 
 #[derive(Default)]
@@ -50,7 +58,7 @@ impl Heap {
     }
 
     /// Destroys a live or buried object with all inside it, for good.
-    #[inline]
+    #[inline(always)]
     pub fn discard(&self, slot: Slot<'_>) {
         if self.ends_silently(slot) && !slot.has_inner_objects() {
             self.kill(slot);
@@ -62,19 +70,26 @@ impl Heap {
     #[inline(never)]
     fn discard_with_code(&self, slot: Slot<'_>) {
         if slot.has_inner_objects() || slot.is_owned_or_owner() || self.is_ending() {
-            self.kill_tree(slot, &mut self.endings.queue.borrow_mut());
-            return self.while_ending(|| {});
+            return self.discard_through_queues(slot);
         }
         // It would be first in both queues, so it need not pass through them.
         self.kill(slot);
         self.while_ending(
             #[inline(always)]
             || {
-                self.begin(slot);
-                self.begin_queued();
+                if slot.links().may_override(HookSet::ENDING) || self.classes.of(slot).is_observed.get() {
+                    self.begin(slot);
+                    self.begin_queued();
+                }
                 self.finish(slot);
             },
         );
+    }
+
+    #[inline(never)]
+    fn discard_through_queues(&self, slot: Slot<'_>) {
+        self.kill_tree(slot, &mut self.endings.queue.borrow_mut());
+        self.while_ending(|| {});
     }
 
     /// Whether no code has to run, and no order matters, when this object ends.
@@ -142,7 +157,6 @@ impl Heap {
         self.killed(object).inspect(|&slot| self.begin(slot));
     }
 
-    #[inline(always)]
     fn begin(&self, slot: Slot<'_>) {
         if self.classes.of(slot).is_observed.get() && !slot.is(Status::UNANNOUNCED | Status::BURIED) {
             self.catch(|| self.watch(|watcher| watcher.died(self, slot)));
@@ -172,20 +186,32 @@ impl Heap {
         if slot.is_borrowed() {
             return slot.set_hint(Hints::AWAITED, true);
         }
-        if !slot.links().hooks.is_empty() && !slot.is(Status::UNANNOUNCED) {
-            self.begin_destroy(slot);
-            let mut is_ready = true;
-            if !self.endings.is_impatient.get() {
-                self.catch(|| is_ready = slot.is_ready_for_finish_destroy());
-            }
-            if !is_ready {
-                return self.endings.waiting.borrow_mut().push(slot.handle());
-            }
+        if slot.links().may_override(HookSet::ENDING) && !slot.is(Status::UNANNOUNCED) && !self.is_ready(slot) {
+            return self.endings.waiting.borrow_mut().push(slot.handle());
         }
         if self.gate_has(Gate::REWINDABLE) {
             self.keep_remains(slot);
         }
         self.catch(|| slot.drop_value());
+        if slot.hints(Hints::EXTRAS) || slot.is_owned_or_owner() {
+            self.cut_ties(slot);
+        }
+        self.free(slot);
+    }
+
+    #[inline(never)]
+    fn is_ready(&self, slot: Slot<'_>) -> bool {
+        self.begin_destroy(slot);
+        let mut is_ready = true;
+        if !self.endings.is_impatient.get() {
+            self.catch(|| is_ready = slot.is_ready_for_finish_destroy());
+            slot.links().note_run(HookSet::ENDING);
+        }
+        is_ready
+    }
+
+    #[inline(never)]
+    fn cut_ties(&self, slot: Slot<'_>) {
         if slot.hints(Hints::EXTRAS) {
             self.burials.forget(slot);
             self.catch(|| self.watch(|watcher| watcher.freed(self, slot)));
@@ -195,7 +221,6 @@ impl Heap {
         {
             self.endings.queue.borrow_mut().to_finish.push_front(follower);
         }
-        self.free(slot);
     }
 
     /// Runs users' code, and keeps the first panic for the end of `while_ending`.
@@ -221,6 +246,7 @@ impl Heap {
 
     /// Runs `f`, ends all that is queued, and then passes on the first panic in any of it. Inside
     /// another `while_ending` it only runs `f`, and leaves the rest to that one.
+    #[inline]
     pub fn while_ending<R>(&self, f: impl FnOnce() -> R) -> R {
         if self.endings.is_active.replace(true) {
             return f();
@@ -228,7 +254,9 @@ impl Heap {
         let result = {
             let _done = OnExit(|| self.endings.is_active.set(false));
             let result = f();
-            self.end_queued();
+            if !self.endings.queue.borrow().is_empty() {
+                self.end_queued();
+            }
             result
         };
         match self.endings.first_panic.take() {
@@ -238,7 +266,7 @@ impl Heap {
     }
 
     /// Ends what users' code has destroyed meanwhile. Call inside `while_ending`.
-    #[inline]
+    #[inline(never)]
     pub fn end_queued(&self) {
         loop {
             self.begin_queued();
@@ -247,7 +275,6 @@ impl Heap {
         }
     }
 
-    #[inline(always)]
     fn begin_queued(&self) {
         loop {
             let Some(object) = self.endings.queue.borrow_mut().to_begin.pop_front() else { return };

@@ -37,6 +37,7 @@ mod soft;
 mod storage;
 mod tally;
 mod teardown;
+mod usual;
 mod verify;
 mod view;
 mod weak;
@@ -83,7 +84,7 @@ pub(crate) use {
 #[cfg(feature = "package")]
 pub(crate) use crate::store::Fields;
 pub(crate) use crate::store::{
-    CHUNK_SLOTS, Chunk, Gate, Hints, Image, Lease, NO_INDEX, Reader, Siblings, Site, Slot, Status, Writer,
+    CHUNK_SLOTS, Chunk, Classed, Gate, Hints, Image, Lease, NO_INDEX, Reader, Siblings, Site, Slot, Status, Writer,
     current_realm_id, path_separator,
 };
 pub use crate::store::{Handles, ObjectFlags, Ref, RefMut};

@@ -7,7 +7,7 @@ use ahash::{AHashMap, RandomState};
 use indexmap::IndexSet;
 
 use super::name_hash::{Key, NameHash};
-use super::{CHUNK_SLOTS, ClassStorage, Heap, Hints, NO_INDEX, ObjectFlags, Siblings, Slot, Status};
+use super::{CHUNK_SLOTS, Chunk, ClassStorage, Heap, Hints, NO_INDEX, ObjectFlags, Siblings, Slot, Status};
 use crate::error::Result;
 use crate::name::{HeldName, MAX_NUMBER, Name, Stem, split_number};
 use crate::store::Store;
@@ -27,7 +27,7 @@ pub(crate) struct Names {
 
 /// The numbers in use with one stem, in any outer.
 #[derive(Default)]
-struct Counter {
+pub(super) struct Counter {
     /// The next number to generate. All unhashed names lie below it.
     next: Cell<u32>,
     /// All hashed names lie below this.
@@ -37,6 +37,24 @@ struct Counter {
 }
 
 impl Counter {
+    #[inline(always)]
+    pub fn next_name(&self, storage: &ClassStorage) -> Name {
+        Name::numbered(storage.stem, self.next.get())
+    }
+
+    /// Gives a slot an unused name of this counter's, without hashing it.
+    #[inline(always)]
+    pub fn name(&self, slot: Slot<'_>, name: Name) {
+        self.next.set(name.number().map_or(0, |number| number + 1));
+        slot.record().name.set(name);
+        slot.chunk().unhashed.set(slot.index());
+    }
+
+    #[cold]
+    fn note_unhashed(&self, first_index: u32) {
+        self.unhashed_chunks.borrow_mut().insert(first_index);
+    }
+
     /// For a number that is at least `next`.
     #[inline]
     fn is_unused(&self, number: u32) -> bool {
@@ -92,18 +110,20 @@ fn index_of(outer: Option<Slot<'_>>) -> u32 {
 
 impl Names {
     /// The live object with this name in `outer`, or the package with it.
-    #[inline]
+    #[inline(always)]
     fn find<'h>(&self, store: &'h Store, outer: Option<Slot<'_>>, name: Name) -> Option<Slot<'h>> {
         let key = Key::new(index_of(outer), name);
-        self.find_hashed(store, key).or_else(|| {
-            let number = name.number()?;
-            let counter = &self.counters[self.existing_counter(key.stem)?];
-            if number >= counter.next.get() || counter.unhashed_chunks.borrow().is_empty() {
-                return None;
-            }
-            self.hash_generated_names(store, counter);
-            self.find_hashed(store, key)
-        })
+        self.find_hashed(store, key).or_else(|| self.find_unhashed(store, key, name.number()?))
+    }
+
+    #[inline(never)]
+    fn find_unhashed<'h>(&self, store: &'h Store, key: Key, number: u32) -> Option<Slot<'h>> {
+        let counter = &self.counters[self.existing_counter(key.stem)?];
+        if number >= counter.next.get() || counter.unhashed_chunks.borrow().is_empty() {
+            return None;
+        }
+        self.hash_generated_names(store, counter);
+        self.find_hashed(store, key)
     }
 
     #[inline]
@@ -144,11 +164,13 @@ impl Names {
         slot.set_status(Status::HASHED, true);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn forget(&self, slot: Slot<'_>) {
-        if !slot.is(Status::HASHED) {
-            return slot.chunk().unhashed.unset(slot.index());
-        }
+        if slot.is(Status::HASHED) { self.unhash(slot) } else { slot.chunk().unhashed.unset(slot.index()) }
+    }
+
+    #[inline(never)]
+    fn unhash(&self, slot: Slot<'_>) {
         slot.set_status(Status::HASHED, false);
         self.hash.borrow_mut().remove(Key::new(slot.record().outer.get(), slot.present_name()), slot.index());
     }
@@ -156,11 +178,9 @@ impl Names {
     /// Names an object that has just been put into `outer`.
     #[inline(always)]
     pub fn give(&self, storage: &ClassStorage, slot: Slot<'_>, outer: Option<Slot<'_>>, naming: Naming) {
-        let counter = &self.counters[storage.counter];
+        let counter = self.counters.get(storage.counter).expect("each storage has a counter");
         let name = match naming {
-            Naming::Generated if counter.is_unused(counter.next.get()) => {
-                Name::numbered(storage.stem, counter.next.get())
-            }
+            Naming::Generated if counter.is_unused(counter.next.get()) => counter.next_name(storage),
             Naming::Generated => {
                 return self.give_hashed_name(slot, self.search_free_name(slot.store(), storage, outer));
             }
@@ -174,14 +194,19 @@ impl Names {
             }
             Naming::Given(name) | Naming::Saved(name) => return self.give_hashed_name(slot, name),
         };
-        counter.next.set(name.number().map_or(0, |number| number + 1));
-        slot.record().name.set(name);
-        let chunk = slot.chunk();
-        chunk.unhashed.set(slot.index());
-        let tag = storage.counter as u32 + 1;
+        counter.name(slot, name);
+        let (chunk, tag) = (slot.chunk(), storage.counter as u32 + 1);
         if chunk.unhashed_in.replace(tag) != tag {
-            counter.unhashed_chunks.borrow_mut().insert(chunk.first_index());
+            counter.note_unhashed(chunk.first_index());
         }
+    }
+
+    /// The counter of a class, if its next name is unused and it knows that `chunk` has unhashed names.
+    #[inline(always)]
+    pub(super) fn counter_that_knows(&self, storage: &ClassStorage, chunk: &Chunk) -> Option<&Counter> {
+        let counter = self.counters.get(storage.counter)?;
+        (chunk.unhashed_in.get() == storage.counter as u32 + 1 && counter.is_unused(counter.next.get()))
+            .then_some(counter)
     }
 
     #[inline]

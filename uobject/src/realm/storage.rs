@@ -94,13 +94,14 @@ impl Classes {
 
     #[inline]
     pub fn of(&self, slot: Slot<'_>) -> &ClassStorage {
-        &self.all[slot.chunk().storage.get() as usize]
+        self.all.get(slot.chunk().storage.get() as usize).expect("a chunk in use has a storage")
     }
 
     /// The storage of a class that this realm has used.
     #[inline(always)]
     pub fn get(&self, class: &'static Class) -> Option<&ClassStorage> {
-        let position = *self.by_class_id.borrow().get(class.links().id)?;
+        let id = class.links().id;
+        let position = *self.by_class_id.borrow().get(id)?;
         self.all.get(position as usize)
     }
 }
@@ -174,11 +175,16 @@ impl Heap {
         };
         slot.record().reset(flags, status);
         if self.gate_has(Gate::MARKING | Gate::CONDEMNING | Gate::VISITING | Gate::REWINDABLE) {
-            self.gate_has(Gate::REWINDABLE).then(|| self.keep_vacancy(slot));
-            self.barrier.spare(slot);
-            self.visits.note_birth(slot);
+            self.note_birth(slot);
         }
         Ok(slot)
+    }
+
+    #[cold]
+    fn note_birth(&self, slot: Slot<'_>) {
+        self.gate_has(Gate::REWINDABLE).then(|| self.keep_vacancy(slot));
+        self.barrier.spare(slot);
+        self.visits.note_birth(slot);
     }
 
     #[cold]
@@ -236,10 +242,15 @@ impl Heap {
         self.note_room(slot.chunk());
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_room(&self, chunk: &Chunk) {
-        if !chunk.is_open.replace(true) {
-            self.classes.of(chunk.slot(0)).open.borrow_mut().push(chunk.first_index());
+        #[cold]
+        fn reopen(heap: &Heap, chunk: &Chunk) {
+            chunk.is_open.set(true);
+            heap.classes.of(chunk.slot(0)).open.borrow_mut().push(chunk.first_index());
+        }
+        if !chunk.is_open.get() {
+            reopen(self, chunk);
         }
     }
 

@@ -277,13 +277,22 @@ impl dyn Value {
 
 /// Compares what two values of one type show without descending, and queues their children.
 fn same_outermost<'a>((a, b): Entry<'a>, pending: &mut Vec<Entry<'a>>) -> bool {
-    if a.kind().is_scalar() {
+    let kind = a.kind();
+    if kind.is_scalar() {
         return matches!((a.scalar(), b.scalar()), (Ok(a), Ok(b)) if a == b);
     }
-    if a.raw_variant() != b.raw_variant() || a.len() != b.len() {
+    let variant = a.raw_variant();
+    if variant != b.raw_variant() {
         return false;
     }
-    if let (Some(list), Some(other), Kind::List(item)) = (a.raw_sequence(), b.raw_sequence(), a.kind())
+    if matches!(kind, Kind::Option(_)) && variant == 0 {
+        return true;
+    }
+    if a.len() != b.len() {
+        return false;
+    }
+    if let Kind::List(item) = kind
+        && let (Some(list), Some(other)) = (a.raw_sequence(), b.raw_sequence())
         && item.kind().is_scalar()
     {
         return list.count_same(0, other, 0) == list.length();

@@ -79,10 +79,9 @@ impl<const CLAIM: u32> Borrow<CLAIM> {
         let seat = unsafe { &*thread().seat.get() };
         let (id, store) = seat.take_entry()?;
         // SAFETY: the store is null, or the entry keeps it locked. No chunk is owned by null.
-        let found = unsafe { chunk_owned_by(store, object.index()).map(|chunk| (&*store, chunk)) };
-        if let Some((store, chunk)) = found
+        if let Some(chunk) = unsafe { chunk_owned_by(store, object.index()) }
             && let slot = Slot::new(chunk, object.index())
-            && Self::is_usual(store, slot, object)
+            && Self::is_usual(slot.store(), slot, object)
         {
             seat.fill(id, slot.index(), at);
             return Some(Self::claim(seat, slot, id));
@@ -270,13 +269,9 @@ impl Writer {
 
     /// Writes the class's field defaults into a slot that has no value, and keeps it borrowed.
     #[inline(always)]
-    pub fn construct(store: &Store, slot: Slot<'_>, at: Site) -> Self {
-        let is_ours = store.chunk(slot.index()).is_some();
-        assert!(
-            is_ours && slot.is_used() && !slot.has_value() && !slot.is_borrowed(),
-            "only an empty slot is constructed"
-        );
-        let seat = store.borrows.seat();
+    pub fn construct(slot: Slot<'_>, at: Site) -> Self {
+        assert!(slot.is_occupied() && !slot.has_value() && !slot.is_borrowed(), "only an empty slot is constructed");
+        let seat = slot.store().borrows.seat();
         let writer = Self::claim(seat, slot, seat.open(slot.index(), at));
         // SAFETY: the slot is in use, so it has room for its class, and this borrow keeps it so.
         unsafe { (slot.class().memory.construct)(slot.address()) };

@@ -135,7 +135,12 @@ impl Store {
 
     #[inline(always)]
     pub(super) fn shows_alive(&self, slot: Slot<'_>) -> bool {
-        !(slot.is_dead() || (self.gate_has(Gate::CONDEMNING) && self.awaits_verdict(slot) && !slot.is_marked()))
+        #[cold]
+        #[inline(never)]
+        fn is_condemned(store: &Store, slot: Slot<'_>) -> bool {
+            store.awaits_verdict(slot) && !slot.is_marked()
+        }
+        !(slot.is_dead() || (self.gate_has(Gate::CONDEMNING) && is_condemned(self, slot)))
     }
 
     /// Whether the running collection has yet to sweep the slot.

@@ -55,5 +55,6 @@ pub(crate) use shape::Shape;
 pub(crate) use slot::{Hints, Slot};
 pub(crate) use thread::thread_id;
 pub(crate) use tree::{Siblings, path_separator};
+pub(crate) use typed::Classed;
 pub use visit::Handles;
 pub(crate) use visit::{Chunks, Visit};

@@ -144,7 +144,7 @@ impl Slot<'_> {
         if !self.is_used() {
             let ended = self.store().ended.0.borrow_mut().remove(&object);
             self.record().count.set(ended.expect("only a handle that was kept for it comes back").count);
-            chunk.highest_generation.update(|highest| highest.max(state.generation.replace(object.generation().get())));
+            chunk.highest_generation.update(|highest| highest.max(state.generation.replace(object.generation()).get()));
             state.bits.set(EMPTY);
             chunk.free.unset(index);
             chunk.used.set(index);

@@ -46,18 +46,19 @@ bitflags::bitflags! {
 }
 
 pub(super) struct State {
-    pub generation: Cell<u32>,
+    /// No object has the lowest.
+    pub generation: Cell<NonZeroU32>,
     pub bits: Cell<u32>,
 }
 
 impl State {
     pub const fn vacant() -> State {
-        State { generation: Cell::new(0), bits: Cell::new(DEAD | EMPTY) }
+        State { generation: Cell::new(NonZeroU32::MIN), bits: Cell::new(DEAD | EMPTY) }
     }
 
     #[inline]
     pub fn is_retired(&self) -> bool {
-        self.generation.get() == u32::MAX
+        self.generation.get() == NonZeroU32::MAX
     }
 
     #[inline]
@@ -140,14 +141,13 @@ impl<'h> Slot<'h> {
 
     #[inline]
     pub fn handle(self) -> Obj<Object> {
-        let generation = NonZeroU32::new(self.state().generation.get());
-        generation.map_or(Obj::NEVER_ALIVE, |generation| Obj::from_parts(self.index(), generation))
+        Obj::from_parts(self.index(), self.state().generation.get())
     }
 
     /// Whether `handle`, which has this slot's index, was made for its latest object.
     #[inline]
     pub fn matches(self, handle: Obj<Object>) -> bool {
-        self.state().generation.get() == handle.generation().get()
+        self.state().generation.get() == handle.generation()
     }
 
     /// Whether `object`, which was in this slot before users' code ran, is still alive.
@@ -170,6 +170,12 @@ impl<'h> Slot<'h> {
     #[inline]
     pub fn is_used(self) -> bool {
         self.chunk.used.get(self.index)
+    }
+
+    /// The same, but quicker for a live object: a slot that is not in use is always dead.
+    #[inline(always)]
+    pub(super) fn is_occupied(self) -> bool {
+        !self.is_dead() || self.is_used()
     }
 
     #[inline]
@@ -239,12 +245,12 @@ impl<'h> Slot<'h> {
         self.state().is_retired()
     }
 
-    #[inline]
-    pub(super) fn occupy(self, lowest_generation: u32) {
+    /// The caller sets the state's bits.
+    #[inline(always)]
+    pub(super) fn renew(self, lowest_generation: NonZeroU32) {
         // A retired slot is never free, so this cannot wrap.
-        self.state().generation.update(|generation| lowest_generation.max(generation + 1));
-        self.state().bits.set(EMPTY);
-        self.chunk.note_bits(EMPTY);
+        let next = NonZeroU32::new(self.state().generation.get().get().wrapping_add(1)).expect("it is not retired");
+        self.state().generation.set(next.max(lowest_generation));
     }
 
     #[inline]
@@ -400,10 +406,8 @@ impl<'h> Slot<'h> {
     #[inline]
     pub fn prefetch(self) {
         prefetch(std::ptr::from_ref(self.state()).cast());
-        let fields = self.chunk.links().map_or(&[][..], |links| &links.reference_link);
-        if let (Some(first), Some(last)) = (fields.first(), fields.last()) {
-            prefetch(self.address().wrapping_add(first.offset));
-            prefetch(self.address().wrapping_add(last.offset + 7));
+        if let Some(span) = self.chunk.links().and_then(|links| links.reference_span) {
+            span.into_iter().for_each(|offset| prefetch(self.address().wrapping_add(offset)));
         }
         if self.chunk.common_outer.get() == super::NO_INDEX {
             prefetch(std::ptr::from_ref(self.record()).cast());
@@ -421,7 +425,7 @@ impl PartialEq for Slot<'_> {
 #[cfg(test)]
 impl Slot<'_> {
     pub fn skip_to_generation(self, generation: u32) {
-        assert!(!self.is_used() && generation >= self.state().generation.get());
-        self.state().generation.set(generation);
+        assert!(!self.is_used() && generation >= self.state().generation.get().get());
+        self.state().generation.set(generation.try_into().unwrap());
     }
 }

@@ -84,8 +84,9 @@ impl<'h> Slot<'h> {
         }
     }
 
+    /// Puts an object whose outer is set in front of `next`. A checkpoint must have heard of it.
     #[inline(always)]
-    fn join_ring(self, next: Slot<'_>) {
+    pub fn join_ring(self, next: Slot<'_>) {
         let previous = next.record().previous.replace(self.index());
         self.record().previous.set(previous);
         self.record().next.set(next.index());

@@ -8,12 +8,28 @@ use crate::class::{BaseOf, Class, HookCall, ObjectType};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 
+/// A handle, and the class of the object that it was made for.
+pub(crate) struct Classed(Obj<Object>, &'static Class);
+
+impl Classed {
+    #[inline(always)]
+    pub fn typed<T: ObjectType + ?Sized>(self) -> Option<Obj<T>> {
+        // SAFETY: the class was just checked, and this generation names no other object.
+        T::includes(self.1).then(|| unsafe { self.0.assume() })
+    }
+}
+
 impl Slot<'_> {
+    /// None for a slot that is not in use.
+    #[inline(always)]
+    pub fn classed(self) -> Option<Classed> {
+        self.is_occupied().then(|| Classed(self.handle(), self.class()))
+    }
+
     /// The handle of a slot in use, if its object is a `T`.
     #[inline]
     pub fn typed<T: ObjectType + ?Sized>(self) -> Option<Obj<T>> {
-        // SAFETY: the class was just checked, and this generation names no other object.
-        ((!self.is_dead() || self.is_used()) && T::includes(self.class())).then(|| unsafe { self.handle().assume() })
+        self.classed()?.typed()
     }
 
     /// Runs one hook of each class in the object's chain, base first, while the object is alive.

@@ -10,7 +10,7 @@ use super::instancing::Copier;
 use super::recycle::bury_as_it_was;
 use super::{InstancingGraph, Request, lineage};
 use crate::change::{self, Link, nest};
-use crate::class::{HookCall, ObjectInitializer};
+use crate::class::{HookCall, HookSet, Links, ObjectInitializer};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::handle::{Obj, Object};
 use crate::realm::{Heap, Hints, ObjectFlags, Reader, Siblings, Site, Slot, Status, Tombstone, Writer, ignoring_panic};
@@ -111,36 +111,59 @@ pub(super) fn construct_value(
 
 #[inline(always)]
 fn construct_in(heap: &Heap, slot: Slot<'_>, template: Option<Obj<Object>>, at: Site) -> Result<Writer> {
-    #[cold]
-    fn explain(slot: Slot<'_>, failure: Error, has_failed_part: bool) -> Error {
-        match has_failed_part || failure.kind() == ErrorKind::Limit {
-            true => failure,
-            false => failure.context(format_args!("constructing {}", slot.path())),
-        }
-    }
     nest(
         heap,
         #[inline(always)]
         || {
-            slot.set_hint(Hints::CONSTRUCTING, true);
-            let mut init = ObjectInitializer { object: slot.handle(), template, failure: None, has_failed_part: false };
-            let mut writer = Writer::construct(heap, slot, at);
-            if slot.links().version.is_some() {
-                super::reshape::give_defaults(heap, &mut writer);
-            }
-            if !slot.links().subobject_fields.is_empty() {
-                writer = make_subobject_fields(heap, writer, at)?;
-            }
-            let outcome = catch_unwind(AssertUnwindSafe(|| writer.run_constructors(&mut init)));
-            match (init.failure, outcome) {
-                // A constructor that went on with the dead handle of a failed subobject may have
-                // panicked. The failure is the cause.
-                (Some(failure), _) => Err(explain(slot, failure, init.has_failed_part)),
-                (None, Err(panic)) => resume_unwind(panic),
-                (None, Ok(())) => Ok(writer),
+            let (writer, links) = (write_field_defaults(slot, at), slot.links());
+            match links.needs_more_than_field_defaults || links.may_override(HookSet::CONSTRUCT) {
+                true => run_constructors(heap, writer, template, at),
+                false => Ok(writer),
             }
         },
     )
+}
+
+#[inline(always)]
+pub(super) fn write_field_defaults(slot: Slot<'_>, at: Site) -> Writer {
+    slot.set_hint(Hints::CONSTRUCTING, true);
+    Writer::construct(slot, at)
+}
+
+/// Whether those are all that a new object gets, as long as the class default object is unedited.
+#[inline(always)]
+pub(super) fn is_built_by_field_defaults(links: &Links) -> bool {
+    !links.needs_more_than_field_defaults
+        && !links.may_override(HookSet::CONSTRUCT)
+        && links.copy_config.steps().is_empty()
+}
+
+#[inline(always)]
+pub(super) fn end_construction(heap: &Heap, slot: Slot<'_>, writer: Writer) {
+    slot.set_hint(Hints::CONSTRUCTING, false);
+    heap.barrier.touch(slot);
+    drop(writer);
+}
+
+#[inline(never)]
+fn run_constructors(heap: &Heap, mut writer: Writer, template: Option<Obj<Object>>, at: Site) -> Result<Writer> {
+    let (object, links) = (writer.slot().handle(), writer.slot().links());
+    if links.version.is_some() {
+        super::reshape::give_defaults(heap, &mut writer);
+    }
+    if !links.subobject_fields.is_empty() {
+        writer = make_subobject_fields(heap, writer, at)?;
+    }
+    let mut init = ObjectInitializer { object, template, failure: None, has_failed_part: false };
+    let outcome = catch_unwind(AssertUnwindSafe(|| writer.run_constructors(&mut init)));
+    links.note_run(HookSet::CONSTRUCT);
+    match (init.failure, outcome) {
+        // A constructor that went on with the dead handle of a failed subobject may have panicked. The failure is the cause.
+        (Some(failure), _) if init.has_failed_part || failure.kind() == ErrorKind::Limit => Err(failure),
+        (Some(failure), _) => Err(failure.context(format_args!("constructing {}", writer.slot().path()))),
+        (None, Err(panic)) => resume_unwind(panic),
+        (None, Ok(())) => Ok(writer),
+    }
 }
 
 /// Whether a copy of this object must refer to the copy instead. In doubt, it says yes.
@@ -181,16 +204,26 @@ pub(super) fn assemble(
     (source, from): (Source, Slot<'_>),
     given: Option<&InstancingGraph>,
 ) -> Result<Option<Box<InstancingGraph>>> {
-    let mut writer = construct_in(heap, slot, source.template, request.at)?;
-    let (links, mut copies) = (slot.links(), None);
+    copy_source(heap, construct_in(heap, slot, source.template, request.at)?, request, (source, from), given)
+}
+
+/// The second half of that.
+#[inline(always)]
+pub(super) fn copy_source(
+    heap: &Heap,
+    mut writer: Writer,
+    request: &Request,
+    (source, from): (Source, Slot<'_>),
+    given: Option<&InstancingGraph>,
+) -> Result<Option<Box<InstancingGraph>>> {
+    let (slot, mut copies) = (heap.slot(writer.slot().index()), None);
+    let links = slot.links();
     let is_as_constructed =
-        source.template.is_none() && from.still_has(source.default) && matches_constructor(heap, from);
+        source.template.is_none() && from.matches(source.default) && matches_constructor(heap, from);
     if !is_as_constructed || !links.copy_config.steps().is_empty() {
         (writer, copies) = copy_properties(heap, writer, *request, source, given, is_as_constructed)?;
     }
-    slot.set_hint(Hints::CONSTRUCTING, false);
-    heap.barrier.touch(slot);
-    drop(writer);
+    end_construction(heap, slot, writer);
     Ok(copies)
 }
 
@@ -274,15 +307,25 @@ pub(super) fn finish_in(
     copies: Option<&InstancingGraph>,
     is_recycled: bool,
 ) -> Result<()> {
-    let root = slot.handle();
-    if slot.has_inner_objects() {
+    #[inline(never)]
+    fn with_parts(
+        heap: &Heap,
+        root: Obj<Object>,
+        template: Option<Obj<Object>>,
+        copies: Option<&InstancingGraph>,
+        is_recycled: bool,
+    ) -> Result<()> {
         finish_trees(heap, &[root], copies, is_recycled)?;
         // A template that is no archetype may have had to number its copies of the default object's parts.
         if template.and_then(|template| heap.find(template)).is_some_and(|it| !it.has_flag(ObjectFlags::ARCHETYPE)) {
             note_unaligned(heap, root);
             settle(heap, false);
         }
-        return Ok(());
+        Ok(())
+    }
+    let root = slot.handle();
+    if slot.has_inner_objects() {
+        return with_parts(heap, root, template, copies, is_recycled);
     }
     slot.set_status(Status::UNANNOUNCED, false);
     if change::is_creation_watched(heap, slot, heap.classes.of(slot)) {
@@ -290,7 +333,17 @@ pub(super) fn finish_in(
     }
     match slot.links().hooks.is_empty() {
         true => Ok(()),
-        false => heap.barrier.pin(&[root], || nest(heap, || slot.call_hooks(&mut HookCall::PostInit))),
+        false => heap.barrier.pin(
+            &[root],
+            #[inline(always)]
+            || {
+                nest(
+                    heap,
+                    #[inline(always)]
+                    || slot.call_hooks(&mut HookCall::PostInit),
+                )
+            },
+        ),
     }
 }
 

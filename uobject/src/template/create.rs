@@ -2,17 +2,21 @@
 
 use std::panic::Location;
 
-use super::assemble::{Rollback, Source, assemble, finish_in, is_copied_as_bytes};
-use super::defaults::default_of;
-use super::recycle::clear_for_recycling;
+use super::assemble::{
+    Rollback, Source, assemble, copy_source, end_construction, finish_in, is_built_by_field_defaults,
+    is_copied_as_bytes, write_field_defaults,
+};
+use super::defaults::{default_of, matches_constructor};
+use super::recycle::{clear_for_recycling, is_replaced_unnoticed, take_over};
 use super::{InstancingGraph, lineage, resolve_outer};
-use crate::change::{self, Link};
+use crate::change::{self, Link, nest};
 use crate::class::{Class, Creatable, ObjectType};
 use crate::error::{Error, Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::realm::{
-    ClassStorage, Heap, Hints, IntoName, IntoOuter, Naming, ObjectFlags, Package, Site, Slot, Status, with_heap,
+    ClassStorage, Classed, Heap, Hints, IntoName, IntoOuter, NameArgument, Naming, ObjectFlags, Package, Site, Slot,
+    Status, Writer, with_heap,
 };
 
 /// Creates an object named `name` inside `outer`, as a copy of `template` or of its class's defaults.
@@ -39,7 +43,7 @@ use crate::realm::{
 /// If the name is invalid or belongs to an object that cannot be recycled, the outer or template
 /// is dead or mutably borrowed, the class is abstract, or a constructor fails.
 #[doc(alias = "NewObject")]
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub fn new_object<T: Creatable>(
     outer: impl IntoOuter,
@@ -48,29 +52,38 @@ pub fn new_object<T: Creatable>(
 ) -> Result<Obj<T>> {
     /// `build`, with the options that this call lacks compiled out.
     #[inline(never)]
-    fn without_options<'h>(
-        heap: &'h Heap,
+    fn in_general(
         class: &'static Class,
         outer: Option<Obj<Object>>,
-        name: Name,
+        name: NameArgument<'_>,
         template: Option<Obj<Object>>,
         at: Site,
-    ) -> Result<Slot<'h>> {
-        steps(heap, &Request { template, ..Request::new(class, outer, name, at) }, None)
+    ) -> Result<Classed> {
+        let name = name.for_object()?;
+        with_heap(|heap| steps(heap, &Request { template, ..Request::new(class, outer, *name, at) }, None).map(classed))
     }
-    /// The same, without the steps for a name and a template.
     #[inline(never)]
-    fn anonymous<'h>(heap: &'h Heap, class: &'static Class, outer: Option<Obj<Object>>, at: Site) -> Result<Slot<'h>> {
-        steps(heap, &Request::new(class, outer, Name::NONE, at), None)
+    fn unnamed(
+        class: &'static Class,
+        outer: Option<Obj<Object>>,
+        template: Option<Obj<Object>>,
+        at: Site,
+    ) -> Result<Classed> {
+        with_heap(
+            #[inline(always)]
+            |heap| match in_usual_case(heap, class, outer, template, at) {
+                Some(made) => made.map(classed),
+                None => in_general(class, outer, NameArgument::Name(Name::NONE), template, at),
+            },
+        )
     }
-    let (outer, name) = (outer.into_outer(), name.as_argument().for_object()?);
+    let (class, outer) = (T::static_class(), outer.into_outer());
     let (template, at) = (template.map(|template| template.erase()), Location::caller());
-    with_heap(|heap| {
-        Ok(typed(match name.is_none() && template.is_none() {
-            true => anonymous(heap, T::static_class(), outer, at)?,
-            false => without_options(heap, T::static_class(), outer, *name, template, at)?,
-        }))
-    })
+    let made = match name.as_argument() {
+        NameArgument::Name(name) if name.is_none() => unnamed(class, outer, template, at),
+        name => in_general(class, outer, name, template, at),
+    };
+    made.map(with_type)
 }
 
 /// All that `new_object` can be told.
@@ -127,7 +140,10 @@ fn resolve_template<'h>(heap: &'h Heap, wanted: &'static Class, template: Obj<Ob
             Err(error) => error.context("the template"),
         }
     }
-    heap.find(template).filter(|slot| slot.class().derives_from(wanted)).ok_or_else(|| misfit(heap, wanted, template))
+    match heap.find(template) {
+        Some(slot) if slot.class().derives_from(wanted) => Ok(slot),
+        _ => Err(misfit(heap, wanted, template)),
+    }
 }
 
 pub(super) fn check_creatable(
@@ -151,10 +167,20 @@ pub(super) fn check_creatable(
     }
 }
 
+#[inline(always)]
+fn classed(slot: Slot<'_>) -> Classed {
+    slot.classed().expect("a new object has a slot")
+}
+
+#[inline(always)]
+fn with_type<T: ObjectType + ?Sized>(object: Classed) -> Obj<T> {
+    object.typed().expect("an object is of the requested class or a subclass")
+}
+
 /// For a slot that is a `T`.
 #[inline]
 pub(super) fn typed<T: ObjectType + ?Sized>(slot: Slot<'_>) -> Obj<T> {
-    slot.typed().expect("an object is of the requested class or a subclass")
+    with_type(classed(slot))
 }
 
 /// Creates or recycles an object, and runs its `post_init`.
@@ -171,39 +197,45 @@ pub(super) fn build<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut In
 
 #[inline(always)]
 fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGraph>) -> Result<Slot<'h>> {
+    // A closure here would keep the request in memory, and so its options from being compiled out.
     let template = match request.template {
-        Some(template) => Some((template, resolve_template(heap, request.class, template)?)),
+        Some(template) => Some(resolve_template(heap, request.class, template)?),
         None => None,
     };
-    let class = template.map_or(request.class, |(_, slot)| slot.class());
+    let class = template.map_or(request.class, Slot::class);
     let storage = heap.storage(class)?;
     if storage.is_restricted || request.flags.contains(ObjectFlags::OWNED) {
         check_creatable(heap, class, request.outer, request.flags)?;
     }
-    // These may run users' code, so the other handles are resolved after them.
-    let default = default_of(heap, storage)?;
-    let mut outer = resolve_outer(heap, request.outer)?;
+    let default_object = storage.default_object.get();
+    let (Some(default), Some(mut outer)) =
+        (heap.find(default_object), heap.find(request.outer.unwrap_or(heap.transient_package.get())))
+    else {
+        return prepare_and_build(heap, storage, *request, graph);
+    };
+    let source =
+        Source { template: request.template.filter(|&template| template != default_object), default: default_object };
+    let mut from = template.unwrap_or(default);
     let mut existing = if request.name.is_none() { None } else { heap.find_named(Some(outer), request.name) };
     if existing.is_some_and(|part| part.is(Status::PART)) {
         change::free_name(heap, outer, request.name)?;
-        outer = resolve_outer(heap, request.outer)?;
+        (outer, from) = (resolve_outer(heap, request.outer)?, heap.resolve(source.object())?);
         existing = heap.find_named(Some(outer), request.name);
     }
-    let default_object = storage.default_object.get();
-    let source =
-        Source { template: request.template.filter(|&template| template != default_object), default: default_object };
-    let from = match template {
-        Some((template, slot)) if slot.still_has(template) => slot,
-        Some((template, _)) => heap.resolve(template)?,
-        None => default,
-    };
     if from.is_borrowed_mutably() {
         return Err(from.borrow_conflict());
     }
-    if let Some(existing) = existing {
-        return recycle(heap, existing, class, *request, (source, from), graph);
-    }
     let is_copied = graph.is_none() && is_copied_as_bytes(heap, request, from);
+    match existing {
+        Some(old) if is_copied && is_replaced_unnoticed(heap, storage, old, request, from) => {
+            old.drop_value();
+            take_over(heap, old, outer, request);
+            copy_bytes(heap, old, from);
+            return Ok(old);
+        }
+        Some(old) => return recycle(heap, old, class, *request, (source, from), graph),
+        None => {}
+    }
     let slot = register(heap, request, storage, outer)?;
     if !is_copied {
         return fill_new(heap, slot, *request, (source, from), graph).map(|()| slot);
@@ -214,6 +246,20 @@ fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGra
     }
     slot.set_status(Status::UNANNOUNCED, false);
     Ok(slot)
+}
+
+/// Makes what is missing, or says why it is. That may run users' code, so the steps then start again.
+#[cold]
+fn prepare_and_build<'h>(
+    heap: &'h Heap,
+    storage: &ClassStorage,
+    request: Request,
+    graph: Option<&mut InstancingGraph>,
+) -> Result<Slot<'h>> {
+    default_of(heap, storage)?;
+    resolve_outer(heap, request.outer)?;
+    heap.resolve(storage.default_object.get())?;
+    build(heap, &request, graph)
 }
 
 /// No code of users' runs, so nothing can fail halfway.
@@ -236,9 +282,78 @@ fn fill_new<'h>(
     fill(heap, slot, Rollback::new(heap, slot.handle(), request.name.is_none()), &request, source, graph).map(drop)
 }
 
+/// What [`steps`] comes to for an object with no name or options, if nobody is watching and nothing has to be made or
+/// linked first. Otherwise it does nothing.
+#[inline(always)]
+fn in_usual_case<'h>(
+    heap: &'h Heap,
+    class: &'static Class,
+    outer: Option<Obj<Object>>,
+    template: Option<Obj<Object>>,
+    at: Site,
+) -> Option<Result<Slot<'h>>> {
+    let calm = heap.calm()?;
+    let (storage, from) = match template {
+        Some(template) => {
+            let from = calm.find(template)?;
+            (heap.classes.of(from), from)
+        }
+        None => {
+            let storage = heap.classes.get(class)?;
+            (storage, calm.find(storage.default_object.get())?)
+        }
+    };
+    let links = from.chunk().links()?;
+    if links.class != class || storage.is_restricted || storage.is_observed.get() {
+        return None;
+    }
+    let outer = calm.find(outer.unwrap_or(heap.transient_package.get()))?;
+    if links.is_plain && from.hints(Hints::SELFLESS) && !from.has_flag(ObjectFlags::ARCHETYPE) {
+        let slot = calm.register(storage, outer, Some(from))?;
+        slot.note_site(at);
+        return Some(Ok(slot));
+    }
+    if links.is_plain || template.is_some() || !is_built_by_field_defaults(links) || !from.is_readable() {
+        return None;
+    }
+    let slot = calm.register(storage, outer, None)?;
+    slot.note_site(at);
+    Some(fill_with_defaults(heap, slot, from, at).map(|()| slot))
+}
+
+/// [`fill_new`] for a class that `is_built_by_field_defaults`.
+#[inline(never)]
+fn fill_with_defaults<'h>(heap: &'h Heap, slot: Slot<'h>, default: Slot<'h>, at: Site) -> Result<()> {
+    #[cold]
+    fn with_edits<'h>(
+        heap: &'h Heap,
+        slot: Slot<'h>,
+        writer: Writer,
+        rollback: Rollback<'h>,
+        default: Slot<'h>,
+        at: Site,
+    ) -> Result<()> {
+        let (request, source) =
+            (Request::new(slot.class(), None, Name::NONE, at), Source { template: None, default: default.handle() });
+        let copies = copy_source(heap, writer, &request, (source, default), None)?;
+        announce(heap, slot, rollback, None, copies.as_deref()).map(drop)
+    }
+    let rollback = Rollback::new(heap, slot.handle(), true);
+    let writer = nest(
+        heap,
+        #[inline(always)]
+        || Ok(write_field_defaults(slot, at)),
+    )?;
+    if !matches_constructor(heap, default) {
+        return with_edits(heap, slot, writer, rollback, default, at);
+    }
+    end_construction(heap, slot, writer);
+    announce(heap, slot, rollback, None, None).map(drop)
+}
+
 #[cold]
 fn announce_copy<'h>(heap: &'h Heap, slot: Slot<'h>, has_generated_name: bool, source: Source) -> Result<()> {
-    announce(heap, slot, Rollback::new(heap, slot.handle(), has_generated_name), source, None).map(drop)
+    announce(heap, slot, Rollback::new(heap, slot.handle(), has_generated_name), source.template, None).map(drop)
 }
 
 #[inline(never)]
@@ -260,7 +375,7 @@ fn recycle<'h>(
         copy_bytes(heap, slot, from);
         slot.set_hint(Hints::CONSTRUCTING, false);
         heap.barrier.touch(slot);
-        announce(heap, slot, rollback, source, None)
+        announce(heap, slot, rollback, source.template, None)
     };
     // Those that follow the old value must not see the object until it has the new one.
     if existing.hints(Hints::EXTRAS) {
@@ -280,7 +395,7 @@ fn fill<'h>(
     graph: Option<&mut InstancingGraph>,
 ) -> Result<Slot<'h>> {
     let copies = assemble(heap, slot, request, (source, from), graph.as_deref())?;
-    announce(heap, slot, rollback, source, copies.as_deref())?;
+    announce(heap, slot, rollback, source.template, copies.as_deref())?;
     // The caller's graph learns only of a build that succeeds.
     if let Some((graph, copies)) = graph.zip(copies) {
         graph.absorb(*copies);
@@ -325,11 +440,11 @@ fn announce<'h>(
     heap: &'h Heap,
     slot: Slot<'h>,
     rollback: Rollback<'h>,
-    source: Source,
+    template: Option<Obj<Object>>,
     copies: Option<&InstancingGraph>,
 ) -> Result<Slot<'h>> {
     if slot.still_has(rollback.object()) {
-        finish_in(heap, slot, source.template, copies, rollback.is_recycled)?;
+        finish_in(heap, slot, template, copies, rollback.is_recycled)?;
     }
     rollback.complete_in(slot)
 }

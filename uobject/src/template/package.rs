@@ -56,7 +56,7 @@ fn package(heap: &Heap, name: Name, at: Site, tells: bool) -> Result<Slot<'_>> {
     if heap.is_off_game_thread() {
         heap.barrier.note_async(slot);
     }
-    let writer = Writer::construct(heap, slot, at);
+    let writer = Writer::construct(slot, at);
     slot.set_status(Status::UNANNOUNCED, false);
     heap.barrier.pin(&[object], || {
         drop(writer);

@@ -7,7 +7,7 @@ use crate::change::{self, Extent};
 use crate::class::Class;
 use crate::error::{Result, a, error};
 use crate::handle::{Obj, Object};
-use crate::realm::{Gate, Heap, Hints, ObjectFlags, Slot, Status, ignoring_panic};
+use crate::realm::{ClassStorage, Gate, Heap, Hints, ObjectFlags, Slot, Status, ignoring_panic};
 
 /// The inner objects that go with a value: its subobjects, and what it made as their creator.
 fn parts_of(slot: Slot<'_>) -> impl Iterator<Item = Slot<'_>> {
@@ -89,16 +89,41 @@ pub(super) fn clear_for_recycling<'h>(
     rollback.is_recycled = true;
     old.set_status(Status::UNANNOUNCED, true);
     old.set_hint(Hints::CONSTRUCTING, true);
-    old.set_flags(request.flags & ObjectFlags::STANDALONE, true);
-    old.outer().inspect(|&outer| settle_in(heap, old, outer, request));
-    // This only spells the name anew. Users' code may have renamed the object, and that stands.
-    old.record().name.update(|name| if name == request.name { request.name } else { name });
+    old.outer().inspect(|&outer| take_over(heap, old, outer, request));
     match old_value {
         Some(value) if is_wanted => rollback.old_value = Some(Box::new(value)),
         Some(value) => value.discard(heap),
         None => {}
     }
     Ok(rollback)
+}
+
+/// Whether [`clear_for_recycling`] would neither fail nor have anyone to tell, for a plain class.
+#[inline(always)]
+pub(super) fn is_replaced_unnoticed(
+    heap: &Heap,
+    storage: &ClassStorage,
+    old: Slot<'_>,
+    request: &Request,
+    from: Slot<'_>,
+) -> bool {
+    let is_watched = heap.gate_has(Gate::all()) || storage.is_observed.get() || old.hints(Hints::ARMED | Hints::EXTRAS);
+    let is_busy = old.is_dead() || old.is_borrowed() || old.is(Status::PERMANENT | Status::UNANNOUNCED | Status::CLEAN);
+    !(request.fail_if_exists || is_watched || is_busy || old.hints(Hints::HIDDEN) || old.has_inner_objects())
+        && !(old.flags() ^ request.flags).intersects(ObjectFlags::ARCHETYPE | ObjectFlags::TRANSIENT)
+        && old.class() == from.class()
+        && old != from
+}
+
+/// Gives a slot that is being recycled what a new object would get.
+#[inline(always)]
+pub(super) fn take_over(heap: &Heap, old: Slot<'_>, outer: Slot<'_>, request: &Request) {
+    old.set_flags(request.flags & ObjectFlags::STANDALONE, true);
+    settle_in(heap, old, outer, request);
+    // This only spells the name anew. Users' code may have renamed the object, and that stands.
+    if !old.present_name().is_spelled_like(request.name) && old.present_name() == request.name {
+        old.record().name.set(request.name);
+    }
 }
 
 /// Ends the parts of an object, and all state beside it.

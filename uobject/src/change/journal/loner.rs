@@ -2,8 +2,6 @@
 //!
 //! So for those a mutable borrow copies the properties in one piece, and members are looked at only if they differ.
 
-use std::any::{Any, TypeId};
-
 use super::image::{Before, Image, MemberImage};
 use super::with_scopes;
 use crate::change::Standing;
@@ -37,27 +35,9 @@ pub(super) fn default_of<'h>(heap: &'h Heap, slot: Slot<'_>) -> Option<Slot<'h>>
     is_loner(slot).then(|| plain_default(heap, slot))?
 }
 
-/// Most members are numbers, and most of those have not changed.
-#[inline]
-pub(super) fn is_same(one: &dyn Value, other: &dyn Value) -> bool {
-    #[inline(always)]
-    fn bits<T: Copy + 'static>(ty: TypeId, pair: [&dyn Any; 2], bits: fn(T) -> u64) -> Option<bool> {
-        let [one, other] = (ty == TypeId::of::<T>()).then_some(pair)?;
-        Some(bits(*one.downcast_ref()?) == bits(*other.downcast_ref()?))
-    }
-    let (ty, pair) = (<dyn Any>::type_id(one), [one as &dyn Any, other]);
-    let has_same_bits = bits(ty, pair, |number: f32| number.to_bits().into())
-        .or_else(|| bits(ty, pair, f64::to_bits))
-        .or_else(|| bits(ty, pair, |number: u32| number.into()))
-        .or_else(|| bits(ty, pair, |number: i32| number as u64))
-        .or_else(|| bits(ty, pair, |number: u64| number))
-        .or_else(|| bits(ty, pair, |flag: bool| flag.into()));
-    has_same_bits == Some(true) || one.same(other)
-}
-
 /// That of a member which has the value `own`.
 pub(super) fn standing_beside(default: Slot<'_>, member: &Member, own: &dyn Value) -> Standing {
-    let follows = default.peek(|inherited| is_same(member.of(inherited), own)) == Some(true);
+    let follows = default.peek(|inherited| member.is_same(member.of(inherited), own)) == Some(true);
     Standing { follows: follows.then(|| default.handle()), ..Standing::default() }
 }
 
@@ -69,6 +49,7 @@ pub(super) fn standing(heap: &Heap, slot: Slot<'_>, position: usize) -> Standing
     own.unwrap_or_else(|| engine().standing(heap, slot, position))
 }
 
+#[inline]
 pub(super) fn member_in<'i>(whole: &'i realm::Image, member: &Member) -> &'i dyn Value {
     whole.property(member.property()).descend(&member.route[1..]).expect("the class has this member")
 }

@@ -231,7 +231,7 @@ impl MemberChange {
         let mut changes = Vec::new();
         for (member, described) in default.class().members().iter().enumerate() {
             let (old, now) = (loner::member_in(before, described), described.of(now));
-            if !loner::is_same(old, now) {
+            if !described.is_same(old, now) {
                 let [other, own] = [old, now].map(|value| loner::standing_beside(default, described, value));
                 let is_whole = own.follows.is_some() || old.kind().is_scalar();
                 let mut edit = if is_whole { Edit::Replace(old.to_boxed()) } else { Edit::between(now, old) };

@@ -179,7 +179,7 @@ impl Heap {
         }
         // A failed recycling leaves no value to keep. The image has the properties.
         for (slot, _) in slots().filter(|(slot, _)| slot.is_used() && !slot.has_value() && !slot.is(Status::KILLED)) {
-            drop(Writer::construct(self, slot, std::panic::Location::caller()));
+            drop(Writer::construct(slot, std::panic::Location::caller()));
         }
     }
 
