@@ -1,7 +1,7 @@
 // Takes the manual's picture of the game: plays it in tmux, and has Chromium draw the captured screen.
 
 import { execFileSync } from "node:child_process";
-import { copyFileSync } from "node:fs";
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -24,7 +24,7 @@ async function play() {
   await press("e", 5);
   for (const key of ["Left", "Up", "Right", "Right", "Down", "Left"]) await press(key, 0.7);
   await press("e");
-  for (const key of ["Left", "Left", ...Array(6).fill("Down")]) await press(key);
+  for (const key of [...Array(4).fill("Left"), ...Array(6).fill("Down")]) await press(key);
   ["why Brute", "set Grunt speed 2.5"].forEach(type);
   await press(":");
   await press("call Arena spawn Slime (x=3,y=4)", 0.5);
@@ -32,7 +32,7 @@ async function play() {
 }
 
 execFileSync("cargo", ["build", "--quiet", "-p", "uobject-game"], { cwd: repository, stdio: "inherit" });
-copyFileSync(join(repository, "game/Game.ini"), join(scratch, "Game.ini"));
+for (const name of ["Game.ini", "mods"]) cpSync(join(repository, "game", name), join(scratch, name), { recursive: true });
 const game = join(process.env.CARGO_TARGET_DIR ?? join(repository, "target"), "debug/uobject-game");
 tmux("-f", "/dev/null", "new-session", "-d", "-x", "100", "-y", "25", "-c", scratch, game, ".");
 const screen = await play().finally(() => tmux("kill-server"));
