@@ -109,10 +109,10 @@ pub(super) fn is_replaced_unnoticed(
 ) -> bool {
     let is_watched = heap.gate_has(Gate::all()) || storage.is_observed.get() || old.hints(Hints::ARMED | Hints::EXTRAS);
     let is_busy = old.is_dead() || old.is_borrowed() || old.is(Status::PERMANENT | Status::UNANNOUNCED | Status::CLEAN);
-    !(request.fail_if_exists || is_watched || is_busy || old.hints(Hints::HIDDEN) || old.has_inner_objects())
-        && !(old.flags() ^ request.flags).intersects(ObjectFlags::ARCHETYPE | ObjectFlags::TRANSIENT)
-        && old.class() == from.class()
-        && old != from
+    let has_more = old.hints(Hints::HIDDEN) || old.has_inner_objects();
+    let changes_flags = (old.flags() ^ request.flags).intersects(ObjectFlags::ARCHETYPE | ObjectFlags::TRANSIENT);
+    let is_refused = request.fail_if_exists || old.class() != from.class() || old == from;
+    !(is_watched || is_busy || has_more || changes_flags || is_refused)
 }
 
 /// Gives a slot that is being recycled what a new object would get.
