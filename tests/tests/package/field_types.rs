@@ -257,3 +257,24 @@ fn a_spent_range_starts_again_with_new_bounds() -> uobject::Result<()> {
     assert!(!range.is_empty());
     Ok(())
 }
+
+#[uobject::test]
+fn a_range_that_was_iterated_to_its_end_stays_empty() -> uobject::Result<()> {
+    #[uclass]
+    struct Countdown {
+        steps: RangeInclusive<u8>,
+        letters: RangeInclusive<char>,
+    }
+    let fill = |it: &mut Countdown| (it.steps, it.letters) = (255..=255, 'a'..='c');
+    let countdown = make::<Countdown>(level(), "Countdown", fill);
+    let left = |it: Obj<Countdown>| (it.borrow().steps.clone().count(), it.borrow().letters.clone().count());
+    let mut history = History::new();
+    history.transact("Run", || {
+        let it = &mut *countdown.borrow_mut();
+        assert_eq!((it.steps.by_ref().count(), it.letters.by_ref().count()), (1, 3));
+        uobject::Result::<()>::Ok(())
+    })?;
+    after_trip(level(), |_| assert_eq!(left(at("/Game/Level.Countdown")), (0, 0)));
+    history.undo().map(|_| assert_eq!(left(countdown), (1, 3)))?;
+    history.redo().map(|_| assert_eq!(left(countdown), (0, 0)))
+}
