@@ -1,15 +1,16 @@
 //! The asset registry, and the watcher of package files.
 
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
-use uobject::package::{AssetRegistry, Dependency, FileChange, PackageWatcher, mount, package_file};
+use uobject::package::{AssetRegistry, Dependency, Document, FileChange, Format, PackageWatcher, mount, package_file};
 use uobject::prelude::*;
 use uobject::{ErrorKind, ObjectFlags, Result};
 
-use crate::support::{at, in_new_realm, make};
+use crate::support::{FORMATS, at, bytes, in_both_formats, in_new_realm, json, level, make};
 
 #[uclass]
 struct Gear {
@@ -147,6 +148,122 @@ fn a_refresh_follows_files_that_come_go_and_break() {
     assert_eq!(registry.faults().iter().filter(|fault| fault.kind() == ErrorKind::Ambiguous).count(), 2);
 }
 
+/// All that a scan finds in a folder with this one file, or `None` if that is a fault.
+fn scanned(content: &Content, file: &[u8]) -> Option<Vec<String>> {
+    fs::write(content.file("/Game/Level"), file).unwrap();
+    let registry = AssetRegistry::scan();
+    let assets = registry.assets().map(|asset| format!("{asset:?} {}", asset.is_prefab()));
+    registry.faults().is_empty().then(|| assets.chain(lines(registry.dependencies("/Game/Level"))).collect())
+}
+
+/// A level with a reference to another object of `/Game/Far` in each kind of value, and texts that only look like one.
+fn level_with_references() -> Result<Obj<Package>> {
+    #[uenum]
+    #[derive(Clone, Default)]
+    enum Plan {
+        #[default]
+        Rest,
+        Fetch {
+            what: Soft<Gear>,
+        },
+    }
+    #[ustruct]
+    #[derive(Clone)]
+    struct Slot {
+        held: Option<Obj<Gear>>,
+    }
+    #[uclass]
+    struct Rack {
+        slot: Slot,
+        slots: Vec<Slot>,
+        by_name: BTreeMap<String, Soft<Gear>>,
+        by_gear: HashMap<Obj<Gear>, f32>,
+        pair: (String, Option<Option<Obj<Gear>>>),
+        plans: [Plan; 2],
+        #[uproperty(instanced)]
+        parts: Vec<Obj<Gear>>,
+    }
+    let (far, level) = (create_package("/Game/Far")?, level());
+    let far = [(); 7].map(|()| make::<Gear>(far, Name::NONE, |gear| gear.label = "\"/Game/No.Reference\"".into()));
+    let rack = make::<Rack>(level, "Rack", |rack| {
+        (rack.slot.held, rack.slots) = (Some(far[0]), vec![Slot { held: None }, Slot { held: Some(far[1]) }]);
+        (rack.by_name, rack.by_gear) = ([("a\"b".into(), far[2].into())].into(), [(far[3], 1e30)].into());
+        rack.pair = ("/Game/No.Reference".into(), Some(Some(far[4])));
+        rack.plans[1] = Plan::Fetch { what: far[5].into() };
+    });
+    let part = make::<Gear>(rack, "Part", |_| {});
+    rack.borrow_mut().parts.push(part);
+    [rack.erase(), far[6].erase()].iter().try_for_each(|prefab| prefab.set_flags(ObjectFlags::ARCHETYPE, true))?;
+    new_object(level, Name::NONE, Some(far[6]))?.edit("needs", part)?;
+    new_object(level, Name::NONE, Some(rack))?.edit_with(|rack| rack.parts.clear()).map(|()| level)
+}
+
+#[uobject::test]
+fn a_scan_finds_what_a_full_read_finds_whatever_was_done_to_the_text() -> Result<()> {
+    let (content, level) = (Content::new("json"), level_with_references()?);
+    let (text, expected) = (json(level), scanned(&content, &bytes(level, Format::Binary)).unwrap());
+    assert_eq!(expected.iter().filter(|line| line.contains("> /Game/Far.Gear_")).count(), 7, "{expected:?}");
+    assert_eq!((expected.len(), expected[0].contains("Level.Rack")), (10, true), "{expected:?}");
+    for text in [text.clone(), text.replace('\n', "\r\n"), text.replace("  ", "\t"), text.replace('/', "\\/")] {
+        assert_eq!(scanned(&content, text.as_bytes()).as_ref(), Some(&expected));
+    }
+    for broken in [&text[..text.len() - 3], &text.replacen("    \"Rack\"", "<<<<<<< HEAD\n    \"Rack\"", 1)] {
+        assert_eq!(scanned(&content, broken.as_bytes()), None);
+    }
+
+    let (mut random, mut compared) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..400 {
+        let mut lines = Vec::from_iter(text.lines().map(str::to_owned));
+        let [one, other] = [(); 2].map(|()| random.usize(..lines.len()));
+        match random.u8(..5) {
+            0 => drop(lines.remove(one)),
+            1 => lines.swap(one, other),
+            2 => lines[one] = lines[one].to_uppercase(),
+            3 => lines[one] = lines[one].replace("/Game/Far.Gear_", ["/Game/Level.Gear_", "Gear_"][other % 2]),
+            _ => lines[one] = lines[one].replacen("\": ", "_\": ", 1),
+        }
+        let edited = lines.join("\n");
+        let found = scanned(&content, edited.as_bytes());
+        // A file that starts with a space is read in full.
+        if let Some(expected) = scanned(&content, format!(" {edited}").as_bytes()) {
+            assert_eq!(found, Some(expected), "{edited}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 100);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_scan_of_wrong_bytes_never_panics_and_agrees_with_a_full_read() -> Result<()> {
+    let (content, level, mut random) = (Content::new("upkg"), level_with_references()?, fastrand::Rng::with_seed(2));
+    let rounds = std::env::var("UOBJECT_SCAN_ROUNDS").map_or(200, |count| count.parse().unwrap());
+    for format in FORMATS {
+        let whole = bytes(level, format);
+        for _ in 0..rounds {
+            let mut file = whole.clone();
+            file[random.usize(40..whole.len())] = random.choice(*b"\0\x01\x02\x7F\x80\xFF\"\\{[]},:#./0a \n").unwrap();
+            (format == Format::Binary).then(|| crate::reseal::reseal(&mut file));
+            let found = scanned(&content, &file);
+            if format == Format::Json && Document::read(&file[..]).is_ok() {
+                assert_eq!(found, scanned(&content, &[b" ", &file[..]].concat()), "{}", file.escape_ascii());
+            }
+        }
+    }
+    Ok(())
+}
+
+#[uobject::test]
+fn a_reference_that_was_typed_without_a_declaration_is_listed() {
+    let values = r#"{"needs": "/Game/Far.Axe", "tags": ["/usr/lib", "Axe"]}"#;
+    let text = format!(
+        r#"{{"uobject": 2, "package": "/Game/Level", "objects": {{"A": {{"class": "Gear", "properties": {values}}}}}}}"#
+    );
+    for file in in_both_formats(&text) {
+        assert_eq!(scanned(&Content::new("upkg"), &file).unwrap()[1..], ["/Game/Level -> /Game/Far.Axe"]);
+    }
+}
+
 #[uobject::test]
 fn a_cache_spares_unchanged_files_and_never_hides_a_change() {
     let content = Content::new("json");
@@ -158,15 +275,24 @@ fn a_cache_spares_unchanged_files_and_never_hides_a_change() {
     };
     let names = || AssetRegistry::scan().assets().take(2).map(|asset| asset.name().to_owned()).collect::<Vec<_>>();
     (0..120).for_each(|index| write(index, "Old", 1000));
+    // A file that has only just changed is not cached. Some file systems count in steps of 2 s.
+    let is_coarse = {
+        let modified = content.0.path().metadata().unwrap().modified().unwrap();
+        modified.duration_since(SystemTime::UNIX_EPOCH).unwrap().subsec_nanos() == 0
+    };
+    std::thread::sleep(Duration::from_millis(if is_coarse { 2100 } else { 50 }));
     let mut steps = Vec::new();
     AssetRegistry::scan_with_progress(|done, total| steps.push((done, total)));
     assert_eq!(steps, Vec::from_iter((1..=120).map(|done| (done, 120))));
 
-    // Only a file that keeps both its size and its time is not read.
+    // Only on Unix does a file tell that it has changed though it keeps both its size and its time.
+    let cache = content.0.path().join(".uobject/assets");
+    let written = fs::read(&cache).unwrap();
     write(0, "New", 1000);
     write(1, "New", 1001);
-    assert_eq!(names(), ["Old", "New"]);
-    let cache = content.0.path().join(".uobject/assets");
+    assert_eq!(names(), [if cfg!(unix) { "New" } else { "Old" }, "New"]);
+    // It would have been written again if many files had been read.
+    assert_eq!(fs::read(&cache).unwrap(), written);
     let mut bytes = fs::read(&cache).unwrap();
     *bytes.last_mut().unwrap() ^= 1;
     fs::write(&cache, bytes).unwrap();

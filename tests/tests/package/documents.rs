@@ -112,8 +112,8 @@ fn the_example_of_the_specification_is_right() {
                     "Box_1": {"class": "/Script/g.Box"}},
         "classes": {"/Script/g.Box": {"version": 0, "properties": {"gold": "u32", "next": "object"}}}}"#;
     let tables =
-        b"\x04/G/L\x00\x01\x0D/Script/g.Box\x01\x00\x00\x02\x04gold\x03u32\x04next\x06object\x01\x03Box\x00\x02\0\0\0\0\0";
+        b"\x04/G/L\x00\x01\x0D/Script/g.Box\x01\x00\x00\x02\x04gold\x03u32\x04next\x06object\x00\x01\x03Box\x00\x02\0\0\0\0\0";
     let binary = convert(json.as_bytes(), Format::Binary);
-    assert_eq!(binary[..16], *b"\x89UOB\r\n\x1A\n\x02\0\0\0\x3A\0\0\0");
+    assert_eq!(binary[..16], *b"\x89UOB\r\n\x1A\n\x02\0\0\0\x3B\0\0\0");
     assert_eq!(binary[40..], [&tables[..], b"\x04\x01\x00", b"\x03\xAC\x02\x03\x00"].concat());
 }

@@ -244,6 +244,42 @@ fn the_newest_object_is_not_taken_for_one_that_only_another_file_has_known() -> 
 }
 
 #[test]
+fn a_package_that_is_built_anew_goes_on_from_the_file_that_it_replaces() -> Result<()> {
+    let rebuild = |project: &Project, names: &[&str], saves_user_first: bool| {
+        project.run(|| {
+            let cave = create_package("/Game/Cave")?;
+            for &name in names {
+                make::<Actor>(make::<Actor>(cave, name, |bat| bat.health = 7.0), "Wing", |_| {});
+            }
+            make::<Actor>(create_package("/Game/User")?, "Fan", |fan| fan.target = Some(bat()));
+            let order = if saves_user_first { ["User", "Cave"] } else { ["Cave", "User"] };
+            order.into_iter().try_for_each(|name| project.save(name))
+        })
+    };
+    for saves_user_first in [false, true] {
+        let project = hero_and_bat()?;
+        rebuild(&project, &["Bat"], saves_user_first)?;
+        assert!(!project.text("Cave").contains("generation"));
+        move_bat(&project, MOVES[7].0)?;
+        rebuild(&project, &["Bat", "Moth"], saves_user_first)?;
+        project.run(|| {
+            let _loaded = (project.load("Level"), project.load("User"));
+            assert_bat_is("/Game/Cave.Moth");
+            assert_eq!(at::<Actor>("/Game/User.Fan").borrow().target, Some(bat()));
+            Ok(())
+        })?;
+
+        project.change("Cave", |_| at::<Actor>("/Game/Cave.Moth").destroy())?;
+        rebuild(&project, &["Bat", "Moth"], saves_user_first)?;
+        project.run(|| {
+            assert_eq!((project.open("Level"), hero().borrow().target.unwrap().is_alive()), (level(), false));
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+#[test]
 fn undo_gives_an_object_its_identity_back_also_after_a_save() -> Result<()> {
     let project = hero_and_bat()?;
     let before = project.text("Cave");

@@ -43,6 +43,16 @@ struct Torch {
 }
 
 #[uclass]
+struct Tower {
+    #[uproperty(default = vec!["a".to_owned(), "b".to_owned()])]
+    flags: Vec<String>,
+    doors: [String; 2],
+    notes: Vec<String>,
+    #[uproperty(subobject)]
+    keeper: Obj<Guard>,
+}
+
+#[uclass]
 struct Guard {
     /// Says which one it is, whatever its name.
     badge: u32,
@@ -76,6 +86,7 @@ fn play(script: &str) {
         match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
             ["new", name] => new_object::<Guard>(level(), name, None).map(drop),
             ["new", name, outer] => new_object::<Guard>(object(outer), name, None).map(drop),
+            ["tower", name] => new_object::<Tower>(level(), name, None).map(drop),
             ["prefab", name] => {
                 ObjectBuilder::<Guard>::new().outer(level()).name(name).flags(ObjectFlags::ARCHETYPE).build().map(drop)
             }
@@ -221,11 +232,75 @@ fn an_element_that_one_side_took_out_of_a_default_does_not_come_back() {
         ("tags", "(a,b)", "(a,b,c,d)"),
         ("tags", "(a,b)", "(a,c)"),
         ("tags", "()", "(a,b,c,d)"),
+        ("tags", "(a)", "(b)"),
+        ("skills", "((a,1))", "((b,1))"),
         ("skills", "((a,1))", "((a,1),(b,1),(c,1))"),
     ] {
         let [ours, theirs] = [ours, theirs].map(|text| format!("I {path} {text}"));
         _ = check(base, [&ours, &theirs], &ours, &[&format!("I {path}")]);
     }
+}
+
+#[test]
+fn first_values_of_a_container_are_additions_only_if_its_default_is_empty() {
+    for (path, ours, theirs) in [("flags", "(a)", "(b)"), ("flags", "(x)", "(y)"), ("doors", "(a,b)", "(c,d)")] {
+        let [ours, theirs] = [ours, theirs].map(|text| format!("T {path} {text}"));
+        _ = check("tower T", [&ours, &theirs], &ours, &[&format!("T {path}")]);
+    }
+    _ = check("tower T", ["T notes (a,x)", "T notes (a,y)"], "T notes (a,x,y)", &[]);
+    let skills =
+        ["((a,1),(b,1))", "((a,1),(c,1))", "((a,1),(b,1),(c,1))"].map(|text| format!("T:keeper skills {text}"));
+    _ = check("tower T", [&skills[0], &skills[1]], &skills[2], &[]);
+}
+
+/// Each branch places a `Guard_0`, and refers to it and to its torch from a package of its own.
+#[test]
+fn other_packages_of_each_branch_keep_their_own_of_two_new_namesakes() {
+    for (extension, saves_user_first) in [("json", false), ("upkg", true)] {
+        let base = edited(&[], extension, || play("new A"));
+        let branch = |hp: u32| {
+            let user = || {
+                let other = create_package(&format!("/Game/Other{hp}")).unwrap();
+                let target = guard("Guard_0");
+                make::<Guard>(other, "User", |user| (user.target, user.post) = (Some(target), target.into()));
+                crate::support::json(other)
+            };
+            let mut early = None;
+            let file = edited(&base, extension, || {
+                play(&format!("new Guard_0; Guard_0 hp {hp}"));
+                early = saves_user_first.then(user);
+            });
+            assert_eq!(file, edited(&base, extension, || play(&format!("new Guard_0; Guard_0 hp {hp}"))));
+            let late = || in_new_realm(|| (load(&file), user()).1);
+            (early.unwrap_or_else(late), file)
+        };
+        let [(our_user, ours), (their_user, theirs)] = [1, 2].map(branch);
+        let (merged, file) = merge_bytes([&base, &ours, &theirs]);
+        assert!(merged.conflicts.is_empty() && merged.warnings.is_empty(), "{merged:?}");
+        in_new_realm(|| {
+            let _loaded = [&file, our_user.as_bytes(), their_user.as_bytes()].map(load);
+            for (hp, name) in [(1, "Guard_0"), (2, "Guard_1")] {
+                let user = at::<Guard>(&format!("/Game/Other{hp}.User")).borrow();
+                assert_eq!(
+                    (user.target, user.post.get(), guard(name).borrow().hp),
+                    (Some(guard(name)), user.target, hp)
+                );
+            }
+        });
+        // Neither passes for the other once that is deleted, whichever has the higher generation.
+        for (file, user) in [(&ours, &their_user), (&theirs, &our_user)] {
+            in_new_realm(|| {
+                assert_mentions(&(load(file), load(user)).1.warnings()[0], &["another object has its name"])
+            });
+        }
+    }
+}
+
+#[test]
+fn namesakes_that_no_reference_can_tell_apart_get_a_warning() {
+    let sides = ["new Guard_0; Guard_0 hp 1", "new Guard_0; Guard_0 hp 2"];
+    let merged = check("", sides, "new Guard_0; Guard_0 hp 1; new Guard_1; Guard_1 hp 2", &[]);
+    assert_mentions(&merged.warnings[0], &["/Game/Level.Guard_0 the same generation", "/Game/Level.Guard_1"]);
 }
 
 #[test]

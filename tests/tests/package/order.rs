@@ -63,3 +63,14 @@ fn a_diff_tells_of_a_new_order() -> Result<()> {
     assert_eq!(before.diff(&Document::of(level())?)[0].to_string(), "~ /Game/Level.A @after = None -> B");
     Ok(())
 }
+
+#[uobject::test]
+fn a_new_order_is_undone_and_redone_also_across_a_save() -> Result<()> {
+    let [first, _, last] = ["A", "B", "C"].map(|name| make::<Actor>(level(), name, |_| {}));
+    let mut history = History::new();
+    history.transact("Reorder", || last.move_before(Some(first.erase())))?;
+    after_trip(level(), |loaded| assert_eq!(names_in(loaded.package()), ["C", "A", "B"]));
+    history.undo()?;
+    after_trip(level(), |loaded| assert_eq!(names_in(loaded.package()), ["A", "B", "C"]));
+    history.redo().map(|_| assert_eq!(names_in(level()), ["C", "A", "B"]))
+}

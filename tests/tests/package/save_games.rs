@@ -224,6 +224,27 @@ fn moved_picked_up_and_counted_objects_come_back_where_the_player_left_them() ->
         .map(drop)
 }
 
+#[test]
+fn siblings_come_back_in_the_order_that_the_player_left_them_in() -> Result<()> {
+    let project = Project::new()?;
+    let town = || create_package("/Game/Town");
+    let top = |name: &str| thing(&format!("/Game/Town.{name}"));
+    let order = || town().map(|town| crate::support::names_in(town).join(" "));
+    project.design(|| {
+        ["A", "B", "C", "D"].into_iter().try_for_each(|name| new_object::<Thing>(town()?, name, None).map(drop))
+    })?;
+    project.play(|| {
+        top("D").move_before(Some(top("A").erase()))?;
+        new_object::<Thing>(town()?, "Mid", None)?.move_before(Some(top("C").erase()))?;
+        let inner = new_object::<Thing>(top("A"), "Inner", None)?;
+        inner.rename(town()?, "Early").and_then(|()| new_object::<Thing>(town()?, "Late", None))?;
+        scene().move_before(Some(top("Late").erase()))
+    })?;
+    project.check(|| order().map(|order| assert_eq!(order, "D A B Mid C Early Scene Late")))?;
+    project.design(|| new_object::<Thing>(town()?, "New", None)?.move_before(Some(top("B").erase())))?;
+    project.check(|| order().map(|order| assert_eq!(order, "D A New B Mid C Early Scene Late"))).map(drop)
+}
+
 fn item(gold: i32) -> Result<Strong<Thing>> {
     create_with::<Thing>(|item| item.set("gold", gold).and(item.set("color", "grey"))).map(|item| item.retain())
 }

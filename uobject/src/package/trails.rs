@@ -8,7 +8,7 @@ use ahash::{AHashMap, AHashSet};
 use super::Document;
 use super::mount::Mounts;
 use super::renames::Renames;
-use crate::realm::{Address, Forwards, Stop, with_identities};
+use crate::realm::{Address, Forwards, Stop, passes_for, with_identities};
 
 /// What a realm knows of moves.
 #[derive(Clone, Default)]
@@ -97,20 +97,14 @@ impl<'a> Trails<'a> {
         let package = &address.package().name;
         let read = || {
             let document = Document::open(self.mounts.file(package).ok()?).ok().filter(|it| it.moved_to().is_none())?;
-            let mut all = vec![Address(vec![document.past.taken_from(&document.package, package).stop(package)])];
-            for entry in document.entries() {
-                let stop =
-                    Stop { name: document.name_of(entry.header).into(), generation: Some(entry.header.generation) };
-                let outer = &all[entry.outer().map_or(0, |outer| outer + 1)];
-                // One that lies too deep to be referred to stands in for those inside it.
-                all.push(Address(outer.0.iter().cloned().chain([stop]).take(crate::realm::MAX_STOPS + 1).collect()));
-            }
-            Some(all.into_iter().map(|address| (address.path().to_ascii_lowercase(), address)).collect())
+            Some(document.addresses(package).map(|address| (address.path().to_ascii_lowercase(), address)).collect())
         };
         let mut contents = self.contents.borrow_mut();
         let contents = contents.entry(package.to_ascii_lowercase()).or_insert_with(|| read().unwrap_or_default());
         let found = contents.get(&address.path().to_ascii_lowercase())?;
-        let fits = |(own, wanted): (&Stop, &Stop)| wanted.generation.is_none() || own.generation <= wanted.generation;
+        let fits = |(own, wanted): (&Stop, &Stop)| {
+            own.generation.zip(wanted.generation).is_none_or(|(own, wanted)| passes_for(own, wanted))
+        };
         found.0.iter().zip(&address.0).all(fits).then(|| found.clone())
     }
 

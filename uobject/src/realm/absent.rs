@@ -58,7 +58,17 @@ pub(crate) fn absent_path(handle: Obj<Object>) -> Option<String> {
 /// The address that a dead handle stands for, if its object is only absent.
 #[cfg(feature = "package")]
 pub(crate) fn absent_address(handle: Obj<Object>) -> Option<String> {
-    with_heap(|heap| heap.absent.address(heap, handle).map(|address| address.to_string()))
+    with_heap(|heap| {
+        let outer_of = |handle: &Obj<Object>| match heap.absent.places.borrow().get(handle)? {
+            Place::Left { outer, .. } => *outer,
+            Place::Refused(object) => Some(*object),
+            Place::Missing(_) => None,
+        };
+        // The address includes that of a live outer, which must then keep it.
+        let live = std::iter::successors(Some(handle), outer_of).skip(1).find_map(|outer| heap.find(outer));
+        live.and_then(|live| with_identities(|all| all.publish(live)));
+        heap.absent.address(heap, handle).map(|address| address.to_string())
+    })
 }
 
 /// The dead handle that [`absent_path`] gave this text for.

@@ -37,6 +37,12 @@ pub(crate) fn plain_path(address: &str) -> Cow<'_, str> {
     pieces.fold(first, |path, piece| path + piece.trim_start_matches(|c: char| c.is_ascii_digit()))
 }
 
+/// Whether an object may be the one that a reference means, when no move says better. A file that was made anew or
+/// written by hand has no generations.
+pub(crate) fn passes_for(own: u32, wanted: u32) -> bool {
+    own == wanted || own == 0
+}
+
 impl PartialEq for Stop {
     fn eq(&self, other: &Stop) -> bool {
         self.generation == other.generation && self.name.eq_ignore_ascii_case(&other.name)

@@ -2,6 +2,9 @@
 //!
 //! An object that its package's file has is *filed*, with the generation that it has there. Any other gets the next
 //! generation of its package. So a later object of the same name has a higher one, and no end needs to be recorded.
+//!
+//! Two branches of a project give their next objects the same numbered name. So the generation of such an object *leaps*
+//! ahead by a checksum of its package, which tells the two apart and is still the same in each run.
 #![forbid(unsafe_code)]
 
 use std::cell::RefCell;
@@ -9,9 +12,9 @@ use std::sync::Arc;
 
 use ahash::{AHashMap, AHashSet};
 
-use super::address::{Address, Forwards, MAX_STOPS, Stop};
+use super::address::{Address, Forwards, MAX_STOPS, Stop, passes_for};
 use super::slot_table::SlotTable;
-use super::{Gate, Heap, ObjectFlags, Slot, Stage, on_restore, with_heap};
+use super::{Gate, Heap, ObjectFlags, Slot, Stage, Status, on_restore, with_heap};
 use crate::handle::{Obj, Object};
 
 /// An address that has been given out for an object that is not filed there, or is there no more.
@@ -29,6 +32,10 @@ pub(crate) struct Identities {
     filed: SlotTable<0>,
     /// The next generation of each package.
     next: SlotTable<0>,
+    /// By package, from when the generation of a new numbered object is first needed until the package is filed.
+    leaps: AHashMap<Obj<Object>, u32>,
+    /// For a package that was built anew, the generations in the file that it replaces, by path in lower case.
+    predecessors: AHashMap<Obj<Object>, AHashMap<String, u32>>,
     claims: AHashMap<Obj<Object>, Vec<Claim>>,
     claimants: Forwards<Obj<Object>>,
     /// For each outer and name in lower case, the highest generation that is claimed.
@@ -61,13 +68,12 @@ pub(crate) fn locate(address: Address) -> Result<Obj<Object>, Address> {
         with_identities(|all| {
             let mut last = address.clone();
             for address in address.trail(|from| all.forward(heap, from)) {
-                match all.find(heap, &address, u32::eq) {
+                match all.find(heap, &address, |own, wanted| own == wanted) {
                     Some(found) => return Ok(found),
                     None => last = address,
                 }
             }
-            // A file that was made anew or edited by hand may have lower generations. A later object never has.
-            all.find(heap, &last, u32::le).ok_or(last)
+            all.find(heap, &last, passes_for).ok_or(last)
         })
     })
 }
@@ -104,6 +110,11 @@ pub(crate) fn note_moving(slot: Slot<'_>, outer: Option<Slot<'_>>) {
             all.next.insert(to, all.next_generation(from));
         }
     });
+}
+
+/// A part that was copied from a template is the same on every branch.
+fn may_leap(slot: Slot<'_>) -> bool {
+    slot.present_name().number().is_some() && !slot.is(Status::INSTANCED)
 }
 
 impl Claim {
@@ -175,15 +186,58 @@ impl Identities {
         }
     }
 
+    /// That of an object which takes a place in an outer that files know.
+    fn new_generation(&self, slot: Slot<'_>, package: Obj<Object>) -> u32 {
+        let leap = self.leaps.get(&package).filter(|_| may_leap(slot));
+        self.next_generation(package).saturating_add(leap.copied().unwrap_or(0))
+    }
+
+    /// That of an object whose outer has not been filed.
+    fn first_generation(&self, slot: Slot<'_>, package: Obj<Object>) -> u32 {
+        let earlier = self.predecessors.get(&package).filter(|_| slot.ancestry().nth(MAX_STOPS).is_none());
+        let of_namesake = |slot: Slot<'_>| earlier?.get(&slot.path().to_ascii_lowercase()).copied();
+        let in_old_outer = || slot.outer().and_then(of_namesake).map(|_| self.new_generation(slot, package));
+        of_namesake(slot).or_else(in_old_outer).unwrap_or(0)
+    }
+
+    /// Lets a package that has no file go on from one that was saved under its path.
+    pub fn succeed(&mut self, package: Obj<Object>, next: u32, generations: AHashMap<String, u32>) {
+        with_heap(|heap| self.predecessors.retain(|&other, _| heap.find_even_buried(other).is_some()));
+        self.predecessors.insert(package, generations);
+        self.next.insert(package, next.max(self.next_generation(package)));
+    }
+
+    /// Whether the generation of any of these objects of `package` still depends on [`leap`](Self::leap).
+    pub fn awaits_leap(&self, package: Obj<Object>, objects: impl Iterator<Item = Obj<Object>>) -> bool {
+        let next = self.next_generation(package);
+        let awaits = |slot: Slot<'_>| {
+            self.known_generation(slot).is_none() && may_leap(slot) && self.generation(slot, package) >= next
+        };
+        let may_be_new = |&object: &Obj<Object>| !self.claims.is_empty() || self.filed.get(object).is_none();
+        next > 0
+            && !self.leaps.contains_key(&package)
+            && with_heap(|heap| objects.filter(may_be_new).filter_map(|object| heap.find(object)).any(awaits))
+    }
+
+    /// Settles how far ahead the new numbered objects of a package are.
+    pub fn leap(&mut self, package: Obj<Object>, checksum: u32) {
+        // Leaps get shorter as generations are used up, so that they never use up more than a quarter.
+        let longest = (1_u32 << 30).saturating_sub(self.next_generation(package)) >> 16;
+        with_heap(|heap| self.leaps.retain(|&other, _| heap.find_even_buried(other).is_some()));
+        self.leaps.insert(package, checksum % (longest + 1));
+    }
+
     fn generation(&self, slot: Slot<'_>, package: Obj<Object>) -> u32 {
         self.known_generation(slot).unwrap_or_else(|| {
             let outer = slot.outer().map(Slot::handle);
             let first = match outer {
                 _ if slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) => return 0,
-                Some(outer) => self.filed.get(outer).map_or(0, |_| self.next_generation(package)),
+                Some(outer) if self.filed.get(outer).is_some() => self.new_generation(slot, package),
+                Some(_) => self.first_generation(slot, package),
                 None => {
                     let earlier = self.moves.at(&[Stop { name: slot.present_name().to_string(), generation: None }]);
-                    earlier.filter_map(|(from, _)| from.package().generation?.checked_add(1)).max().unwrap_or(0)
+                    let after = earlier.filter_map(|(from, _)| from.package().generation?.checked_add(1));
+                    after.fold(self.first_generation(slot, package), u32::max)
                 }
             };
             let taken = self
@@ -196,7 +250,7 @@ impl Identities {
 
     /// The generations of objects of `package`, in runs: each with the number of objects that have it.
     pub fn generations(&self, package: Obj<Object>, objects: impl Iterator<Item = Obj<Object>>) -> Vec<(u32, usize)> {
-        if self.filed.get(package).is_none() && self.claims.is_empty() {
+        if self.filed.get(package).is_none() && self.claims.is_empty() && !self.predecessors.contains_key(&package) {
             return vec![(0, usize::MAX)];
         }
         let mut runs: Vec<(u32, usize)> = Vec::new();
@@ -228,7 +282,7 @@ impl Identities {
         with_heap(|heap| Some(self.present_address(heap.find(object)?)))
     }
 
-    fn publish(&mut self, slot: Slot<'_>) -> Option<Address> {
+    pub(super) fn publish(&mut self, slot: Slot<'_>) -> Option<Address> {
         let way = Vec::from_iter(slot.ancestry().take(MAX_STOPS + 1));
         let package = *way.last().filter(|_| way.len() <= MAX_STOPS)?;
         let mut address = self.present_address(slot);
@@ -264,12 +318,12 @@ impl Identities {
     }
 
     /// `fits` compares an object's generation with the one that is asked for.
-    fn find(&self, heap: &Heap, address: &Address, fits: fn(&u32, &u32) -> bool) -> Option<Obj<Object>> {
+    fn find(&self, heap: &Heap, address: &Address, fits: fn(u32, u32) -> bool) -> Option<Obj<Object>> {
         let (mut found, mut package) = (None, None);
         for Stop { name, generation } in &address.0 {
             let slot = heap.find_by_text(found, name)?;
             let package = *package.get_or_insert(slot.handle());
-            generation.is_none_or(|wanted| fits(&self.generation(slot, package), &wanted)).then_some(())?;
+            generation.is_none_or(|wanted| fits(self.generation(slot, package), wanted)).then_some(())?;
             found = Some(slot);
         }
         found.map(Slot::handle)
@@ -277,7 +331,7 @@ impl Identities {
 
     /// The object that has just this address now.
     pub fn occupant(&self, address: &Address) -> Option<Obj<Object>> {
-        with_heap(|heap| self.find(heap, address, u32::eq))
+        with_heap(|heap| self.find(heap, address, |own, wanted| own == wanted))
     }
 
     /// In no order. With `only_filed`, those from the places that files have for the objects themselves.
@@ -349,6 +403,8 @@ impl Identities {
 
     fn file_all(&mut self, package: Obj<Object>, next: u32, objects: impl Iterator<Item = (Obj<Object>, u32)>) {
         self.next.insert(package, next);
+        self.leaps.remove(&package);
+        self.predecessors.remove(&package);
         if self.claims.is_empty() {
             return objects.for_each(|(object, generation)| self.filed.insert(object, generation));
         }

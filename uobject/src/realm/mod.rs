@@ -76,7 +76,7 @@ pub use weak::Weak;
 #[cfg(feature = "package")]
 pub(crate) use {
     absent::absent_address,
-    address::{Address, Forwards, MAX_STOPS, OWN_PACKAGE, Stop, plain_path, split_generation},
+    address::{Address, Forwards, MAX_STOPS, OWN_PACKAGE, Stop, passes_for, plain_path, split_generation},
     identity::{Departure, Identities, address_of, is_filed, locate, with_identities},
     slot_table::SlotTable,
 };

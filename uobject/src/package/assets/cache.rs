@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use ahash::AHashMap;
+use twox_hash::XxHash64;
 
 use super::summary::Summary;
 use crate::error::Result;
@@ -13,21 +14,41 @@ use crate::package::document::limits::MAX_SIZE;
 use crate::package::document::wire::{Input, Output};
 
 /// A cache that starts otherwise is another release's, and is not read.
-const SIGNATURE: &[u8] = b"uobject assets 1\n";
+const SIGNATURE: &[u8] = b"uobject assets 2\n";
 
-/// File systems round times by up to this much, so a younger file can change and keep its time.
+/// Some file systems round times by up to this much, so a younger file can change and keep its time.
 const COARSEST_CLOCK: Duration = Duration::from_secs(2);
+/// The same for one that keeps fractions of a second, whose clock still goes in ticks.
+const FINE_CLOCK: Duration = Duration::from_millis(30);
 
-/// A file's size and time, which change when its content does.
+/// A hash of all that a file system tells of a file, which changes when its content does.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Revision(u64, u128);
+pub(super) struct Revision(u64);
 
 impl Revision {
-    /// `None` if they cannot be trusted to.
+    /// `None` if it cannot be trusted to. `now` must be from before `metadata`.
     pub fn of(metadata: &Metadata, now: SystemTime) -> Option<Revision> {
-        let modified = metadata.modified().ok().filter(|&modified| modified < now - COARSEST_CLOCK)?;
-        Some(Revision(metadata.len(), modified.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos()))
+        let since_epoch = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).ok();
+        let modified = since_epoch(metadata.modified().ok()?)?;
+        let (changed, number) = last_change(metadata).unwrap_or((modified, 0));
+        let tick = if changed.subsec_nanos() == 0 { COARSEST_CLOCK } else { FINE_CLOCK };
+        let facts = [metadata.len(), number, modified.as_nanos() as u64, changed.as_nanos() as u64];
+        let hash = XxHash64::oneshot(0, facts.map(u64::to_le_bytes).as_flattened());
+        (changed.checked_add(tick)? < since_epoch(now)?).then_some(Revision(hash))
     }
+}
+
+/// When a file last changed in any way, which no program can set back, and its inode.
+#[cfg(unix)]
+fn last_change(metadata: &Metadata) -> Option<(Duration, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    let changed = Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?);
+    Some((changed, metadata.ino()))
+}
+
+#[cfg(not(unix))]
+fn last_change(_: &Metadata) -> Option<(Duration, u64)> {
+    None
 }
 
 fn cache_file(folder: &Path) -> PathBuf {
@@ -42,25 +63,25 @@ impl Cache {
         Cache(read_limited(&cache_file(folder), MAX_SIZE).unwrap_or_default())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// By the path of the package without its root.
     pub fn entries(&self) -> AHashMap<&str, (Revision, &[u8])> {
         let whole = self.0.strip_prefix(SIGNATURE).and_then(<[u8]>::split_first_chunk);
         let whole = whole.filter(|(checksum, body)| crc32fast::hash(body).to_le_bytes() == **checksum);
-        let entries = Input(whole.map_or(&[], |(_, body)| body)).list(|input| {
-            let (path, revision) = (input.text()?, Revision(input.wide()? as u64, input.wide()?));
-            let length = input.count()?;
-            Ok((path, (revision, input.0.split_off(..length).unwrap_or_default())))
-        });
+        let entries = Input(whole.map_or(&[], |(_, body)| body))
+            .list(|input| Ok((input.text()?, (Revision(u64::from_le_bytes(input.array()?)), input.bytes()?))));
         entries.unwrap_or_default().into_iter().collect()
     }
 
     pub fn write(folder: &Path, entries: &[(&str, Revision, &Summary)]) -> Result<()> {
-        let mut body = Vec::new();
+        let mut body = Vec::with_capacity(entries.iter().map(|(path, _, it)| path.len() + it.0.len() + 16).sum());
         body.put_count(entries.len());
-        for &(path, Revision(size, time), Summary(summary)) in entries {
+        for &(path, Revision(hash), Summary(summary)) in entries {
             body.put_text(path);
-            body.put_number(size);
-            body.put_wide(time);
+            body.extend(hash.to_le_bytes());
             body.put_count(summary.len());
             body.extend(summary);
         }

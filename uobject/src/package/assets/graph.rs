@@ -32,7 +32,9 @@ impl Graph {
         let (mut all, mut starts) = (Vec::new(), vec![0]);
         for (record, links) in &links {
             let own = links.past.taken_from(links.package, &record.package).stop(&record.package);
-            let texts = links.hard.iter().map(|text| (text, false)).chain(links.soft.iter().map(|text| (text, true)));
+            let is_mounted = |text: &&&str| registry.mounts.folders().any(|(root, _)| within(text, root).is_some());
+            let hard = links.hard.iter().chain(links.untyped.iter().filter(is_mounted));
+            let texts = hard.map(|text| (text, false)).chain(links.soft.iter().map(|text| (text, true)));
             let targets = texts.filter(|(text, _)| !text.is_empty());
             let targets = targets.map(|(text, is_soft)| (today(Address::parse_in(&own, text)), is_soft));
             let mut targets: Vec<_> = targets.filter(|(target, _)| !is_inside(target, &record.package)).collect();

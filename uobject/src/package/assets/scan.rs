@@ -8,6 +8,7 @@ use super::cache::{Cache, Revision};
 use super::summary::Summary;
 use super::walk::MountedFile;
 use crate::error::{Error, error};
+use crate::package::document::outline::OutlineReader;
 
 /// A folder gets a cache, or a new one, when a scan has had to read this many files that a cache could have spared it.
 const WORTH_CACHING: usize = 100;
@@ -27,20 +28,27 @@ pub(super) fn compare_paths(a: &str, b: &str) -> std::cmp::Ordering {
 impl AssetRegistry {
     /// `progress` gets the number of files done, and of all.
     pub(super) fn read_files(&self, progress: &mut dyn FnMut(usize, usize)) -> (Vec<Record>, Vec<Error>) {
-        let listings: Vec<_> = self.mounts.folders().map(|(root, folder)| self.mounts.files_in(root, folder)).collect();
-        let (total, mut done) = (listings.iter().map(Vec::len).sum(), 0);
-        let (mut records, mut faults) = (Vec::with_capacity(total), Vec::new());
-        for ((root, folder), listing) in self.mounts.folders().zip(listings) {
-            let cache = self.records.is_empty().then(|| Cache::read(folder));
+        let list = |(root, folder)| {
+            let cache = self.records.is_empty().then(|| Cache::read(folder)).filter(|cache| !cache.is_empty());
+            let knows_any = cache.is_some() || !self.records.is_empty();
+            (cache, self.mounts.files_in(root, folder, knows_any.then(SystemTime::now)))
+        };
+        let listings: Vec<_> = self.mounts.folders().map(list).collect();
+        let (total, mut done) = (listings.iter().map(|(_, listing)| listing.len()).sum(), 0);
+        let (mut records, mut faults, mut reader) = (Vec::with_capacity(total), Vec::new(), OutlineReader::default());
+        for ((root, folder), (cache, listing)) in self.mounts.folders().zip(listings) {
             let cached = cache.as_ref().map(Cache::entries).unwrap_or_default();
-            let (now, first, mut missed) = (SystemTime::now(), records.len(), 0);
+            let (first, mut missed) = (records.len(), 0);
             for found in listing {
-                let record = found.and_then(|MountedFile { package, file, metadata }| {
-                    let revision = Revision::of(&metadata, now);
+                let record = found.and_then(|MountedFile { package, file, revision }| {
                     let known = self.record(&package).and_then(|old| Some((old.revision?, &old.summary.0[..])));
-                    let summary = match known.or_else(|| cached.get(&package[root.len()..]).copied()) {
-                        Some((old, summary)) if Some(old) == revision => Summary(summary.to_vec()),
-                        _ => Summary::of_file(&file).inspect(|_| missed += usize::from(revision.is_some()))?,
+                    let (summary, revision) = match known.or_else(|| cached.get(&package[root.len()..]).copied()) {
+                        Some((old, summary)) if Some(old) == revision => (Summary(summary.to_vec()), revision),
+                        _ => {
+                            let now = SystemTime::now();
+                            let (summary, metadata) = reader.read(&file, Summary::of)?;
+                            (summary, Revision::of(&metadata, now).inspect(|_| missed += 1))
+                        }
                     };
                     Ok(Record { package, file, revision, summary })
                 });

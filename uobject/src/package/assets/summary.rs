@@ -1,14 +1,11 @@
 //! What the registry keeps of one file. It stays encoded, so that it comes out of the cache at the cost of a copy.
 
-use std::io::BufReader;
-use std::path::Path;
-
-use indexmap::IndexSet;
+use std::borrow::Cow;
 
 use crate::error::Result;
+use crate::package::document::outline::{Outline, TopObject};
 use crate::package::document::past::Past;
-use crate::package::document::wire::{Input, Output, damaged};
-use crate::package::document::{Document, open_file};
+use crate::package::document::wire::{Input, Output};
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Summary(pub Vec<u8>);
@@ -21,6 +18,8 @@ pub(super) struct Links<'a> {
     pub past: Past,
     pub hard: Vec<&'a str>,
     pub soft: Vec<&'a str>,
+    /// Texts that may be references, since their type is not known.
+    pub untyped: Vec<&'a str>,
 }
 
 /// An object that is directly in the package.
@@ -31,9 +30,19 @@ pub(super) struct Listed<'a> {
     pub flags: u32,
 }
 
-fn put_texts<'a>(out: &mut Vec<u8>, texts: impl ExactSizeIterator<Item = &'a String>) {
+fn put_texts(out: &mut Vec<u8>, texts: impl ExactSizeIterator<Item: AsRef<str>>) {
     out.put_count(texts.len());
-    texts.for_each(|text| out.put_text(text));
+    texts.for_each(|text| out.put_text(text.as_ref()));
+}
+
+fn put_name(out: &mut Vec<u8>, &TopObject { stem, suffix, .. }: &TopObject<'_>) {
+    let Some(number) = suffix.checked_sub(1) else { return out.put_text(stem) };
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(number);
+    out.put_count(stem.len() + 1 + digits.len());
+    out.extend_from_slice(stem.as_bytes());
+    out.push(b'_');
+    out.extend_from_slice(digits.as_bytes());
 }
 
 fn read_links<'a>(input: &mut Input<'a>) -> Result<Links<'a>> {
@@ -41,28 +50,37 @@ fn read_links<'a>(input: &mut Input<'a>) -> Result<Links<'a>> {
     let (from, to) = (input.list(Input::text)?, input.list(Input::text)?);
     let moved = from.into_iter().zip(to).map(|(from, to)| (from.to_owned(), to.to_owned())).collect();
     let past = Past { generation, moved, ..Past::default() };
-    Ok(Links { package, past, hard: input.list(Input::text)?, soft: input.list(Input::text)? })
+    Ok(Links {
+        package,
+        past,
+        hard: input.list(Input::text)?,
+        soft: input.list(Input::text)?,
+        untyped: input.list(Input::text)?,
+    })
 }
 
 impl Summary {
-    pub fn of_file(file: &Path) -> Result<Summary> {
-        let outline = Document::read_outline(&mut BufReader::new(open_file(file)?), Some(file))?;
-        let classes: IndexSet<&String, ahash::RandomState> = outline.objects.iter().map(|object| &object.1).collect();
-        let mut out = Vec::new();
-        out.put_text(&outline.package);
+    /// The same content gives the same summary, in either format.
+    pub fn of(outline: &Outline<'_>) -> Summary {
+        let mut out = Vec::with_capacity(128 + 16 * outline.objects.len());
+        out.put_text(outline.package);
         out.put_number(outline.past.generation.into());
         put_texts(&mut out, outline.past.moved.keys());
         put_texts(&mut out, outline.past.moved.values());
-        put_texts(&mut out, outline.imports.iter());
-        put_texts(&mut out, outline.softs.iter());
-        put_texts(&mut out, classes.iter().copied());
-        out.put_count(outline.objects.len());
-        for (name, class, flags) in &outline.objects {
-            out.put_text(name);
-            out.put_count(classes.get_index_of(&class).unwrap_or_default());
-            out.put_number((*flags).into());
+        for texts in [&outline.imports, &outline.softs, &outline.untyped] {
+            let mut texts = Cow::from(texts);
+            (!texts.is_sorted()).then(|| texts.to_mut().sort_unstable());
+            put_texts(&mut out, texts.iter());
         }
-        Ok(Summary(out))
+        let runs = || outline.objects.chunk_by(|a, b| a.flags == b.flags && a.class == b.class);
+        out.put_count(runs().count());
+        for run in runs() {
+            out.put_text(run[0].class);
+            out.put_number(run[0].flags.into());
+            out.put_count(run.len());
+            run.iter().for_each(|object| put_name(&mut out, object));
+        }
+        Summary(out)
     }
 
     /// Only a forged cache gives bytes that do not decode, and they read as an empty package.
@@ -72,13 +90,10 @@ impl Summary {
 
     pub fn objects(&self) -> Vec<Listed<'_>> {
         let input = &mut Input(&self.0);
-        let objects = read_links(input).and_then(|_| input.list(Input::text)).and_then(|classes| {
-            input.list(|input| {
-                let name = input.text()?;
-                let class = classes.get(input.number()? as usize).ok_or_else(|| damaged("an object has no class"))?;
-                Ok(Listed { name, class, flags: input.number()? })
-            })
-        });
-        objects.unwrap_or_default()
+        let run = |input: &mut _| {
+            let (class, flags) = (Input::text(input)?, Input::number(input)?);
+            Input::list(input, |input| Ok(Listed { name: input.text()?, class, flags }))
+        };
+        read_links(input).and_then(|_| input.list(run)).unwrap_or_default().concat()
     }
 }

@@ -3,17 +3,20 @@
 use std::io::{Read, Write};
 
 use super::limits::MAX_SIZE;
+use super::outline::{Outline, TopObject};
 use super::past::Past;
-use super::schema::{Member, Schema, Shape, StoredClass, Ty};
+use super::schema::{Member, Schema, Shape, StoredClass, Ty, without_suffix};
+use super::table::Header;
 use super::wire::{Input, Output, damaged};
 use super::{Document, FORMAT_VERSION, check_version, read_up_to};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::file::check_size;
+use crate::name::check_object_name;
 
 /// The high bit, line ends and end-of-file mark show when a file has been handled as text.
 pub(super) const MAGIC: [u8; 8] = *b"\x89UOB\r\n\x1A\n";
 /// The magic number, the version, a length and a checksum for each section, and the checksum of all that.
-pub(super) const HEADER_SIZE: usize = 40;
+const HEADER_SIZE: usize = 40;
 const SECTIONS: [&str; 3] = ["tables", "object headers", "properties"];
 
 const STRUCT: u8 = 0;
@@ -38,31 +41,33 @@ pub(super) fn write(document: &Document, writer: &mut dyn Write) -> Result<()> {
     Ok([&header].into_iter().chain(sections).try_for_each(|bytes| writer.write_all(bytes))?)
 }
 
-/// Whether a file that starts like this has all but its values in its first two sections.
-pub(super) fn has_outline(start: &[u8]) -> bool {
-    start.strip_prefix(&MAGIC).is_some_and(|rest| !rest.starts_with(&1_u32.to_le_bytes()))
-}
-
-pub(super) fn read(reader: &mut dyn Read, with_data: bool) -> Result<Document> {
-    let header = read_up_to(reader, HEADER_SIZE)?;
-    let cut_short = |place: &str| error!(Corrupt, "the package is cut short: it ends in its {place}");
+/// The version, and the length and checksum of each section.
+fn read_header(header: &[u8]) -> Result<(u32, [[u32; 2]; 3])> {
     if !header.iter().zip(MAGIC).all(|(&found, expected)| found == expected) {
         return Err(damaged("its first bytes are wrong, as after a copy that converts line ends or encodings"));
     }
-    let words: Vec<u32> = header.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-    let &[_, _, version, ref sections @ .., checksum] = &words[..] else { return Err(cut_short("header")) };
-    if header.len() < HEADER_SIZE {
-        return Err(cut_short("header"));
-    }
+    let Some(words) = header.as_chunks::<4>().0.first_chunk() else { return Err(cut_short("header")) };
+    let [_, _, version, sections @ .., checksum]: [u32; HEADER_SIZE / 4] = words.map(u32::from_le_bytes);
     let is_whole = crc32fast::hash(&header[..HEADER_SIZE - 4]) == checksum;
     if !is_whole && version <= FORMAT_VERSION {
         return Err(damaged("its header does not match its checksum"));
     }
     check_version(version)
         .map_err(|newer| if is_whole { newer } else { newer.context("the header is damaged, or") })?;
-    let sections = sections.as_chunks().0;
-    check_size(sections.iter().map(|&[length, _]| u64::from(length)).sum::<u64>() + HEADER_SIZE as u64, MAX_SIZE)?;
+    let sections = [0, 2, 4].map(|at| [sections[at], sections[at + 1]]);
+    check_size(total_size(&sections), MAX_SIZE).map(|()| (version, sections))
+}
 
+fn total_size(sections: &[[u32; 2]]) -> u64 {
+    sections.iter().map(|&[length, _]| u64::from(length)).sum::<u64>() + HEADER_SIZE as u64
+}
+
+fn cut_short(place: &str) -> Error {
+    error!(Corrupt, "the package is cut short: it ends in its {place}")
+}
+
+pub(super) fn read(reader: &mut dyn Read) -> Result<Document> {
+    let (version, sections) = read_header(&read_up_to(reader, HEADER_SIZE)?)?;
     let mut section = |index: usize| {
         let [length, checksum] = sections[index];
         match read_up_to(reader, length as usize)? {
@@ -71,8 +76,8 @@ pub(super) fn read(reader: &mut dyn Read, with_data: bool) -> Result<Document> {
             _ => Err(damaged(&format!("its {} do not match their checksum", SECTIONS[index]))),
         }
     };
-    let (tables, table, data) = (section(0)?, section(1)?, if with_data { section(2)? } else { Vec::new() });
-    if with_data && !read_up_to(reader, 1)?.is_empty() {
+    let (tables, table, data) = (section(0)?, section(1)?, section(2)?);
+    if !read_up_to(reader, 1)?.is_empty() {
         return Err(damaged("more bytes follow its end"));
     }
     Ok(Document { table, data, ..read_tables(&mut Input(&tables), version)? })
@@ -127,6 +132,9 @@ fn write_tables(document: &Document) -> Vec<u8> {
             out.put_number((*version).into());
         });
         put_members(out, schema, class.properties);
+        if document.version > 1 {
+            put_list(out, &class.nonempty_defaults, |out, path| out.put_text(path));
+        }
     });
     for texts in [&document.strings, &document.imports] {
         put_list(&mut out, texts, |out, text| out.put_text(text));
@@ -186,10 +194,69 @@ fn read_tables(input: &mut Input<'_>, version: u32) -> Result<Document> {
             version: input.flag()?.then(|| input.number()).transpose()?,
             bases: input.list(|input| Ok((read_string(input)?, input.number()?)))?,
             properties: read_record(input, &mut schema)?,
+            nonempty_defaults: if version > 1 { input.list(read_string)? } else { Vec::new() },
         })
     })?;
     let (strings, imports, count) = (input.list(read_string)?, input.list(read_string)?, input.number()? as usize);
     let (softs, past) = if version > 1 { (input.list(read_string)?, read_past(input)?) } else { Default::default() };
     input.expect_end()?;
     Ok(Document { version, past, softs, package, schema, classes, strings, imports, count, ..Document::blank() })
+}
+
+/// How much of a file of `size` bytes that starts like this has its outline. Nothing if only reading all of it can tell.
+pub(super) fn outline_size(start: &[u8], size: usize) -> Option<usize> {
+    let (version, sections) = read_header(start).ok()?;
+    (version > 1 && total_size(&sections) == size as u64).then(|| total_size(&sections[..2]) as usize)
+}
+
+fn skip_list<'a, T>(input: &mut Input<'a>, mut item: impl FnMut(&mut Input<'a>) -> Result<T>) -> Result<()> {
+    (0..input.count()?).try_for_each(|_| item(input).map(drop))
+}
+
+fn skip_members(input: &mut Input<'_>) -> Result<()> {
+    skip_list(input, |input| match (input.bytes()?, input.bytes()?) {
+        (_, b"any") => Err(damaged("the tables do not list the references in a value without a type")),
+        _ => Ok(()),
+    })
+}
+
+/// Reads the first [`outline_size`] bytes of a file, and steps over its types. After an error, only a full read can tell.
+pub(super) fn skim(start: &[u8]) -> Result<Outline<'_>> {
+    let (version, [[length, of_tables], [_, of_table], _]) = read_header(start)?;
+    let (tables, table) = start[HEADER_SIZE..].split_at(length as usize);
+    if [tables, table].map(crc32fast::hash) != [of_tables, of_table] {
+        return Err(damaged("a section does not match its checksum"));
+    }
+    let (input, table) = (&mut Input(tables), &mut Input(table));
+    let (package, types) = (input.text()?, input.count()?);
+    (0..types).try_for_each(|_| input.bytes().map(drop))?;
+    (0..types).try_for_each(|_| match input.byte()? {
+        STRUCT => skip_members(input),
+        ENUM => skip_list(input, |input| input.bytes().and_then(|_| skip_members(input))),
+        _ => skip_list(input, |input| input.bytes().and_then(|_| input.wide())),
+    })?;
+    let classes = input.list(|input| {
+        let path = without_suffix(input.text()?);
+        input.flag()?.then(|| input.number()).transpose()?;
+        skip_list(input, |input| input.bytes().and_then(|_| input.number()))?;
+        skip_members(input).and_then(|()| skip_list(input, Input::bytes)).map(|()| path)
+    })?;
+    let (strings, imports, count) = (input.list(Input::text)?, input.list(Input::text)?, input.number()? as usize);
+    let (softs, past) = (input.list(Input::text)?, read_past(input)?);
+    let objects = Vec::with_capacity(count.min(table.0.len()));
+    let mut outline = Outline { package, past, objects, imports, softs, ..Outline::default() };
+    let (mut header, mut checked_stem) = (Header::default(), None);
+    for _ in 0..count {
+        header = Header::read(header, version, table)?;
+        outline.has_generations |= header.generation > 0;
+        if header.depth == 0 {
+            let found = strings.get(header.stem as usize).zip(classes.get(header.class as usize));
+            let (&stem, &class) = found.ok_or_else(|| damaged("a name or a class is not in its table"))?;
+            if checked_stem.replace(header.stem) != Some(header.stem) {
+                check_object_name(stem)?;
+            }
+            outline.objects.push(TopObject { stem, suffix: header.suffix, class, flags: header.flags });
+        }
+    }
+    input.expect_end().and_then(|()| table.expect_end()).map(|()| outline)
 }

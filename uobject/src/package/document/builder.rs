@@ -67,6 +67,10 @@ impl Builder {
         self.classes.len() as u32 - 1
     }
 
+    pub fn add_nonempty_defaults(&mut self, class: u32, paths: Vec<String>) {
+        self.classes[class as usize].add_nonempty_defaults(paths);
+    }
+
     /// Starts an object's notes with its overrides. Exactly `kept` values must follow, each after `start_kept`.
     pub fn start_notes(&mut self, overrides: &[impl AsRef<str>], kept: usize) {
         self.data.put_count(overrides.len());

@@ -37,6 +37,15 @@ pub(crate) fn check_class_path(path: &str) -> Result<()> {
     if path.is_empty() || path.len() > 1024 { Err(error!(Corrupt, "`{path:.60}` cannot name a class")) } else { Ok(()) }
 }
 
+/// Refuses a package that every realm has of its own. A load checks the path that it is given instead.
+pub(super) fn check_own_path(path: &str) -> Result<()> {
+    let is_script = path.get(..8).is_some_and(|start| start.eq_ignore_ascii_case("/Script/"));
+    match is_script || path.eq_ignore_ascii_case("/Engine/Transient") {
+        true => Err(error!(NotAllowed, "{path}: that package belongs to the realm")),
+        false => Ok(()),
+    }
+}
+
 fn check_distinct<'a>(what: &str, texts: impl IntoIterator<Item = &'a String>) -> Result<()> {
     let mut seen = AHashSet::new();
     match texts.into_iter().find(|text| !seen.insert(*text)) {
@@ -95,7 +104,7 @@ impl Siblings {
 
 impl Document {
     /// All but the values.
-    pub(super) fn check_outline(&self) -> Result<()> {
+    fn check_outline(&self) -> Result<()> {
         check_package_path(&self.package)?;
         self.past.check()?;
         self.imports.iter().chain(&self.softs).try_for_each(|path| check_import(path))?;
@@ -158,15 +167,6 @@ impl Document {
             }
         }
         Ok(())
-    }
-
-    /// Refuses a package that every realm has of its own. A load checks the path that it is given instead.
-    pub(super) fn check_own_path(&self) -> Result<()> {
-        let path = self.package.to_ascii_lowercase();
-        match path.starts_with("/script/") || path == "/engine/transient" {
-            true => Err(error!(NotAllowed, "{}: that package belongs to the realm", self.package)),
-            false => Ok(()),
-        }
     }
 
     /// Says whether any object has an archetype of its own.

@@ -118,18 +118,34 @@ impl Document {
     pub(super) fn soft_paths(&self) -> Result<BTreeSet<&str>> {
         let (mut paths, soft) = (BTreeSet::new(), Ty::of(Leaf::Soft));
         if self.schema.uses(soft) || self.strings.iter().any(|string| string == self.schema.spelling(soft)) {
-            let (mut headers, mut data) = (Headers::default(), Input(&self.data));
-            let mut walk = Walk::new(&self.schema, |_, _, _| Ok(()));
-            walk.softs = Some(&mut paths);
-            for _ in 0..self.count {
-                let (header, _) = headers.next(self)?;
-                walk.value(self.class_of(header).properties, &mut data, 0)?;
-                let notes = if header.has_notes { self.read_notes(&mut data)? } else { Notes::default() };
-                notes.kept.iter().try_for_each(|kept| walk.value(kept.ty, &mut Input(kept.bytes), 0))?;
-            }
+            self.collect_leaves(Some(&mut paths), None)?;
         }
         paths.retain(|path| path.starts_with('/') && !path.contains('#') && super::check_import(path).is_ok());
         Ok(paths)
+    }
+
+    /// The JSON of the values that were typed by hand without a type.
+    pub(super) fn untyped_values(&self) -> Result<BTreeSet<&str>> {
+        let mut values = BTreeSet::new();
+        self.schema.has_untyped_members().then(|| self.collect_leaves(None, Some(&mut values))).transpose()?;
+        Ok(values)
+    }
+
+    fn collect_leaves<'s, 'a>(
+        &'a self,
+        softs: Option<&'s mut BTreeSet<&'a str>>,
+        untyped: Option<&'s mut BTreeSet<&'a str>>,
+    ) -> Result<()> {
+        let (mut headers, mut data) = (Headers::default(), Input(&self.data));
+        let mut walk = Walk::new(&self.schema, |_, _, _| Ok(()));
+        (walk.softs, walk.untyped) = (softs, untyped);
+        for _ in 0..self.count {
+            let (header, _) = headers.next(self)?;
+            walk.value(self.class_of(header).properties, &mut data, 0)?;
+            let notes = if header.has_notes { self.read_notes(&mut data)? } else { Notes::default() };
+            notes.kept.iter().try_for_each(|kept| walk.value(kept.ty, &mut Input(kept.bytes), 0))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn name_of(&self, header: Header) -> Cow<'_, str> {

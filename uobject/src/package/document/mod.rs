@@ -172,7 +172,7 @@ impl Document {
             if !binary::is_binary(&start) {
                 return json::read(read_limited_from(whole, MAX_SIZE)?, file.as_deref(), fill);
             }
-            let mut document = binary::read(&mut whole, true)?;
+            let mut document = binary::read(&mut whole)?;
             document.check()?;
             if document.version == 1 {
                 document.softs = document.soft_paths()?.into_iter().map(str::to_owned).collect();
@@ -187,7 +187,7 @@ impl Document {
             Ok(Document { format: Format::Binary, lines: Vec::new(), ..typed })
         };
         let read = read().and_then(|document| match fill {
-            None => document.check_own_path().map(|()| document),
+            None => check::check_own_path(&document.package).map(|()| document),
             Some(_) => Ok(document),
         });
         match (read, path) {

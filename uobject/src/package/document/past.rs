@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::index::checked;
+use super::table::{Header, Headers, flag};
 use super::{Document, check_import};
 use crate::error::Result;
 use crate::name::check_object_name;
-use crate::realm::{Address, Stop};
+use crate::realm::{Address, MAX_STOPS, Stop};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Past {
@@ -65,6 +67,38 @@ impl Document {
     /// The new path of a package that has been renamed, if this is what was left in the place of its old file.
     pub(crate) fn moved_to(&self) -> Option<String> {
         self.past.moved_to(&self.package).filter(|_| self.count == 0)
+    }
+
+    /// The exact addresses of the package and of its objects, if it is taken for `package`.
+    pub(crate) fn addresses(&self, package: &str) -> impl Iterator<Item = Address> {
+        let mut all = vec![Address(vec![self.past.taken_from(&self.package, package).stop(package)])];
+        for entry in self.entries() {
+            let stop = Stop { name: self.name_of(entry.header).into(), generation: Some(entry.header.generation) };
+            let outer = &all[entry.outer().map_or(0, |outer| outer + 1)];
+            // One that lies too deep to be referred to stands in for those inside it.
+            all.push(Address(outer.0.iter().cloned().chain([stop]).take(MAX_STOPS + 1).collect()));
+        }
+        all.into_iter()
+    }
+
+    /// Of its objects and their values, but not of what its imports lead to.
+    pub(crate) fn checksum(&self) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        [&self.table, &self.data].into_iter().for_each(|section| hasher.update(section));
+        self.strings.iter().for_each(|string| hasher.update(string.as_bytes()));
+        hasher.finalize()
+    }
+
+    /// Gives each object in turn its generation. A guest has none.
+    pub(crate) fn set_generations(&mut self, generations: impl Iterator<Item = u32>) {
+        let (mut headers, mut previous, mut table) = (Headers::default(), Header::default(), Vec::new());
+        for generation in generations.take(self.count) {
+            let (mut header, _) = checked(headers.next(self));
+            header.generation = if header.flags & flag::GUEST == 0 { generation } else { 0 };
+            header.write(previous, self.version, &mut table);
+            previous = header;
+        }
+        (self.table, self.index) = (table, Default::default());
     }
 
     /// The next generation and the next numbers that follow from its objects alone.

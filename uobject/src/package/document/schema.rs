@@ -58,11 +58,19 @@ pub(crate) struct StoredClass {
     /// The base classes whose version is above 0, by path.
     pub bases: Vec<(String, u32)>,
     pub properties: Ty,
+    /// The sorted paths of the members whose default holds an element of a container. A merge needs to know.
+    pub nonempty_defaults: Vec<String>,
 }
 
 impl StoredClass {
     pub fn path(&self) -> &str {
         without_suffix(&self.key)
+    }
+
+    pub fn add_nonempty_defaults(&mut self, paths: impl IntoIterator<Item = String>) {
+        self.nonempty_defaults.extend(paths);
+        self.nonempty_defaults.sort_unstable();
+        self.nonempty_defaults.dedup();
     }
 
     /// Whether generated names of its objects have this stem.
@@ -71,7 +79,7 @@ impl StoredClass {
     }
 }
 
-pub(super) fn without_suffix(name: &str) -> &str {
+pub(crate) fn without_suffix(name: &str) -> &str {
     name.split_once('~').map_or(name, |(name, _)| name)
 }
 

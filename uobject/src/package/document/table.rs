@@ -97,6 +97,20 @@ impl Header {
     }
 
     #[inline]
+    pub(super) fn read(previous: Header, version: u32, input: &mut Input<'_>) -> Result<Header> {
+        let stated = input.byte()?;
+        let mut header = Header { has_notes: stated & HAS_NOTES != 0, ..previous.expected_next() };
+        if stated & !HAS_NOTES != 0 {
+            for (bit, number) in header.numbers(version).into_iter().enumerate() {
+                if stated & 1 << bit != 0 {
+                    *number = input.number()?;
+                }
+            }
+        }
+        Ok(header)
+    }
+
+    #[inline]
     pub(super) fn write(mut self, previous: Header, version: u32, out: &mut Vec<u8>) {
         let at = out.len();
         out.push(if self.has_notes { HAS_NOTES } else { 0 });
@@ -136,13 +150,7 @@ impl Headers {
 
     fn next_stated(&mut self, document: &Document) -> Result<(Header, Option<usize>)> {
         let mut input = Input(&document.table[self.offset..]);
-        let stated = input.byte()?;
-        let mut header = Header { has_notes: stated & HAS_NOTES != 0, ..self.previous.expected_next() };
-        for (bit, number) in header.numbers(document.version).into_iter().enumerate() {
-            if stated & 1 << bit != 0 {
-                *number = input.number()?;
-            }
-        }
+        let header = Header::read(self.previous, document.version, &mut input)?;
         if header.depth as usize > self.chain.len() {
             return Err(damaged("an object has no outer"));
         }

@@ -1,5 +1,6 @@
 //! Stepping over an encoded value by its stored type: to check it, skip it, copy it or list its references.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::leaf::Leaf;
@@ -28,12 +29,14 @@ pub(crate) struct Walk<'s, 'a, F> {
     on_link: F,
     /// Gets the paths of the soft references, if it is given.
     pub softs: Option<&'s mut BTreeSet<&'a str>>,
+    /// The same, for the JSON of the values that have no type.
+    pub untyped: Option<&'s mut BTreeSet<&'a str>>,
 }
 
 impl<'s, 'a, F: FnMut(Link, Input<'a>, Input<'a>) -> Result<()>> Walk<'s, 'a, F> {
     #[inline]
     pub fn new(schema: &'s Schema, on_link: F) -> Self {
-        Self { schema, on_link, softs: None }
+        Self { schema, on_link, softs: None, untyped: None }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -53,9 +56,10 @@ impl<'s, 'a, F: FnMut(Link, Input<'a>, Input<'a>) -> Result<()>> Walk<'s, 'a, F>
     }
 
     fn leaf(&mut self, leaf: Leaf, input: &mut Input<'a>) -> Result<()> {
-        match (leaf.read(input)?, &mut self.softs) {
-            (Scalar::Foreign(json), _) => check_embedded(&json)?,
-            (Scalar::Soft(path), Some(softs)) => _ = softs.insert(path),
+        match (leaf.read(input)?, &mut self.softs, &mut self.untyped) {
+            (Scalar::Foreign(Cow::Borrowed(json)), _, Some(untyped)) if leaf == Leaf::Any => _ = untyped.insert(json),
+            (Scalar::Foreign(json), ..) => check_embedded(&json)?,
+            (Scalar::Soft(path), Some(softs), _) => _ = softs.insert(path),
             _ => {}
         }
         Ok(())

@@ -91,11 +91,16 @@ impl<'a> Input<'a> {
     }
 
     #[inline]
-    pub fn text(&mut self) -> Result<&'a str> {
+    pub fn bytes(&mut self) -> Result<&'a [u8]> {
         let length = self.count()?;
         let (bytes, rest) = self.0.split_at(length);
         self.0 = rest;
-        str::from_utf8(bytes).map_err(|_| damaged("a text is not UTF-8"))
+        Ok(bytes)
+    }
+
+    #[inline]
+    pub fn text(&mut self) -> Result<&'a str> {
+        str::from_utf8(self.bytes()?).map_err(|_| damaged("a text is not UTF-8"))
     }
 
     /// Reads a count and then that many items. The list grows with what is really there.

@@ -1,11 +1,13 @@
 //! The JSON format, as a translation of a [`Document`](super::Document).
 
+mod cursor;
 mod node;
 mod printer;
 mod read;
 mod read_order;
 mod read_schema;
 mod read_value;
+mod skim;
 mod write;
 mod write_properties;
 mod write_value;
@@ -15,6 +17,7 @@ use super::document::schema::{Schema, Shape, Ty};
 pub(crate) use node::{UNNAMED, check_embedded};
 pub(crate) use read::read;
 pub(crate) use read_value::encode_value;
+pub(crate) use skim::Skimmer;
 pub(crate) use write::{write, write_with_softs};
 pub(crate) use write_value::{one_line, split_flags};
 

@@ -57,7 +57,6 @@ pub(super) fn arrange<'a>(
     Ok((order, by_key))
 }
 
-/// A merge may leave two objects after one, one after an object that has gone, or a circle. None of that is a fault.
 fn sort_siblings<'a>(
     objects: &[Pair<'_>],
     siblings: &mut Vec<usize>,
@@ -68,22 +67,34 @@ fn sort_siblings<'a>(
     if let Some(twins) = named.windows(2).find(|pair| compare_names(pair[0].0, pair[1].0).is_eq()) {
         return Err(objects[twins[1].1].repeated());
     }
-    let (mut followers, mut first) = (vec![Vec::new(); named.len()], Vec::new());
-    for (position, &(_, index)) in named.iter().enumerate() {
-        let before = match after(index).map(Node::text).transpose()? {
+    let afters =
+        named.iter().map(|&(_, index)| after(index).map(Node::text).transpose()).collect::<Result<Vec<_>>>()?;
+    let order = order_by_after(&Vec::from_iter(named.iter().map(|&(name, _)| name)), |at| afters[at].as_deref());
+    siblings.extend(order.into_iter().map(|position| named[position].1));
+    Ok(())
+}
+
+/// The positions of siblings whose `names` are sorted, in the order that their keys `after` give.
+///
+/// A merge may leave two objects after one, one after an object that has gone, or a circle. None of that is a fault.
+pub(super) fn order_by_after<'a>(names: &[(&str, u32)], after: impl Fn(usize) -> Option<&'a str>) -> Vec<usize> {
+    let (mut followers, mut first) = (vec![Vec::new(); names.len()], Vec::new());
+    for position in 0..names.len() {
+        let before = match after(position) {
             None => Ok(position.checked_sub(1)),
-            Some(name) if name.is_empty() => Ok(None),
-            Some(name) => named.binary_search_by(|(other, _)| compare_names(*other, split_number(&name))).map(Some),
+            Some("") => Ok(None),
+            Some(name) => names.binary_search_by(|&other| compare_names(other, split_number(name))).map(Some),
         };
         before.into_iter().for_each(|before| before.map_or(&mut first, |at| &mut followers[at]).push(position));
     }
-    let (mut pending, mut is_placed) = (Vec::from_iter((0..named.len()).rev()), vec![false; named.len()]);
+    let (mut pending, mut is_placed) = (Vec::from_iter((0..names.len()).rev()), vec![false; names.len()]);
     pending.extend(first.into_iter().rev());
+    let mut order = Vec::with_capacity(names.len());
     while let Some(position) = pending.pop() {
         if !std::mem::replace(&mut is_placed[position], true) {
-            siblings.push(named[position].1);
+            order.push(position);
             pending.extend(followers[position].iter().rev());
         }
     }
-    Ok(())
+    order
 }

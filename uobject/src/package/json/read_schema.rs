@@ -2,7 +2,7 @@
 
 use ahash::AHashMap;
 
-use super::node::{Node, Pair, pairs_of};
+use super::node::{Node, Pair, items_of, pairs_of};
 use super::read_value::read_integer;
 use crate::error::Result;
 use crate::package::document::check_class_path;
@@ -58,13 +58,17 @@ pub(super) fn read_classes(node: Option<Node<'_>>, schema: &mut Schema) -> Resul
 
 /// A class that the file does not declare has no node.
 pub(super) fn read_class(key: &str, node: Option<Node<'_>>, schema: &mut Schema) -> Result<StoredClass> {
-    let [version, bases, properties] =
-        node.map_or(Ok([None; 3]), |node| node.fields(["version", "bases", "properties"]))?;
+    let [version, bases, properties, nonempty] =
+        node.map_or(Ok([None; 4]), |node| node.fields(["version", "bases", "properties", "nonempty_defaults"]))?;
     let class = StoredClass {
         key: key.to_owned(),
         version: version.map(read_integer).transpose()?,
         bases: read_numbers(bases)?,
         properties: read_record(properties, schema)?,
+        nonempty_defaults: items_of(nonempty)?
+            .into_iter()
+            .map(|path| Ok(path.text()?.into()))
+            .collect::<Result<_>>()?,
     };
     check_class_path(class.path()).map(|()| class)
 }

@@ -31,7 +31,7 @@ pub(super) enum Note<'a> {
 }
 
 /// The name of the member that a key is a note on, and the key's ending.
-fn split_note(key: &str) -> Option<(&str, &'static str)> {
+pub(super) fn split_note(key: &str) -> Option<(&str, &'static str)> {
     [OVERRIDE, INHERITED].into_iter().find_map(|ending| Some((key.strip_suffix(ending)?, ending)))
 }
 

@@ -146,6 +146,9 @@ fn print_classes(document: &Document, out: &mut Printer) {
             class.bases.iter().for_each(|(path, version)| out.key(path).raw(version));
             out.close('}');
         }
+        if document.version > 1 && !class.nonempty_defaults.is_empty() {
+            out.key("nonempty_defaults").strings(class.nonempty_defaults.iter().map(String::as_str));
+        }
         print_members(&document.schema, class.properties, false, out.key("properties"));
         out.close('}');
     }

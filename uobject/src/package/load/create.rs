@@ -134,10 +134,11 @@ impl<'a> Creator<'a> {
             && !creation.movers.place(self.part, index, outer, name)
             && header.flags & flag::SUBOBJECT == 0
         {
-            let is_earlier = |&found: &Obj<Object>| {
-                with_identities(|all| all.filed_generation(found)).is_some_and(|own| own < header.generation)
+            let is_another = |&found: &Obj<Object>| {
+                with_identities(|all| all.filed_generation(found))
+                    .is_some_and(|own| !crate::realm::passes_for(header.generation, own))
             };
-            find_object(outer, name).filter(is_earlier).into_iter().for_each(Loader::remove);
+            find_object(outer, name).filter(is_another).into_iter().for_each(Loader::remove);
         }
         let mut request = Request::new(class, Some(outer), name, Location::caller());
         (request.is_saved_name, request.fail_if_exists) = (true, true);

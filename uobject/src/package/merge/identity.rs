@@ -80,6 +80,14 @@ impl<'a> Version<'a> {
         })
     }
 
+    /// The members in which the archetype of an object may have elements. Nothing if the file does not tell.
+    pub fn nonempty_defaults(&self, index: usize) -> Option<&'a [String]> {
+        let maker = |&index: &usize| self.outer(index).filter(|_| self.header(index).flags & flag::SUBOBJECT != 0);
+        let has_template = std::iter::successors(Some(index), maker).any(|it| self.header(it).archetype != Link::NONE);
+        let class = self.document.class_of(self.header(index));
+        (self.document.version > 1 && class.version.is_some() && !has_template).then_some(&class.nonempty_defaults)
+    }
+
     /// The two that an object may be recorded under.
     pub fn marks(&self, index: usize) -> [u32; 2] {
         [object_mark(self.document.object(index)), *self.mark.get_or_init(|| document_mark(self.document))]

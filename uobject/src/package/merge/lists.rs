@@ -112,8 +112,8 @@ impl<'a> ValueMerge<'_, 'a> {
         values[OURS].cloned()
     }
 
-    /// The default that both sides have replaced is not in the file. For a container, this is what both have, and the
-    /// parts that were there before. It is nothing if that could bring back an element that one side has removed.
+    /// The default that both sides have replaced is not in the file. Unless a container is known to start empty, this
+    /// is what both have and the parts that were there before, or nothing if that could bring back a removed element.
     pub fn likely_base(&self, ours: &Value<'a>, theirs: &Value<'a>) -> Option<Value<'a>> {
         let (base, positions) = (&self.identities.versions[BASE], &self.identities.positions);
         let holds_old_part = |value: &Value<'a>| {
@@ -142,11 +142,15 @@ impl<'a> ValueMerge<'_, 'a> {
             _ => return None,
         };
         let has_any = |value: &Value<'a>| value.children().next().is_some();
-        if !has_any(&likely) {
-            // A side that stores an empty one has cleared a default that nothing shows.
-            return (has_any(ours) && has_any(theirs)).then_some(likely);
+        let both_have_any = has_any(ours) && has_any(theirs);
+        if both_have_any && self.is_empty_by_default() {
+            return Some(if let Value::Map(_) = likely { Value::Map(Vec::new()) } else { Value::List(Vec::new()) });
         }
-        // The default had elements, so one that only one side has may have been added there or removed on the other.
+        // A side that stores an empty one has cleared a default that nothing shows.
+        if !has_any(&likely) && !both_have_any {
+            return None;
+        }
+        // The default may have had elements, so one that only one side has was added there or removed on the other.
         let holds_new_object = |value: &Value<'a>| value.refers(&mut |id, _| positions[id][BASE].is_none());
         let old = AHashSet::from_iter(entries(&likely));
         let is_known = |entry: &(_, _)| old.contains(entry) || holds_new_object(entry.1);

@@ -145,5 +145,7 @@ fn declare(object: &Object<'_>, documents: [&Document; 3], builder: &mut Builder
             }
         }
     }
-    Ok(builder.add_class(StoredClass { key: class.path().to_owned(), properties, ..class.clone() }))
+    let mut merged = StoredClass { key: class.path().to_owned(), properties, ..class.clone() };
+    merged.add_nonempty_defaults(sides.iter().flat_map(|(_, class)| class.nonempty_defaults.clone()));
+    Ok(builder.add_class(merged))
 }

@@ -8,7 +8,7 @@ use super::tree::Tree;
 use super::value::{Members, Target, Value};
 use super::values::{Dispute, Sides, Step};
 use super::{OURS, THEIRS};
-use crate::error::{Printable, Warning};
+use crate::error::{Printable, Warning, error};
 use crate::package::document::index::checked;
 use crate::package::document::schema::StoredClass;
 use crate::package::json::one_line;
@@ -26,7 +26,7 @@ pub struct Merged {
     pub conflicts: Vec<Conflict>,
     /// The objects that made way for another of their name: the path that both had, and the new one.
     pub renamed: Vec<(String, String)>,
-    /// What was doubtful about the three files.
+    /// What was doubtful about the three files, and each renamed object that other packages cannot tell from its namesake.
     pub warnings: Vec<Warning>,
 }
 
@@ -90,7 +90,16 @@ impl Tree<'_, '_> {
         }
         for (id, old) in &self.renamed {
             let path = self.path(Some(*id));
-            merged.renamed.push((format!("{}{old}", &path[..path.len() - self.objects[*id].name.len()]), path));
+            let former = format!("{}{old}", &path[..path.len() - self.objects[*id].name.len()]);
+            if self.confusable.contains(id) {
+                let advice = format!(
+                    "check the references to it that their branch has in other packages, which may mean {path}"
+                );
+                merged
+                    .warnings
+                    .push(error!(Ambiguous, "both sides gave {former} the same generation; {advice}").into());
+            }
+            merged.renamed.push((former, path));
         }
         merged
     }

@@ -26,6 +26,8 @@ pub(super) struct Tree<'i, 'a> {
     pub findings: Vec<Vec<Finding<'a>>>,
     /// The objects that have made way for another of their name, with that name.
     pub renamed: Vec<(Id, String)>,
+    /// Those among them that also had the other's generation, so that no reference tells the two apart.
+    pub confusable: AHashSet<Id>,
 }
 
 impl<'i, 'a> Tree<'i, 'a> {
@@ -41,6 +43,7 @@ impl<'i, 'a> Tree<'i, 'a> {
             inner: vec![Vec::new(); count + 1],
             findings: Vec::new(),
             renamed: Vec::new(),
+            confusable: AHashSet::new(),
         };
         let needs = tree.merge_objects(None)?;
         let mut reasons = tree.keep_needed(&needs);
@@ -66,7 +69,7 @@ impl<'i, 'a> Tree<'i, 'a> {
         for id in 0..identities.positions.len() {
             let read = |version| Object::read(identities, id, version);
             let (versions, mut found) = ([read(BASE)?, read(OURS)?, read(THEIRS)?], Vec::new());
-            let mut merge = ValueMerge { identities, is_restored, path: Vec::new(), disputes: Vec::new() };
+            let mut merge = ValueMerge { identities, is_restored, object: id, path: Vec::new(), disputes: Vec::new() };
             let object = match &versions {
                 [base, Some(ours), Some(theirs)] => {
                     Object::merge(base.as_ref(), [ours, theirs], &mut merge, &mut found)
@@ -207,8 +210,8 @@ impl<'i, 'a> Tree<'i, 'a> {
                     .map(|at| (ours.outer(at).map(|it| ours.ids[it]), ours.stop(at).name));
                 place.is_none_or(|(outer, name)| outer != self.objects[id].outer || name != self.objects[id].name)
             });
-            let mut taken = AHashSet::new();
-            siblings.retain(|&id| !taken.insert(self.objects[id].name.to_ascii_lowercase()));
+            let mut keepers = AHashMap::new();
+            siblings.retain(|&id| *keepers.entry(self.objects[id].name.to_ascii_lowercase()).or_insert(id) != id);
             for id in siblings {
                 let old = std::mem::take(&mut self.objects[id].name).into_owned();
                 let (stem, suffix) = split_number(&old);
@@ -217,6 +220,9 @@ impl<'i, 'a> Tree<'i, 'a> {
                 *number += 1;
                 // Nobody has chosen a generated name, so nobody needs to choose again.
                 self.findings[id].extend((suffix == 0).then(|| Finding::SameName(old.clone())));
+                let [own, other] =
+                    [id, keepers[&old.to_ascii_lowercase()]].map(|id| self.objects[id].header.generation);
+                self.confusable.extend((own == other).then_some(id));
                 self.renamed.push((id, old));
             }
         }

@@ -34,6 +34,8 @@ pub(super) struct ValueMerge<'m, 'a> {
     pub identities: &'m Identities<'a>,
     /// Whether an object is kept though one side has deleted it.
     pub is_restored: Option<&'m dyn Fn(Id) -> bool>,
+    /// The object whose values these are.
+    pub object: Id,
     pub path: Vec<Step<'a>>,
     pub disputes: Vec<Dispute<'a>>,
 }
@@ -51,6 +53,19 @@ impl<'a> ValueMerge<'_, 'a> {
         if !matches!(self.path.first(), Some(Step::Member(name)) if name.ends_with(INHERITED)) {
             self.disputes.push(Dispute { path: self.path.clone(), sides });
         }
+    }
+
+    /// Whether the files show that a container at the present path is empty unless the object stores it.
+    pub fn is_empty_by_default(&self) -> bool {
+        let names = self.path.iter().map_while(|step| if let Step::Member(name) = step { Some(*name) } else { None });
+        let path = Vec::from_iter(names).join(".");
+        let is_around =
+            |member: &String| path.strip_prefix(member).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        [OURS, THEIRS].into_iter().all(|side| {
+            let index = self.identities.positions[self.object][side];
+            let nonempty = index.and_then(|index| self.identities.versions[side].nonempty_defaults(index));
+            nonempty.is_some_and(|members| !members.iter().any(is_around))
+        })
     }
 
     pub fn value(&mut self, values: Three<'_, 'a>) -> Option<Value<'a>> {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use ahash::{AHashMap, RandomState};
 use indexmap::{IndexMap, IndexSet};
 
-use super::past::learn_of_predecessor;
+use super::past::{learn_of_predecessor, settle_leap};
 use super::roster::Roster;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
@@ -31,6 +31,8 @@ pub(super) struct Links<'a> {
     pub current: [Obj<Object>; 2],
     homes: RefCell<AHashMap<Obj<Object>, Home>>,
     paths: IndexMap<Obj<Object>, Rc<str>, RandomState>,
+    /// The document will not be kept, so it needs no addresses.
+    is_trial: bool,
 }
 
 /// Where a live object outside the roster is saved.
@@ -47,7 +49,11 @@ impl<'a> Links<'a> {
     pub fn new(objects: Objects<'a>, roster: &'a Roster) -> Self {
         let (imports, current, homes, paths) = Default::default();
         let package_path = if roster.selected > 0 { super::CLIPBOARD.into() } else { roster.package.path() };
-        Self { objects, roster, package_path, imports, current, homes, paths }
+        Self { objects, roster, package_path, imports, current, homes, paths, is_trial: false }
+    }
+
+    pub fn for_trial(objects: Objects<'a>, roster: &'a Roster) -> Self {
+        Self { is_trial: true, ..Self::new(objects, roster) }
     }
 
     /// Whether a handle can be saved as anything but `None`.
@@ -61,9 +67,16 @@ impl<'a> Links<'a> {
 
     /// The address of a live object outside the roster.
     pub fn address(&self, object: Obj<Object>) -> Option<String> {
-        let package = self.objects.find(object)?.ancestry().last().filter(|package| !package.is_built_in());
+        let package = self
+            .objects
+            .find(object)
+            .filter(|_| !self.is_trial)?
+            .ancestry()
+            .last()
+            .filter(|package| !package.is_built_in());
         if let Some(package) = package.and_then(|package| package.handle().cast()) {
             learn_of_predecessor(package, || Mounts::of_current_realm().file(&package.path()).ok());
+            settle_leap(self.objects, package, object);
         }
         if object == self.roster.package { Some(object.path()) } else { address_of(object) }
     }

@@ -18,6 +18,7 @@ use crate::error::{Result, error};
 use crate::file::SaveLock;
 use crate::handle::{Obj, Object};
 use crate::realm::{ObjectFlags, Objects, Package, with_identities, with_objects};
+use links::Links;
 use past::Account;
 use roster::Roster;
 pub(super) use selection::CLIPBOARD;
@@ -173,9 +174,15 @@ impl Capture {
                     drop(roster);
                     roster = Roster::of(objects, package.erase())?;
                 }
+                let mut generations = past::generations(&roster);
+                let (mut document, links) =
+                    objects::encode(objects, &roster, each_generation(&generations), Links::new(objects, &roster))?;
                 let listed = roster.objects().map(|(object, _)| object);
-                let generations = with_identities(|all| all.generations(package.erase(), listed));
-                let (mut document, links) = objects::encode(objects, &roster, each_generation(&generations))?;
+                if with_identities(|all| all.awaits_leap(package.erase(), listed)) {
+                    with_identities(|all| all.leap(package.erase(), document.checksum()));
+                    generations = past::generations(&roster);
+                    document.set_generations(each_generation(&generations));
+                }
                 past::address_softs(package, &links, &mut document.softs);
                 let (mut account, imports) = (Account::of(package, &links), links.imported());
                 account.tell(package, &mut document);

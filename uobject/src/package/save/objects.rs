@@ -77,9 +77,9 @@ pub(super) fn encode<'a>(
     objects: Objects<'a>,
     roster: &'a Roster,
     generations: impl Iterator<Item = u32>,
+    links: Links<'a>,
 ) -> Result<(Document, Links<'a>)> {
     let (builder, describer, classes, unknown_classes, baselines, last_stem, archetypes) = Default::default();
-    let links = Links::new(objects, roster);
     let mut saver = Saver {
         objects,
         roster,
@@ -163,8 +163,8 @@ impl Saver<'_> {
             self.properties(object, &mut header, None, &[])?;
             // A guest's name would have to be looked up for each.
             if self.roster.guests.is_empty() && header.flags & flag::SUBOBJECT == 0 {
-                let (class, KnownClass { record, default, .. }) = (links.class, self.class(links.class, links.id)?);
-                let defaults = self.baseline(default, record)?;
+                let (class, known) = (links.class, self.class(links.class, links.id)?);
+                let defaults = self.baseline(known.default, known)?;
                 self.last_if_ordinary =
                     Some(Ordinary { defaults, class, depth, name, flags: header.flags, generation });
             }
@@ -182,8 +182,13 @@ impl Saver<'_> {
         let record = self.describer.record(class.properties(), &mut self.builder.schema)?;
         let bases = class.lineage().iter().filter(|&&base| base != class && base.version() > 0);
         let bases = bases.map(|base| (base.path().to_owned(), base.version())).collect();
-        let stored =
-            StoredClass { key: class.path().to_owned(), version: Some(class.version()), bases, properties: record };
+        let stored = StoredClass {
+            key: class.path().to_owned(),
+            version: Some(class.version()),
+            bases,
+            properties: record,
+            nonempty_defaults: Vec::new(),
+        };
         let known = KnownClass { index: self.builder.add_class(stored), record, default: class.default_object()? };
         self.classes.resize(self.classes.len().max(id + 1), None);
         self.classes[id] = Some(known);
@@ -208,7 +213,7 @@ impl Saver<'_> {
         let archetype = linked.or(namesake).unwrap_or(class.default);
         self.links.current = namesake.and(self.archetypes.last()).map_or([object, archetype], |outer| outer.1);
         self.archetypes.push((archetype, self.links.current));
-        let baseline = self.baseline(archetype, class.record)?;
+        let baseline = self.baseline(archetype, class)?;
 
         let Builder { schema, data, .. } = &mut self.builder;
         let mut encoder = Encoder { schema, describer: &self.describer, linker: &mut self.links, out: data };
@@ -223,14 +228,18 @@ impl Saver<'_> {
         (namesake.class() == view.class()).then(|| namesake.handle())
     }
 
-    fn baseline(&mut self, archetype: Obj<Object>, record: Ty) -> Result<Rc<Archetype>> {
+    fn baseline(&mut self, archetype: Obj<Object>, class: KnownClass) -> Result<Rc<Archetype>> {
         if let Some(known) = self.baselines.get(&archetype) {
             return Ok(known.clone());
         }
         // The archetype's reference to a transient part of its own stands for the instance's part.
         let is_saved = |handle| self.objects.find(handle).is_some() || self.links.is_saved(handle);
         let (reader, schema, describer) = (self.objects.read(archetype)?, &self.builder.schema, &self.describer);
-        let prepared = Rc::new(Archetype::new((schema, describer), record, &reader, &is_saved));
+        let prepared = Rc::new(Archetype::new((schema, describer), class.record, &reader, &is_saved));
+        // What a template has can change while this file is closed.
+        if reader.view().is_built_in() {
+            self.builder.add_nonempty_defaults(class.index, prepared.nonempty_members(&reader));
+        }
         self.baselines.insert(archetype, prepared.clone());
         Ok(prepared)
     }

@@ -5,28 +5,66 @@ use std::path::Path;
 
 use ahash::AHashSet;
 
+use super::each_generation;
 use super::links::Links;
+use super::objects::encode;
+use super::roster::Roster;
 use crate::change::Loader;
 use crate::error::Result;
 use crate::file::{SaveLock, Stamp};
 use crate::handle::{Obj, Object};
 use crate::name::split_number;
 use crate::package::document::builder::Builder;
+use crate::package::document::outline::{Outline, OutlineReader};
 use crate::package::document::past::Past;
 use crate::package::mount::Mounts;
 use crate::package::state::{Imports, read_state, with_state};
 use crate::package::{Document, Format};
-use crate::realm::{Address, Departure, Forwards, Package, Stop, address_of, find_by_path, is_filed, with_identities};
+use crate::realm::{
+    Address, Departure, Forwards, MAX_STOPS, Objects, Package, Stop, find_by_path, is_filed, with_identities,
+};
 
-/// A package that has no file yet may be taking the path of one that was renamed, and must then not pass for that.
+/// A package that has no file yet may be taking the path of one that was renamed, and must then not pass for that. Or it
+/// replaces a file, and must go on from its generations and moves, since other files know them.
 pub(super) fn learn_of_predecessor(package: Obj<Package>, file: impl FnOnce() -> Option<std::path::PathBuf>) {
+    let path = || package.path();
+    let is_telling = |outline: &Outline<'_>| outline.has_past() && outline.package.eq_ignore_ascii_case(&path());
     if !is_filed(package.erase())
         && !with_state(package, |state| std::mem::replace(&mut state.knows_predecessor, true))
-        && let Some(Ok((path, past))) = file().filter(|file| file.is_file()).map(|file| Document::read_past(&file))
-        && path.eq_ignore_ascii_case(&package.path())
+        && let Some(file) = file().filter(|file| file.is_file())
+        && let Ok((true, _)) = OutlineReader::default().read(&file, is_telling)
+        && let Ok(document) = Document::open(&file)
     {
+        let (path, implied) = (path(), document.implied_past());
         let is_of_path = |(from, _): &(Address, Address)| from.path().eq_ignore_ascii_case(&path);
-        with_identities(|all| all.learn(past.moves(&path).filter(is_of_path)));
+        with_identities(|all| all.learn(document.past.moves(&path).filter(is_of_path)));
+        if document.moved_to().is_none() {
+            let generation =
+                |address: Address| Some((address.path().to_ascii_lowercase(), address.0.last()?.generation?));
+            let next = document.past.next_generation.max(implied.next_generation);
+            let generations = document.addresses(&path).filter_map(generation).collect();
+            with_identities(|all| all.succeed(package.erase(), next, generations));
+            with_state(package, |state| state.past.moved.extend(document.past.moved));
+        }
+    }
+}
+
+/// Those of the objects of a roster, in runs.
+pub(super) fn generations(roster: &Roster) -> Vec<(u32, usize)> {
+    with_identities(|all| all.generations(roster.package, roster.objects().map(|(object, _)| object)))
+}
+
+/// For when another package is the first to need the address of `object`. It gets the one that a save of its own package
+/// would give it now, so the order of the two saves does not matter.
+pub(super) fn settle_leap(objects: Objects<'_>, package: Obj<Package>, object: Obj<Object>) {
+    let way = Vec::from_iter(std::iter::successors(Some(object), Obj::outer).take(MAX_STOPS));
+    if with_identities(|all| all.awaits_leap(package.erase(), way.into_iter())) {
+        let trial = Roster::of(objects, package.erase()).and_then(|roster| {
+            let (generations, links) = (generations(&roster), Links::for_trial(objects, &roster));
+            Ok(encode(objects, &roster, each_generation(&generations), links)?.0.checksum())
+        });
+        // That package's faults are for its own save to report.
+        with_identities(|all| all.leap(package.erase(), trial.unwrap_or(0)));
     }
 }
 
@@ -58,10 +96,8 @@ impl Account {
             let concerns =
                 is_here || source == root || (from.0.len() == 1 && own.name.eq_ignore_ascii_case(&from.path()));
             let to = match concerns && (object == root || links.is_saved(object)) {
-                true if is_here => {
-                    with_identities(|all| all.address(object)).filter(|to| to.0.len() <= crate::realm::MAX_STOPS)
-                }
-                true => address_of(object).map(|text| Address::parse(&text)),
+                true if is_here => with_identities(|all| all.address(object)).filter(|to| to.0.len() <= MAX_STOPS),
+                true => links.address(object).map(|text| Address::parse(&text)),
                 false => None,
             };
             let Some(to) = to else { continue };

@@ -3,6 +3,7 @@
 use ahash::RandomState;
 use indexmap::IndexSet;
 
+use super::links::Links;
 use super::roster::Roster;
 use super::{objects, past};
 use crate::class::HookCall;
@@ -37,7 +38,8 @@ impl Document {
                 roster = Roster::of_selection(objects, &roots)?;
             }
             roster.objects().try_for_each(|(object, _)| check_copyable(objects.resolve(object)?).map(drop))?;
-            let (mut document, links) = objects::encode(objects, &roster, std::iter::repeat(0))?;
+            let (mut document, links) =
+                objects::encode(objects, &roster, std::iter::repeat(0), Links::new(objects, &roster))?;
             past::address_softs(Obj::default(), &links, &mut document.softs);
             Ok(document)
         });

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use ahash::AHashSet;
 
-use super::capture::{Coder, KEPT_FLAGS};
+use super::capture::{Coder, KEPT_FLAGS, is_inherited};
 use super::merge::merge;
-use super::{Carried, PACKAGE, Record, SUMMARY_CLASS, SaveGame, Stored, key};
+use super::{Carried, PACKAGE, Record, SUMMARY_CLASS, SaveGame, Stored, key, order};
 use super::{inherit_references, inherited_value, is_marked, is_saved, saved_members};
 use crate::change::{Attempt, Loader, assign_member};
 use crate::class::{ChangeCause, HookCall, Member, Named, UClass};
@@ -174,6 +174,7 @@ impl<'a> Applier<'a> {
                 _ => self.carried.destroyed.extend(is_placeholder(object).then_some(object)),
             }
         }
+        order::restore(&Vec::from_iter(all.iter().filter_map(|&index| self.place(index))));
         self.misnamed.iter().for_each(|(object, name)| drop(object.rename(object.outer(), *name)));
         let filled = all.iter().map(|&index| self.targets.records[index]);
         filled.filter(Obj::is_alive).try_for_each(|object| self.objects.call_hooks(object, &mut HookCall::PostLoad))
@@ -341,6 +342,17 @@ impl<'a> Applier<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The object of a record and its successor, if the game has put it somewhere among the level's objects.
+    fn place(&self, index: usize) -> Option<(Obj<Object>, Option<Obj<Object>>)> {
+        let (object, successor) = (self.targets.records[index], self.link(index, key::BEFORE));
+        let outer = object.is_alive().then(|| object.outer())??;
+        let is_new_there = self.link(index, key::OUTER).is_some_and(|link| self.handle(link) == outer);
+        // What a spawned object has made follows its class or its prefab.
+        let is_made = self.spawned.contains(&outer) && is_inherited(object);
+        let is_placed = (successor.is_some() || is_new_there) && !is_made && outer != transient_package().erase();
+        is_placed.then(|| (object, successor.map(|link| self.handle(link))))
     }
 
     fn read_values(&mut self, index: usize, assignments: &mut Vec<Assignment>) -> Result<()> {

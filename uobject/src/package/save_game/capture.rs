@@ -6,6 +6,7 @@ use ahash::{AHashMap, AHashSet, RandomState};
 use indexmap::{IndexMap, IndexSet};
 
 use super::guests::{Place, places_to_save};
+use super::order::successors;
 use super::{Carried, Origin, PACKAGE, Record, SUMMARY_CLASS, SaveGame, Stored, key};
 use super::{inherited_value, is_marked, is_same_member, is_saved, saved_members};
 use crate::class::{Class, HookCall, Member};
@@ -66,7 +67,7 @@ impl Coder {
 }
 
 /// Whether a part is made anew with its outer.
-fn is_inherited(part: Obj<Object>) -> bool {
+pub(super) fn is_inherited(part: Obj<Object>) -> bool {
     let is_counterpart = || {
         let (outer, template) = (part.outer()?, part.linked_template()?);
         Some(inherited_handle(outer, outer.archetype()?, template) == part)
@@ -94,6 +95,7 @@ struct Capture<'a> {
     softs: BTreeMap<String, Obj<Object>>,
     /// The members that are saved for the sake of a guest.
     places: AHashSet<Place>,
+    successors: AHashMap<Obj<Object>, Obj<Object>>,
     no_members: Ty,
 }
 
@@ -112,10 +114,12 @@ pub(super) fn capture(game: &SaveGame, objects: Objects<'_>) -> Result<Document>
 impl<'a> Capture<'a> {
     fn of(game: &'a SaveGame, carried: &'a Carried, objects: Objects<'a>) -> Result<Self> {
         let (mut coder, records): (Coder, _) = Default::default();
-        let present = saved_tree(objects, objects.resolve(game.level.erase())?.handle()).into_iter().collect();
+        let tree = saved_tree(objects, objects.resolve(game.level.erase())?.handle());
+        let (successors, present) = (successors(game, tree.iter().copied()), tree.into_iter().collect());
         let (softs, no_members) = (carried.softs.iter().cloned().collect(), coder.builder.schema.record(Vec::new())?);
         let places = AHashSet::new();
-        let mut capture = Capture { game, carried, objects, coder, present, records, softs, places, no_members };
+        let mut capture =
+            Capture { game, carried, objects, coder, present, records, softs, places, successors, no_members };
         capture.read(|_, _| true)?;
 
         let Capture { coder, present, .. } = &mut capture;
@@ -164,6 +168,9 @@ impl<'a> Capture<'a> {
             Some(origin) => self.changes(object, origin)?,
             None => self.spawned(object)?,
         };
+        if let Some(&successor) = self.successors.get(&object) {
+            values.push(self.stored(key::BEFORE, &successor)?);
+        }
         for kept in self.carried.records.get(&object).iter().flat_map(|record| &record.values) {
             let present = |fitted| class.members().iter().find(|member| is_same_member(member, fitted));
             let is_current = match kept.fitted.as_ref().and_then(|(member, then)| Some((present(member)?, then))) {
@@ -190,7 +197,13 @@ impl<'a> Capture<'a> {
     fn stored_class(&self, class: &'static Class) -> StoredClass {
         let bases = class.lineage().iter().filter(|&&base| base != class && base.version() > 0);
         let bases = bases.map(|base| (base.path().to_owned(), base.version())).collect();
-        StoredClass { key: class.path().to_owned(), version: Some(class.version()), bases, properties: self.no_members }
+        StoredClass {
+            key: class.path().to_owned(),
+            version: Some(class.version()),
+            bases,
+            properties: self.no_members,
+            nonempty_defaults: Vec::new(),
+        }
     }
 
     fn changes(&mut self, object: Obj<Object>, origin: &Origin) -> Result<Vec<Stored>> {
@@ -302,6 +315,7 @@ impl<'a> Capture<'a> {
                 version: Some(0),
                 bases: Vec::new(),
                 properties: self.no_members,
+                nonempty_defaults: Vec::new(),
             },
             values: vec![
                 self.stored(key::LEVEL, &*self.game.level)?,

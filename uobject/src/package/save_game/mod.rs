@@ -7,6 +7,7 @@ mod apply;
 mod capture;
 mod guests;
 mod merge;
+mod order;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -42,6 +43,8 @@ mod key {
     pub const OBJECT: &str = "@object";
     pub const OUTER: &str = "@outer";
     pub const NAME: &str = "@name";
+    /// The sibling of the level that it stands before, or none for the end.
+    pub const BEFORE: &str = "@before";
     pub const TEMPLATE: &str = "@template";
     /// A spawned object's flags, by their names.
     pub const FLAGS: &str = "@flags";

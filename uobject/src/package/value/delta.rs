@@ -102,6 +102,39 @@ impl Archetype {
         let route = |position| FieldRoute::to_property(archetype.view().class(), position);
         Archetype(Preparer { schema, describer, archetype, is_saved }.members(record, &[], &route))
     }
+
+    /// The paths of the members in which the archetype has an element of a container, other than an array of numbers.
+    pub fn nonempty_members(&self, archetype: &Reader) -> Vec<String> {
+        fn collect(members: &[Member], owner: &str, archetype: &Reader, paths: &mut Vec<String>) {
+            for member in members {
+                match &member.baseline {
+                    Baseline::Number(..) | Baseline::Numbers(..) | Baseline::NoHandle => {}
+                    Baseline::Struct(inner) => collect(inner, &format!("{owner}{}.", member.name), archetype, paths),
+                    _ if member.value(archetype).is_ok_and(holds_element) => {
+                        paths.push(format!("{owner}{}", member.name))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let mut paths = Vec::new();
+        collect(&self.0, "", archetype, &mut paths);
+        paths
+    }
+}
+
+fn holds_element(value: &dyn Value) -> bool {
+    let (mut next, mut pending) = (Some(value), Vec::new());
+    while let Some(value) = next {
+        match value.kind() {
+            Kind::Array(item, _)
+                if matches!(item.kind(), Kind::Bool | Kind::Int(_) | Kind::UInt(_) | Kind::F32 | Kind::F64) => {}
+            Kind::List(_) | Kind::Array(..) | Kind::Set(_) | Kind::Map(..) if !value.is_empty() => return true,
+            _ => pending.extend(value.children()),
+        }
+        next = pending.pop();
+    }
+    false
 }
 
 impl Preparer<'_> {
