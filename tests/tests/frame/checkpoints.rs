@@ -1,7 +1,10 @@
 //! What a checkpoint brings back, and how it gets on with histories, packages and observers.
 
+use std::cell::Cell;
+use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use uobject::edit::{History, atomically};
 use uobject::package::{load_package, save_package, unload_package};
@@ -307,5 +310,60 @@ fn a_dead_handle_that_may_return_takes_no_other_class() -> Result<()> {
     <dyn Value>::set_scalar(&mut hero, Scalar::Object(ann.erase()))?;
     checkpoint.restore()?;
     assert!(!node.is_alive() && hero.is_alive());
+    Ok(())
+}
+
+/// Its `Clone` runs `ON_CLONE`, once.
+#[ustruct]
+struct Trap(u8);
+
+thread_local!(static ON_CLONE: Cell<Option<Box<dyn FnOnce()>>> = const { Cell::new(None) });
+
+impl Clone for Trap {
+    fn clone(&self) -> Trap {
+        ON_CLONE.take().into_iter().for_each(|act| act());
+        Trap(self.0)
+    }
+}
+
+#[uclass]
+struct Vault {
+    traps: Vec<Trap>,
+    key: Option<Obj<Hero>>,
+}
+
+fn vault() -> Result<Obj<Vault>> {
+    let vault = new_object::<Vault>(None, "Vault", None)?;
+    vault.borrow_mut().traps.push(Trap(1));
+    Ok(vault)
+}
+
+#[uobject::test]
+fn a_clone_that_panics_as_an_object_is_recycled_leaves_it_whole() -> Result<()> {
+    let (vault, _checkpoint) = (vault()?, Checkpoint::take()?);
+    ON_CLONE.set(Some(Box::new(|| panic!("no copies"))));
+    assert!(catch_unwind(|| new_object::<Vault>(None, "Vault", None)).is_err());
+    assert_eq!((objects::<Vault>().count(), vault.borrow().traps.len()), (1, 1));
+    ObjectArray::verify()
+}
+
+#[test]
+fn the_collector_hears_of_what_a_clone_does_while_a_checkpoint_copies() -> Result<()> {
+    for steps in 0..12 {
+        Realm::new().enter(|| {
+            let (vault, holder) = (vault()?, new_object::<Vault>(None, "Holder", None)?);
+            [vault, holder].iter().for_each(Obj::add_to_root);
+            // So that marking takes several steps.
+            let kept = (0..2000).map(|_| new_object::<Vault>(None, Name::NONE, None).map(|it| it.retain()));
+            let _kept = kept.collect::<Result<Vec<_>>>()?;
+            let _checkpoint = Checkpoint::take()?;
+            (0..steps).try_for_each(|_| collect_step(Duration::ZERO).map(drop))?;
+            ON_CLONE.set(Some(Box::new(move || holder.borrow_mut().key = hero("Ann").ok())));
+            vault.borrow_mut().traps.clear();
+            collect_garbage()?;
+            assert_eq!(holder.borrow().key.map(|key| key.path()).as_deref(), Some("/Game/Inn.Ann"));
+            ObjectArray::verify()
+        })?;
+    }
     Ok(())
 }

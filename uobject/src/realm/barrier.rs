@@ -17,6 +17,8 @@ pub(crate) struct Barrier {
     /// Objects whose inner objects have changed their order while the collector may be walking them.
     pub reordered: RefCell<Vec<Obj<Object>>>,
     pub tally: RefCell<Tally>,
+    /// The counts that are added now are about to be given up again.
+    pub ignores_counts: Cell<bool>,
     pinned: RefCell<Vec<Obj<Object>>>,
     /// Mostly only one object is pinned, and then it is here instead.
     first_pinned: Cell<Option<Obj<Object>>>,

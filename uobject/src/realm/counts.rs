@@ -87,7 +87,9 @@ impl Heap {
         if count == 0 {
             self.barrier.note_root(slot);
         }
-        self.barrier.doubt(slot);
+        if self.gate_has(Gate::MARKING) && !self.barrier.ignores_counts.get() {
+            self.barrier.doubt(slot);
+        }
     }
 
     /// Says whether the mail may end the object.

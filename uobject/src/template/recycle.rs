@@ -72,6 +72,11 @@ pub(super) fn clear_for_recycling<'h>(
     check_recyclable(heap, old, class, request, source)?;
     let object = old.handle();
     let mut old = change::will_change(heap, old, Extent::Whole)?;
+    if heap.gate_has(Gate::REWINDABLE) {
+        // A checkpoint's copy runs users' code, which must not find the value half moved.
+        old.will_overwrite();
+        old = heap.resolve(object)?;
+    }
     let mut label = None;
     if old.has_inner_objects() || old.hints(Hints::EXTRAS) || heap.gate_has(Gate::RECORDING | Gate::DEFERRED) {
         heap.barrier.pin(&[object, source.object()], || clear_surroundings(heap, old))?;

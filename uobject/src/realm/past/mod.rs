@@ -165,9 +165,8 @@ impl Heap {
     /// A copy of an object's properties that adds to no count. It must end by `drop_uncounted`.
     pub fn uncounted_image(&self, slot: Slot<'_>, spare: Option<Image>) -> Option<Image> {
         // Nor may the collector take its counts for new ones.
-        let is_marking = self.gate_has(Gate::MARKING);
-        self.set_gate(Gate::MARKING, false);
-        let _resume = OnExit(|| self.set_gate(Gate::MARKING, is_marking));
+        let was_ignoring = self.barrier.ignores_counts.replace(true);
+        let _resume = OnExit(|| self.barrier.ignores_counts.set(was_ignoring));
         copying_exactly(|| Image::of(slot, spare)).inspect(|image| self.shift_counts(image, -1))
     }
 
