@@ -10,6 +10,7 @@ mod listeners;
 #[path = "../../../uobject/examples/matches.rs"]
 mod matches;
 mod overrides;
+mod panics;
 mod persistence;
 mod probe;
 mod reentrancy;

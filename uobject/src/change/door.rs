@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::inheritance::{ENGINE, engine};
-use super::observers::Observers;
+use super::observers::{Observers, Panics};
 use super::{Event, Inheritance, attachments, journal, life, news};
 use crate::class::ChangeCause;
 use crate::error::{Result, error};
@@ -199,15 +199,18 @@ pub(crate) fn created(
             .filter(|(slot, _)| Some(slot.handle()) != recycled)
             .for_each(|(slot, _)| journal::note_creation(heap, slot));
     }
-    slots().filter(|&(slot, _)| heap.classes.of(slot).is_observed.get()).try_for_each(|(slot, source)| {
+    let mut panics = Panics::default();
+    let told = slots().filter(|&(slot, _)| heap.classes.of(slot).is_observed.get()).try_for_each(|(slot, source)| {
         check_nesting(heap)?;
         let object = slot.handle();
         let event =
             if Some(object) == recycled { Event::Recycled { object } } else { Event::Created { object, source } };
         slot.set_hint(Hints::ARMED, true);
-        Observers::notify(heap, slot.class(), &event);
+        panics.catch(|| Observers::notify(heap, slot.class(), &event));
         Ok(())
-    })
+    });
+    panics.resume();
+    told
 }
 
 /// Borrows mutably to set one value. `route` is asked only if someone is interested.

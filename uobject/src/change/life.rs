@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::door::{check_nesting, dirty_around};
 use super::inheritance::engine;
-use super::observers::Observers;
+use super::observers::{Observers, Panics};
 use super::{Arrival, Event, Extent, Fate, attachments, journal, will_change};
 use crate::class::HookCall;
 use crate::error::{Result, error};
@@ -179,9 +179,11 @@ pub(crate) fn revive(heap: &Heap, tombstone: &mut Tombstone) -> Result<()> {
 }
 
 fn tell(heap: &Heap, events: Vec<(&'static crate::class::Class, Event)>, is_alive: bool) {
+    let mut panics = Panics::default();
     for (class, event) in events {
-        heap.catch_if_ending(|| attachments::tell(heap, event.object(), is_alive));
-        heap.catch_if_ending(|| Observers::notify(heap, class, &event));
+        panics.catch(|| heap.catch_if_ending(|| attachments::tell(heap, event.object(), is_alive)));
+        panics.catch(|| heap.catch_if_ending(|| Observers::notify(heap, class, &event)));
     }
+    panics.resume();
     engine().settle(heap, false);
 }

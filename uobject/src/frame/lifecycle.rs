@@ -74,6 +74,11 @@ impl Backlog {
         self.edits.borrow().iter().any(|(other, edit)| *other == node && matches!(edit, Edit::Reread))
     }
 
+    fn add_edit(&self, node: Obj<Node>, edit: Edit) {
+        *self.edit_counts.borrow_mut().entry(node).or_default() += 1;
+        self.edits.borrow_mut().push_back((node, edit));
+    }
+
     fn next_edit(&self) -> Option<(Obj<Node>, Edit)> {
         let (node, edit) = self.edits.borrow_mut().pop_front()?;
         let mut counts = self.edit_counts.borrow_mut();
@@ -132,6 +137,11 @@ impl State {
         }
         let is_blocked = || with_objects(|objects| objects.has_borrows()) || std::thread::panicking();
         backlog.attend(|| while !is_blocked() && self.settle_one() {});
+        self.settle_later();
+    }
+
+    fn settle_later(&self) {
+        let backlog = &self.backlog;
         if !backlog.is_empty() && !backlog.is_deferred.replace(true) {
             defer(|| {
                 with_state(|state| {
@@ -157,8 +167,7 @@ impl State {
     pub fn edit(&self, node: Obj<Node>, edit: Edit) {
         let is_borrowed = with_objects(|objects| objects.find(node.erase()).is_some_and(|view| view.is_borrowed()));
         if is_borrowed || self.backlog.has_edits_for(node) {
-            *self.backlog.edit_counts.borrow_mut().entry(node).or_default() += 1;
-            self.backlog.edits.borrow_mut().push_back((node, edit));
+            self.backlog.add_edit(node, edit);
         } else {
             self.apply(node, edit);
         }
@@ -179,6 +188,11 @@ impl State {
             }
             return self.relink(node);
         }
+        // A listener that panics cuts the write off, so the links must go back to what the property says.
+        let cut_off = OnExit(|| {
+            self.backlog.add_edit(node, Edit::Reread);
+            self.settle_later();
+        });
         let write = |change: &dyn Fn(&mut Node)| _ = node.try_borrow_mut().map(|mut value| change(&mut value));
         match edit {
             Edit::Append(child) => {
@@ -194,6 +208,7 @@ impl State {
             Edit::Visible(visible) => write(&|value| value.visible = visible),
             Edit::Reread => {}
         }
+        std::mem::forget(cut_off);
     }
 
     /// Stops a subtree at once, and queues its exits and then the release of `root`. Call inside `batch`.
