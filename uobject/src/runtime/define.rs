@@ -38,6 +38,9 @@ pub(super) fn define(builder: ClassBuilder) -> Result<&'static Class> {
         let definition = builder.into_definition()?;
         let is_own = |class: &&'static Class| class.path() == path && class.is_runtime();
         if let Some(class) = crate::class::find_class(&path).filter(is_own) {
+            if !heap.local(|defined: &Defined| defined.classes.borrow().contains_key(class)) {
+                return Err(error!(NotAllowed, "its realm is being dropped"));
+            }
             return match class.parent().filter(|&present| present != parent) {
                 Some(present) => Err(error!(NotAllowed, "its parent is {present}, and cannot become {parent}")),
                 None => redefine(heap, class, definition).map(|()| class),
