@@ -1,6 +1,7 @@
 //! What can go wrong.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -77,6 +78,14 @@ impl From<Error> for uobject::Error {
 #[cold]
 pub(crate) fn malformed(what: &str) -> Error {
     Error::Malformed(what.to_owned())
+}
+
+/// Runs the game's code in the middle of a tick, which a panic must not cut short. The error is the panic's message.
+pub(crate) fn catching<R>(f: impl FnOnce() -> R) -> Result<R, String> {
+    catch_unwind(AssertUnwindSafe(f)).map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        printable(text.unwrap_or("it gave no message"))
+    })
 }
 
 /// Text from the other side, made safe for a log or a terminal.

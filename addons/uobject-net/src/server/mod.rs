@@ -170,6 +170,7 @@ impl Server {
             if let Err(reason) = work(peer, &mut self.news, &mut context) {
                 peer.end(reason, context.connections, context.events);
             }
+            context.events.extend(peer.sight.failures.drain(..).map(ServerEvent::Failed));
         }
     }
 

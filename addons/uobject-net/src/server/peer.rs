@@ -1,6 +1,5 @@
 //! The server's side of one connection.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use renet2::RenetServer;
@@ -14,7 +13,7 @@ use super::tally::{Member, Tally};
 use super::update::Update;
 use super::world::World;
 use crate::calls::Occasion;
-use crate::error::{Error, Result, malformed, printable};
+use crate::error::{Error, Result, catching, malformed};
 use crate::options::Options;
 use crate::ownership::ClientId;
 use crate::protocol::{self, Pulse, RELIABLE, SERVER_MEMORY, Sequence, UNRELIABLE, message, record};
@@ -151,9 +150,7 @@ impl Peer {
             Ok(Admitted { object, function, arguments }) => {
                 // The client chooses the arguments, so it must not be able to end the server with them.
                 let call = || Occasion::From(client).during(|| object.call(function.name(), arguments));
-                let outcome = catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| {
-                    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-                    let text = printable(text.unwrap_or("it gave no message"));
+                let outcome = catching(call).unwrap_or_else(|text| {
                     Err(uobject::Error::other(format!(
                         "`{}` panicked when {client} called it: {text}",
                         function.name()

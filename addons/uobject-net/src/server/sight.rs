@@ -11,6 +11,7 @@ use super::news::{Former, News};
 use super::view::View;
 use super::world::{Slot, World};
 use crate::data::Data;
+use crate::error::{Error, catching};
 use crate::ownership::ClientId;
 use crate::protocol::record;
 use crate::schema::position_property;
@@ -39,6 +40,8 @@ pub struct Sight {
     /// Known objects with another place or owner. No budget holds these back, nor the removals.
     pub moved: BTreeSet<Slot>,
     pub removals: Vec<u8>,
+    /// The panics of the view's closures, until they are reported.
+    pub failures: Vec<Error>,
     /// Weighted fair queueing: an object's turn is the present one plus the inverse of its priority.
     queue: BinaryHeap<Reverse<(u64, Slot)>>,
     turn: u64,
@@ -55,6 +58,7 @@ impl Sight {
             behind: AHashMap::new(),
             moved: BTreeSet::new(),
             removals: Vec::new(),
+            failures: Vec::new(),
             queue: BinaryHeap::new(),
             turn: 0,
         }
@@ -151,11 +155,15 @@ impl Sight {
         }
     }
 
-    fn admits(&self, world: &World, slot: Slot) -> bool {
+    fn admits(&mut self, world: &World, slot: Slot) -> bool {
         let entry = &world.entries[slot];
         let is_near = |cell| self.area.is_some_and(|area| area.has(cell)) || entry.owner == Some(self.client);
         (self.view.around.is_none() || entry.cell.is_none_or(is_near))
-            && self.view.filter.as_ref().is_none_or(|admits| entry.object.is_alive() && admits(entry.object))
+            && self
+                .view
+                .filter
+                .as_ref()
+                .is_none_or(|admits| ask(admits, entry.object, &mut self.failures) == Some(true))
     }
 
     pub fn take_away(&mut self, world: &World, slot: Slot, record: u64) {
@@ -186,7 +194,8 @@ impl Sight {
     fn enqueue(&mut self, world: &World, slot: Slot) {
         if !std::mem::replace(&mut self.standings[slot].is_queued, true) {
             let object = world.entries[slot].object;
-            let priority = self.view.priority.as_ref().filter(|_| object.is_alive()).map_or(1.0, |of| of(object));
+            let priority =
+                self.view.priority.as_ref().and_then(|of| ask(of, object, &mut self.failures)).unwrap_or(1.0);
             let priority = if priority.is_nan() { 1.0 } else { priority.clamp(0.001, 1000.0) };
             self.queue.push(Reverse((self.turn + (1000.0 / priority).ceil() as u64, slot)));
         }
@@ -205,6 +214,13 @@ impl Sight {
             }
         }
     }
+}
+
+/// What a closure of a view says. `None` if the object is dead or the closure panics.
+fn ask<R>(closure: impl Fn(Obj<Object>) -> R, object: Obj<Object>, failures: &mut Vec<Error>) -> Option<R> {
+    let answer = object.is_alive().then(|| catching(|| closure(object)))?;
+    let failure = |text| uobject::Error::other(format!("a view panicked when it was asked about {object}: {text}"));
+    answer.map_err(|text| failures.push(failure(text).into())).ok()
 }
 
 fn area_around(world: &World, center: Obj<Object>, radius: f32) -> Option<Area> {

@@ -7,6 +7,7 @@ use super::sight::Sight;
 use super::tally::{Member, Tally};
 use super::world::{Slot, World};
 use crate::data::Data;
+use crate::error::catching;
 use crate::protocol::{described, put_name, record, standing, stem};
 use crate::shared::name_of;
 use crate::wire::{Put, zigzag};
@@ -113,7 +114,9 @@ impl Update<'_> {
         self.put_place(slot);
         self.out.number(template.map_or(0, |template| world.entries[template].id));
         let model = template.map(|template| world.entries[template].object);
-        let lacking = self.lacking(entry.object, model.or_else(|| world.layout(slot).class.default_object().ok()));
+        // Building a default object runs the game's code, and this update must not be lost halfway.
+        let default = || catching(|| world.layout(slot).class.default_object()).ok()?.ok();
+        let lacking = self.lacking(entry.object, model.or_else(default));
         self.out.count(lacking.len());
         lacking.iter().for_each(|name| self.out.text(name));
         self.tally.add(entry.layout, Member::None, self.out.len() - start);

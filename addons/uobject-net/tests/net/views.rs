@@ -125,3 +125,16 @@ fn silence_and_goodbyes_end_a_connection_on_both_sides() {
     assert!(matches!(&rig.players[2].ending, Some(Error::Closed(why)) if why == "kicked"));
     assert_eq!(rig.server.connections(), [ClientId(3)]);
 }
+
+#[uobject::test]
+fn a_filter_that_panics_costs_only_that_object() {
+    let mut rig = Rig::new(Options::default());
+    let refuses_loudly = |object: Obj<Object>| object.path().ends_with("Bad").then(|| panic!("too bad")).is_none();
+    rig.join(Conditions::default(), View::default().filter(refuses_loudly));
+    rig.run(5);
+    ["Before", "Bad", "Later"].into_iter().for_each(|name| _ = spawn::<Actor>(name));
+    (0..3).for_each(|_| rig.step());
+    assert_eq!(rig.on(0, paths::<Actor>), ["Before", "Later"]);
+    let [ServerEvent::Failed(error)] = &rig.events[..] else { panic!("{:?}", rig.events) };
+    assert_eq!(error.to_string(), "a view panicked when it was asked about /Engine/Transient.Bad: too bad");
+}
