@@ -45,5 +45,5 @@ pub use objects::Objects;
 pub use plugin::{ObjectAppExt, ObjectPlugin, ObjectSystems};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/addons/bevy.md")]
+#[doc = include_str!("../manual.md")]
 struct Manual;

@@ -28,5 +28,5 @@ pub use outliner::Outliner;
 pub use uobject_panel as panel;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/addons/egui.md")]
+#[doc = include_str!("../manual.md")]
 struct Manual;

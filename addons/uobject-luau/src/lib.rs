@@ -52,5 +52,5 @@ pub use sandbox::{Sandbox, Work};
 pub use scripts::Scripts;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/addons/scripting.md")]
+#[doc = include_str!("../manual.md")]
 struct Manual;

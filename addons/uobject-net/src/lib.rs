@@ -64,5 +64,5 @@ pub use server::{Server, ServerEvent, View};
 pub use statistics::{Statistics, Usage};
 
 #[cfg(all(doctest, feature = "udp"))]
-#[doc = include_str!("../../../docs/addons/replication.md")]
+#[doc = include_str!("../manual.md")]
 struct Manual;

@@ -57,5 +57,5 @@ pub use search::Search;
 pub use text::MAX_TEXT;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/addons/panel.md")]
+#[doc = include_str!("../manual.md")]
 struct Manual;

@@ -38,5 +38,5 @@ pub use inspector::{Inspector, serve};
 pub use options::Options;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/addons/live-inspector.md")]
+#[doc = include_str!("../manual.md")]
 struct Manual;
