@@ -7,7 +7,7 @@ use uobject::frame::{Canvas, Draw, Enter, Exit, Node, Update};
 use uobject::prelude::*;
 use uobject::{Change, Result};
 
-use crate::chaos::{meddle, meddle_in_drop, one_in};
+use crate::chaos::{interfere, meddle, meddle_in_drop, one_in};
 use crate::ledger::Serial;
 
 #[ustruct]
@@ -40,8 +40,9 @@ impl Hash for Key {
 /// Runs no code when it is made or ends.
 #[uclass]
 pub struct Plain {
-    #[uproperty(config)]
-    level: u32,
+    #[uproperty(config, replicated)]
+    pub level: u32,
+    #[uproperty(replicated)]
     link: Option<Obj<Object>>,
 }
 
@@ -50,8 +51,9 @@ pub struct Plain {
 pub struct Simple {
     #[base]
     plain: Plain,
+    #[uproperty(replicated)]
     pub token: Token,
-    #[uproperty(config)]
+    #[uproperty(config, replicated)]
     pub tokens: Vec<Token>,
     count: Option<Strong<Object>>,
 }
@@ -69,9 +71,11 @@ pub struct Item {
     simple: Simple,
     #[uproperty(transient)]
     spare: Token,
+    #[uproperty(replicated)]
     weak: Weak<Object>,
+    #[uproperty(replicated)]
     pub keyed: HashMap<Key, Obj<Object>, BuildHasherDefault<DefaultHasher>>,
-    #[uproperty(instanced)]
+    #[uproperty(instanced, replicated)]
     pub parts: Vec<Obj<Object>>,
     pub on_ping: Delegate<u32>,
 }
@@ -95,7 +99,9 @@ pub struct Owned(#[base] Item);
 pub struct Sprite {
     #[base]
     node: Node,
+    #[uproperty(replicated)]
     token: Token,
+    #[uproperty(replicated)]
     link: Option<Obj<Object>>,
 }
 
@@ -129,10 +135,23 @@ pub fn meddle_with(value: &(impl Audit + ?Sized)) {
 
 #[ufunctions]
 impl Simple {
+    #[uvirtual]
     #[ufunction]
+    pub fn strike(this: &mut This<Self>, value: u32) {
+        this.ping(value);
+    }
+
+    /// A broadcast that was queued may call this at the end of any borrow.
+    #[ufunction(remote(server))]
     fn ping(&mut self, value: u32) {
+        interfere();
         meddle_with(self);
         self.token.value = value;
+    }
+
+    #[ufunction(remote(all))]
+    fn announce(&self, _about: Option<Obj<Object>>) {
+        meddle_with(self);
     }
 }
 

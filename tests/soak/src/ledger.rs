@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{LazyLock, Mutex};
 
-use crate::chaos::{is_reckless, meddle, meddle_in_drop};
+use crate::chaos::{are_values_calm, is_reckless, meddle, meddle_in_drop};
 
 static MADE: AtomicU64 = AtomicU64::new(0);
 static OUTSTANDING: Mutex<BTreeMap<u64, Backtrace>> = Mutex::new(BTreeMap::new());
-static IS_TRACING: LazyLock<bool> = LazyLock::new(|| std::env::var_os("UOBJECT_SOAK_TRACE").is_some());
+static IS_TRACING: LazyLock<bool> = LazyLock::new(|| std::env::var_os("UOBJECT_SOAK_LEAKS").is_some());
 
 pub fn made() -> u64 {
     MADE.load(Ordering::Relaxed)
@@ -36,7 +36,7 @@ impl Serial {
 
 impl Default for Serial {
     fn default() -> Self {
-        meddle();
+        (!are_values_calm()).then(meddle);
         let number = MADE.fetch_add(1, Ordering::Relaxed);
         let origin = if *IS_TRACING { Backtrace::force_capture() } else { Backtrace::disabled() };
         OUTSTANDING.lock().unwrap().insert(number, origin);
@@ -56,6 +56,6 @@ impl Drop for Serial {
     fn drop(&mut self) {
         let was_outstanding = OUTSTANDING.lock().unwrap().remove(&self.0).is_some();
         assert!(was_outstanding, "a value was dropped twice");
-        meddle_in_drop(is_reckless());
+        (!are_values_calm()).then(|| meddle_in_drop(is_reckless()));
     }
 }

@@ -1,7 +1,6 @@
-//! All that a thread, or a hook in the middle of another action, may do. Errors are expected.
+//! Actions on objects, the collector, the frame loop, files and histories.
 
 use std::any::Any;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use uobject::frame::{Director, Node, Scheduler, Timer};
@@ -9,23 +8,15 @@ use uobject::gc::Anchor;
 use uobject::inspect::{Console, Snapshot};
 use uobject::package::{Format, read_package, unload_package, write_package};
 use uobject::prelude::*;
-use uobject::{Events, ListenerId, ObjectType, Result, Tombstone, add_listener, remove_listener};
+use uobject::{Events, ListenerId, Result, Tombstone, add_listener, remove_listener};
 
+use super::picks::*;
+use super::{Action, Done, take_some};
 use crate::chaos::{choose, draw, meddle, number, one_in};
 use crate::classes::*;
-use crate::ledger::Serial;
-use crate::worker::{Commons, DESK, with_commons};
+use crate::worker::{DESK, lend, with_commons};
 
-/// Above this many objects in a realm, nothing is copied or loaded.
-const CROWD: usize = 250;
-
-/// `None` if the action could not be taken, or was refused.
-type Done = Option<()>;
-
-/// A name, a weight, and what to do.
-type Action = (&'static str, usize, fn() -> Done);
-
-const ACTIONS: &[Action] = &[
+pub const ACTIONS: &[Action] = &[
     ("create or recycle", 14, create_or_recycle),
     ("copy a template", 6, || build(ObjectBuilder::new().template(uncrowded(any::<Object>())?))),
     ("duplicate", 4, || remember(duplicate_object(uncrowded(any::<Object>())?, outer(), name()))),
@@ -85,103 +76,11 @@ const ACTIONS: &[Action] = &[
     ("visit a new realm", 1, || Realm::new().enter(take_some).ok()),
 ];
 
-static SUCCESSES: [AtomicU64; ACTIONS.len()] = [const { AtomicU64::new(0) }; _];
-
-pub fn take_any() {
-    let mut rest = number(..ACTIONS.iter().map(|(_, weight, _)| weight).sum::<usize>());
-    let is_chosen = |&(_, weight, _): &Action| rest.checked_sub(weight).map(|less| rest = less).is_none();
-    let position = ACTIONS.iter().position(is_chosen).unwrap();
-    SUCCESSES[position].fetch_add(ACTIONS[position].2().is_some().into(), Ordering::Relaxed);
-}
-
-pub fn successes() -> u64 {
-    SUCCESSES.iter().map(|count| count.load(Ordering::Relaxed)).sum()
-}
-
-pub fn never_successful() -> Vec<&'static str> {
-    let all = ACTIONS.iter().zip(&SUCCESSES);
-    all.filter(|(_, count)| count.load(Ordering::Relaxed) == 0).map(|((name, ..), _)| *name).collect()
-}
-
-/// Takes a few actions, and sometimes fails.
-fn take_some() -> Result<()> {
-    (0..number(1..5)).for_each(|_| take_any());
-    if one_in(6) { Obj::<Object>::default().destroy() } else { Ok(()) }
-}
-
-fn pass(f: impl FnOnce()) -> Result<()> {
-    f();
-    Ok(())
-}
-
-/// A closure that owns a value and meddles.
-fn callback<A>() -> impl Fn(&A) + Send + Sync + 'static {
-    let serial = Serial::default();
-    move |_| {
-        meddle();
-        serial.check();
-    }
-}
-
-/// Mostly a live object of this realm, default objects too. Else a handle that may be dead or foreign.
-fn any<T: ObjectType + ?Sized>() -> Option<Obj<T>> {
-    if one_in(12) {
-        return with_commons(|commons| choose(&commons.handles))?.cast();
-    }
-    if one_in(12) {
-        return choose(&Vec::from_iter(ObjectArray::items().filter_map(|item| item.object.cast())));
-    }
-    // The latest of a class is the likeliest to be the one whose hook is running.
-    let all: Vec<_> = objects().collect();
-    choose(&all[if one_in(3) { all.len().saturating_sub(2) } else { 0 }..])
-}
-
-fn uncrowded<T>(thing: Option<T>) -> Option<T> {
-    thing.filter(|_| ObjectArray::count() < CROWD)
-}
-
-fn package() -> Option<Obj<Package>> {
-    create_package(choose(&["/Soak/A", "/Soak/B"])?).ok()
-}
-
-fn outer() -> Option<Obj<Object>> {
-    if one_in(3) { any() } else { Some(package()?.erase()) }
-}
-
-/// Few, so that they clash.
-fn name() -> Name {
-    choose(&["None", "None", "A", "B", "C", "Gear", "Item_1"]).map_or(Name::NONE, |text| Name::new(text).unwrap())
-}
-
-fn remember<T: ?Sized>(made: Result<Obj<T>>) -> Done {
-    made.ok().map(|object| with_commons(|commons| commons.handles.push(object.erase())))
-}
-
-fn hold(holder: impl Any + Send) -> Done {
-    with_commons(|commons| commons.holders.push(Box::new(holder)));
-    Some(())
-}
-
-/// Takes the latest `T` that any thread has left.
-fn holder<T: Any>() -> Option<Box<T>> {
-    with_commons(|Commons { holders, .. }| {
-        let position = holders.iter().rposition(|holder| holder.is::<T>())?;
-        holders.remove(position).downcast().ok()
-    })
-}
-
 fn with_console<R>(f: impl FnOnce(&mut Console) -> Result<R>) -> Option<R> {
-    struct Lent(Option<Console>);
-    impl Drop for Lent {
-        fn drop(&mut self) {
-            DESK.with_borrow_mut(|desk| desk.console = self.0.take());
-        }
-    }
-    let mut lent = Lent(Some(DESK.with_borrow_mut(|desk| desk.console.take())?));
-    f(lent.0.as_mut()?).ok()
+    lend(|tools| &mut tools.console, f)?.ok()
 }
 
-fn build(builder: ObjectBuilder<'_, Object>) -> Done {
+pub fn build(builder: ObjectBuilder<'_, Object>) -> Done {
     let flags = if one_in(3) { ObjectFlags::ARCHETYPE } else { ObjectFlags::empty() };
     remember(builder.outer(outer()).name(name()).flags(flags).build())
 }
@@ -277,7 +176,7 @@ fn save() -> Done {
 
 fn load() -> Done {
     let file = uncrowded(with_commons(|commons| choose(&commons.files)))?;
-    hold(read_package(&file[..]).ok()?)
+    hold(expect(read_package(&file[..]))?)
 }
 
 fn edit_prefab() -> Done {

@@ -1,13 +1,15 @@
 //! Each thread's random numbers, and what users' code does with them when the library calls it.
 
+use std::backtrace::Backtrace;
 use std::cell::{Cell, RefCell};
 use std::ops::RangeBounds;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread::LocalKey;
 
 use uobject::Realm;
 
-use crate::actions;
+use crate::{actions, trace};
 
 static PANICS: AtomicU64 = AtomicU64::new(0);
 
@@ -17,6 +19,11 @@ thread_local! {
     static FUEL: Cell<u32> = const { Cell::new(0) };
     /// One call in this many meddles.
     static RARITY: Cell<usize> = const { Cell::new(1) };
+    /// How often users' code has changed something, or may have.
+    static INTERFERENCES: Cell<u64> = const { Cell::new(0) };
+    /// Whether the present action was taken by users' code that the library has called.
+    static IS_NESTED: Cell<bool> = const { Cell::new(false) };
+    static ARE_VALUES_CALM: Cell<bool> = const { Cell::new(false) };
     static IS_RECKLESS: Cell<bool> = const { Cell::new(false) };
     static MAY_USE_GLOBAL_REALM: Cell<bool> = const { Cell::new(false) };
 }
@@ -56,18 +63,55 @@ pub fn unleashed(f: impl FnOnce()) {
     FUEL.set(0);
 }
 
+/// Runs `f` while users' code behaves.
+pub fn calmly<R>(f: impl FnOnce() -> R) -> R {
+    with(&FUEL, 0, f)
+}
+
+/// Runs `f` while hooks and listeners may misbehave, but the `Clone`, `Default` and `Drop` of values do not.
+pub fn with_calm_values<R>(f: impl FnOnce() -> R) -> R {
+    with(&ARE_VALUES_CALM, true, f)
+}
+
+pub fn are_values_calm() -> bool {
+    ARE_VALUES_CALM.get()
+}
+
+fn with<T: Copy, R>(cell: &'static LocalKey<Cell<T>>, value: T, f: impl FnOnce() -> R) -> R {
+    let before = cell.replace(value);
+    let outcome = catch_unwind(AssertUnwindSafe(f));
+    cell.set(before);
+    outcome.unwrap_or_else(|panic| resume_unwind(panic))
+}
+
+pub fn is_nested() -> bool {
+    IS_NESTED.get()
+}
+
+pub fn interfere() {
+    INTERFERENCES.set(INTERFERENCES.get() + 1);
+}
+
+/// Also says whether users' code has left everything alone meanwhile, so that the outcome can be predicted.
+pub fn watched<R>(f: impl FnOnce() -> R) -> (R, bool) {
+    let before = INTERFERENCES.get();
+    (f(), INTERFERENCES.get() == before)
+}
+
 /// Does nothing, takes any action, or panics.
 pub fn meddle() {
     if FUEL.get() == 0 || !one_in(RARITY.get()) {
         return;
     }
     FUEL.set(FUEL.get() - 1);
+    interfere();
     if one_in(4) {
+        trace::is_on().then(|| trace::note(format_args!("panic {}", Backtrace::capture())));
         PANICS.fetch_add(1, Ordering::Relaxed);
         resume_unwind(Box::new("injected"));
     }
     if MAY_USE_GLOBAL_REALM.get() || Realm::current() != *Realm::global() {
-        actions::take_any();
+        with(&IS_NESTED, true, actions::take_any);
     }
 }
 

@@ -17,6 +17,7 @@ pub fn any() -> bool {
     HAS_FAULT.load(Ordering::Relaxed)
 }
 
-pub fn assert_none() {
-    assert!(!any(), "a panic that was not injected is reported above");
+/// Whether there has been one since the last call.
+pub fn take() -> bool {
+    HAS_FAULT.swap(false, Ordering::Relaxed)
 }

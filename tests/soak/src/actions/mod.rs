@@ -1,0 +1,73 @@
+//! All that a thread, or a hook in the middle of another action, may do. Refusals are expected.
+
+mod checkpoints;
+pub mod network;
+mod objects;
+mod picks;
+mod prefabs;
+mod runtime;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use uobject::Result;
+use uobject::prelude::*;
+
+use crate::chaos::{number, one_in};
+
+/// `None` if the action could not be taken, or was refused.
+type Done = Option<()>;
+
+/// A name, a weight, and what to do.
+type Action = (&'static str, usize, fn() -> Done);
+
+/// A checkpoint or a server turns the library's fast paths off, so each of these is left out of some rounds.
+const OPTIONAL: [&[Action]; 4] = [checkpoints::ACTIONS, runtime::ACTIONS, prefabs::ACTIONS, network::ACTIONS];
+
+/// The checks that prove a feature. Each is made only when nothing has interfered, so a run must show that it was.
+const CHECKS: [&str; 5] =
+    [checkpoints::CHECK, runtime::CHECK, prefabs::VALUE_CHECK, prefabs::PART_CHECK, network::CHECK];
+
+static SUCCESSES: Mutex<BTreeMap<&str, u64>> = Mutex::new(BTreeMap::new());
+
+thread_local! {
+    /// Each action of this round, as often as its weight says.
+    static URN: RefCell<Vec<&'static Action>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Chooses the features of a round, alike on each of its threads.
+pub fn begin(seed: u64) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let chosen = OPTIONAL.into_iter().filter(|_| random.u8(..4) > 0).chain([objects::ACTIONS]).flatten();
+    URN.set(chosen.flat_map(|action| std::iter::repeat_n(action, action.1)).collect());
+}
+
+pub fn take_any() {
+    let (name, _, act) = URN.with_borrow(|urn| urn[number(..urn.len())]);
+    crate::trace::step(name, || act().inspect(|()| succeed(name)));
+}
+
+fn succeed(name: &'static str) {
+    *SUCCESSES.lock().unwrap().entry(name).or_default() += 1;
+}
+
+pub fn summary() -> String {
+    let counts = SUCCESSES.lock().unwrap();
+    let checks = CHECKS.map(|check| format!("\n  {} times {check}", counts.get(check).unwrap_or(&0)));
+    let actions = counts.iter().filter(|(name, _)| !CHECKS.contains(name)).map(|(_, count)| count);
+    format!("{} actions that succeeded{}", actions.sum::<u64>(), checks.concat())
+}
+
+/// Some of the optional actions need more luck than a short run has.
+pub fn never_successful(is_long_run: bool) -> Vec<&'static str> {
+    let actions = OPTIONAL.into_iter().filter(|_| is_long_run).chain([objects::ACTIONS]).flatten();
+    let names = actions.map(|action| action.0).chain(CHECKS);
+    names.filter(|name| !SUCCESSES.lock().unwrap().contains_key(name)).collect()
+}
+
+/// Takes a few actions, and sometimes fails.
+fn take_some() -> Result<()> {
+    (0..number(1..5)).for_each(|_| take_any());
+    if one_in(6) { Obj::<Object>::default().destroy() } else { Ok(()) }
+}
