@@ -362,7 +362,9 @@ impl Panics {
     }
 
     pub fn resume(self) {
-        self.0.into_iter().for_each(|panic| std::panic::resume_unwind(panic));
+        if let Some(panic) = self.0 {
+            std::panic::resume_unwind(panic);
+        }
     }
 }
 

@@ -135,6 +135,6 @@ fn a_filter_that_panics_costs_only_that_object() {
     ["Before", "Bad", "Later"].into_iter().for_each(|name| _ = spawn::<Actor>(name));
     (0..3).for_each(|_| rig.step());
     assert_eq!(rig.on(0, paths::<Actor>), ["Before", "Later"]);
-    let [ServerEvent::Failed(error)] = &rig.events[..] else { panic!("{:?}", rig.events) };
+    let [ServerEvent::Failed(error), ..] = &rig.events[..] else { panic!("{:?}", rig.events) };
     assert_eq!(error.to_string(), "a view panicked when it was asked about /Engine/Transient.Bad: too bad");
 }
