@@ -107,25 +107,34 @@ impl Reversible for Other {
     }
 }
 
+/// Only checkpoints and the collector hear of it.
+fn exchange(heap: &Heap, slot: Slot<'_>, ty: TypeId, new: Option<Shared>) -> Option<Shared> {
+    let (object, is_attaching) = (slot.handle(), new.is_some());
+    let old = heap.local(|Attachments(all): &Attachments| {
+        let mut all = all.borrow_mut();
+        let own = all.entry(object).or_default();
+        let old = own.iter().position(|old| type_of(old) == ty).map(|position| own.remove(position));
+        own.extend(new);
+        if own.is_empty() {
+            all.remove(&object);
+        }
+        old
+    });
+    if old.is_some() || is_attaching {
+        slot.set_hint(Hints::EXTRAS, true);
+        heap.barrier.touch(slot);
+    }
+    old
+}
+
 fn replace(heap: &Heap, object: Obj<Object>, ty: TypeId, new: Option<Shared>) -> Result<Option<Shared>> {
     let mut slot = heap.resolve(object)?;
     if new.iter().chain(all_of(heap, slot).iter().filter(|old| type_of(old) == ty)).any(|either| either.is_saved()) {
         slot = door(heap, slot, Extent::Beside)?;
         slot.set_hint(Hints::ARMED, true);
     }
-    let old = heap.local(|Attachments(all): &Attachments| {
-        let mut all = all.borrow_mut();
-        let own = all.entry(object).or_default();
-        let old = own.iter().position(|old| type_of(old) == ty).map(|position| own.remove(position));
-        own.extend(new.clone());
-        if own.is_empty() {
-            all.remove(&object);
-        }
-        old
-    });
+    let old = exchange(heap, slot, ty, new.clone());
     if old.is_some() || new.is_some() {
-        slot.set_hint(Hints::EXTRAS, true);
-        heap.barrier.touch(slot);
         journal::record_for(heap, slot, || Other { object, ty, attachment: old.clone() });
     }
     old.iter().for_each(|old| old.moved(object, false));
@@ -172,15 +181,8 @@ impl<T: ?Sized> Obj<T> {
     pub(crate) fn attach_unheard<A: Attachment>(&self, new: A) {
         with_heap(|heap| {
             let Some(slot) = heap.find_even_buried(self.erase()) else { return };
-            let _old = heap.local(|Attachments(all): &Attachments| {
-                let mut all = all.borrow_mut();
-                let own = all.entry(slot.handle()).or_default();
-                let old = own.iter().position(|old| type_of(old) == TypeId::of::<A>()).map(|at| own.remove(at));
-                own.push(Arc::new(new));
-                old
-            });
-            slot.set_hint(Hints::EXTRAS | Hints::ARMED, true);
-            heap.barrier.touch(slot);
+            slot.set_hint(Hints::ARMED, true);
+            exchange(heap, slot, TypeId::of::<A>(), Some(Arc::new(new)));
         });
     }
 

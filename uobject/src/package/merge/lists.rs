@@ -155,7 +155,7 @@ impl<'a> ValueMerge<'_, 'a> {
         let old = AHashSet::from_iter(entries(&likely));
         let is_known = |entry: &(_, _)| old.contains(entry) || holds_new_object(entry.1);
         let is_certain = [ours, theirs].into_iter().flat_map(entries).all(|entry| is_known(&entry));
-        is_certain.then(|| likely.clone())
+        is_certain.then_some(likely)
     }
 }
 
