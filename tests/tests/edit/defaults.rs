@@ -73,6 +73,35 @@ fn an_implied_override_outlasts_a_failed_edit_of_the_defaults_while_its_template
 }
 
 #[uobject::test]
+fn undone_edits_of_the_defaults_imply_no_override_of_a_template_that_was_deleted() -> Result<()> {
+    let (template, mut history) = (as_archetype(animal("Template")), History::new());
+    template.set("speed", 3)?;
+    let placed = instance("Placed", template);
+    history.transact("Delete", || template.destroy())?;
+    for speed in [3, 2] {
+        history.transact("Tune", || default_object::<Animal>().edit("speed", speed))?;
+    }
+    while history.undo()? {}
+    template.set("speed", 5)?;
+    assert_eq!(speeds([placed]), [5]);
+    Ok(())
+}
+
+#[uobject::test]
+fn what_a_buried_instance_has_missed_of_one_template_is_not_held_against_another() -> Result<()> {
+    let ([first, second], mut history) = (["First", "Second"].map(|name| as_archetype(animal(name))), History::new());
+    first.set("speed", 1)?;
+    let placed = instance("Placed", first);
+    history.transact("Delete", || first.destroy())?;
+    history.transact("Recycle", || new_object(level(), "Placed", Some(second))?.destroy())?;
+    assert!(history.transact("Fail", || default_object::<Animal>().edit("speed", 3).and(failure::<()>())).is_err());
+    while history.undo()? {}
+    first.set("speed", 5)?;
+    assert_eq!(speeds([placed]), [5]);
+    Ok(())
+}
+
+#[uobject::test]
 fn undoing_a_recycling_does_not_take_the_template_for_the_defaults() -> Result<()> {
     let (donor, mut history) = (animal("Donor"), History::new());
     donor.edit("extras", vec![new_object::<Body>(donor, "Extra", None)?])?;

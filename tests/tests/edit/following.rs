@@ -6,6 +6,7 @@ use uobject::package::{Format, read_package, unload_package};
 use uobject::prelude::*;
 
 use crate::classes::{Body, Stats, saved};
+use crate::seeds::{self, expect, note, step};
 
 #[uclass(path = "/Script/Follow.Beast")]
 struct Beast {
@@ -33,7 +34,10 @@ fn placed(level: &str) -> Obj<Beast> {
 
 fn change_template(rng: &mut Rng, template: Obj<Beast>, history: &mut History, files: &mut Vec<Vec<u8>>) -> Result<()> {
     let (path, text) = setting(rng);
-    match rng.u8(..8) {
+    let choice = rng.u8(..8);
+    let what = ["edit", "edit", "write", "undo", "redo", "reload", "config", "collect"][choice as usize];
+    note(format!("{what}: {path}, {text}"));
+    match choice {
         0 | 1 => history.transact("Edit", || template.edit_text(path, &text)),
         2 => template.set_text(path, &text),
         3 => history.undo().map(drop),
@@ -51,9 +55,8 @@ fn change_template(rng: &mut Rng, template: Obj<Beast>, history: &mut History, f
     }
 }
 
-fn run(seed: u64) -> Result<()> {
-    let (mut rng, mut files) = (Rng::with_seed(seed), Vec::new());
-    let (mut of_template, mut of_level) = (History::new(), History::new());
+fn run(rng: &mut Rng) -> Result<()> {
+    let (mut of_template, mut of_level, mut files) = (History::new(), History::new(), Vec::new());
     let template = ObjectBuilder::<Beast>::new()
         .outer(create_package("/Game/Kit")?)
         .name("Beast")
@@ -64,8 +67,9 @@ fn run(seed: u64) -> Result<()> {
     for level in levels {
         new_object(create_package(&format!("/Game/{level}"))?, "Placed", Some(template))?.add_to_root();
     }
-    for round in 0..10 {
-        let ((path, text), how) = (setting(&mut rng), rng.u8(..4));
+    let mut round = |rng: &mut Rng| {
+        let ((path, text), how) = (setting(rng), rng.u8(..4));
+        note(format!("{} in the instance: {path}, {text}", ["write", "revert", "edit", "edit"][how as usize]));
         for instance in levels.map(placed) {
             match how {
                 0 => instance.set_text(path, &text)?,
@@ -77,7 +81,9 @@ fn run(seed: u64) -> Result<()> {
         unload_package(create_package("/Game/Closed")?)?;
         of_level.transact("Delete", || placed("Deleted").destroy())?;
 
-        (0..rng.u8(1..6)).try_for_each(|_| change_template(&mut rng, template, &mut of_template, &mut files))?;
+        for _ in 0..rng.u8(1..6) {
+            step(rng, |rng| change_template(rng, template, &mut of_template, &mut files))?;
+        }
 
         of_level.undo()?;
         drop(read_package(&closed[..])?);
@@ -85,12 +91,14 @@ fn run(seed: u64) -> Result<()> {
         let [open, closed, deleted] = levels.map(|level| {
             PATHS.map(|path| (placed(level).get_text(path).unwrap(), placed(level).is_overridden(path).unwrap()))
         });
-        assert_eq!((&closed, &deleted), (&open, &open), "seed {seed}, round {round}");
-    }
-    Ok(())
+        expect(&closed, &open, "a closed instance");
+        expect(&deleted, &open, "a deleted instance");
+        Ok(())
+    };
+    (0..10).try_for_each(|_| step(rng, &mut round))
 }
 
 #[test]
-fn an_instance_is_its_template_plus_its_overrides_wherever_it_was() -> Result<()> {
-    (0..30).try_for_each(|seed| Realm::new().enter(|| run(seed)))
+fn an_instance_is_its_template_plus_its_overrides_wherever_it_was() {
+    seeds::check(30, run);
 }

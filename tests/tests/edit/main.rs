@@ -17,6 +17,7 @@ mod rebasing;
 mod refusals;
 mod seeds;
 mod steps;
+mod structure_cases;
 mod structure_model;
 #[path = "../support/mod.rs"]
 mod support;

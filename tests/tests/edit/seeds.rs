@@ -61,18 +61,22 @@ pub fn expect<T: PartialEq + Debug>(found: &T, expected: &T, what: &str) {
     }
 }
 
-/// The account of the run, if it fails.
-fn attempt(seed: u64, model: fn(&mut Rng) -> Result<()>) -> Option<String> {
+struct Failure {
+    notes: Vec<String>,
+    fault: String,
+}
+
+fn attempt(seed: u64, model: fn(&mut Rng) -> Result<()>) -> Option<Failure> {
     SCRIPT.with_borrow_mut(|script| (script.next, script.taken, script.notes) = (vec![0], Vec::new(), Vec::new()));
     let fault = match catch_unwind(|| Realm::new().enter(|| model(&mut Rng::with_seed(seed)))) {
         Ok(outcome) => outcome.err()?.to_string(),
         Err(panic) => panic.downcast::<String>().map_or_else(|_| "a panic".into(), |text| *text),
     };
-    Some(SCRIPT.with_borrow(|script| format!("seed {seed}:\n{}\n{fault}\n", script.notes.join("\n"))))
+    Some(Failure { notes: SCRIPT.with_borrow_mut(|script| std::mem::take(&mut script.notes)), fault })
 }
 
 /// Tries to leave out runs of steps, long ones first.
-fn shorten(seed: u64, model: fn(&mut Rng) -> Result<()>, mut account: String) -> String {
+fn shorten(seed: u64, model: fn(&mut Rng) -> Result<()>, mut account: Failure) -> String {
     for length in [16, 4, 1, 1] {
         let steps = SCRIPT.with_borrow(|script| Vec::from_iter(script.taken.iter().rev().cloned()));
         for run in steps.chunks(length) {
@@ -84,10 +88,12 @@ fn shorten(seed: u64, model: fn(&mut Rng) -> Result<()>, mut account: String) ->
             }
         }
     }
-    account
+    format!("seed {seed}:\n{}\n{}\n", account.notes.join("\n"), account.fault)
 }
 
 /// Runs `model` for the first `count` seeds, or for those in `UOBJECT_EDIT_SEEDS`, such as `0..1000` or `7,9`.
+///
+/// It names each seed that fails, and shows the shortest run of the first three, or of `UOBJECT_EDIT_SHOWN` of them.
 pub fn check(count: u64, model: fn(&mut Rng) -> Result<()>) {
     let wanted = std::env::var("UOBJECT_EDIT_SEEDS").unwrap_or_else(|_| format!("0..{count}"));
     let number = |text: &str| text.parse::<u64>().expect("a seed is a number");
@@ -95,12 +101,16 @@ pub fn check(count: u64, model: fn(&mut Rng) -> Result<()>) {
         Some((start, end)) => number(start)..number(end),
         None => number(range)..number(range) + 1,
     });
+    let shown = std::env::var("UOBJECT_EDIT_SHOWN").map_or(3, |count| number(&count) as usize);
     let mut failed = Vec::new();
     for seed in seeds {
         SCRIPT.take();
         if let Some(account) = attempt(seed, model) {
             failed.push(seed);
-            println!("{}", if failed.len() <= 3 { shorten(seed, model, account) } else { format!("seed {seed}") });
+            match failed.len() <= shown {
+                true => println!("{}", shorten(seed, model, account)),
+                false => println!("seed {seed}: {}", account.fault.lines().next().unwrap_or_default()),
+            }
         }
     }
     assert!(failed.is_empty(), "the seeds {failed:?} fail");

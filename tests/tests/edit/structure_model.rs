@@ -1,25 +1,25 @@
 //! An instance ends up with the same parts, in the same places, wherever it was while its template's changed.
 
 use fastrand::Rng;
+use uobject::Result;
 use uobject::frame::Node;
 use uobject::package::{Format, read_package, unload_package};
 use uobject::prelude::*;
-use uobject::{ErrorKind, Result};
 
 use crate::classes::saved;
 use crate::seeds::{self, expect, note, step};
 
 #[uclass]
-struct Limb {
+pub struct Limb {
     /// The same in all copies, whatever they come to be called.
     tag: u32,
     size: u32,
     #[uproperty(instanced)]
-    limbs: Vec<Obj<Limb>>,
+    pub limbs: Vec<Obj<Limb>>,
 }
 
 #[uclass]
-struct Twig {
+pub struct Twig {
     #[base]
     node: Node,
     tag: u32,
@@ -27,7 +27,7 @@ struct Twig {
 }
 
 /// Parts in a list, or child nodes.
-trait Tree: uobject::Creatable + Sized {
+pub trait Tree: uobject::Creatable + Sized {
     fn parts(holder: Obj<Self>) -> Vec<Obj<Self>>;
     /// Makes `part` the last of `holder`, by the calls that a user would make.
     fn put(part: Obj<Self>, holder: Obj<Self>) -> Result<()>;
@@ -74,7 +74,7 @@ fn tag<T: Tree>(part: Obj<T>) -> u32 {
 }
 
 /// `root` and all that it holds, outers first.
-fn tree<T: Tree>(root: Obj<T>) -> Vec<Obj<T>> {
+pub fn tree<T: Tree>(root: Obj<T>) -> Vec<Obj<T>> {
     let (mut all, mut ahead) = (Vec::new(), vec![root]);
     while let Some(part) = ahead.pop() {
         all.push(part);
@@ -83,7 +83,7 @@ fn tree<T: Tree>(root: Obj<T>) -> Vec<Obj<T>> {
     all
 }
 
-fn shape<T: Tree>(root: Obj<T>) -> Vec<String> {
+pub fn shape<T: Tree>(root: Obj<T>) -> Vec<String> {
     let describe = |part: Obj<T>| {
         assert!(T::parts(part).into_iter().all(|inner| holder_of(inner) == Some(part)), "{part} lists another's part");
         format!("{} #{} {}", &part.path()[root.path().len()..], tag(part), part.get_text("size").unwrap())
@@ -98,18 +98,19 @@ struct Done {
     moved: Vec<u32>,
     /// Those of the parts that lay inside one when it was removed.
     removed_along: Vec<u32>,
-    has_removed: bool,
-    /// It has removed a part that no history can bring back.
-    has_lost: bool,
 }
 
-/// One change of structure or of a value. Nothing is moved into a part whose tag is in `barred`.
+/// One change of structure or of a value.
+///
+/// Nothing is moved into a part whose tag is in `barred`. That keeps the two sides from putting two parts inside each
+/// other, which costs an open instance its move even if the template's is undone.
 fn change<T: Tree>(rng: &mut Rng, root: Obj<T>, barred: &[u32], done: &mut Done) -> Result<()> {
     let (mut all, (choice, number, first, second)) =
         (tree(root), (rng.u8(..10), rng.u32(1..), rng.u32(..), rng.u32(..)));
-    // Names of the two sides never meet, and those in a template are used again.
+    // Those in a template are used again, and half of an instance's are among them.
     let name = match root.flags().contains(ObjectFlags::ARCHETYPE) {
         true => format!("T{}", number % 12),
+        false if number % 2 == 0 => format!("T{}", number / 2 % 12),
         false => format!("I{number}"),
     };
     let is_free = all.iter().all(|part| part.name() != name.as_str());
@@ -127,7 +128,6 @@ fn change<T: Tree>(rng: &mut Rng, root: Obj<T>, barred: &[u32], done: &mut Done)
         }
         (3, Some(part)) => {
             say(["take out", "destroy", "take out and destroy"][number as usize % 3]);
-            done.has_removed = true;
             done.removed_along.extend(tree(part).into_iter().skip(1).map(tag));
             (number % 3 != 1).then(|| T::take_out(part)).transpose()?;
             (number % 3 != 0).then(|| part.destroy()).transpose().map(drop)
@@ -174,7 +174,6 @@ fn change_template<T: Tree>(rng: &mut Rng, template: Obj<T>, barred: &[u32]) -> 
                     8 => reload(rng, template, barred, &mut done),
                     _ => changes(rng, template, barred, &mut done).and_then(|()| collect_garbage().map(drop)),
                 }
-                .map(|()| done.has_lost = done.has_removed)
             }
         })?;
     }
@@ -190,7 +189,6 @@ fn round<T: Tree>(rng: &mut Rng, template: Obj<T>, instance: Obj<T>, own: &mut D
     let [mut deleting, mut undoing, mut redoing] = [(); 3].map(|()| History::new());
     let redone = placed("Redone", instance)?;
     own.removed_along.clear();
-    let moved_earlier = own.moved.len();
     step(rng, |rng| {
         note("in the instance".into());
         let (seed, count) = (rng.u64(..), rng.u8(1..4));
@@ -223,38 +221,23 @@ fn round<T: Tree>(rng: &mut Rng, template: Obj<T>, instance: Obj<T>, own: &mut D
     expect(&shape(all[2]), &shape(open), "a closed instance");
     for (root, history, is_redo) in [(undone, &mut undoing, false), (redone, &mut redoing, true)] {
         let play = |history: &mut History, is_redo| if is_redo { history.redo() } else { history.undo() };
-        let (before, has_moved) =
-            (shape(root), if is_redo { own.moved.len() > moved_earlier } else { barred.moved.len() > own.moved.len() });
-        // A part that has gone for good has taken what lay inside it, and nothing can return into it.
-        let may_miss_a_part = has_moved && done.has_lost;
+        let before = shape(root);
         // A part that the template has moved out of another meanwhile is no longer removed with that.
         let removed_along = if is_redo { &own.removed_along } else { &barred.removed_along };
         let removes_less = done.moved.iter().any(|tag| removed_along.contains(tag));
-        match play(history, is_redo) {
-            Err(error) if done.has_lost && error.kind() == ErrorKind::Dead => {}
-            Err(error) => return Err(error),
-            Ok(false) => {}
-            Ok(true) => {
-                if !(may_miss_a_part || is_redo && removes_less) {
-                    expect(&shape(root), &shape(open), &root.path());
-                }
-                if !is_redo && removes_less {
-                    continue;
-                }
-                let played = shape(root);
-                match play(history, !is_redo) {
-                    // The way back may lead into a part that has gone for good, too.
-                    Err(error) if done.has_lost && error.kind() == ErrorKind::Dead => {
-                        expect(&shape(root), &played, &format!("{root}, after a refusal"));
-                        continue;
-                    }
-                    outcome => _ = outcome?,
-                }
+        if play(history, is_redo)? {
+            if !(is_redo && removes_less) {
+                expect(&shape(root), &shape(open), &root.path());
             }
+            if !is_redo && removes_less {
+                continue;
+            }
+            play(history, !is_redo)?;
         }
         expect(&shape(root), &before, &format!("{root}, there and back"));
     }
     drop(of_template);
+    undoing.clear();
     step(rng, |_| {
         let before = shape(open);
         undoing.transact("Revert", || open.revert(""))?;
@@ -307,50 +290,4 @@ fn parts_follow_their_template_wherever_the_instance_was() {
 #[test]
 fn child_nodes_follow_their_template_wherever_the_instance_was() {
     seeds::check(8, run::<Twig>);
-}
-
-#[uobject::test]
-fn a_closed_instance_follows_its_children_into_a_new_node() -> Result<()> {
-    let template = new_object::<Twig>(create_package("/Game/Kit")?, "Root", None)?;
-    template.set_flags(ObjectFlags::ARCHETYPE, true)?;
-    let add = |name: &str| new_object::<Twig>(template, name, None).and_then(|new| new.move_to(template).map(|()| new));
-    let (child, level) = (add("Child")?, create_package("/Game/Level")?);
-    new_object(level, "Root", Some(template))?;
-    let file = saved(level, Format::Json);
-    unload_package(level)?;
-    child.move_to(add("Group")?)?;
-    let _loaded = read_package(&file[..])?;
-    assert_eq!(shape::<Twig>(find_by_path("/Game/Level.Root").unwrap()), shape(template));
-    Ok(())
-}
-
-#[uobject::test]
-fn a_redo_moves_a_child_into_a_node_that_the_same_step_has_made() -> Result<()> {
-    let (root, mut history) = (new_object::<Twig>(create_package("/Game/Level")?, "Root", None)?, History::new());
-    let add = |name: &str| new_object::<Twig>(root, name, None).and_then(|new| new.move_to(root).map(|()| new));
-    let child = add("Child")?;
-    history.transact("Group", || child.move_to(add("Group")?))?;
-    let grouped = shape(root);
-    history.undo().and(history.redo())?;
-    assert_eq!(shape(root), grouped);
-    Ok(())
-}
-
-#[uobject::test]
-fn a_step_that_removes_a_child_plays_though_the_template_has_removed_its_own() -> Result<()> {
-    for (name, is_undone_first) in [("One", true), ("Two", false)] {
-        let template = new_object::<Twig>(create_package("/Game/Kit")?, name, None)?;
-        template.set_flags(ObjectFlags::ARCHETYPE, true)?;
-        let child = new_object::<Twig>(template, name, None)?;
-        child.move_to(template)?;
-        let (placed, mut history) = (new_object(create_package("/Game/Level")?, name, Some(template))?, History::new());
-        let own = Twig::parts(placed)[0];
-        history.transact("Delete", || Twig::take_out(own).and(own.destroy()))?;
-        is_undone_first.then(|| history.undo()).transpose()?;
-        Twig::take_out(child)?;
-        assert!(if is_undone_first { history.redo()? } else { history.undo()? });
-        child.move_to(template)?;
-        assert_eq!(Twig::parts(placed), if is_undone_first { vec![] } else { vec![own] });
-    }
-    Ok(())
 }

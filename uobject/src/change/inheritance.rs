@@ -3,13 +3,15 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use ahash::AHashSet;
+use ahash::{AHashSet, RandomState};
+use indexmap::IndexMap;
+use parking_lot::Mutex;
 
 use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::realm::{Heap, Slot, Tie};
+use crate::realm::{Heap, Slot, Tie, Tombstone};
 use crate::reflect::{Edit, Value};
 
 /// The template that an object follows.
@@ -118,6 +120,9 @@ pub(crate) enum Arrival {
     At(Rank),
 }
 
+/// The parts of one instance whose counterparts are gone for good, by their handles.
+pub(crate) type LostParts = Mutex<IndexMap<Obj<Object>, Tombstone, RandomState>>;
+
 /// Objects and members that are being given values of their own, and must not follow a template meanwhile.
 pub(crate) type Exempt = AHashSet<(Obj<Object>, usize)>;
 
@@ -125,8 +130,8 @@ pub(crate) trait Inheritance: Sync {
     /// Notes the values that these members have, if others follow them. Says whether the object is to stay `ARMED`.
     fn will_change(&self, heap: &Heap, slot: Slot<'_>, members: Range<usize>) -> Result<bool>;
     fn note_fate(&self, heap: &Heap, slot: Slot<'_>, fate: Fate);
-    /// Call before an object leaves its place. It has a rank only if its siblings may come and go with a template's parts.
-    fn rank(&self, heap: &Heap, slot: Slot<'_>) -> Option<Rank>;
+    /// Call before an object leaves its place. Gives its rank there, if its siblings may come and go with a template's parts.
+    fn note_departure(&self, heap: &Heap, slot: Slot<'_>) -> Option<Rank>;
     fn note_arrival(&self, heap: &Heap, slot: Slot<'_>, arrival: Arrival);
     fn borrow_ended(&self, heap: &Heap, slot: Slot<'_>);
     /// Runs `f`, and only then lets instances follow what it has done.
@@ -135,6 +140,8 @@ pub(crate) trait Inheritance: Sync {
     fn settle(&self, heap: &Heap, now: bool);
     /// Lets the instances of a template that is about to be buried follow it for the last time, also during a `hold`.
     fn settle_before_burial(&self, heap: &Heap, root: Slot<'_>);
+    /// Lets an object that is about to get another value or template take what it has missed of its present one.
+    fn settle_if_behind(&self, heap: &Heap, object: Obj<Object>);
     /// Rises whenever a template passes a change on.
     fn revision(&self, heap: &Heap) -> u64;
 
@@ -157,7 +164,10 @@ pub(crate) trait Inheritance: Sync {
     ) -> Edit;
     /// Brings back an object that is withheld, for a step to be played on. It goes again when the engine settles.
     fn recall(&self, heap: &Heap, object: Obj<Object>);
-    /// The same for those of `parts` that the instance has put into this list. Says whether it has had to list any.
+    /// While what this gives is kept, the instances around these objects withhold each part that their templates lose,
+    /// also one that is lost for good.
+    fn keep_lost_parts(&self, heap: &Heap, objects: &[Obj<Object>]) -> Vec<Arc<LostParts>>;
+    /// Like `recall`, for those of `parts` that the instance has put into this list. Says whether it has had to list any.
     fn relist(&self, heap: &Heap, object: Obj<Object>, member: usize, parts: &[Identity]) -> bool;
     /// Notes that a step has been played, which may have put parts where their templates no longer have them. It lists
     /// the `strays` again, and gives as such those that it has had to unlist.

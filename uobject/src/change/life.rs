@@ -146,7 +146,7 @@ fn note_dying(heap: &Heap, root: Slot<'_>) {
 /// Buries a live object, whoever owns it. `keep` gets the tombstone before any users' code runs.
 pub(crate) fn bury(heap: &Heap, root: Slot<'_>, label: Arc<str>, keep: impl FnOnce(Tombstone)) {
     note_dying(heap, root);
-    engine().rank(heap, root);
+    engine().note_departure(heap, root);
     let (tombstone, members) = heap.put_away(root, label);
     let announced = members.into_iter().rev().filter(|slot| !slot.is(Status::UNANNOUNCED));
     let (events, _names): (Vec<_>, Vec<_>) =

@@ -30,7 +30,7 @@ pub(crate) use door::{
 #[cfg(feature = "frame")]
 pub(crate) use door::{apply_edit, is_recorded};
 pub(crate) use inheritance::{
-    Arrival, Exempt, Fate, Identity, Inheritance, Link, Listing, Pin, Rank, Replayed, Standing,
+    Arrival, Exempt, Fate, Identity, Inheritance, Link, Listing, LostParts, Pin, Rank, Replayed, Standing,
 };
 pub(crate) use journal::{
     Attempt, Broadcasts, Direction, Owner, cause, defer_revocably, derived, note_handed_up, note_link, note_recycling,
@@ -44,6 +44,6 @@ pub(crate) use observers::add_own_listener;
 pub(crate) use observers::note_reshaped;
 pub use observers::{Event, Events, ListenerId, add_class_listener, add_listener, remove_listener};
 pub(crate) use reconnect::{forget_needless_absentees, reconnect};
-pub(crate) use rename::{check_move, free_name, rename};
+pub(crate) use rename::{check_move, free_name, free_name_like, names_like, rename};
 pub(crate) use restore::{Restoring, check_at_rest, check_no_work};
 pub(crate) use stored::{Loader, mark_stored, note_edits, unload, will_load};

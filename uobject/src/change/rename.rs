@@ -142,6 +142,15 @@ pub(crate) fn free_name(heap: &Heap, outer: Slot<'_>, name: Name) -> Result<()> 
     }
 }
 
+/// `wanted`, and then that name with each number.
+pub(crate) fn names_like(wanted: Name) -> impl Iterator<Item = Name> {
+    [wanted].into_iter().chain((0..).map(move |number| wanted.with_number(number)))
+}
+
+pub(crate) fn free_name_like(heap: &Heap, outer: Slot<'_>, wanted: Name) -> Name {
+    names_like(wanted).find(|&name| heap.find_named(Some(outer), name).is_none()).unwrap_or_default()
+}
+
 /// Whether [`Obj::rename`] would succeed with a valid name.
 pub(crate) fn check_move(object: Obj<Object>, outer: Obj<Object>, name: Name) -> Result<()> {
     with_heap(|heap| check_rename(heap, heap.resolve(object)?, Some(heap.resolve(outer)?), name))
@@ -177,7 +186,7 @@ pub(super) fn relocate(heap: &Heap, slot: Slot<'_>, to: Place) -> Result<()> {
         outer: heap.burials.outer(slot),
         name: *old_name,
         next: changes_order.then(|| slot.sibling_after()),
-        rank: changes_order.then(|| engine().rank(heap, slot)).flatten(),
+        rank: changes_order.then(|| engine().note_departure(heap, slot)).flatten(),
     };
     let old_path =
         (is_move || !to.name.is_spelled_like(from.name)).then(|| softs::path_if_wanted(heap, slot, outer)).flatten();

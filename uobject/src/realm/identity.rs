@@ -140,6 +140,11 @@ impl Identities {
         if self.claims.is_empty() { &[] } else { self.claims.get(&object).map_or(&[], Vec::as_slice) }
     }
 
+    /// The generation that its package's file has for it, or else the one that other files have been given.
+    pub fn generation_in_files(&self, object: Obj<Object>) -> Option<u32> {
+        self.filed.get(object).or_else(|| with_heap(|heap| self.known_generation(heap.find(object)?)))
+    }
+
     /// Whether an address has been given out for it that its package's file does not have.
     pub fn is_claimed(&self, object: Obj<Object>) -> bool {
         with_heap(|heap| {

@@ -13,9 +13,10 @@ use super::lineage::{
     archetype, counterpart_in, counterparts_of, instances_of, link_of, removed, set_link, with_lineage,
 };
 use super::listing::{relist, remember_order};
-use super::pair::{Pair, held_within, show, withhold};
-use super::place::{Awaited, free_name_like, move_part, names_like, state_of, update};
-use crate::change::Link;
+use super::pair::{Pair, held_within};
+use super::place::{Awaited, move_part, state_of, update};
+use super::withheld::{show, withhold};
+use crate::change::{Link, free_name_like, names_like};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::Name;
@@ -260,7 +261,18 @@ impl<'a> Alignment<'a> {
         }
         going.retain(|&own| self.inside(own).is_some_and(|slot| !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)));
         let tree = heap.find(self.pair.instance).filter(|_| !going.is_empty()).into_iter().flat_map(Slot::live_tree);
-        let going = Vec::from_iter(tree.map(Slot::handle).filter(|own| going.contains(own)));
+        let (mut leaving, whole) = (Objects::new(), self.pair.instance);
+        let goes_by_itself = |slot: &Slot<'_>| {
+            let (own, goes_along) =
+                (slot.handle(), slot.outer().is_some_and(|outer| leaving.contains(&outer.handle())));
+            leaving.extend((goes_along || going.contains(&own)).then_some(own));
+            // The template may yet move it out of a part that goes only because the instance has moved that.
+            let follows =
+                || link_of(heap, *slot).is_some_and(|link| link.whole == whole) && !state_of(heap, own).place.outer;
+            let is_free = || !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) && self.listed.contains(&own);
+            going.contains(&own) || (goes_along && is_free() && follows())
+        };
+        let going = Vec::from_iter(tree.filter(goes_by_itself).map(Slot::handle));
         for &own in &going {
             // It may return without the part whose list has it.
             if self.listed.contains(&own) || state_of(heap, own).awaited.is_some() {
@@ -302,12 +314,14 @@ impl<'a> Alignment<'a> {
                     .flatten()
                     .filter_map(|part| self.pair.counterpart(part))
                     .for_each(|own| _ = strays.remove(&own));
+                // The lists of a part that has been taken out wait for its return.
+                if strays.is_empty() || is_detached(heap, slot) {
+                    continue;
+                }
                 if strays.iter().any(|&part| state_of(heap, part).place.outer) {
                     remember_order(heap, holder, position);
                 }
-                let taken =
-                    if strays.is_empty() { Vec::new() } else { self.pair.take_out(holder, position, &strays)? };
-                for (part, index, element) in taken {
+                for (part, index, element) in self.pair.take_out(holder, position, &strays)? {
                     let at = Awaited::At { holder, member: position, index, element: Shared::new(element) };
                     update(heap, part, |state| {
                         state.awaited = Some(if state.place.outer { at } else { Awaited::ByTemplate })
@@ -354,7 +368,10 @@ impl<'a> Alignment<'a> {
         for &(part, own) in &misnamed {
             let occupant = heap.find(own).and_then(|slot| heap.find_named(slot.outer(), part.name()));
             match occupant.filter(|occupant| occupant.handle() != own) {
-                Some(occupant) if !yielding.contains(&occupant.handle()) => continue,
+                Some(occupant) if !yielding.contains(&occupant.handle()) => {
+                    update(heap, occupant.handle(), |state| state.is_in_the_way = true);
+                    continue;
+                }
                 Some(occupant) => move_part(heap, occupant.handle(), own.outer().unwrap_or_default(), Name::NONE)?,
                 None => {}
             }

@@ -8,8 +8,10 @@ use super::follow::{enqueue, hold, note, note_failure, resume, settle, with_pend
 use super::former::{Former, Shared, leave_behind, strand};
 use super::lineage::{self, archetype, followers, has_instances, link_of, set_link, whole_around};
 use super::pair::Removed;
-use super::{interim, listing, member, place, rank, replay};
-use crate::change::{self, Arrival, Exempt, Fate, Identity, Inheritance, Link, Pin, Rank, Replayed, Standing};
+use super::{interim, listing, member, place, rank, replay, withheld};
+use crate::change::{
+    self, Arrival, Exempt, Fate, Identity, Inheritance, Link, LostParts, Pin, Rank, Replayed, Standing,
+};
 use crate::class::{ChangeCause, Member};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -111,6 +113,7 @@ impl Inheritance for Engine {
                 if slot.outer().is_some_and(|outer| outer.is(Status::PART)) && has_instances(heap, slot) {
                     lineage::watch_holder(slot);
                 }
+                place::note_name_freed(heap, slot.handle(), outer);
                 place::note_move(heap, slot, outer, name)
             }
             Fate::Revived => {
@@ -121,12 +124,13 @@ impl Inheritance for Engine {
                 [slot.handle()].into_iter().chain(lineage::instances_of(heap, slot)).for_each(|one| enqueue(heap, one));
                 note_unaligned(heap, whole_around(heap, slot));
             }
-            Fate::Gained | Fate::Dying => {}
+            Fate::Dying => place::note_name_freed(heap, slot.handle(), slot.outer().map(Slot::handle)),
+            Fate::Gained => {}
         }
     }
 
-    fn rank(&self, heap: &Heap, slot: Slot<'_>) -> Option<Rank> {
-        rank::rank_of(heap, slot)
+    fn note_departure(&self, heap: &Heap, slot: Slot<'_>) -> Option<Rank> {
+        rank::depart(heap, slot)
     }
 
     fn note_arrival(&self, heap: &Heap, slot: Slot<'_>, arrival: Arrival) {
@@ -149,6 +153,12 @@ impl Inheritance for Engine {
     fn settle_before_burial(&self, heap: &Heap, root: Slot<'_>) {
         let is_whole = |slot: &Slot<'_>| !slot.is(Status::PART) && !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT);
         if root.live_tree().filter(is_whole).any(|slot| has_instances(heap, slot)) {
+            settle(heap, true);
+        }
+    }
+
+    fn settle_if_behind(&self, heap: &Heap, object: Obj<Object>) {
+        if with_pending(heap, |pending| pending.behind.contains_key(&object)) {
             settle(heap, true);
         }
     }
@@ -221,8 +231,12 @@ impl Inheritance for Engine {
 
     fn recall(&self, heap: &Heap, object: Obj<Object>) {
         if heap.find_even_buried(object).is_some_and(Slot::is_buried) {
-            change::derived(heap, || replay::recall(heap, object)).unwrap_or_else(|error| note_failure(heap, error));
+            change::derived(heap, || withheld::recall(heap, object)).unwrap_or_else(|error| note_failure(heap, error));
         }
+    }
+
+    fn keep_lost_parts(&self, heap: &Heap, objects: &[Obj<Object>]) -> Vec<Arc<LostParts>> {
+        withheld::keep_lost_parts(heap, objects)
     }
 
     fn relist(&self, heap: &Heap, object: Obj<Object>, position: usize, parts: &[Identity]) -> bool {
@@ -270,7 +284,7 @@ impl Inheritance for Engine {
     }
 
     fn is_withheld(&self, heap: &Heap, slot: Slot<'_>) -> bool {
-        lineage::is_withheld(heap, slot)
+        withheld::is_withheld(heap, slot)
     }
 
     fn link(&self, heap: &Heap, slot: Slot<'_>) -> Option<Link> {
@@ -305,7 +319,7 @@ impl Inheritance for Engine {
 
     fn ties(&self, heap: &Heap, slot: Slot<'_>, found: &mut dyn FnMut(Tie, Obj<Object>)) {
         link_of(heap, slot)
-            .filter(|_| !lineage::is_withheld(heap, slot))
+            .filter(|_| !withheld::is_withheld(heap, slot))
             .inspect(|link| found(Tie::Archetype, link.template));
     }
 

@@ -71,15 +71,15 @@ pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defa
     };
     for (position, old) in missed.0 {
         let mut before = state(position)?;
-        // An implied override stands against the template, which no change of the defaults has changed.
-        let mut is_loan = may_lend || (may_return && before.1 == Some(Pin::Implied));
         follow_member(heap, object, position, &old)?;
+        let (after, pin) = state(position)?;
+        // An implied override stands against the template, so no change of the defaults makes or ends one for good.
+        let mut is_loan = may_lend || (may_return && [before.1, pin].contains(&Some(Pin::Implied)));
         if let Some(earlier) = edit(heap, object, |interim| interim.loans.remove(&position)).flatten()
             && are_same(&earlier.after, &before.0)?
         {
             (before, is_loan) = (earlier.before, true);
         }
-        let (after, pin) = state(position)?;
         if is_loan && !(pin == before.1 && are_same(&before.0, &after)?) {
             edit(heap, object, |interim| interim.loans.insert(position, Loan { before, after }));
         }

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::Weak;
 
 use ahash::{AHashMap, RandomState};
 use indexmap::{IndexMap, IndexSet};
@@ -10,7 +11,7 @@ use super::interim::Interim;
 use super::merge::Order;
 use super::place::{OwnPlace, PartState, is_awaited, set_own_place};
 use super::rank::Ranks;
-use crate::change::{self, Extent, Link, Pin, Reversible};
+use crate::change::{self, Extent, Link, LostParts, Pin, Reversible};
 use crate::class::Class;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
@@ -37,6 +38,8 @@ pub(super) struct Lineage {
     pins: ByObject<BTreeMap<usize, Pin>>,
     /// The parts whose counterpart the template has lost. They wait for an undo, for as long as that exists.
     pub withheld: ByObject<Tombstone>,
+    /// By whole: where the tombstones of those go that wait no more, while a step may still need them.
+    pub lost: AHashMap<Obj<Object>, Weak<LostParts>>,
     pub parts: ByObject<PartState>,
     /// By member.
     pub orders: ByObject<BTreeMap<usize, Order>>,
@@ -58,6 +61,10 @@ fn on_restore_of(template: Obj<Object>, mut undo: impl FnMut(&mut Instances) + S
 }
 
 impl Lineage {
+    pub fn link(&self, object: Obj<Object>) -> Option<Link> {
+        self.links.get(&object).copied()
+    }
+
     pub fn has_counterparts(&self, whole: Obj<Object>) -> bool {
         self.counterparts.contains_key(&whole)
     }
@@ -124,7 +131,12 @@ fn read<R>(slot: Slot<'_>, heap: &Heap, f: impl FnOnce(&Lineage, Obj<Object>) ->
 /// The template may be dead.
 #[inline]
 pub(super) fn link_of(heap: &Heap, slot: Slot<'_>) -> Option<Link> {
-    read(slot, heap, |lineage, object| lineage.links.get(&object).copied())
+    read(slot, heap, |lineage, object| lineage.link(object))
+}
+
+/// An object and those around it, or around the place where it was buried.
+pub(super) fn outers_even_buried<'h>(heap: &'h Heap, slot: Slot<'h>) -> impl Iterator<Item = Slot<'h>> {
+    std::iter::successors(Some(slot), |&slot| heap.find_even_buried(heap.burials.outer(slot)?))
 }
 
 /// The whole that an object is, or that it is a copied part or a default subobject of.
@@ -319,16 +331,13 @@ pub(super) fn forget(heap: &Heap, slot: Slot<'_>) {
         lineage.orders.remove(&object);
         lineage.ranks.remove(&object);
         let values = (lineage.parts.remove(&object), lineage.interims.remove(&object));
-        let instances = lineage.unlist_all(object);
+        let lost = lineage.lost.remove(&object).and_then(|lost| Some(std::mem::take(&mut *lost.upgrade()?.lock())));
+        let given_up = Vec::from_iter(lineage.unlist_all(object).map(|part| lineage.give_up(heap, part)));
         let parts = lineage.counterparts.remove(&object).into_iter().flat_map(IndexMap::into_values);
-        let waiting = instances.chain(parts).chain([object]).filter_map(|part| lineage.withheld.remove(&part));
-        (Vec::from_iter(waiting), values)
+        let waiting = Vec::from_iter(parts.chain([object]).filter_map(|part| lineage.withheld.remove(&part)));
+        (given_up, waiting, lost, values)
     });
     drop(ended);
-}
-
-pub(super) fn is_withheld(heap: &Heap, slot: Slot<'_>) -> bool {
-    slot.is_buried() && with_lineage(heap, |lineage| lineage.withheld.contains_key(&slot.outermost().handle()))
 }
 
 /// Refuses a template that is `slot`, or follows it at any remove.

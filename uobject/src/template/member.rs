@@ -60,7 +60,7 @@ pub(super) fn inherit_from(
     pair.provide_for(member, &*value, removed)?;
     let mut value = pair.mapped(&*value, Pair::counterpart)?;
     if removed == Removed::StaysAway {
-        pair.leave_out_removed(member, &mut *value)?;
+        pair.leave_out_removed(object, member, &mut *value)?;
     }
     pair.assign(object, position, &*value)
 }

@@ -3,11 +3,12 @@
 use ahash::{AHashMap, AHashSet};
 
 use super::align::{is_detached, note_unaligned};
-use super::lineage::{counterpart_in, link_of, note_removed, removed, with_lineage};
-use super::member::{beside_template, inherit};
+use super::lineage::{counterpart_in, link_of, note_removed, pin_of, removed, set_pinned, whole_around, with_lineage};
+use super::member::{beside_template, inherit, note_differing};
 use super::pair::{Pair, Removed, held_within, is_constructed};
-use super::place::{Awaited, displacement, state_of, update};
-use crate::change::{self, Identity};
+use super::place::{Awaited, displacement, is_awaited, state_of, update};
+use super::withheld::is_withheld;
+use crate::change::{self, Identity, Pin};
 use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -58,7 +59,10 @@ impl Pair<'_> {
                 heap.resolve(object)?.set_hint(Hints::EXTRAS, true);
                 update(heap, part, |state| state.awaited = Some(Awaited::ByTemplate));
             }
-            after.into_iter().for_each(|part| update(heap, part, |state| state.awaited = None));
+            // One that has yet to move out of the way of its new holder has not arrived.
+            let holder = heap.resolve(object)?;
+            let has_arrived = |&part: &Obj<Object>| heap.find(part).is_none_or(|part| !holder.is_within(part));
+            after.into_iter().filter(has_arrived).for_each(|part| update(heap, part, |state| state.awaited = None));
             self.note_unaligned();
         }
         change::assign_member(object, position, value)
@@ -70,12 +74,24 @@ impl Pair<'_> {
             && self.heap.find(own).and_then(|slot| displacement(self.heap, slot)).is_none_or(|differs| differs.outer)
     }
 
-    /// Takes the parts that the instance has removed or moved out of a list that it is to have from its template.
-    pub fn leave_out_removed(&mut self, member: &Member, list: &mut dyn Value) -> Result<()> {
-        let is_list = member.holds_parts() && matches!(list.kind(), Kind::List(_));
-        let identities = if is_list { identities(member, list) } else { Vec::new() };
-        let is_out = |own| own == removed() || self.has_moved(own) || self.way_to(self.template, own).is_some();
-        identities
+    /// Takes the parts that the instance has removed or moved out of a list that `holder` is to have from its template.
+    pub fn leave_out_removed(&mut self, holder: Obj<Object>, member: &Member, list: &mut dyn Value) -> Result<()> {
+        if !(member.holds_parts() && matches!(list.kind(), Kind::List(_))) {
+            return Ok(());
+        }
+        let (heap, own_list) = (self.heap, member.of(self.heap.read(holder)?.value()).to_boxed());
+        let present = AHashSet::<_>::from_iter(self.parts_in(member, &*own_list));
+        let is_taken_out = |own| match heap.find_even_buried(own) {
+            Some(slot) if slot.is_buried() => is_withheld(heap, slot) && !is_awaited(heap, own),
+            slot => slot.is_some_and(|slot| whole_around(heap, slot) == self.instance && is_detached(heap, slot)),
+        };
+        let is_out = |own| {
+            own == removed()
+                || self.has_moved(own)
+                || self.way_to(self.template, own).is_some()
+                || (!present.contains(&own) && is_taken_out(own) && !is_taken_out(holder))
+        };
+        identities(member, list)
             .into_iter()
             .enumerate()
             .rev()
@@ -125,6 +141,12 @@ impl Pair<'_> {
         // A file has a list that differs from the template's.
         if self.assign(object, position, &*merged)? && !old.same(&*own) {
             heap.resolve(object)?.mark_dirty_unless_loading();
+        }
+        // A part that the instance has put here stays when the template's leaves, so a file must have the list.
+        if self.parts_in(member, &*merged).into_iter().any(|part| state_of(heap, part).place.outer) {
+            note_differing(heap, object, position)?;
+        } else if pin_of(heap, heap.resolve(object)?, position) == Some(Pin::Implied) {
+            set_pinned(heap, heap.resolve(object)?, position, None);
         }
         Ok(())
     }
@@ -222,7 +244,9 @@ impl Order {
     /// `all`, each of which is in `new` or in `present`, in the template's order unless the instance has changed that.
     fn arrange(&self, new: &[Identity], present: &[Identity], all: &AHashSet<Identity>) -> Vec<Identity> {
         let [inherited, own] = [&self.inherited, &self.own].map(|list| list.iter().collect::<AHashSet<_>>());
-        let is_shared = |id: &&Identity| inherited.contains(id) && own.contains(id);
+        // A file has one and the same empty handle for whatever each side has destroyed.
+        let is_known = |id: &Identity| id.0 != Obj::default() || new.contains(id);
+        let is_shared = |id: &&Identity| inherited.contains(id) && own.contains(id) && is_known(id);
         let is_reordered = !self.inherited.iter().filter(is_shared).eq(self.own.iter().filter(is_shared));
         let [theirs, ours, present] =
             [new, &self.own, present].map(|list| Vec::from_iter(list.iter().copied().filter(|id| all.contains(id))));

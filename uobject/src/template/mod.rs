@@ -35,6 +35,7 @@ mod replay;
 mod reshape;
 mod stored;
 mod swap;
+mod withheld;
 
 pub use builder::ObjectBuilder;
 pub use counted::{create, create_with};

@@ -8,9 +8,10 @@ use super::follow::{hold, settle};
 use super::lineage::{archetype, counterparts_of, is_pinned, link_of, pin, pins_of, relink};
 use super::member::{has_inherited_value, inherit};
 use super::pair::{Pair, Removed, held_within};
-use super::place::{OwnPlace, free_name_like, set_own_place, state_of};
-use super::replay::{listed_in, recall};
-use crate::change::{self, Extent, Link, Pin, Reversible};
+use super::place::{OwnPlace, displacement, set_own_place, state_of};
+use super::replay::listed_in;
+use super::withheld::recall;
+use crate::change::{self, Extent, Link, Pin, Reversible, free_name_like};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
@@ -299,7 +300,9 @@ impl Pair<'_> {
             parts.extend((own != root).then_some(own));
             Ok(())
         })?;
-        parts.retain(|&own| has_own_place(heap, own));
+        // One that had to take a number keeps that too, since the template is getting the part that has its name.
+        let is_numbered = |own| heap.find(own).and_then(|slot| displacement(heap, slot)).is_some_and(|it| it.name);
+        parts.retain(|&own| has_own_place(heap, own) || is_numbered(own));
         let moves = parts.into_iter().filter_map(|own| Some((own, origin(self, own)?, origin(self, own.outer()?)?)));
         let moves = Vec::from_iter(moves);
         // Two may have exchanged their names, or which lies in the other.

@@ -6,10 +6,11 @@ use ahash::{AHashMap, AHashSet};
 
 use super::create::build;
 use super::interim::deleted_template;
-use super::lineage::{archetype, counterpart_in, is_withheld, link_of, relink, with_lineage};
-use super::place::{Awaited, free_name_like, state_of, update};
+use super::lineage::{archetype, counterpart_in, link_of, outers_even_buried, relink, with_lineage};
+use super::place::{Awaited, state_of, update};
+use super::withheld::{is_withheld, show};
 use super::{InstancingGraph, Request};
-use crate::change::{self, Link};
+use crate::change::{self, Link, free_name_like};
 use crate::class::Member;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
@@ -38,10 +39,9 @@ impl<'h> Pair<'h> {
 
     /// For an object and the one that it follows. Either may be buried.
     pub fn of(heap: &'h Heap, mut instance: Slot<'h>, mut template: Slot<'h>) -> Pair<'h> {
-        let outers = std::iter::successors(Some(instance), |&slot| heap.find_even_buried(heap.burials.outer(slot)?));
         let link = link_of(heap, instance)
             .filter(|link| link.template == template.handle() && link.whole != instance.handle());
-        let whole = link.and_then(|link| outers.clone().find(|outer| outer.handle() == link.whole));
+        let whole = link.and_then(|link| outers_even_buried(heap, instance).find(|outer| outer.handle() == link.whole));
         let of_whole =
             |whole| deleted_template(heap, whole).filter(|_| template.is_buried()).or_else(|| archetype(heap, whole));
         if let Some((whole, of_whole)) = whole.and_then(|whole| Some((whole, of_whole(whole)?))) {
@@ -82,10 +82,12 @@ impl<'h> Pair<'h> {
     fn namesake(&self, outer: Obj<Object>, part: Obj<Object>) -> Option<Obj<Object>> {
         let (heap, part) = (self.heap, self.heap.find(part)?);
         let found = heap.find_named_even_buried(heap.find_even_buried(outer)?, part.name())?;
-        // In a load nothing is marked as a part yet, and this may stand for an earlier part of that name.
         let is_of_another = link_of(heap, found).is_some_and(|link| crate::realm::is_placeholder(link.template));
+        // A load does not mark its parts.
+        let lists_it = |outer| parts_held_by(outer, &mut Default::default()).contains(&part.handle());
+        let is_part = || part.is(Status::PART) || part.outer().is_some_and(lists_it);
         let is_made = found.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)
-            || (!is_of_another && (is_constructed(heap, part) || !part.is(Status::PART)));
+            || (!is_of_another && (is_constructed(heap, part) || !is_part()));
         (is_made && found.class().derives_from(part.class())).then(|| found.handle())
     }
 
@@ -315,26 +317,4 @@ pub(super) fn held_within(heap: &Heap, whole: Obj<Object>, cache: &mut ContentsC
         );
     }
     held
-}
-
-/// Takes a part away from its instance, since the template has lost the counterpart.
-pub(super) fn withhold(heap: &Heap, part: Slot<'_>) {
-    let object = part.handle();
-    if link_of(heap, part).and_then(|link| heap.find_even_buried(link.template)).is_none() {
-        return change::destroy(heap, part);
-    }
-    change::bury(heap, part, "its template, which has lost that part".into(), |tombstone| {
-        heap.burials.release_outer(object);
-        with_lineage(heap, |lineage| lineage.withheld.insert(object, tombstone));
-    });
-}
-
-/// Gives a withheld part back to its instance, inside `outer`. Says whether it was withheld.
-pub(super) fn show(heap: &Heap, part: Obj<Object>, outer: Obj<Object>) -> Result<bool> {
-    let Some(mut tombstone) = with_lineage(heap, |lineage| lineage.withheld.remove(&part)) else { return Ok(false) };
-    let slot = heap.buried(part)?;
-    let own_outer = heap.burials.outer(slot).filter(|own| own.is_alive() && state_of(heap, part).place.outer);
-    let outer = heap.resolve(own_outer.unwrap_or(outer))?;
-    heap.burials.relocate(slot, outer.handle(), free_name_like(heap, outer, slot.name()));
-    change::revive(heap, &mut tombstone).map(|()| true)
 }

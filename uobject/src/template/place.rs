@@ -2,8 +2,9 @@
 
 use super::align::note_unaligned;
 use super::former::Shared;
-use super::lineage::{archetype, is_withheld, link_of, with_lineage};
+use super::lineage::{archetype, link_of, with_lineage};
 use super::pair::Pair;
+use super::withheld::is_withheld;
 use crate::change::{self, Reversible};
 use crate::class::ChangeCause;
 use crate::error::Result;
@@ -35,11 +36,15 @@ pub(super) struct PartState {
     pub is_kept: bool,
     /// It has been given to a class default object, so no constructor makes a namesake of it.
     pub is_given: bool,
+    /// A copied part beside it has taken a number, since this has its name.
+    pub is_in_the_way: bool,
 }
 
 impl PartState {
     fn is_usual(&self) -> bool {
-        self.place == OwnPlace::default() && self.awaited.is_none() && !self.is_kept && !self.is_given
+        self.place == OwnPlace::default()
+            && self.awaited.is_none()
+            && !(self.is_kept || self.is_given || self.is_in_the_way)
     }
 }
 
@@ -96,6 +101,14 @@ pub(super) fn displacement(heap: &Heap, slot: Slot<'_>) -> Option<OwnPlace> {
     Some(OwnPlace { name: !slot.name().is_spelled_like(theirs.name()), outer: outer != slot.outer().map(Slot::handle) })
 }
 
+/// For an object that gives up its name in `outer`, which a copied part may be waiting for.
+pub(super) fn note_name_freed(heap: &Heap, object: Obj<Object>, outer: Option<Obj<Object>>) {
+    if state_of(heap, object).is_in_the_way {
+        let around = outer.and_then(|outer| heap.find(outer)).into_iter().flat_map(Slot::ancestry);
+        around.for_each(|whole| note_unaligned(heap, whole.handle()));
+    }
+}
+
 /// For an object that has just left this outer and name.
 pub(super) fn note_move(heap: &Heap, slot: Slot<'_>, outer: Option<Obj<Object>>, name: Name) {
     let (part, has_moved) = (slot.handle(), outer != slot.outer().map(Slot::handle));
@@ -113,15 +126,6 @@ pub(super) fn note_move(heap: &Heap, slot: Slot<'_>, outer: Option<Obj<Object>>,
     if has_moved && let Some(link) = link_of(heap, slot) {
         note_unaligned(heap, link.whole);
     }
-}
-
-/// `wanted`, and then that name with each number.
-pub(super) fn names_like(wanted: Name) -> impl Iterator<Item = Name> {
-    [wanted].into_iter().chain((0..).map(move |number| wanted.with_number(number)))
-}
-
-pub(super) fn free_name_like(heap: &Heap, outer: Slot<'_>, wanted: Name) -> Name {
-    names_like(wanted).find(|&name| heap.find_named(Some(outer), name).is_none()).unwrap_or_default()
 }
 
 /// Moves or renames a part for its template's sake, which does not give it a place of its own.

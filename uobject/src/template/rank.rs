@@ -60,8 +60,8 @@ fn with_ranks<R>(heap: &Heap, slot: Slot<'_>, arriving: bool, f: impl FnOnce(&mu
     })
 }
 
-/// For an object that is about to leave its place.
-pub(super) fn rank_of(heap: &Heap, slot: Slot<'_>) -> Option<Rank> {
+/// Sees to it that an object which is about to leave its place has a rank to return by, and gives that.
+pub(super) fn depart(heap: &Heap, slot: Slot<'_>) -> Option<Rank> {
     with_ranks(heap, slot, false, |ranks| ranks.of.get(&slot.handle()).copied())?
 }
 

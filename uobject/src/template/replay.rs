@@ -5,9 +5,9 @@
 use ahash::{AHashMap, AHashSet};
 
 use super::align::note_unaligned;
-use super::lineage::{is_withheld, link_of};
+use super::lineage::{link_of, outers_even_buried};
 use super::member::beside_template;
-use super::pair::{Pair, held_within, show};
+use super::pair::{Pair, held_within};
 use super::place::{Awaited, is_awaited, state_of, update};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -109,7 +109,7 @@ pub(super) fn take_out(heap: &Heap, parts: &[Obj<Object>], taken: &mut Vec<Obj<O
         let Some((slot, link)) = heap.find_even_buried(part).and_then(|slot| Some((slot, link_of(heap, slot)?))) else {
             continue;
         };
-        let is_inside = heap.find(link.whole).is_some_and(|whole| slot.is_within(whole));
+        let is_inside = outers_even_buried(heap, slot).any(|outer| outer.handle() == link.whole);
         if !(is_inside && state_of(heap, part).place.outer) {
             update(heap, part, |state| state.awaited = None);
             removed.insert(part);
@@ -141,22 +141,6 @@ pub(super) fn unlist_moved(heap: &Heap, part: Obj<Object>, taken: &mut Vec<Obj<O
             if theirs.is_some_and(|theirs| theirs.contains(&link.template)) {
                 taken.extend(pair.take_out(holder, position, &[part].into())?.into_iter().map(|(part, ..)| part));
             }
-        }
-    }
-    Ok(())
-}
-
-/// See [`Inheritance::recall`](crate::change::Inheritance::recall).
-pub(super) fn recall(heap: &Heap, object: Obj<Object>) -> Result<()> {
-    let withheld_around = |object| {
-        heap.find_even_buried(object).filter(|&slot| is_withheld(heap, slot)).map(|slot| slot.outermost().handle())
-    };
-    let outer_of = |part| heap.burials.outer(heap.find_even_buried(part)?);
-    let way = Vec::from_iter(std::iter::successors(withheld_around(object), |&part| withheld_around(outer_of(part)?)));
-    for part in way.into_iter().rev() {
-        let whole = heap.find_even_buried(part).and_then(|slot| link_of(heap, slot)).map(|link| link.whole);
-        if let Some(whole) = whole.filter(Obj::is_alive) {
-            show(heap, part, outer_of(part).filter(Obj::is_alive).unwrap_or(whole))?;
         }
     }
     Ok(())

@@ -185,6 +185,17 @@ impl Completion<'_> {
         }
         let Some(template) = archetype(heap, slot) else { return Ok(()) };
         if is_stranded(heap, slot) {
+            // The template may have moved a part out of this one's counterpart before it lost that.
+            if let Some((whole, of_whole)) = object.linked_whole().and_then(|it| Some((it, it.linked_template()?))) {
+                for (position, base) in &stored.bases {
+                    let member = &slot.class().members()[*position];
+                    Pair::new(heap, whole, of_whole).note_removals(
+                        member,
+                        &**base,
+                        member.of(heap.read(object)?.value()),
+                    );
+                }
+            }
             return strand(heap, object, template.handle(), &|member| !stored.members.contains(&member));
         }
         let (template, mut pair) = (template.handle(), Pair::of(heap, slot, template));

@@ -2,7 +2,7 @@
 
 use ahash::{AHashMap, AHashSet};
 
-use super::entry::{Direction, Entry, is_copied_part, is_put_aside};
+use super::entry::{Direction, Entry, destination, is_copied_part};
 use crate::change::inheritance::engine;
 use crate::change::rename::Place;
 use crate::error::{Printable, Result, error};
@@ -62,12 +62,13 @@ impl<'h> DryRun<'h> {
                 }
             }
             Entry::Move { place, .. } => {
-                if !self.has_outer(*place)? {
+                let place = destination(heap, slot, self.place_of(slot), *place);
+                if !self.has_outer(place)? {
                     return Err(error!(Dead, "the outer that {} would return to is dead", slot.path()));
                 }
-                self.check_outside(slot, *place)?;
+                self.check_outside(slot, place)?;
                 self.leave(slot);
-                self.enter(slot, *place)?;
+                self.enter(slot, place)?;
             }
         }
         Ok(())
@@ -105,7 +106,7 @@ impl<'h> DryRun<'h> {
         if let Some(other) = occupant
             .filter(|&other| other != slot.handle())
             .and_then(|other| heap.find(other))
-            .filter(|&other| is_held(heap, other) && !is_copied_part(heap, other) && !is_put_aside(heap, slot, place))
+            .filter(|&other| is_held(heap, other) && !is_copied_part(heap, other) && !is_copied_part(heap, slot))
         {
             let path = other.path();
             return Err(error!(NameTaken, "another object has the name {path} now; rename or destroy it first"));

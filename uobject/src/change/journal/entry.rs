@@ -6,11 +6,12 @@ use super::image::Image;
 use super::values::Values;
 use crate::change::inheritance::engine;
 use crate::change::life::toggle_flags;
-use crate::change::rename::{Place, relocate};
+use crate::change::rename::{Place, free_name_like, relocate, rename};
 use crate::change::{Extent, Link, bury, revive, will_change};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, ObjectFlags, Slot, Tombstone};
+use crate::name::Name;
+use crate::realm::{Heap, ObjectFlags, Slot, Tombstone, is_held};
 use crate::reflect::{Value, bytes_of};
 
 /// State outside any object, as it is at another time: see [`record`](crate::record).
@@ -136,6 +137,16 @@ impl Entry {
         }
     }
 
+    /// Lists the objects whose place or parts it changes, and the other outers that they have.
+    pub fn list_reshaped(&self, objects: &mut Vec<Obj<Object>>) {
+        match self {
+            Entry::Values(values) if values.has_lists() => objects.push(values.object),
+            Entry::Life { object, .. } => objects.push(*object),
+            Entry::Move { object, place } => objects.extend(place.outer.into_iter().chain([*object])),
+            _ => {}
+        }
+    }
+
     pub fn bytes(&self, heap: &Heap) -> usize {
         let held: usize = match self {
             Entry::Values(values) => values.members.iter().map(|change| change.bytes()).sum(),
@@ -154,18 +165,7 @@ impl Entry {
             }
             return Ok(());
         };
-        let withheld = || {
-            heap.find_even_buried(object)
-                .filter(|slot| slot.is_buried())
-                .filter(|&slot| engine().is_withheld(heap, slot))
-        };
-        if withheld().is_some() {
-            // What has been played so far may bring it back.
-            engine().settle(heap, true);
-            if !matches!(self, Entry::Values(values) if !values.has_lists()) {
-                engine().recall(heap, object);
-            }
-        }
+        self.prepare_engine(heap, object, direction);
         if let (Entry::Recycle { .. } | Entry::Flags { .. } | Entry::Link { .. }, Some(slot)) =
             (&*self, heap.find(object))
         {
@@ -174,16 +174,12 @@ impl Entry {
             let extent = if let Entry::Recycle { .. } = self { Extent::Whole } else { Extent::Beside };
             heap.catch(|| drop(will_change(heap, slot, extent)));
         }
-        if let (Entry::Life { .. }, Some(slot)) = (&*self, heap.find(object)) {
-            engine().settle_before_burial(heap, slot);
-            engine().recall(heap, object);
-        }
         match (self, heap.find(object)) {
             (Entry::Life { alive_towards, tombstone, .. }, _) if *alive_towards == direction => {
                 bring_back(heap, tombstone)?
             }
             (Entry::Values(values), slot) => {
-                if let Some(slot) = slot.or_else(withheld) {
+                if let Some(slot) = slot.or_else(|| withheld(heap, object)) {
                     slot.check_unborrowed()?;
                     values.exchange(heap, slot)?;
                 }
@@ -192,10 +188,10 @@ impl Entry {
                 bury(heap, slot, label.clone(), |buried| *tombstone = Some(buried))
             }
             (Entry::Move { place, .. }, Some(slot)) => {
-                let present = Place { rank: engine().rank(heap, slot), ..Place::of(heap, slot) };
-                make_room(heap, object, *place)?;
-                let name = other_name(heap, heap.resolve(object)?, *place).unwrap_or(place.name);
-                relocate(heap, heap.resolve(object)?, Place { name, ..*place })?;
+                let present = Place { rank: engine().note_departure(heap, slot), ..Place::of(heap, slot) };
+                let to = destination(heap, slot, present, *place);
+                let name = make_room(heap, object, to)?;
+                relocate(heap, heap.resolve(object)?, Place { name, ..to })?;
                 *place = Place { next: place.next.and(present.next), rank: place.next.and(present.rank), ..present };
             }
             (Entry::Recycle { value, .. }, Some(_)) => value.swap_value(heap, object)?,
@@ -210,56 +206,80 @@ impl Entry {
         }
         Ok(())
     }
+
+    /// Has the engine settle if this depends on that, and bring back the withheld parts that this is played on or in.
+    fn prepare_engine(&self, heap: &Heap, object: Obj<Object>, direction: Direction) {
+        let arrival = match self {
+            Entry::Move { place, .. } => {
+                heap.find_even_buried(object).map(|slot| destination(heap, slot, Place::of(heap, slot), *place))
+            }
+            Entry::Life { alive_towards, .. } if *alive_towards == direction => {
+                heap.buried(object).ok().map(|root| Place::of(heap, root))
+            }
+            Entry::Values(_) if object.is_alive() => return,
+            _ => None,
+        };
+        let rival = arrival.and_then(|place| rival(heap, object, place));
+        // What has been played so far may bring the object back, or take away a part that has its name.
+        if withheld(heap, object).is_some() || rival.is_some_and(|rival| is_copied_part(heap, rival)) {
+            engine().settle(heap, true);
+        } else if let (Entry::Life { .. }, Some(slot)) = (self, heap.find(object)) {
+            engine().settle_before_burial(heap, slot);
+        } else if let Entry::Recycle { .. } | Entry::Link { .. } = self {
+            engine().settle_if_behind(heap, object);
+        }
+        // Other values than lists of parts can be written where they lie.
+        if !matches!(self, Entry::Values(values) if !values.has_lists()) {
+            let needed = arrival.and_then(|place| place.outer).into_iter().chain([object]);
+            needed.for_each(|needed| engine().recall(heap, needed));
+        }
+    }
+}
+
+fn withheld(heap: &Heap, object: Obj<Object>) -> Option<Slot<'_>> {
+    heap.find_even_buried(object).filter(|&slot| engine().is_withheld(heap, slot))
 }
 
 /// An object whose outer has been destroyed for good would have gone with it, and stays dead.
 fn bring_back(heap: &Heap, tombstone: &mut Option<Tombstone>) -> Result<()> {
     let Some(buried) = tombstone else { return Ok(()) };
-    let outer = heap.buried(buried.object()).ok().and_then(|root| heap.burials.outer(root));
-    outer.inspect(|&outer| engine().recall(heap, outer));
     let has_outer = |root: &Slot<'_>| heap.burials.outer(*root).is_none_or(|outer| heap.find(outer).is_some());
     if let Some(root) = heap.buried(buried.object()).ok().filter(has_outer) {
         let place = Place::of(heap, root);
-        make_room(heap, root.handle(), place)?;
-        if let Some((outer, name)) = place.outer.zip(other_name(heap, root, place)) {
-            heap.burials.relocate(root, outer, name);
-        }
+        let name = make_room(heap, root.handle(), place)?;
+        place.outer.filter(|_| name != place.name).inspect(|&outer| heap.burials.relocate(root, outer, name));
         revive(heap, buried)?;
         *tombstone = None;
     }
     Ok(())
 }
 
-/// Takes a name from a copied part, which the engine then gives another.
-fn make_room(heap: &Heap, object: Obj<Object>, Place { outer, name, .. }: Place) -> Result<()> {
-    let occupant = || {
-        let occupant = heap.find_named(Some(heap.find(outer?)?), name);
-        occupant.filter(|&slot| slot.handle() != object && is_copied_part(heap, slot))
+/// Where a move leads. A copied part that it only renames stays in the outer that its template has given it since.
+pub(super) fn destination(heap: &Heap, slot: Slot<'_>, present: Place, recorded: Place) -> Place {
+    let stays = recorded.next.is_none() && is_copied_part(heap, slot);
+    Place { outer: if stays { present.outer } else { recorded.outer }, ..recorded }
+}
+
+/// Another object that is in this place.
+fn rival(heap: &Heap, object: Obj<Object>, place: Place) -> Option<Slot<'_>> {
+    heap.find_named(Some(heap.find(place.outer?)?), place.name).filter(|slot| slot.handle() != object)
+}
+
+/// Gives the name under which an object can come to a place. Of two that want the same, a copied part takes a number.
+fn make_room(heap: &Heap, object: Obj<Object>, place: Place) -> Result<Name> {
+    let Some((rival, outer)) = rival(heap, object, place).and_then(|rival| Some((rival, rival.outer()?))) else {
+        return Ok(place.name);
     };
-    let recall = || outer.into_iter().chain([object]).for_each(|needed| engine().recall(heap, needed));
-    recall();
-    if occupant().is_some() {
-        // What has been played so far may take it away.
-        engine().settle(heap, true);
-        recall();
+    let numbered = || free_name_like(heap, outer, place.name);
+    if is_copied_part(heap, rival) {
+        return rename(heap, rival, Some(outer), numbered()).map(|()| place.name);
     }
-    occupant().map_or(Ok(()), |part| crate::change::rename(heap, part, part.outer(), crate::name::Name::NONE))
+    let gives_way =
+        heap.find_even_buried(object).is_some_and(|slot| is_copied_part(heap, slot)) && is_held(heap, rival);
+    Ok(if gives_way { numbered() } else { place.name })
 }
 
-/// Whether a copied part is put aside in the transient package, where its counterpart and other copies may have its name.
-pub(super) fn is_put_aside(heap: &Heap, slot: Slot<'_>, place: Place) -> bool {
-    let is_transient_package = |outer: Slot<'_>| outer.outer().is_none() && outer.has_flag(ObjectFlags::TRANSIENT);
-    place.outer.and_then(|outer| heap.find(outer)).is_some_and(is_transient_package) && is_copied_part(heap, slot)
-}
-
-/// A free name for such a part, if its own is taken.
-fn other_name(heap: &Heap, slot: Slot<'_>, place: Place) -> Option<crate::name::Name> {
-    let outer = heap.find(place.outer.filter(|_| is_put_aside(heap, slot, place))?);
-    let is_free = |&name: &_| heap.find_named(outer, name).is_none_or(|occupant| occupant == slot);
-    (!is_free(&place.name)).then(|| (0..).map(|number| place.name.with_number(number)).find(is_free))?
-}
-
-/// Whether an instance has an object only because its template has. No step has made it, so it gives way to one.
+/// Whether an instance has an object only because its template has. No step has made it, so it gives way in a clash of names.
 pub(super) fn is_copied_part(heap: &Heap, slot: Slot<'_>) -> bool {
     !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)
         && engine().link(heap, slot).is_some_and(|link| link.whole != slot.handle())

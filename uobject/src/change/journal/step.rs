@@ -1,6 +1,7 @@
 //! What one transaction did, cut down to what changed.
 
 use std::fmt;
+use std::sync::Arc;
 
 use ahash::AHashMap;
 
@@ -9,7 +10,7 @@ use super::entry::{Direction, Entry};
 use super::log::Holder;
 use super::values::Values;
 use super::{Scope, scoped};
-use crate::change::inheritance::{Replayed, engine};
+use crate::change::inheritance::{LostParts, Replayed, engine};
 use crate::change::news::{self, News};
 use crate::change::observers::Observers;
 use crate::change::reconnect::reconnect_object;
@@ -26,6 +27,8 @@ pub struct Step {
     label: String,
     entries: Vec<Entry>,
     holder: Holder,
+    /// An object may have to leave or enter a part that the instance's template has lost since.
+    _lost_parts: Vec<Arc<LostParts>>,
     bytes: usize,
     /// The parts that this side and the other do without, in lists that a template has moved them to since.
     strays: [Vec<Obj<Object>>; 2],
@@ -75,10 +78,14 @@ impl Step {
         entries.extend(open.into_iter().rev().filter_map(close));
         entries.reverse();
         entries.shrink_to_fit();
+        let mut reshaped = Vec::new();
+        entries.iter().for_each(|entry| entry.list_reshaped(&mut reshaped));
+        let _lost_parts = if reshaped.is_empty() { Vec::new() } else { engine().keep_lost_parts(heap, &reshaped) };
         let mut step = (!entries.is_empty()).then_some(Step {
             label,
             entries,
             holder,
+            _lost_parts,
             bytes: 0,
             strays: Default::default(),
             is_outdated: false,
@@ -205,7 +212,7 @@ impl Step {
         &mut self,
         heap: &Heap,
         is_isolated: bool,
-        play: impl FnOnce(&mut [Entry], &std::sync::Arc<str>) -> R,
+        play: impl FnOnce(&mut [Entry], &Arc<str>) -> R,
     ) -> R {
         let revision = engine().revision(heap);
         self.values().for_each(|values| heap.catch(|| values.prepare(heap)));

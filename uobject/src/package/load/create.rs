@@ -135,7 +135,7 @@ impl<'a> Creator<'a> {
             && header.flags & flag::SUBOBJECT == 0
         {
             let is_another = |&found: &Obj<Object>| {
-                with_identities(|all| all.filed_generation(found))
+                with_identities(|all| all.generation_in_files(found))
                     .is_some_and(|own| !crate::realm::passes_for(header.generation, own))
             };
             find_object(outer, name).filter(is_another).into_iter().for_each(Loader::remove);

@@ -276,10 +276,13 @@ impl<'a> Filler<'a> {
         let place = kept.inherited_by().and_then(|path| self.handles.part.renames.place(class, path));
         let position =
             place.and_then(|place| class.members().iter().position(|member| member.route == place.positions));
-        let Some(position) = position.filter(|_| object.linked_template().is_some_and(|template| template.is_alive()))
-        else {
-            return self.keep(kept.path.to_owned(), kept.ty, kept.bytes, None);
-        };
+        let has_template = |object: Obj<Object>| object.linked_template().is_some_and(|template| template.is_alive());
+        if position.is_none() || !has_template(object) {
+            self.keep(kept.path.to_owned(), kept.ty, kept.bytes, None)?;
+        }
+        // A part whose counterpart is gone still tells which of that one's parts its instance has removed.
+        let is_wanted = has_template(object) || object.linked_whole().is_some_and(has_template);
+        let Some(position) = position.filter(|_| is_wanted) else { return Ok(()) };
         let mut base = class.members()[position].of(value).to_boxed();
         if self.decoder.value(kept.ty, &mut Input(kept.bytes), &mut *base)? {
             self.bases.push((position, base));

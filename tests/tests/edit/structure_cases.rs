@@ -1,0 +1,285 @@
+//! Short cases in which an instance's parts once depended on where it was while its template changed.
+
+use uobject::Result;
+use uobject::package::{Format, read_package, unload_package};
+use uobject::prelude::*;
+
+use crate::classes::saved;
+use crate::structure_model::{Limb, Tree, Twig, shape, tree};
+
+fn add<T: Tree>(holder: Obj<T>, name: &str) -> Result<Obj<T>> {
+    new_object::<T>(holder, name, None).and_then(|new| T::put(new, holder).map(|()| new))
+}
+
+/// The part at a path such as `Arm.Hand`.
+fn at<T: Tree>(root: Obj<T>, path: &str) -> Obj<T> {
+    path.split_terminator('.').fold(root, |outer, name| find_object(outer, name).unwrap())
+}
+
+/// A prefab with parts at these paths, and an instance of it.
+fn prefab_and_instance<T: Tree>(paths: &[&str]) -> Result<[Obj<T>; 2]> {
+    let prefab = new_object::<T>(create_package("/Game/Kit")?, "Root", None)?;
+    prefab.set_flags(ObjectFlags::ARCHETYPE, true)?;
+    for path in paths {
+        let (holder, name) = path.rsplit_once('.').unwrap_or(("", path));
+        add(at(prefab, holder), name)?;
+    }
+    let both = [prefab, new_object(create_package("/Game/Level")?, "Root", Some(prefab))?];
+    both.iter().for_each(Obj::add_to_root);
+    Ok(both)
+}
+
+fn paths<T: Tree>(root: Obj<T>) -> Vec<String> {
+    tree(root).into_iter().skip(1).map(|part| part.path()[root.path().len() + 1..].to_owned()).collect()
+}
+
+/// Closes the level of `placed`, and gives what has become of that once `change` has run.
+fn closed_during<T: Tree>(placed: Obj<T>, change: impl FnOnce() -> Result<()>) -> Result<Obj<T>> {
+    let file = saved(placed.package().unwrap(), Format::Json);
+    unload_package(placed.package().unwrap()).and_then(|()| change())?;
+    read_package(&file[..]).map(|_| find_by_path("/Game/Level.Root").unwrap())
+}
+
+/// Reloads the prefab from a file in which `change` has been made.
+fn change_elsewhere(prefab: Obj<Limb>, change: fn(Obj<Limb>) -> Result<()>) -> Result<()> {
+    let file = saved(prefab.package().unwrap(), Format::Binary);
+    let file = Realm::new().enter(|| {
+        let loaded = read_package(&file[..])?;
+        change(find_by_path("/Game/Kit.Root").unwrap()).map(|()| saved(loaded.package(), Format::Binary))
+    })?;
+    read_package(&file[..]).map(drop)
+}
+
+fn for_parts_and_nodes(cases: [fn() -> Result<()>; 2]) -> Result<()> {
+    cases.into_iter().try_for_each(|case| Realm::new().enter(case))
+}
+
+#[test]
+fn an_undo_takes_an_object_out_of_a_part_that_the_prefab_has_lost_for_good() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], mut history) = (prefab_and_instance::<T>(&["Arm", "Leg"])?, History::new());
+        let (ring, leg) = (add(placed, "Ring")?, at(placed, "Leg"));
+        history.transact("Move", || [ring, leg].into_iter().try_for_each(|part| T::put(part, at(placed, "Arm"))))?;
+        at(prefab, "Arm").destroy().and(collect_garbage())?;
+        for _ in 0..2 {
+            assert_eq!(tree(placed), [placed]);
+            history.undo()?;
+            assert_eq!(tree(placed), [placed, leg, ring]);
+            history.redo()?;
+        }
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[test]
+fn an_undo_puts_a_part_back_into_one_that_the_prefab_has_lost_for_good() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], mut history) = (prefab_and_instance::<T>(&["Arm", "Arm.Hand"])?, History::new());
+        let (arm, mut of_prefab) = (at(prefab, "Arm"), History::new());
+        history.transact("Remove", || T::take_out(at(placed, "Arm.Hand")))?;
+        of_prefab.transact("Delete", || T::take_out(arm).and(arm.destroy()))?;
+        drop(of_prefab);
+        assert!(history.undo()? && history.redo()? && history.undo()?);
+        assert_eq!(tree(placed), [placed]);
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[uobject::test]
+fn a_lost_part_ends_with_the_last_step_that_may_need_it() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Limb>(&["Arm"])?, History::new());
+    let (arm, witness) = (at(placed, "Arm"), std::sync::Arc::new(()));
+    struct Witness(#[expect(dead_code)] std::sync::Arc<()>);
+    impl uobject::Attachment for Witness {}
+    arm.attach(Witness(witness.clone()))?;
+    history.transact("Add", || add(arm, "Ring"))?;
+    at(prefab, "Arm").destroy()?;
+    assert_eq!((arm.is_alive(), std::sync::Arc::strong_count(&witness)), (false, 2));
+    history.clear();
+    assert_eq!(std::sync::Arc::strong_count(&witness), 1);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_part_comes_out_of_one_that_the_instance_has_put_into_a_lost_one() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Limb>(&["Arm", "Arm.Hand", "Bag"])?;
+    Limb::put(at(placed, "Arm"), at(placed, "Bag"))?;
+    Limb::take_out(at(prefab, "Bag"))?;
+    Limb::put(at(prefab, "Arm.Hand"), prefab)?;
+    assert_eq!(paths(placed), ["Hand"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn an_undo_does_not_bring_back_a_part_that_was_removed_before_the_step() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Limb>(&["Arm", "Arm.Hand", "Leg"])?, History::new());
+    Limb::take_out(at(placed, "Arm.Hand"))?;
+    history.transact("Remove", || Limb::take_out(at(placed, "Leg")))?;
+    Limb::put(at(prefab, "Arm.Hand"), prefab)?;
+    history.undo()?;
+    assert_eq!(paths(placed), ["Arm", "Leg"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_removed_part_stays_away_from_a_closed_instance_though_its_holder_has_gone() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Limb>(&["Arm", "Arm.Hand"])?;
+    Limb::take_out(at(placed, "Arm.Hand"))?;
+    let placed = closed_during(placed, || Limb::put(at(prefab, "Arm.Hand"), prefab).and(at(prefab, "Arm").destroy()))?;
+    assert_eq!(tree(placed), [placed]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_moved_part_returns_each_time_that_its_end_is_undone() -> Result<()> {
+    let ([_, placed], mut history) = (prefab_and_instance::<Limb>(&["Arm"])?, History::new());
+    let (arm, bag) = (at(placed, "Arm"), add(placed, "Bag")?);
+    Limb::put(arm, bag)?;
+    history.transact("Replace", || add(bag, "Coin").and(arm.destroy()).and(add(placed, "Hat")))?;
+    history.undo().and(history.redo()).and(history.undo())?;
+    assert_eq!(paths(placed), ["Bag", "Bag.Arm"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn dead_handles_in_a_file_do_not_pass_for_an_order_of_the_instance() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Limb>(&["Arm", "Leg"])?;
+    at(prefab, "Arm").destroy()?;
+    add(placed, "Tail")?.destroy()?;
+    add(placed, "Ring")?;
+    placed.edit_with(|placed| _ = placed.limbs.remove(0))?;
+    assert_eq!(paths(closed_during(placed, || add(prefab, "Head").map(drop))?), ["Leg", "Head", "Ring"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_reload_may_give_the_name_of_a_renamed_part_to_a_new_one() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Limb>(&["Arm"])?;
+    let arm = at(placed, "Arm");
+    // The level's file knows the part by its address.
+    saved(placed.package().unwrap(), Format::Json);
+    change_elsewhere(prefab, |prefab| at(prefab, "Arm").rename(prefab, "Wing").and(add(prefab, "Arm").map(drop)))?;
+    assert_eq!((paths(placed), at(placed, "Wing")), (vec!["Wing".to_owned(), "Arm".to_owned()], arm));
+    Ok(())
+}
+
+#[uobject::test]
+fn a_reloaded_part_does_not_get_the_overrides_of_an_earlier_namesake() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Limb>(&["Arm"])?;
+    add(at(placed, "Arm"), "Ring")?;
+    saved(placed.package().unwrap(), Format::Json);
+    change_elsewhere(prefab, |prefab| at(prefab, "Arm").destroy().and(add(prefab, "Arm").map(drop)))?;
+    assert_eq!(paths(placed), ["Arm"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_reloaded_part_is_not_taken_for_an_added_namesake() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Limb>(&[])?;
+    add(placed, "Arm")?;
+    change_elsewhere(prefab, |prefab| add(prefab, "Arm").map(drop))?;
+    assert_eq!(paths(placed), ["Arm_0", "Arm"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_deleted_instance_keeps_two_parts_that_each_side_has_put_inside_the_other() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Limb>(&["Arm", "Bag"])?, History::new());
+    Limb::put(at(placed, "Arm"), at(placed, "Bag"))?;
+    history.transact("Delete", || placed.destroy())?;
+    Limb::put(at(prefab, "Bag"), at(prefab, "Arm"))?;
+    history.undo()?;
+    assert_eq!(paths(placed), ["Arm", "Arm.Bag"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn undoing_a_rename_leaves_a_part_where_the_prefab_has_moved_it() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Twig>(&["Arm", "Arm.Hand"])?, History::new());
+    history.transact("Rename", || at(placed, "Arm.Hand").rename(at(placed, "Arm"), "Paw"))?;
+    at(prefab, "Arm.Hand").move_to(prefab)?;
+    at(prefab, "Arm").move_to(at(prefab, "Hand"))?;
+    history.undo()?;
+    assert_eq!(paths(placed), ["Hand", "Hand.Arm"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_part_stays_away_that_the_prefab_moves_out_of_a_removed_one() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Limb>(&["Arm", "Arm.Hand", "Arm.Hand.Ring"])?;
+    Limb::take_out(at(placed, "Arm.Hand"))?;
+    Limb::put(at(prefab, "Arm.Hand.Ring"), prefab)?;
+    assert_eq!(paths(placed), ["Arm"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_closed_instance_keeps_a_child_where_the_prefab_has_had_it_too() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Twig>(&["Arm", "Bag"])?;
+    [placed, prefab].into_iter().try_for_each(|root| at(root, "Arm").move_to(at(root, "Bag")))?;
+    assert_eq!(paths(closed_during(placed, || at(prefab, "Bag.Arm").move_to(prefab))?), ["Bag", "Bag.Arm"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_numbered_part_takes_its_name_once_that_is_free() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Limb>(&[])?, History::new());
+    let own = add(placed, "Arm")?;
+    add(prefab, "Arm")?;
+    history.transact("Delete", || own.destroy())?;
+    assert_eq!(paths(placed), ["Arm"]);
+    history.undo()?;
+    assert_eq!((paths(placed), own.name()), (vec!["Arm_0".to_owned(), "Arm".to_owned()], Name::new("Arm")?));
+    own.rename(placed, "Hook")?;
+    assert_eq!(paths(placed), ["Arm", "Hook"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn applying_leaves_the_instance_the_names_that_it_has() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Limb>(&[])?;
+    add(placed, "Arm").and(add(prefab, "Arm"))?;
+    placed.apply_to_archetype("")?;
+    assert_eq!([paths(prefab), paths(placed)], [["Arm_0", "Arm"]; 2]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_closed_instance_follows_its_children_into_a_new_node() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Twig>(&["Child"])?;
+    let placed = closed_during(placed, || at(prefab, "Child").move_to(add(prefab, "Group")?))?;
+    assert_eq!(shape(placed), shape(prefab));
+    Ok(())
+}
+
+#[uobject::test]
+fn a_redo_moves_a_child_into_a_node_that_the_same_step_has_made() -> Result<()> {
+    let (root, mut history) = (new_object::<Twig>(create_package("/Game/Level")?, "Root", None)?, History::new());
+    let child = add(root, "Child")?;
+    history.transact("Group", || child.move_to(add(root, "Group")?))?;
+    let grouped = shape(root);
+    history.undo().and(history.redo())?;
+    assert_eq!(shape(root), grouped);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_step_that_removes_a_child_plays_though_the_template_has_removed_its_own() -> Result<()> {
+    for (name, is_undone_first) in [("One", true), ("Two", false)] {
+        let template = new_object::<Twig>(create_package("/Game/Kit")?, name, None)?;
+        template.set_flags(ObjectFlags::ARCHETYPE, true)?;
+        let child = new_object::<Twig>(template, name, None)?;
+        child.move_to(template)?;
+        let (placed, mut history) = (new_object(create_package("/Game/Level")?, name, Some(template))?, History::new());
+        let own = Twig::parts(placed)[0];
+        history.transact("Delete", || Twig::take_out(own).and(own.destroy()))?;
+        is_undone_first.then(|| history.undo()).transpose()?;
+        Twig::take_out(child)?;
+        assert!(if is_undone_first { history.redo()? } else { history.undo()? });
+        child.move_to(template)?;
+        assert_eq!(Twig::parts(placed), if is_undone_first { vec![] } else { vec![own] });
+    }
+    Ok(())
+}
