@@ -1,4 +1,5 @@
 //! What the output of `#[ufunctions]` refers to. None of it is API.
+#![allow(unsafe_code, reason = "a table of virtual methods trusts `Receiver`")]
 
 use std::any::{Any, type_name};
 
@@ -112,8 +113,11 @@ impl std::fmt::Debug for Given<'_> {
 }
 
 /// All that the output needs of the class, behind one bound, so that a wrong type is one error.
+///
+/// # Safety
+/// `CLASS` must give the class of `Self`. An override is registered for that, and takes its object for a `Self`.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a class", note = "mark the struct `#[uclass]`")]
-pub trait Receiver {
+pub unsafe trait Receiver {
     type Parent;
     const CLASS: fn() -> &'static Class;
     fn handle(callee: Callee) -> Result<Obj<Self>>;
@@ -121,8 +125,9 @@ pub trait Receiver {
     fn mutable(callee: Callee) -> Result<RefMut<Self>>;
 }
 
+// SAFETY: as `UClass` promises.
 #[diagnostic::do_not_recommend]
-impl<T: UClass> Receiver for T {
+unsafe impl<T: UClass> Receiver for T {
     type Parent = T::Parent;
     const CLASS: fn() -> &'static Class = T::static_class;
 
