@@ -1,32 +1,11 @@
 //! Users' code that pulls an object from under the call that runs it.
 
-use std::cell::Cell;
-
 use uobject::frame::{Director, Enter, Exit, Node};
 use uobject::prelude::*;
 use uobject::{ErrorKind, Event, Events, Result, add_listener};
 
 use crate::support::{kind_of, log, take_log};
-
-thread_local!(static TRAP: Cell<Option<Box<dyn FnOnce()>>> = const { Cell::new(None) });
-
-fn set_trap(trap: impl FnOnce() + 'static) {
-    TRAP.set(Some(Box::new(trap)));
-}
-
-fn spring() {
-    TRAP.take().into_iter().for_each(|trap| trap());
-}
-
-#[ustruct]
-struct Trapped(#[uproperty(default = "whole")] String);
-
-impl Clone for Trapped {
-    fn clone(&self) -> Self {
-        spring();
-        Trapped(self.0.clone())
-    }
-}
+use crate::traps::{Trapped, set_trap, spring};
 
 #[uclass]
 struct Victim(Trapped);

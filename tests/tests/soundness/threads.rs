@@ -1,10 +1,12 @@
 //! What other threads can do to a call or a guard.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
 
-use uobject::Result;
 use uobject::inspect::Console;
+use uobject::package::{load_package_in_background, save_package};
 use uobject::prelude::*;
+use uobject::{Checkpoint, Result, par_for_each, par_for_each_mut};
 
 #[uclass]
 struct Mayfly(u8);
@@ -93,7 +95,7 @@ fn the_global_realm_excludes_other_threads_after_its_game_thread_has_had_it_alon
     let mut guard = tally.borrow_mut();
     std::thread::scope(|scope| {
         let reader = scope.spawn(|| tally.borrow().0);
-        std::thread::sleep(std::time::Duration::from_millis(20));
+        std::thread::sleep(Duration::from_millis(20));
         // The holder goes on using the realm while the other waits.
         assert!(tally.is_alive() && tally.try_borrow().is_err());
         guard.0 = 7;
@@ -101,4 +103,77 @@ fn the_global_realm_excludes_other_threads_after_its_game_thread_has_had_it_alon
         assert_eq!(reader.join().unwrap(), 7);
     });
     Ok(())
+}
+
+#[uclass]
+struct Diary {
+    lines: Vec<String>,
+    held: Option<Strong<Diary>>,
+    on_line: Delegate<String>,
+}
+
+fn diary(outer: impl uobject::IntoOuter) -> Result<Strong<Diary>> {
+    new_object::<Diary>(outer, Name::NONE, None).map(|diary| diary.retain())
+}
+
+#[test]
+fn a_parallel_loop_excludes_a_thread_that_waits_for_its_realm() -> Result<()> {
+    let realm = Realm::new();
+    let all = realm.enter(|| (0..600).map(|_| diary(None)).collect::<Result<Vec<_>>>())?;
+    let loops = || {
+        let _checkpoint = Checkpoint::take()?;
+        par_for_each_mut::<Diary>(|_, diary| {
+            diary.lines.push("loop".into());
+            diary.held = Some(all[0].clone());
+        })?;
+        par_for_each::<Diary>(|_, diary| assert_eq!(diary.lines.last().unwrap(), "loop"))
+    };
+    let visit = |diary: &Strong<Diary>| realm.enter(|| diary.borrow_mut().lines.push("guest".into()));
+    std::thread::scope(|scope| {
+        scope.spawn(|| all.iter().for_each(visit));
+        (0..10).try_for_each(|_| realm.enter(loops))
+    })?;
+    realm.enter(|| {
+        assert!(all.iter().all(|diary| diary.borrow().lines.len() == 11));
+        ObjectArray::verify()
+    })
+}
+
+#[test]
+fn tasks_carry_their_realm_from_thread_to_thread() -> Result<()> {
+    let (runtime, realm) = (tokio::runtime::Builder::new_multi_thread().worker_threads(3).build()?, Realm::new());
+    let shared = realm.enter(|| diary(None))?;
+    let write = |_| {
+        let shared = shared.clone();
+        runtime.spawn(realm.run(async move {
+            for _ in 0..50 {
+                let next = shared.next_broadcast(|diary| &mut diary.on_line);
+                tokio::task::yield_now().await;
+                shared.borrow().on_line.broadcast("line".into());
+                let line = next.await?;
+                shared.borrow_mut().lines.push(line);
+            }
+            Ok(())
+        }))
+    };
+    [0; 4].map(write).into_iter().try_for_each(|task| runtime.block_on(task).unwrap())?;
+    assert_eq!(realm.enter(|| shared.borrow().lines.len()), 200);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_load_in_the_background_shares_nothing_with_the_game_thread() -> Result<()> {
+    let (folder, package) = (tempfile::tempdir()?, create_package("/Game/Diaries")?);
+    let (file, all) = (folder.path().join("Diaries.upkg"), (0..50).map(|_| diary(package)));
+    let all = all.collect::<Result<Vec<_>>>()?;
+    all.iter().for_each(|diary| diary.borrow_mut().lines.push(diary.path()));
+    save_package(package, &file)?;
+    Realm::new().enter(|| {
+        let mut loading = load_package_in_background(&file)?;
+        while loading.poll(Duration::ZERO)?.is_none() {
+            new_object::<Diary>(None, Name::NONE, None)?.destroy()?;
+        }
+        assert_eq!(objects::<Diary>().filter(|diary| diary.borrow().lines == [diary.path()]).count(), 50);
+        Ok(())
+    })
 }

@@ -94,7 +94,17 @@ impl Heap {
             }
             _ => {}
         }
-        slot.will_overwrite();
+        self.keep_and_touch(slot)
+    }
+
+    #[inline(always)]
+    fn keep_and_touch(&self, slot: Slot<'_>) -> Result<()> {
+        if self.gate_has(Gate::REWINDABLE) {
+            let object = slot.handle();
+            self.keep_properties(slot);
+            // That has run users' `Clone`s.
+            self.resolve(object)?;
+        }
         self.barrier.touch(slot);
         Ok(())
     }
@@ -104,8 +114,7 @@ impl Heap {
     #[track_caller]
     pub fn write_unwatched(&self, object: Obj<Object>) -> Result<Writer> {
         let slot = self.resolve(object)?;
-        slot.will_overwrite();
-        self.barrier.touch(slot);
+        self.keep_and_touch(slot)?;
         Writer::new(self, object, Location::caller()).ok_or_else(|| slot.borrow_conflict())
     }
 }

@@ -160,6 +160,17 @@ unsafe impl Host for Heap {
     }
 }
 
+/// Has the compiler check what `Host` asks of each field. The store and the `Rc`s of the locals are the two exceptions.
+const _: fn(&Heap) = |heap| {
+    macro_rules! all_send {
+        ($($field:ident)*) => {
+            let Heap { store: _, locals: _, $($field),* } = heap;
+            let _: &[&dyn Send] = &[$($field),*];
+        };
+    }
+    all_send!(classes names barrier burials absent past visits deferred endings counts autorelease transient_package nesting watcher);
+};
+
 impl Heap {
     #[inline]
     pub(super) fn watch(&self, tell: impl FnOnce(&dyn Watcher)) {

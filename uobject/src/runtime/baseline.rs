@@ -10,7 +10,15 @@ use crate::reflect::{FieldFlags, Value, find_field};
 pub(super) use crate::template::{Defaults, SharedValues as Shared};
 use crate::template::{defaults_of_class, set_defaults_of_class};
 
-/// Makes new objects start with what the present versions of the class and its ancestors state.
+/// Runs the code of a property's type. After a panic it gives nothing, so that the definition can go on without that
+/// value. Call inside `while_ending`, which passes the panic on.
+pub(super) fn attempt<T>(heap: &Heap, f: impl FnOnce() -> Option<T>) -> Option<T> {
+    let mut outcome = None;
+    heap.catch(|| outcome = f());
+    outcome
+}
+
+/// Makes new objects start with what the present versions of the class and its ancestors state. Call inside `while_ending`.
 pub(super) fn install_defaults(heap: &Heap, class: &'static Class) {
     let stated = heap.local(|defined: &Defined| {
         let classes = defined.classes.borrow();
@@ -23,7 +31,7 @@ pub(super) fn install_defaults(heap: &Heap, class: &'static Class) {
             // A parent may have lost the property since, or have given it another type.
             let Some(at) = find_field(fields, name) else { continue };
             let fit = |mut fitted: Box<dyn Value>| convert(&mut *fitted, &**value).ok().map(|()| fitted);
-            values[at] = fields[at].ty().default_value().and_then(fit).or(values[at].take());
+            values[at] = attempt(heap, || fields[at].ty().default_value().and_then(fit)).or(values[at].take());
         }
     }
     set_defaults_of_class(heap, class, Shared::new(values));
@@ -37,11 +45,14 @@ pub(super) struct Baseline {
 }
 
 impl Baseline {
+    /// Call inside `while_ending`.
     pub fn at_present(heap: &Heap, class: &'static Class) -> Baseline {
         let configured = |(at, value): (usize, &Option<Box<dyn Value>>)| {
-            let mut value = value.as_ref()?.to_boxed();
-            config::apply_to_default(class, at, &mut *value);
-            Some(value)
+            attempt(heap, || {
+                let mut value = value.as_ref()?.to_boxed();
+                config::apply_to_default(class, at, &mut *value);
+                Some(value)
+            })
         };
         let values = defaults_of_class(heap, class).read().iter().enumerate().map(configured).collect();
         Baseline { links: class.links(), values: Shared::new(values) }

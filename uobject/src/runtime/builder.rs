@@ -242,6 +242,10 @@ impl ClassBuilder {
     /// A redefinition also fails if the parent differs, or one of the class's closures is running. One that changes more
     /// than those fails while an object of the class is borrowed, and inside a transaction, load, hook, listener or loop
     /// over objects. Nothing changes then.
+    ///
+    /// # Panics
+    /// If the `Clone` or `Drop` of a property panics. The class and its objects have changed all the same, and a value that
+    /// could not be copied has the default of its type.
     pub fn define(self) -> Result<&'static Class> {
         let path = format!("cannot define {:.200}", self.path.escape_debug().to_string());
         super::define::define(self).map_err(|cause| cause.context(path))

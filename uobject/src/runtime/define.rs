@@ -58,7 +58,7 @@ pub(super) fn define(builder: ClassBuilder) -> Result<&'static Class> {
         });
         replace_closures(class, bodies);
         add_to_realm(class, heap.realm_id(), current_realm_id);
-        install_defaults(heap, class);
+        heap.while_ending(|| install_defaults(heap, class));
         Ok(class)
     })
 }

@@ -5,6 +5,7 @@
 //! of an older version, which go through the same two steps.
 
 use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use super::baseline::{Baseline, Shared, install_defaults};
 use super::define::Defined;
@@ -57,10 +58,11 @@ pub(super) fn redefine(heap: &Heap, class: &'static Class, definition: Definitio
         check_changeable(heap, class)?;
     }
     let links = class.version_with(description)?;
-    let outdated = Vec::from_iter(used.iter().map(|&class| Baseline::at_present(heap, class)));
 
-    let (reshaped, _old_closures) = heap.while_ending(|| {
-        let old_closures = replace_closures(class, bodies);
+    let (mut reshaped, mut _old_closures) = (Vec::new(), None);
+    let change = || {
+        let outdated = Vec::from_iter(used.iter().map(|&class| Baseline::at_present(heap, class)));
+        _old_closures = Some(replace_closures(class, bodies));
         let _old = heap.local(|defined: &Defined| defined.classes.borrow_mut().insert(class, Shared::new(defaults)));
         for &member in &family {
             let old = member.links();
@@ -68,14 +70,17 @@ pub(super) fn redefine(heap: &Heap, class: &'static Class, definition: Definitio
             heap.relink(member);
             change::renumber_moments(heap, member, &Renumbering::between(old, member.links()));
         }
-        family.iter().for_each(|&member| heap.catch(|| install_defaults(heap, member)));
+        family.iter().for_each(|&member| install_defaults(heap, member));
         config::rebind(&family);
         for &member in &used {
             heap.catch(|| warn_of(config::set_unconfigured(member, &defaults_of_class(heap, member).read())));
         }
-        (reshape_all(heap, outdated), old_closures)
-    });
+        reshaped = reshape_all(heap, outdated);
+    };
+    // The class has changed in spite of a panic in users' code, so its instances and observers must follow.
+    let outcome = catch_unwind(AssertUnwindSafe(|| heap.while_ending(change)));
     follow(heap, reshaped);
+    outcome.unwrap_or_else(|panic| resume_unwind(panic));
     Ok(())
 }
 

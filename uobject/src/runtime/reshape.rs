@@ -1,6 +1,6 @@
 //! Giving the objects of a class the properties of its new version.
 
-use super::baseline::Baseline;
+use super::baseline::{Baseline, attempt};
 use crate::class::{Added, Class, Links, Renumbering};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -49,11 +49,17 @@ struct Reshaper<'h> {
     leftovers: crate::package::Leftovers,
 }
 
+/// An object must get each property of its class, even if a `Clone` panics.
+fn or_default(heap: &Heap, field: &Field, value: impl FnOnce() -> Option<Box<dyn Value>>) -> Box<dyn Value> {
+    let default = || field.ty().default_value();
+    attempt(heap, value).or_else(|| attempt(heap, default)).or_else(default).expect("an added property has a default")
+}
+
 /// Call inside `while_ending`, while no object of the class is borrowed.
 pub(super) fn reshape(heap: &Heap, old: &'static Links, baseline: &Baseline) -> Vec<Transfer> {
     let (new, renumbering) = (baseline.links, Renumbering::between(old, baseline.links));
     let fresh = (0..new.property_link.len()).filter(|&at| !renumbering.properties.contains(&Some(at)));
-    let fresh = fresh.map(|at| (at, baseline.value(at).expect("an added property has a default"))).collect();
+    let fresh = fresh.map(|at| (at, or_default(heap, &new.property_link[at], || baseline.value(at).ok()))).collect();
     let mut reshaper = Reshaper {
         heap,
         old,
@@ -100,7 +106,10 @@ impl Reshaper<'_> {
     fn rearrange(&self, slot: Slot<'_>) -> Vec<(usize, Box<dyn Value>)> {
         let compiled = self.new.property_link.len() - self.new.added_fields().len();
         let mut values: Vec<Option<Box<dyn Value>>> = self.new.added_fields().iter().map(|_| None).collect();
-        self.fresh.iter().for_each(|(at, default)| values[at - compiled] = Some(default.to_boxed()));
+        self.fresh.iter().for_each(|(at, default)| {
+            values[at - compiled] =
+                Some(or_default(self.heap, &self.new.property_link[*at], || Some(default.to_boxed())));
+        });
         let mut lost = Vec::new();
         slot.poke(|whole| {
             let is_old = |added: &&mut Added| added.links().is_some_and(|links| std::ptr::eq(links, self.old));

@@ -17,10 +17,10 @@ pub(crate) use self::layers::{Remembered, Tracked, Trash, Turn};
 use self::layout::Layout;
 pub(crate) use self::restore::Identity;
 use super::counts::send;
-use super::{Gate, Heap, OnExit, Slot, with_heap};
+use super::{Gate, Heap, Hints, OnExit, Slot, with_heap};
 use crate::handle::{Obj, Object};
 use crate::reflect::{Contents, Tracer, Value, copying_exactly};
-use crate::store::{Image, Mail, Shape};
+use crate::store::{Host, Image, Mail, Shape};
 
 /// Takes one change back. It is dropped later, so it can keep what it has replaced.
 type Undo = Box<dyn FnMut(&Heap) + Send>;
@@ -117,6 +117,10 @@ impl Heap {
             true => self.drop_uncounted(image),
             false => past.images.borrow_mut().note(object, || image),
         }
+        // A user's `Clone` has destroyed the object, whose end has waited for the copy.
+        if slot.is_dead() && slot.hints(Hints::AWAITED) && !slot.is_borrowed() {
+            self.borrow_ended(slot);
+        }
     }
 
     /// For an object whose value is about to be dropped, or whose slot is about to be freed.
@@ -166,7 +170,12 @@ impl Heap {
     pub fn uncounted_image(&self, slot: Slot<'_>, spare: Option<Image>) -> Option<Image> {
         // Nor may the collector take its counts for new ones.
         let was_ignoring = self.barrier.ignores_counts.replace(true);
-        let _resume = OnExit(|| self.barrier.ignores_counts.set(was_ignoring));
+        // A user's `Clone` counts as a hook, so that it cannot take or restore a checkpoint halfway through the copy.
+        self.nesting.update(|depth| depth + 1);
+        let _resume = OnExit(|| {
+            self.nesting.update(|depth| depth - 1);
+            self.barrier.ignores_counts.set(was_ignoring);
+        });
         copying_exactly(|| Image::of(slot, spare)).inspect(|image| self.shift_counts(image, -1))
     }
 
