@@ -9,14 +9,16 @@ pub struct Usage {
     pub calls: usize,
     /// Allocated, less freed.
     pub bytes: isize,
+    /// The most that `bytes` has been.
+    pub peak: isize,
 }
 
 thread_local! {
-    static USAGE: Cell<Usage> = const { Cell::new(Usage { calls: 0, bytes: 0 }) };
+    static USAGE: Cell<Usage> = const { Cell::new(Usage { calls: 0, bytes: 0, peak: 0 }) };
 }
 
 pub fn measure<R>(work: impl FnOnce() -> R) -> Usage {
-    USAGE.set(Usage { calls: 0, bytes: 0 });
+    USAGE.set(Usage { calls: 0, bytes: 0, peak: 0 });
     work();
     USAGE.get()
 }
@@ -29,8 +31,9 @@ static ALLOCATOR: PerThread = PerThread;
 // SAFETY: both methods hand their arguments to `System` unchanged, and counting neither allocates nor unwinds.
 unsafe impl GlobalAlloc for PerThread {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let Usage { calls, bytes } = USAGE.get();
-        USAGE.set(Usage { calls: calls + 1, bytes: bytes + layout.size().cast_signed() });
+        let Usage { calls, bytes, peak } = USAGE.get();
+        let bytes = bytes + layout.size().cast_signed();
+        USAGE.set(Usage { calls: calls + 1, bytes, peak: peak.max(bytes) });
         // SAFETY: the caller's promise.
         unsafe { System.alloc(layout) }
     }

@@ -1,6 +1,7 @@
 //! What objects ask of the allocator. This program never mentions the crate `uobject_tests`.
 
 mod allocator;
+mod limits;
 mod names;
 
 use allocator::measure;

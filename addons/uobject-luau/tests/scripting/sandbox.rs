@@ -153,6 +153,30 @@ fn endless_recursion_is_an_error() {
 }
 
 #[uobject::test]
+fn tables_nest_only_so_deep_in_either_direction() {
+    #[ustruct]
+    #[derive(Clone)]
+    struct Chain {
+        rest: Vec<Chain>,
+    }
+
+    let (scripts, _) = stage();
+    let error = scripts.eval::<Chain>("local chain = {} chain.rest = { chain } return chain").err().unwrap();
+    assert!(error.kind() == Limit && error.message().contains("more than 64 deep"), "{error}");
+    let chain = |links| (0..links).fold(Chain { rest: Vec::new() }, |rest, _| Chain { rest: vec![rest] });
+    scripts.set_global("chain", chain(31)).unwrap();
+    assert_eq!(scripts.set_global("chain", chain(32)).unwrap_err().kind(), Limit);
+}
+
+#[uobject::test]
+fn scripts_declare_only_so_many_classes() {
+    let (scripts, _) = stage_in(patient());
+    let error = scripts.load("many.luau", "for n = 1, 1001 do Enemy.extend(`Imp{n}`) end").unwrap_err();
+    assert!(error.message().contains("at most 1000 classes"), "{error}");
+    assert_eq!(uobject::find_class("/Script/Mods.Imp1"), None);
+}
+
+#[uobject::test]
 fn a_realm_has_one_set_of_scripts_at_a_time() {
     let first = Scripts::new().unwrap();
     assert_eq!(Scripts::new().unwrap_err().kind(), NotAllowed);

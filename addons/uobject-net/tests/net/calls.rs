@@ -241,6 +241,59 @@ fn a_wrong_call_fails_where_it_is_made() {
     assert!(matches!(&rig.players[0].failures[..], [Error::Limit(_), Error::Misuse(_)]) && rig.events.is_empty());
 }
 
+#[ustruct]
+#[derive(Clone)]
+struct Route(Vec<Route>);
+
+#[uclass]
+struct Scout {}
+
+#[ufunctions]
+impl Scout {
+    #[ufunction(remote(server))]
+    fn follow(&self, _route: Route) {}
+
+    #[ufunction(remote(all, unreliable))]
+    fn shout(&self, _words: &str) {}
+}
+
+#[uobject::test]
+fn a_call_that_nests_too_deep_drops_its_client() {
+    set_owner(spawn::<Scout>("Scout"), ClientId(9)).unwrap();
+    let mut rig = Rig::of(1);
+    let follow = |lists: usize| [&[4, 2, 0][..], &vec![1; lists - 1], &[0]].concat();
+    let mut raw = Raw::join(&mut rig, 9);
+    raw.send(&mut rig, &[&follow(32)]);
+    assert!(rig.events.is_empty(), "{:?}", rig.events);
+    raw.send(&mut rig, &[&follow(33)]);
+    assert!(matches!(rig.events[..], [ServerEvent::Left(ClientId(9), _)]) && raw.has_seen("more than 64 deep"));
+}
+
+#[uobject::test]
+fn an_unreliable_call_must_fit_in_one_packet() {
+    let (scout, mut rig) = (spawn::<Scout>("Scout"), Rig::of(1));
+    for length in [1090, 1100] {
+        call_remote(scout, "shout", ("a".repeat(length),)).unwrap();
+        rig.step();
+    }
+    let [ServerEvent::Failed(Error::Limit(why))] = &rig.events[..] else { panic!("{:?}", rig.events) };
+    assert!(why.ends_with("and may have 1100"), "{why}");
+}
+
+#[uobject::test]
+fn a_client_cannot_have_more_than_a_mebibyte_on_the_way() {
+    let mut rig = Rig::of(1);
+    let first_slice =
+        |of: u16| [&[2, 0, 1, 0, 0][..], &(0x4000 | of).to_be_bytes(), &[0x44, 0xb0], &[0; 1200]].concat();
+    for (client, slices) in [(7, 873), (8, 874), (9, 16_000)] {
+        rig.server.connect(ClientId(client));
+        rig.server.receive(ClientId(client), &first_slice(slices));
+    }
+    rig.step();
+    use ServerEvent::Left;
+    assert!(matches!(rig.events[..], [Left(ClientId(8), _), Left(ClientId(9), _)]), "{:?}", rig.events);
+}
+
 #[uobject::test]
 fn a_packet_that_lies_about_its_slices_ends_only_that_connection() {
     let slice = |index, count| [&[2, 0, 1, 0, index, count, 0x44, 0xb0][..], &[0; 1200]].concat();
