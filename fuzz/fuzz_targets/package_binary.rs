@@ -1,16 +1,12 @@
 //! The binary reader.
 #![no_main]
 
-mod package_checks;
-#[path = "../../tests/tests/package/reseal.rs"]
-mod reseal;
+use uobject::package::{Document, Format};
+use uobject_fuzz::{level, mutate, mutator, package};
+
+mutator!(mutate::byte, |random| level::played(random, Format::Binary));
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let _ = uobject::package::Document::read(bytes);
-    // Next to no input would get past the checksums by itself.
-    if bytes.len() >= 40 {
-        let mut sealed = bytes.to_vec();
-        reseal::reseal(&mut sealed);
-        package_checks::check(&sealed);
-    }
+    let _ = Document::read(bytes);
+    package::check(&package::resealed(bytes));
 });

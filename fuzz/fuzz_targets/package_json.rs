@@ -1,6 +1,9 @@
 //! The JSON reader.
 #![no_main]
 
-mod package_checks;
+use uobject::package::Format;
+use uobject_fuzz::{level, mutate, mutator, package};
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| package_checks::check(bytes));
+mutator!(mutate::json, |random| level::played(random, Format::Json));
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| package::check(bytes));

@@ -4,8 +4,10 @@
 
 use std::collections::BTreeMap;
 
+use fastrand::Rng;
 use serde_json::Value;
 use uobject::prelude::*;
+use uobject_fuzz::{mutate, mutator};
 use uobject_remote::{Endpoint, Options};
 
 #[uenum]
@@ -61,19 +63,35 @@ fn ask(endpoint: &mut Endpoint, line: &str) -> Value {
     answer
 }
 
+/// A few neighbouring requests of the seeds, since a short input runs many times as often as a whole seed.
+fn requests(random: &mut Rng) -> Vec<u8> {
+    let seeds = [
+        include_str!("../seeds/remote/looks"),
+        include_str!("../seeds/remote/objects"),
+        include_str!("../seeds/remote/values"),
+    ];
+    let lines = Vec::from_iter(seeds.iter().flat_map(|seed| seed.split_inclusive('\n')));
+    lines[random.usize(..lines.len())..].iter().take(random.usize(1..4)).flat_map(|line| line.bytes()).collect()
+}
+
+mutator!(
+    |text, random| match random.u8(..8) {
+        0 => Some([text, &requests(random)].concat()),
+        _ => mutate::json(text, random),
+    },
+    requests
+);
+
 libfuzzer_sys::fuzz_target!(|text: &str| {
     Realm::new().enter(|| {
         let hero = hero().unwrap();
         let state = || (hero.path(), hero.reflect().unwrap().get_text().unwrap());
         let before = state();
         let (mut looker, mut editor) = (Endpoint::new(&Options::new().read_only()), Endpoint::new(&Options::new()));
-        for line in text.lines().filter(|line| !may_write(line)) {
-            ask(&mut looker, line);
-        }
+        let lines = Vec::from_iter(text.lines().filter(|line| !may_write(line)));
+        lines.last().inspect(|line| _ = ask(&mut looker, line));
         assert_eq!(state(), before);
-        for line in text.lines().filter(|line| !may_write(line)) {
-            ask(&mut editor, line);
-        }
+        lines.iter().for_each(|line| _ = ask(&mut editor, line));
         while ask(&mut editor, r#"{"jsonrpc":"2.0","id":0,"method":"undo"}"#)["result"] == true {}
         assert_eq!(state(), before);
         ObjectArray::verify().unwrap();

@@ -3,13 +3,21 @@
 use uobject::package::{Document, Format, read_package};
 use uobject::prelude::*;
 
-#[allow(dead_code, reason = "the golden files, which seed the corpus, hold these classes")]
-#[path = "../../tests/tests/package/classes.rs"]
-mod classes;
+use crate::classes::Actor;
+use crate::level::Camp;
 
-fn written(document: &Document, format: Format) -> Vec<u8> {
+pub fn written(document: &Document, format: Format) -> Vec<u8> {
     let mut bytes = Vec::new();
     document.write(&mut bytes, format).expect("a document can be written");
+    bytes
+}
+
+/// Next to no binary input would get past the checksums by itself.
+pub fn resealed(bytes: &[u8]) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    if bytes.len() >= 40 {
+        crate::reseal::reseal(&mut bytes);
+    }
     bytes
 }
 
@@ -22,11 +30,14 @@ pub fn check(bytes: &[u8]) {
     let json = Document::read(&written(&document, Format::Json)[..]).expect("the JSON form can be read");
     assert_eq!(json.objects().len(), document.objects().len());
 
-    Realm::new().enter(|| match read_package(bytes) {
-        Ok(loaded) => {
-            let saved = Document::of(loaded.package()).expect("what was loaded can be saved");
-            let _reloaded = read_package(&written(&saved, Format::Binary)[..]).expect("what was saved can be loaded");
+    Realm::new().enter(|| {
+        match read_package(bytes) {
+            Ok(loaded) => {
+                let saved = Document::of(loaded.package()).expect("what was loaded can be saved");
+                let _again = read_package(&written(&saved, Format::Binary)[..]).expect("what was saved can be loaded");
+            }
+            Err(_) => assert_eq!(objects::<Actor>().count() + objects::<Camp>().count(), 0),
         }
-        Err(_) => assert_eq!(objects::<classes::Actor>().count(), 0),
+        ObjectArray::verify().unwrap();
     });
 }
