@@ -1,4 +1,4 @@
-//! A listener that panics must leave no other observer behind.
+//! A panic must leave no observer and no instance behind.
 
 use std::panic::catch_unwind;
 
@@ -32,5 +32,26 @@ fn a_child_stays_if_its_parent_cannot_be_written() -> Result<()> {
 
     let listed = parent.get::<Obj<Node>>("children[0]")?;
     assert_eq!((listed, child.parent()), (child, Some(parent)));
+    Ok(())
+}
+
+#[uclass]
+struct Lamp {
+    watts: u32,
+}
+
+#[uobject::test]
+fn an_instance_that_is_made_after_a_write_was_cut_off_follows_the_next_edit() -> Result<()> {
+    let prefab = ObjectBuilder::<Lamp>::new().flags(ObjectFlags::ARCHETYPE).build()?;
+    let older = new_object(None, "Older", Some(prefab))?;
+    let write = || {
+        let mut lamp = prefab.borrow_mut();
+        lamp.watts = 40;
+        panic!("halfway");
+    };
+    assert!(catch_unwind(write).is_err());
+    let newer = new_object(None, "Newer", Some(prefab))?;
+    prefab.edit("watts", 60)?;
+    assert_eq!([older, newer].map(|lamp| lamp.borrow().watts), [60, 60]);
     Ok(())
 }

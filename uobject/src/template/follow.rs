@@ -39,6 +39,8 @@ pub(super) struct Pending {
     pub exempt: Exempt,
     holds: u32,
     is_settling: bool,
+    /// A panic has left work in the queue. Its lists of followers lack the instances that have been made since.
+    is_cut_off: bool,
     /// Rises whenever a template passes a change on.
     pub revision: u64,
     /// The first fault since the outermost `hold` began.
@@ -55,10 +57,14 @@ pub(super) fn with_pending<R>(heap: &Heap, f: impl FnOnce(&mut Pending) -> R) ->
 /// Also gives the first reason for which an instance could not follow at once.
 pub(crate) fn hold<R>(exempt: Exempt, f: impl FnOnce() -> R) -> (R, Result<()>) {
     with_heap(|heap| {
+        if with_pending(heap, |pending| pending.holds == 0 && std::mem::take(&mut pending.is_cut_off)) {
+            settle(heap, false);
+        }
         let (added, earlier) = with_pending(heap, |pending| {
             pending.holds += 1;
             (Vec::from_iter(exempt.into_iter().filter(|&key| pending.exempt.insert(key))), pending.failure.take())
         });
+        let _cut_off = OnExit(|| note_if_cut_off(heap));
         let _release =
             OnExit(|| with_pending(heap, |pending| added.iter().for_each(|key| _ = pending.exempt.remove(key))));
         let result = {
@@ -68,6 +74,12 @@ pub(crate) fn hold<R>(exempt: Exempt, f: impl FnOnce() -> R) -> (R, Result<()>) 
         settle(heap, false);
         (result, with_pending(heap, |pending| std::mem::replace(&mut pending.failure, earlier)).map_or(Ok(()), Err))
     })
+}
+
+fn note_if_cut_off(heap: &Heap) {
+    if std::thread::panicking() {
+        with_pending(heap, |pending| pending.is_cut_off = true);
+    }
 }
 
 pub(super) fn note_failure(heap: &Heap, error: Error) {
@@ -106,6 +118,7 @@ pub(super) fn settle(heap: &Heap, now: bool) {
             && (now || pending.holds == 0)
             && !std::mem::replace(&mut pending.is_settling, true)
     };
+    let _cut_off = OnExit(|| note_if_cut_off(heap));
     if std::thread::panicking() || !with_pending(heap, starts) {
         return;
     }
