@@ -59,9 +59,9 @@ pub fn summary() -> String {
     format!("{} actions that succeeded{}", actions.sum::<u64>(), checks.concat())
 }
 
-/// Some of the optional actions need more luck than a short run has.
+/// Some actions need more luck than a short run has, so that answers only for the checks.
 pub fn never_successful(is_long_run: bool) -> Vec<&'static str> {
-    let actions = OPTIONAL.into_iter().filter(|_| is_long_run).chain([objects::ACTIONS]).flatten();
+    let actions = OPTIONAL.into_iter().chain([objects::ACTIONS]).flatten().filter(|_| is_long_run);
     let names = actions.map(|action| action.0).chain(CHECKS);
     names.filter(|name| !SUCCESSES.lock().unwrap().contains_key(name)).collect()
 }

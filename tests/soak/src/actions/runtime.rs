@@ -81,9 +81,10 @@ fn token(value: u32) -> Token {
 fn redefine() -> Done {
     let (class, recipe) = (number(..PATHS.len()), number(..64) as u8);
     let (builder, armor) = (describe(class, recipe)?, format!("armor{class}"));
-    // No definition has a default above 3, so these are overrides, and each converts to either type.
+    // No definition has a default above 3, and each of these values converts to either type.
     let overrides = || {
         let all = find_class(PATHS[class]).into_iter().flat_map(|class| class.objects());
+        let all = all.filter(|it| it.is_overridden(&armor).is_ok_and(|is_overridden| is_overridden));
         Vec::from_iter(all.filter_map(|it| Some((it, it.get::<u32>(&armor).ok().filter(|&armor| armor > 3)?))))
     };
     let (outcome, is_undisturbed) = locked(|| {
