@@ -117,6 +117,8 @@ fn change<T: Tree>(rng: &mut Rng, root: Obj<T>, barred: &[u32], done: &mut Done)
     all.sort_by_key(|&part| tag(part).wrapping_mul(first | 1));
     let (part, holder) = (all.iter().copied().find(|&part| part != root), all[second as usize % all.len()]);
     let around = || std::iter::successors(Some(holder), |&holder| holder_of(holder));
+    let has_room =
+        |part: Obj<T>| T::parts(holder).into_iter().all(|other| other == part || other.name() != part.name());
     let say = |what: &str| note(format!("{what}: {}, {holder}, {name}", part.unwrap_or(root)));
     match (choice, part) {
         (0..=2, _) if is_free && all.len() < 9 => {
@@ -134,7 +136,9 @@ fn change<T: Tree>(rng: &mut Rng, root: Obj<T>, barred: &[u32], done: &mut Done)
         }
         (4, Some(part)) if is_free => (say("rename"), part.rename(part.outer(), name.as_str())).1,
         (5, Some(part)) => (say("make last"), T::put(part, holder_of(part).unwrap())).1,
-        (6 | 7, Some(part)) if around().all(|outer| outer != part && !barred.contains(&tag(outer))) => {
+        (6 | 7, Some(part))
+            if has_room(part) && around().all(|outer| outer != part && !barred.contains(&tag(outer))) =>
+        {
             say("move");
             done.moved.push(tag(part));
             T::put(part, holder)
