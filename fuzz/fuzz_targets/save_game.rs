@@ -11,7 +11,7 @@ mutator!(mutate::json, |random| {
         let level = level::load();
         let game = SaveGame::track(level).unwrap();
         level::play(level, random);
-        written(&game.document().expect("the game can be saved"), Format::Json)
+        game.document().map(|save| written(&save, Format::Json)).unwrap_or_default()
     })
 });
 

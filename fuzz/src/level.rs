@@ -102,7 +102,8 @@ pub fn played(random: &mut Rng, format: Format) -> Vec<u8> {
     Realm::new().enter(|| {
         let level = load();
         play(level, random);
-        written(&Document::of(level).expect("the level can be saved"), format)
+        // Some changes leave a reference to an object that no file will have.
+        Document::of(level).map_or_else(|_| FILE.clone(), |document| written(&document, format))
     })
 }
 
