@@ -246,6 +246,48 @@ fn applying_leaves_the_instance_the_names_that_it_has() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn undoing_an_apply_keeps_the_added_parts_beside_one_whose_name_clashes() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], mut history) = (prefab_and_instance::<T>(&["Arm"])?, History::new());
+        let other = new_object(create_package("/Game/Other")?, "Root", Some(prefab))?;
+        add(at(placed, "Arm"), "Ring").and(add(at(placed, "Arm"), "Hand")).and(add(at(prefab, "Arm"), "Hand"))?;
+        let own = tree(placed);
+        history.transact("Apply", || placed.apply_to_archetype(""))?;
+        for _ in 0..2 {
+            assert_eq!([prefab, placed, other].map(paths), [["Arm", "Arm.Hand_0", "Arm.Ring", "Arm.Hand"]; 3]);
+            assert_eq!(tree(placed), own);
+            history.undo()?;
+            assert_eq!([prefab, other].map(paths), [["Arm", "Arm.Hand"]; 2]);
+            assert_eq!(tree(placed), own);
+            history.redo()?;
+        }
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[test]
+fn undoing_an_apply_keeps_the_added_parts_beside_one_that_the_prefab_has_lost_for_good() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], mut history) = (prefab_and_instance::<T>(&["Arm"])?, History::new());
+        let [ring, hat, bag] = ["Ring", "Hat", "Bag"].map(|name| add(placed, name).unwrap());
+        history.transact("Apply", || placed.apply_to_archetype(""))?;
+        at(prefab, "Hat").destroy()?;
+        let own = [placed, at(placed, "Arm"), ring, bag];
+        for _ in 0..2 {
+            history.undo()?;
+            assert_eq!(paths(prefab), ["Arm"]);
+            assert_eq!(Vec::from_iter(tree(placed).into_iter().filter(|&part| part != hat)), own);
+            history.redo()?;
+            assert_eq!(paths(prefab), ["Arm", "Ring", "Bag"]);
+            assert_eq!(tree(placed), own);
+        }
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
 #[uobject::test]
 fn a_closed_instance_follows_its_children_into_a_new_node() -> Result<()> {
     let [prefab, placed] = prefab_and_instance::<Twig>(&["Child"])?;

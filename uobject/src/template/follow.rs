@@ -14,7 +14,7 @@ use super::catch_up::{catch_up, follow_fate};
 use super::former::Former;
 use super::interim;
 use super::lineage::{archetype, followers};
-use crate::change::{self, Exempt};
+use crate::change::{self, Exempt, Reversible};
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
 use crate::realm::{Heap, Hints, OnExit, Slot, Status, with_heap};
@@ -39,6 +39,8 @@ pub(super) struct Pending {
     pub exempt: Exempt,
     holds: u32,
     is_settling: bool,
+    /// A step is playing what was recorded [`as_one`].
+    is_paused: bool,
     /// A panic has left work in the queue. Its lists of followers lack the instances that have been made since.
     is_cut_off: bool,
     /// Rises whenever a template passes a change on.
@@ -61,6 +63,8 @@ pub(crate) fn hold<R>(exempt: Exempt, f: impl FnOnce() -> R) -> (R, Result<()>) 
             settle(heap, false);
         }
         let (added, earlier) = with_pending(heap, |pending| {
+            // A panic may have kept a step from reaching the end of its pause.
+            pending.is_paused &= pending.holds > 0;
             pending.holds += 1;
             (Vec::from_iter(exempt.into_iter().filter(|&key| pending.exempt.insert(key))), pending.failure.take())
         });
@@ -74,6 +78,24 @@ pub(crate) fn hold<R>(exempt: Exempt, f: impl FnOnce() -> R) -> (R, Result<()>) 
         settle(heap, false);
         (result, with_pending(heap, |pending| std::mem::replace(&mut pending.failure, earlier)).map_or(Ok(()), Err))
     })
+}
+
+/// Runs `f`, inside a `hold`. No instance follows anything while an undo or a redo is halfway through its changes.
+pub(super) fn as_one<R>(f: impl FnOnce() -> R) -> R {
+    change::record_in_step(|| Pause(false));
+    let result = f();
+    change::record_in_step(|| Pause(true));
+    result
+}
+
+/// Whether the engine pauses once a step has next passed this.
+struct Pause(bool);
+
+impl Reversible for Pause {
+    fn exchange(&mut self) {
+        with_heap(|heap| with_pending(heap, |pending| pending.is_paused = self.0));
+        self.0 = !self.0;
+    }
 }
 
 fn note_if_cut_off(heap: &Heap) {
@@ -115,7 +137,7 @@ pub(super) fn resume(heap: &Heap, object: Obj<Object>) {
 pub(super) fn settle(heap: &Heap, now: bool) {
     let starts = |pending: &mut Pending| {
         !(pending.queue.is_empty() && pending.unaligned.0.is_empty())
-            && (now || pending.holds == 0)
+            && (pending.holds == 0 || (now && !pending.is_paused))
             && !std::mem::replace(&mut pending.is_settling, true)
     };
     let _cut_off = OnExit(|| note_if_cut_off(heap));

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::align::{Plans, align};
-use super::follow::{hold, settle};
+use super::follow::{as_one, hold, settle};
 use super::lineage::{archetype, counterparts_of, is_pinned, link_of, pin, pins_of, relink};
 use super::member::{has_inherited_value, inherit};
 use super::pair::{Pair, Removed, held_within};
@@ -287,8 +287,13 @@ impl Pair<'_> {
         }
         // The journal must see that it did not follow its template before.
         change::will_change(heap, heap.resolve(object)?, Extent::Standing(position))?;
-        parts.into_iter().try_for_each(|part| self.give_to_template(part))?;
-        change::assign_member(template, position, &*self.mapped(&*own, Self::handed_up)?)?;
+        let has_added = parts.iter().any(|&part| part.is_alive() && origin(self, part).is_none());
+        let hand_up = || {
+            parts.into_iter().try_for_each(|part| self.give_to_template(part))?;
+            change::assign_member(template, position, &*self.mapped(&*own, Self::handed_up)?)
+        };
+        // In between, an added part follows a copy that the template does not list, so the engine would take it away.
+        if has_added { as_one(hand_up) } else { hand_up() }?;
         record_overrides(template, &[position])?;
         pin(heap, object, position, None)
     }
