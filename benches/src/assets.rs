@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use uobject::package::{AssetRegistry, Format, mount, write_package};
 use uobject::prelude::*;
@@ -48,10 +48,7 @@ fn write_one(folder: &Path, index: usize, format: Format) -> uobject::Result<std
     let extension = if format == Format::Json { "json" } else { "upkg" };
     let path = folder.join(format!("F{}/P{index}.{extension}", index / 100));
     fs::create_dir_all(path.with_file_name(""))?;
-    let file = File::create(&path)?;
-    write_package(package, &file, format)?;
-    // The cache does not trust the time of a file that has only just been written.
-    file.set_modified(SystemTime::now() - Duration::from_secs(60))?;
+    write_package(package, File::create(&path)?, format)?;
     Ok(path)
 }
 
@@ -59,6 +56,8 @@ fn scan_and_load(format: Format, count: usize, sample: &mut Sample) {
     let folder = tempfile::tempdir().unwrap();
     let files: Vec<_> =
         Realm::new().enter(|| (0..count).map(|index| write_one(folder.path(), index, format).unwrap()).collect());
+    // The cache does not trust the time of a file that has only just been written.
+    std::thread::sleep(Duration::from_millis(50));
     mount("/Game", &folder).unwrap();
     for metric in ["first", "scan"] {
         let registry = sample.time(metric, count, AssetRegistry::scan);
