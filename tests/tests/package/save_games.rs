@@ -466,6 +466,20 @@ fn a_save_of_an_earlier_program_is_migrated_and_a_failure_changes_nothing() -> R
 }
 
 #[test]
+fn an_object_outside_the_level_that_has_lost_its_flags_is_refused() -> Result<()> {
+    let project = Project::new()?;
+    project.play(|| item(1).map(|coin| thing("Hero").borrow_mut().bag = vec![coin]))?;
+    let json = std::fs::read_to_string(project.file("slot.json"))?;
+    project.run(|| {
+        std::fs::write(project.file("bad"), json.replace("@flags", "@flogs"))?;
+        let error = project.track()?.load(project.file("bad")).unwrap_err();
+        assert!(error.to_string().contains("is not counted"), "{error}");
+        assert!(thing("Hero").borrow().bag.is_empty());
+        Ok(())
+    })
+}
+
+#[test]
 fn a_damaged_or_foreign_save_changes_nothing() -> Result<()> {
     let project = Project::new()?;
     project

@@ -93,7 +93,7 @@ impl Watcher for Door {
 #[inline]
 pub(super) fn check_nesting(heap: &Heap) -> Result<()> {
     #[cold]
-    fn too_deep() -> crate::Error {
+    fn too_deep() -> crate::error::Error {
         error!(
             Limit,
             "constructors, hooks and listeners run more than {MAX_NESTING} deep; does one create its own class, or set itself off?"

@@ -69,7 +69,7 @@ impl DelegateType {
         (self.broadcast)(delegate, payload).ok_or_else(|| self.mismatch(delegate))?
     }
 
-    fn mismatch(&self, found: &dyn Value) -> crate::Error {
+    fn mismatch(&self, found: &dyn Value) -> crate::error::Error {
         crate::error::error!(WrongType, "expected Delegate<{}>, found {}", self.payload, found.ty())
     }
 }

@@ -77,7 +77,8 @@ fn save(object: Obj<Object>, subject: Subject) -> Result<()> {
     let values = Values::of(class, &*object.reflect()?);
     let target = Target::find(&current_bindings(), &subject)?;
     let (defaults, given) = (defaults_of(class)?.1, given_to(&subject)?);
-    let in_context = |cause: crate::Error| cause.context(format_args!("cannot save the config of {}", object.path()));
+    let in_context =
+        |cause: crate::error::Error| cause.context(format_args!("cannot save the config of {}", object.path()));
     let changed = changed_properties(&subject, &given, &values).map_err(in_context)?;
     if changed.is_empty() {
         return Ok(());

@@ -9,9 +9,10 @@ mod reports;
 #[cfg(feature = "edit")]
 use crate::edit::History;
 use crate::error::{Printable, Result, error};
-use crate::realm::with_objects;
 #[cfg(feature = "edit")]
-use crate::{Obj, Object, reflect::Value};
+use crate::handle::{Obj, Object};
+use crate::realm::with_objects;
+use crate::reflect::Value;
 use line::Line;
 
 /// Gives the property at a path of an object a new value, as a step of the history.

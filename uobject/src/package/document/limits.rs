@@ -17,7 +17,7 @@ pub(crate) const MAX_IMPORT_DEPTH: usize = 256;
 #[inline]
 pub(crate) fn descend(depth: usize) -> Result<usize> {
     #[cold]
-    fn too_deep() -> crate::Error {
+    fn too_deep() -> crate::error::Error {
         error!(Limit, "values are nested deeper than the limit of {MAX_NESTING} levels")
     }
     if depth < MAX_NESTING { Ok(depth + 1) } else { Err(too_deep()) }

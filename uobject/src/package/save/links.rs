@@ -142,13 +142,13 @@ impl<'a> Links<'a> {
 }
 
 #[cold]
-fn homeless(target: View<'_>) -> crate::Error {
+fn homeless(target: View<'_>) -> crate::error::Error {
     let remedy = "give that an outer in a package, or flag it `TRANSIENT` to have `None` saved";
     error!(NotAllowed, "it refers to {}, which no file will have; {remedy}", target.path())
 }
 
 #[cold]
-fn too_deep(target: View<'_>) -> crate::Error {
+fn too_deep(target: View<'_>) -> crate::error::Error {
     error!(
         Limit,
         "it refers to {}, which lies deeper in another package than the limit of {MAX_IMPORT_DEPTH} outers",

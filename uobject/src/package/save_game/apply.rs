@@ -305,6 +305,9 @@ impl<'a> Applier<'a> {
             find_object::<Object>(outer, name).is_none() && !(is_guest && name.looks_generated_for(class.name()));
         let mut flags =
             flags.iter().filter_map(|flag| ObjectFlags::from_name(flag)).collect::<ObjectFlags>() & KEPT_FLAGS;
+        if is_guest && !flags.contains(ObjectFlags::COUNTED) {
+            return Err(self.damaged(index, error!(Corrupt, "it lies outside the level, but is not counted")));
+        }
         if class.creator().is_some() {
             flags = (flags - ObjectFlags::COUNTED) | ObjectFlags::OWNED;
         }

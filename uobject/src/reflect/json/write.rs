@@ -12,7 +12,7 @@ type Result<T = Json> = std::result::Result<T, Fault>;
 /// Only guards the stack. Options and newtypes count, though they add no bracket.
 const MAX_DEPTH: usize = 4 * MAX_BRACKETS;
 
-pub(super) fn to_tree<T: Serialize>(value: &T) -> crate::Result<Json> {
+pub(super) fn to_tree<T: Serialize>(value: &T) -> crate::error::Result<Json> {
     Ok(Writer { type_name: "", depth: 0, is_key: false }.part(value)?)
 }
 
