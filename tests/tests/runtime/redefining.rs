@@ -51,6 +51,24 @@ fn an_edited_default_object_keeps_its_value() -> Result<()> {
 }
 
 #[uobject::test]
+fn an_edit_of_the_default_object_outlasts_a_change_of_type_and_a_removal() -> Result<()> {
+    let class = wolf_with(&[("bite", 1), ("fur", 1), ("legs", 1)]);
+    let child = ClassBuilder::new("Dire", class).define()?;
+    class.default_object()?.edit("bite", 50).and(class.default_object()?.edit("fur", 500))?;
+    let (plain, changed, dire) = (spawn(class), spawn(class), spawn(child));
+    changed.set("bite", 2)?;
+    let bytes = ["bite", "fur", "legs"].map(|name| NewProperty::new(name, 2_u8));
+    bytes.into_iter().fold(wolf(), ClassBuilder::property).define()?;
+    let values = |one: Obj<Monster>| ["bite", "fur", "legs"].map(|name| int(one, name));
+    assert_eq!([plain, dire, spawn(class), spawn(child)].map(values), [[50, 2, 2]; 4]);
+    wolf_with(&[]);
+    wolf_with(&[("bite", 3), ("fur", 3), ("legs", 3)]);
+    assert_eq!([plain, dire, spawn(class), spawn(child)].map(values), [[50, 500, 3]; 4]);
+    assert_eq!(values(changed), [2, 500, 3]);
+    Ok(())
+}
+
+#[uobject::test]
 fn a_value_follows_a_rename_and_a_change_of_type_as_far_as_it_fits() -> Result<()> {
     let class = wolf_with(&[("fur", 0), ("bite", 0)]);
     let [small, large, plain] = [(); 3].map(|()| spawn(class));

@@ -5,7 +5,7 @@ use crate::class::{Class, Links};
 use crate::config;
 use crate::error::Result;
 use crate::property::{convert, new_value};
-use crate::realm::Heap;
+use crate::realm::{Heap, Slot};
 use crate::reflect::{FieldFlags, Value, find_field};
 pub(super) use crate::template::{Defaults, SharedValues as Shared};
 use crate::template::{defaults_of_class, set_defaults_of_class};
@@ -61,6 +61,12 @@ impl Baseline {
     /// Whether a run-time class gives the property its default.
     pub fn states(&self, at: usize) -> bool {
         self.values.read()[at].is_some()
+    }
+
+    /// Whether the default object, which is still of this version, has been given another value for a property.
+    pub fn is_edited(&self, default: Slot<'_>, at: usize) -> bool {
+        let differs = |was: Box<dyn Value>| default.peek(|now| now.child(at).is_some_and(|now| !now.same(&*was)));
+        !default.is_clean() && self.value(at).ok().and_then(differs) == Some(true)
     }
 
     pub fn value(&self, at: usize) -> Result<Box<dyn Value>> {

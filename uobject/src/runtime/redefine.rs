@@ -117,8 +117,7 @@ fn reshape_all(heap: &Heap, outdated: Vec<Baseline>) -> Vec<Reshaped> {
         });
         heap.catch(|| {
             let new = Baseline::at_present(heap, old.links.class);
-            let transfers =
-                if std::ptr::eq(old.links, new.links) { Vec::new() } else { reshape(heap, old.links, &new) };
+            let transfers = if std::ptr::eq(old.links, new.links) { Vec::new() } else { reshape(heap, &old, &new) };
             all.push(Reshaped { old, new, transfers });
         });
     }

@@ -5,7 +5,7 @@ use crate::class::{Added, Class, Links, Renumbering};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::property::convert;
-use crate::realm::{Heap, Slot};
+use crate::realm::{Heap, ObjectFlags, Slot};
 use crate::reflect::{Field, Value};
 use crate::{change, config, template};
 
@@ -56,7 +56,8 @@ fn or_default(heap: &Heap, field: &Field, value: impl FnOnce() -> Option<Box<dyn
 }
 
 /// Call inside `while_ending`, while no object of the class is borrowed.
-pub(super) fn reshape(heap: &Heap, old: &'static Links, baseline: &Baseline) -> Vec<Transfer> {
+pub(super) fn reshape(heap: &Heap, outdated: &Baseline, baseline: &Baseline) -> Vec<Transfer> {
+    let old = outdated.links;
     let (new, renumbering) = (baseline.links, Renumbering::between(old, baseline.links));
     let fresh = (0..new.property_link.len()).filter(|&at| !renumbering.properties.contains(&Some(at)));
     let fresh = fresh.map(|at| (at, or_default(heap, &new.property_link[at], || baseline.value(at).ok()))).collect();
@@ -74,8 +75,12 @@ pub(super) fn reshape(heap: &Heap, old: &'static Links, baseline: &Baseline) -> 
     // Each is compared with its template before either changes.
     let mut objects = Vec::from_iter(slots.map(|slot| (slot, slot.handle(), Vec::new())));
     let lost = Vec::from_iter((0..old.property_link.len()).filter(|&at| reshaper.renumbering.properties[at].is_none()));
+    let is_own = |slot: Slot<'_>, at| match slot.has_flag(ObjectFlags::CLASS_DEFAULT_OBJECT) {
+        true => outdated.is_edited(slot, at),
+        false => template::is_own_value(heap, slot, old, at),
+    };
     for (slot, _, own) in &mut objects {
-        heap.catch(|| own.extend(lost.iter().filter(|&&at| template::is_own_value(heap, *slot, old, at))));
+        heap.catch(|| own.extend(lost.iter().filter(|&&at| is_own(*slot, at))));
     }
     let mut replaced = Vec::new();
     for (slot, _, own) in objects.iter().filter(|(slot, object, _)| slot.is_used() && slot.matches(*object)) {

@@ -9,7 +9,7 @@ use parking_lot::ReentrantMutex;
 use super::follow::with_pending;
 use super::lineage::{archetype, pins_of, with_lineage};
 use crate::class::{Added, Class, Links, Renumbering};
-use crate::realm::{Heap, Hints, ObjectFlags, Slot, Writer};
+use crate::realm::{Heap, Hints, Slot, Writer};
 use crate::reflect::Value;
 
 /// Values that are read while no `RefCell` is borrowed, since users' `Clone` runs. The mutex only makes them `Sync`.
@@ -71,8 +71,7 @@ pub(crate) fn is_own_value(heap: &Heap, slot: Slot<'_>, links: &'static Links, a
         slot.peek(same).flatten().flatten() == Some(true)
     };
     let is_pinned = || pins_of(heap, slot).keys().any(|&member| links.members()[member].property() == at);
-    !slot.has_flag(ObjectFlags::CLASS_DEFAULT_OBJECT)
-        && (is_pinned() || !archetype(heap, slot).is_some_and(is_inherited))
+    is_pinned() || !archetype(heap, slot).is_some_and(is_inherited)
 }
 
 /// Moves what the engine knows of an object's members to their new positions.
