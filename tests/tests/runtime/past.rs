@@ -136,3 +136,41 @@ fn play(random: &mut fastrand::Rng) -> Result<()> {
     }
     ObjectArray::verify()
 }
+
+#[uobject::test]
+fn an_instance_that_was_borrowed_at_a_checkpoint_follows_its_prefab_after_a_restore() -> Result<()> {
+    let template = prefab(Monster::static_class());
+    let grey = instance(template);
+    let guard = grey.borrow();
+    template.borrow_mut().health = 5;
+    let checkpoint = Checkpoint::take()?;
+    drop(guard);
+    checkpoint.restore()?;
+    assert_eq!(grey.borrow().health, 5);
+    template.edit("health", 6)?;
+    assert_eq!(grey.borrow().health, 6);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_change_that_a_panic_has_cut_off_reaches_instances_before_a_checkpoint_or_a_redefinition() -> Result<()> {
+    let template = prefab(wolf_with(&[("fur", 1), ("bite", 1)]));
+    let grey = instance(template);
+    let cut_off = |property: &str| {
+        let write = || {
+            let mut whole = template.reflect_mut().unwrap();
+            let at = template.class().properties().iter().position(|it| it.name() == property).unwrap();
+            whole.child_mut(at).unwrap().set_scalar(Scalar::Int(5)).unwrap();
+            std::panic::resume_unwind(Box::new(()))
+        };
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(write)).unwrap_or(())
+    };
+    cut_off("fur");
+    let checkpoint = Checkpoint::take()?;
+    template.edit("fur", 6).and(checkpoint.restore())?;
+    assert_eq!(int(grey, "fur"), 5);
+    cut_off("bite");
+    wolf_with(&[("bite", 1)]);
+    assert_eq!(int(grey, "bite"), 5);
+    Ok(())
+}

@@ -8,6 +8,7 @@ use std::sync::{Arc, Weak};
 use crate::change::{self, Broadcasts, Restoring};
 use crate::error::{Result, error};
 use crate::gc::Progress;
+use crate::handle::{Obj, Object};
 use crate::realm::{Gate, Heap, Trash, Turn, ignoring_panic, with_heap};
 use crate::{runtime, template};
 
@@ -44,6 +45,8 @@ struct Moment {
     claim: Weak<()>,
     collector: Progress,
     broadcasts: Broadcasts,
+    /// These may have had to wait with following their templates.
+    borrowed: Vec<Obj<Object>>,
     #[cfg(feature = "frame")]
     frame: crate::frame::Moment,
 }
@@ -70,6 +73,7 @@ impl Checkpoint {
                 claim: Arc::downgrade(&claim),
                 collector: Progress::of(heap),
                 broadcasts: Broadcasts::waiting(heap),
+                borrowed: heap.borrows.list().into_iter().map(|(index, _)| heap.slot(index).handle()).collect(),
                 #[cfg(feature = "frame")]
                 frame: crate::frame::Moment::now(),
             };
@@ -94,7 +98,9 @@ impl Checkpoint {
         with_heap(|heap| {
             let position =
                 self.check_restorable(heap).map_err(|error| error.context("cannot restore the checkpoint"))?;
-            let broadcasts = with_moments(heap, |moments| moments[position].broadcasts.clone());
+            let (broadcasts, borrowed) = with_moments(heap, |moments| {
+                (moments[position].broadcasts.clone(), moments[position].borrowed.clone())
+            });
             heap.while_ending(|| {
                 drop(Broadcasts::withdraw(heap));
                 let restoring = Restoring::begin(heap, position);
@@ -102,6 +108,7 @@ impl Checkpoint {
                 check_unborrowed(heap).map(|()| pass_on(heap, Turn::Restore(position), Some(restoring)))
             })?;
             runtime::follow_after_restore(heap);
+            template::resume_borrowed(heap, &borrowed);
             broadcasts.send_again();
             tidy(heap, false);
             Ok(())
@@ -126,6 +133,7 @@ fn come_to_rest(heap: &Heap) -> Result<()> {
     template::install();
     change::check_at_rest(heap)?;
     heap.deliver_mail();
+    template::settle_cut_off(heap);
     #[cfg(feature = "frame")]
     crate::frame::Moment::settle();
     tidy(heap, false);

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use ahash::{AHashMap, AHashSet};
 
-use super::align::{Plans, align, note_inner_unaligned};
+use super::align::{Plans, align, note_inner_unaligned, note_unaligned};
 use super::catch_up::{catch_up, follow_fate};
 use super::former::Former;
 use super::interim;
@@ -59,9 +59,7 @@ pub(super) fn with_pending<R>(heap: &Heap, f: impl FnOnce(&mut Pending) -> R) ->
 /// Also gives the first reason for which an instance could not follow at once.
 pub(crate) fn hold<R>(exempt: Exempt, f: impl FnOnce() -> R) -> (R, Result<()>) {
     with_heap(|heap| {
-        if with_pending(heap, |pending| pending.holds == 0 && std::mem::take(&mut pending.is_cut_off)) {
-            settle(heap, false);
-        }
+        settle_cut_off(heap);
         let (added, earlier) = with_pending(heap, |pending| {
             // A panic may have kept a step from reaching the end of its pause.
             pending.is_paused &= pending.holds > 0;
@@ -96,6 +94,22 @@ impl Reversible for Pause {
         with_heap(|heap| with_pending(heap, |pending| pending.is_paused = self.0));
         self.0 = !self.0;
     }
+}
+
+/// Does the work that a panic has left in the queue.
+pub(crate) fn settle_cut_off(heap: &Heap) {
+    if with_pending(heap, |pending| pending.holds == 0 && std::mem::take(&mut pending.is_cut_off)) {
+        settle(heap, false);
+    }
+}
+
+/// For objects that were borrowed at a checkpoint. Its restore brings back what they had missed, but no guard that could end.
+pub(crate) fn resume_borrowed(heap: &Heap, objects: &[Obj<Object>]) {
+    for slot in objects.iter().filter_map(|&object| heap.find(object)) {
+        enqueue(heap, slot.handle());
+        slot.ancestry().for_each(|whole| note_unaligned(heap, whole.handle()));
+    }
+    settle(heap, false);
 }
 
 fn note_if_cut_off(heap: &Heap) {

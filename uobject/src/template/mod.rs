@@ -48,6 +48,7 @@ pub(crate) use duplicate::{duplicate_as, without_sharing};
 pub use duplicate::{duplicate_object, duplicate_objects};
 pub(crate) use engine::{also_follow, check_followers, install};
 pub(crate) use follow::hold;
+pub(crate) use follow::{resume_borrowed, settle_cut_off};
 pub use instancing::InstancingGraph;
 pub(crate) use lineage::turn;
 pub(crate) use member::follow_values;

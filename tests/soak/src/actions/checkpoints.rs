@@ -6,6 +6,7 @@ use super::picks::*;
 use super::runtime::{Recipes, recipes};
 use super::{Action, Done, succeed};
 use crate::chaos::{calmly, one_in, watched, with_calm_values};
+use crate::worker::is_at_rest;
 
 pub const ACTIONS: &[Action] = &[("take a checkpoint", 2, take), ("restore", 3, restore)];
 
@@ -27,6 +28,8 @@ fn with_content<R>(f: impl FnOnce() -> Option<R>) -> Option<(R, Option<Dump>)> {
 fn take() -> Done {
     locked(|| {
         let (checkpoint, content) = with_content(|| expect(Checkpoint::take()))?;
+        // A restore lets an instance catch up that a guard has held back, as the end of that guard did.
+        let content = content.filter(|_| is_at_rest());
         hold(Taken { checkpoint, content, recipes: recipes() })
     })
 }
