@@ -194,3 +194,24 @@ fn redefinitions_between_the_steps_of_a_load_are_refused_or_do_no_harm() -> Resu
         Ok(())
     })
 }
+
+#[uobject::test]
+fn a_reload_that_would_close_a_cycle_of_templates_is_refused_before_instances_follow_it() -> Result<()> {
+    let class =
+        wolf().property(NewProperty::new("cubs", Vec::<Obj<Monster>>::new()).flags(FieldFlags::INSTANCED)).define()?;
+    let (den, wood) = (create_package("/Game/Den")?, create_package("/Game/Wood")?);
+    let [mother, one, other] =
+        [(den, "Mother"), (den, "One"), (wood, "Other")].map(|(to, name)| spawn_in(to, name, class));
+    [mother, one, other].iter().try_for_each(|it| it.set_flags(ObjectFlags::ARCHETYPE, true))?;
+    one.swap_prefab(other)?;
+    let cub = new_object(mother, "Cub", Some(one))?;
+    mother.edit("cubs", vec![cub])?;
+    let file = bytes_of(den, Format::Binary);
+
+    mother.edit("cubs", Vec::<Obj<Monster>>::new()).and(cub.destroy())?;
+    one.unpack().and(other.swap_prefab(one))?;
+    let placed = instance(mother);
+    assert_eq!(read_package(&file[..]).unwrap_err().kind(), ErrorKind::Cycle);
+    assert_eq!((other.archetype(), placed.inner_objects().count()), (Some(one.erase()), 0));
+    ObjectArray::verify()
+}

@@ -7,7 +7,9 @@ use ahash::AHashSet;
 use super::align::{is_detached, note_unaligned};
 use super::follow::{enqueue, with_pending};
 use super::former::{Former, Shared, is_stranded, leave_behind, missed, strand};
-use super::lineage::{archetype, clear_counterparts, link_of, pin, pins_of, relink, set_pinned, with_lineage};
+use super::lineage::{
+    archetype, check_cycle, clear_counterparts, link_of, pin, pins_of, relink, set_pinned, with_lineage,
+};
 use super::member::{beside_template, has_inherited_value, inherit, note_differing};
 use super::merge::has_elements;
 use super::pair::{Pair, Removed};
@@ -104,6 +106,8 @@ pub(crate) fn clear_standing(object: Obj<Object>) -> Result<()> {
 pub(crate) fn link_loaded(object: Obj<Object>, template: Obj<Object>) -> Result<()> {
     with_heap(|heap| {
         let slot = heap.resolve(object)?;
+        // Now, since instances outside the load follow its templates before a failure is rolled back.
+        heap.find(template).map_or(Ok(()), |template| check_cycle(heap, slot, template))?;
         let is_part = slot.is(Status::INSTANCED) || slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT);
         // It may have been put into an instance that was added to its whole.
         let has_counterpart = |whole: &&Obj<Object>| {
