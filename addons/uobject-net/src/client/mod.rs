@@ -2,6 +2,7 @@
 
 mod apply;
 mod decode;
+mod defaults;
 mod id_map;
 mod interpolation;
 mod prediction;
@@ -144,6 +145,7 @@ impl Client {
         self.follow_redefinitions();
         // Before an update can take away the objects that they are about.
         self.send_calls();
+        self.keep_servers_values()?;
         let mut has_news = false;
         for channel in [RELIABLE, UNRELIABLE] {
             while let Some(bytes) = self.connection.receive_message(channel) {
@@ -201,6 +203,17 @@ impl Client {
     /// The objects of an outdated layout stay until the server, with the same redefinition, replaces them.
     fn follow_redefinitions(&mut self) {
         self.replicas.schema.follow_redefinitions(&mut self.errors);
+    }
+
+    fn keep_servers_values(&mut self) -> Result<()> {
+        let mut update = Update::default();
+        self.replicas.add_writes_for_defaults(&mut update.writes);
+        if !update.writes.is_empty() {
+            self.replicas.apply(&mut update, &mut self.errors)?;
+            self.follow_redefinitions();
+            self.errors.extend(self.predictions.replay(&self.replicas).err());
+        }
+        Ok(())
     }
 
     fn send_calls(&mut self) {

@@ -1,6 +1,6 @@
 //! The client's record of the objects that it has from the server.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ahash::AHashMap;
 use uobject::{Obj, Object, Strong};
@@ -36,12 +36,14 @@ pub struct Replicas {
     pub ids: AHashMap<Obj<Object>, u64>,
     pub owned: BTreeSet<u64>,
     pub referrers: Referrers<u64>,
+    /// For each layout that has had a copy, what the default object has in the replicated properties.
+    pub defaults: BTreeMap<usize, Box<[Data]>>,
 }
 
 impl Replicas {
     pub fn new(schema: Schema, originals: Vec<Original>) -> Replicas {
-        let (by_id, ids, owned, referrers) = Default::default();
-        let mut replicas = Replicas { schema, originals: Vec::new(), by_id, ids, owned, referrers };
+        let (by_id, ids, owned, referrers, defaults) = Default::default();
+        let mut replicas = Replicas { schema, originals: Vec::new(), by_id, ids, owned, referrers, defaults };
         for (id, Original { object, layout, values }) in (1..).zip(&originals) {
             replicas.by_id.insert(id, Replica { layout: *layout, values: values.clone(), ..Replica::default() });
             replicas.bind(id, *object);
@@ -65,7 +67,9 @@ impl Replicas {
     pub fn bind(&mut self, id: u64, object: Obj<Object>) {
         if let Some(replica) = self.by_id.get_mut(&id) {
             (replica.object, replica.count) = (object, object.try_retain().ok());
+            let layout = replica.layout;
             self.ids.insert(object, id);
+            self.watch_defaults(layout);
         }
     }
 

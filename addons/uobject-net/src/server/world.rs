@@ -94,6 +94,8 @@ pub struct World {
     pub(super) tick: u64,
     pub(super) last_part_found_in: u64,
     pub(super) last_id_before_tick: u64,
+    /// The objects that are to get new entries, since their class has been redefined.
+    redefined: Vec<Obj<Object>>,
     free: Vec<Slot>,
     last_id: u64,
     /// One for all classes that have marks or may get some, and one for each other class that has entries.
@@ -119,6 +121,7 @@ impl World {
             tick: 0,
             last_part_found_in: 0,
             last_id_before_tick: 0,
+            redefined: Vec::new(),
             free: Vec::new(),
             last_id: 0,
             cursors: vec![cursor],
@@ -151,6 +154,8 @@ impl World {
     pub fn update(&mut self, handed_over: Vec<Obj<Object>>, news: &mut News) -> Result<()> {
         (self.tick, self.last_id_before_tick) = (self.tick + 1, self.last_id);
         self.follow_redefinitions(news);
+        // No sooner, since a cursor says nothing of an object that has come and gone between two reads.
+        std::mem::take(&mut self.redefined).into_iter().for_each(|object| _ = self.admit(object, news));
         let touched = self.cursors.iter_mut().map(ChangeCursor::read).collect::<uobject::Result<Vec<_>>>()?;
         let (mut changed, mut ended, mut renewed) = (Vec::new(), Vec::new(), Vec::new());
         for touched in touched.into_iter().flatten() {
@@ -189,7 +194,7 @@ impl World {
         Ok(())
     }
 
-    /// Gives new entries to the objects of each class that a redefinition makes replicate in another way.
+    /// Removes the entries of each class that a redefinition makes replicate in another way. The next update makes new ones.
     pub fn follow_redefinitions(&mut self, news: &mut News) {
         for layout in self.schema.follow_redefinitions(&mut news.errors) {
             let class = self.schema.layouts[layout].class;
@@ -198,8 +203,8 @@ impl World {
                 self.entries.slots().filter(|&slot| self.entries[slot].is_alive && self.entries[slot].layout == layout);
             let first = news.removed.len();
             Vec::from_iter(slots).into_iter().for_each(|slot| self.remove(slot, news));
-            let removed = Vec::from_iter(news.removed[first..].iter().map(|&slot| self.entries[slot].object));
-            objects.into_iter().chain(removed).for_each(|object| _ = self.admit(object, news));
+            let removed = news.removed[first..].iter().map(|&slot| self.entries[slot].object);
+            self.redefined.extend(objects.into_iter().chain(removed));
             _ = self.schema.number_of(class);
         }
     }

@@ -142,3 +142,43 @@ fn a_wrong_mark_is_named_when_the_server_is_made() {
         assert!(matches!(&outcome, Err(Error::Misuse(why)) if why == expected), "{outcome:?}");
     }
 }
+
+#[uobject::test]
+fn a_client_keeps_the_servers_values_when_its_own_defaults_change() -> uobject::Result<()> {
+    let define =
+        |hunger: i64| ClassBuilder::new("Wolf", Engine::static_class()).property(replicated("hunger", hunger)).define();
+    spawn_of(define(1)?, "Alpha").edit("hunger", 1)?;
+    let mut rig = Rig::new(Options::default());
+    rig.join_with(Conditions::default(), View::default(), || (define(1).unwrap(), Options::default()).1);
+    rig.run(5);
+    rig.on(0, || define(2)).and(define(2))?;
+    rig.on(0, || default_object::<Engine>().edit("power", 9))?;
+    assert_eq!([text(&rig, 0, "hunger"), text(&rig, 0, "power")], ["2", "9"]);
+    rig.run(1);
+    assert_eq!([text(&rig, 0, "hunger"), text(&rig, 0, "power")], ["1", "0"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_new_object_that_a_call_destroys_in_the_tick_of_a_redefinition_reaches_no_client() -> uobject::Result<()> {
+    let hunter = || {
+        let shoot = NewFunction::new("shoot").meta("net_remote", "server");
+        define(None);
+        ClassBuilder::new("Hunter", Object::static_class())
+            .function(shoot, |_| named::<Object>("Alpha").destroy())
+            .define()
+    };
+    set_owner(spawn_of(hunter()?, "Ann"), ClientId(0))?;
+    let mut rig = Rig::new(Options::default());
+    rig.join_with(Conditions::default(), View::default(), || (hunter().unwrap(), Options::default()).1);
+    rig.run(5);
+    rig.on(0, || call_remote(named::<Object>("Ann"), "shoot", ()))?;
+    rig.run(1);
+    let Player { link, client, .. } = &mut rig.players[0];
+    link.carry(&mut rig.server, client, TICK);
+    let aged = || define(Some(replicated("age", 0_u8)));
+    let alpha = spawn_of((rig.on(0, aged), aged()).1, "Alpha");
+    rig.run(5);
+    assert_eq!((alpha.is_alive(), rig.on(0, paths::<Engine>)), (false, vec![]));
+    Ok(())
+}
