@@ -155,19 +155,26 @@ impl Game {
         self.home.claim();
         collect_garbage().unwrap();
         self.link.set_conditions(Conditions::default());
-        // Both ways, a lost packet is sent again after two ticks. A call that arrives changes the server once more.
-        while !watched(|| (0..6).for_each(|_| self.tick().unwrap())).1 {}
-        self.link.set_conditions(bad_link());
-        if self.has_ended {
-            return;
-        }
         let is_template =
             |it: Obj<Object>| it.flags().intersects(ObjectFlags::ARCHETYPE | ObjectFlags::CLASS_DEFAULT_OBJECT);
         let is_sent = |object: Obj<Object>, is_shown: &dyn Fn(Obj<Object>) -> bool| {
             object.is_alive()
                 && std::iter::successors(Some(object), Obj::outer).all(|it| !is_template(it) && is_shown(it))
         };
-        let expected = content(&|object| is_sent(object, &is_shown));
+        let on_server = || content(&|object| is_sent(object, &is_shown));
+        // Both ways, a lost packet is sent again after two ticks. A call that arrives changes the server once more, and
+        // so does another thread that drops an object's last count, for which it needs no lock.
+        let mut expected = on_server();
+        loop {
+            let is_undisturbed = watched(|| (0..6).for_each(|_| self.tick().unwrap())).1;
+            if std::mem::replace(&mut expected, on_server()) == expected && is_undisturbed {
+                break;
+            }
+        }
+        self.link.set_conditions(bad_link());
+        if self.has_ended {
+            return;
+        }
         // A client keeps a subobject that the server has made a template, or has taken from the class's defaults.
         let is_spare = |object: Obj<Object>| {
             let (name, path) = (object.name(), object.path());

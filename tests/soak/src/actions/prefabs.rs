@@ -85,6 +85,24 @@ fn followers(
     Some(Vec::from_iter(outcome?.into_iter().filter(|instance| is_undisturbed && is_instance(instance))))
 }
 
+/// Whether it is the copy of a prefab's part, and its instance has removed it or a part around it. Its lists then wait.
+fn is_taken_out(copy: Obj<Item>) -> bool {
+    let lists = |holder: Obj<Object>, part| holder.cast().and_then(parts).is_some_and(|parts| parts.contains(&part));
+    let is_held = |part: Obj<Object>| {
+        part.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) || part.outer().is_some_and(|outer| lists(outer, part))
+    };
+    let is_copied_part = |it: &Obj<Object>| {
+        it.archetype().is_some_and(|model| {
+            let is_prefab = model.flags().contains(ObjectFlags::ARCHETYPE);
+            !model.flags().contains(ObjectFlags::CLASS_DEFAULT_OBJECT) && (!is_prefab || is_held(model))
+        })
+    };
+    let is_in_place = |part: Obj<Object>| {
+        is_held(part) && part.outer().and_then(|outer| outer.archetype()) == part.archetype().and_then(|it| it.outer())
+    };
+    !std::iter::successors(Some(copy.erase()), Obj::outer).take_while(is_copied_part).all(is_in_place)
+}
+
 fn restructure(change: fn(Obj<Item>) -> Done) -> Done {
     let prefab = uncrowded(prefab_in_use())?;
     // Other actions leave lists with parts that are dead, listed twice or somewhere else.
@@ -99,6 +117,7 @@ fn restructure(change: fn(Obj<Item>) -> Done) -> Done {
         |instance| Some(Vec::from_iter(owned(instance)?.iter().filter_map(|part| Some(part.archetype()?.erase()))));
     let follows = |instance: Obj<Item>| {
         owned(prefab).is_some()
+            && !is_taken_out(instance)
             && models(instance) == owned(prefab)
             && instance.overrides().is_ok_and(|it| it.is_empty())
     };
