@@ -116,3 +116,14 @@ fn the_inspector_and_the_console_show_them() -> Result<()> {
     assert!(page.contains("Antler") && page.contains("Wolf"));
     Ok(())
 }
+
+#[uobject::test]
+fn a_swap_of_prefabs_fails_without_a_panic_if_a_listener_destroys_the_rooted_instance() -> Result<()> {
+    let class = wolf_with(&[("bite", 1)]);
+    let (grey, other) = (instance(prefab(class)), prefab(class));
+    grey.add_to_root();
+    other.set("bite", 2)?;
+    uobject::add_listener(uobject::Events::CHANGED, move |_| _ = grey.destroy());
+    assert_eq!(grey.swap_prefab(other).map(drop).unwrap_err().kind(), ErrorKind::Dead);
+    Ok(())
+}

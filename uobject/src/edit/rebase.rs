@@ -95,7 +95,7 @@ impl<T: ?Sized> Obj<T> {
         let was_rooted = self.flags().contains(ObjectFlags::ROOTED);
         let (object, warnings) = as_one_edit(|| template::swap_template(self.erase(), prefab.erase()))?;
         if was_rooted {
-            object.add_to_root();
+            object.try_add_to_root()?;
         }
         Ok(Swapped { object: object.try_cast()?, warnings })
     }
