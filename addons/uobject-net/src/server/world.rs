@@ -171,6 +171,10 @@ impl World {
                     renewed.push(object);
                 }
                 Some(slot) => {
+                    // It has only just got its entry, as the outer of another.
+                    if self.entries[slot].id > self.last_id_before_tick {
+                        self.consider(object, events, news);
+                    }
                     if events != Events::CHANGED {
                         self.place(slot, news);
                     }

@@ -270,3 +270,17 @@ fn a_tick_is_refused_while_an_object_is_borrowed_and_a_realm_has_one_side() {
     drop(rig);
     assert!(Server::new(Options::default()).is_ok());
 }
+
+#[uobject::test]
+fn all_inside_an_object_that_leaves_a_template_arrives_though_one_of_them_was_touched_first() -> uobject::Result<()> {
+    let prefab = spawn::<Actor>("Prefab");
+    prefab.set_flags(ObjectFlags::ARCHETYPE, true)?;
+    let bag = new_object::<Actor>(prefab, "Bag", None)?;
+    new_object::<Actor>(bag, "Old", None)?;
+    let mut rig = Rig::of(1);
+    new_object::<Actor>(bag, "New", None)?;
+    bag.rename(prefab.outer(), "Bag")?;
+    rig.run(2);
+    assert_eq!(rig.on(0, paths::<Actor>), ["Bag", "Bag:New", "Bag:Old"]);
+    Ok(())
+}
