@@ -90,7 +90,9 @@ fn in_parallel(count: usize, sample: &mut Sample) {
             seconds[way] += start.elapsed().as_secs_f64();
         };
         time(0, &mut || for_each_mut::<Payload>(|_, payload| payload.stats.resist[0] += steer(payload.id)));
-        time(1, &mut || par_for_each_mut::<Payload>(|_, payload| payload.stats.resist[1] += steer(payload.id)).unwrap());
+        time(1, &mut || {
+            par_for_each_mut::<Payload>(|_, payload| payload.stats.resist[1] += steer(payload.id)).unwrap()
+        });
         time(2, &mut || steer_all(&mut plain));
         time(3, &mut || {
             let (own, other) = plain.split_at_mut(count / 2);

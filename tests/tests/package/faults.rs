@@ -133,7 +133,7 @@ fn on_small_stack(test: impl FnOnce() + Send + 'static) {
 }
 
 #[test]
-fn values_nest_up_to_the_limit_and_no_further() {
+fn values_nest_up_to_the_limit_on_a_small_stack_and_no_further() {
     on_small_stack(|| {
         let all = make::<Everything>(level(), "All", |_| {});
         let nest = || {
