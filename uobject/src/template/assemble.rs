@@ -115,8 +115,8 @@ fn construct_in(heap: &Heap, slot: Slot<'_>, template: Option<Obj<Object>>, at: 
         heap,
         #[inline(always)]
         || {
-            let (writer, links) = (write_field_defaults(slot, at), slot.links());
-            match links.needs_more_than_field_defaults || links.may_override(HookSet::CONSTRUCT) {
+            let writer = write_field_defaults(slot, at);
+            match has_constructors(slot.links()) {
                 true => run_constructors(heap, writer, template, at),
                 false => Ok(writer),
             }
@@ -130,12 +130,16 @@ pub(super) fn write_field_defaults(slot: Slot<'_>, at: Site) -> Writer {
     Writer::construct(slot, at)
 }
 
-/// Whether those are all that a new object gets, as long as the class default object is unedited.
+/// Whether [`run_constructors`] may have anything to do.
+#[inline(always)]
+fn has_constructors(links: &Links) -> bool {
+    links.needs_more_than_field_defaults || links.may_override(HookSet::CONSTRUCT)
+}
+
+/// Whether field defaults are all that a new object gets, as long as the class default object is unedited.
 #[inline(always)]
 pub(super) fn is_built_by_field_defaults(links: &Links) -> bool {
-    !links.needs_more_than_field_defaults
-        && !links.may_override(HookSet::CONSTRUCT)
-        && links.copy_config.steps().is_empty()
+    !has_constructors(links) && links.copy_config.steps().is_empty()
 }
 
 #[inline(always)]
@@ -204,20 +208,20 @@ pub(super) fn assemble(
     (source, from): (Source, Slot<'_>),
     given: Option<&InstancingGraph>,
 ) -> Result<Option<Box<InstancingGraph>>> {
-    copy_source(heap, construct_in(heap, slot, source.template, request.at)?, request, (source, from), given)
+    copy_source(heap, slot, construct_in(heap, slot, source.template, request.at)?, request, (source, from), given)
 }
 
 /// The second half of that.
 #[inline(always)]
 pub(super) fn copy_source(
     heap: &Heap,
+    slot: Slot<'_>,
     mut writer: Writer,
     request: &Request,
     (source, from): (Source, Slot<'_>),
     given: Option<&InstancingGraph>,
 ) -> Result<Option<Box<InstancingGraph>>> {
-    let (slot, mut copies) = (heap.slot(writer.slot().index()), None);
-    let links = slot.links();
+    let (links, mut copies) = (slot.links(), None);
     let is_as_constructed =
         source.template.is_none() && from.matches(source.default) && matches_constructor(heap, from);
     if !is_as_constructed || !links.copy_config.steps().is_empty() {

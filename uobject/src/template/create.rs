@@ -335,7 +335,7 @@ fn fill_with_defaults<'h>(heap: &'h Heap, slot: Slot<'h>, default: Slot<'h>, at:
     ) -> Result<()> {
         let (request, source) =
             (Request::new(slot.class(), None, Name::NONE, at), Source { template: None, default: default.handle() });
-        let copies = copy_source(heap, writer, &request, (source, default), None)?;
+        let copies = copy_source(heap, slot, writer, &request, (source, default), None)?;
         announce(heap, slot, rollback, None, copies.as_deref()).map(drop)
     }
     let rollback = Rollback::new(heap, slot.handle(), true);
