@@ -261,6 +261,21 @@ fn lines_add_to_a_container_that_is_given_whole() {
 }
 
 #[uobject::test]
+fn lines_remove_from_a_container_that_is_given_whole() {
+    let pawn = pawn_from(&[
+        "Costs=(1,2,1,3)\nMaps=(Town,Cave)\nTags=(a,b)\nStats=((Aim,1),(Health,2))\nItems=((Name=A),(Name=B))",
+        "-Costs=1\n-Costs=0x3\n-Costs=9\n-Maps=Town\n+Maps=Town\n-Tags=a\n-Tags=b\n+Tags=b\n\
+         -Stats=(Aim,1)\n-Stats=(Health,7)\n-Items=(Name=A)",
+    ]);
+    assert_eq!((&pawn.costs, pawn.maps.join(" ")), (&vec![2, 1], "Cave Town".into()));
+    assert_eq!((&pawn.tags, &pawn.stats), (&["b".into()].into(), &[(Stat::Health, 2)].into()));
+    assert_eq!(pawn.items, [item("B", 1)]);
+    drop(pawn);
+
+    assert_eq!(pawn_from(&["Costs=(1,2)\n-Costs=1", "Costs=(1,2,3)\n-Costs=2"]).costs, [1, 3]);
+}
+
+#[uobject::test]
 fn a_subclass_of_another_family_inherits_what_its_parent_reads() {
     let root = tempfile::tempdir().unwrap();
     let sensitivities = || [make::<Controls>().borrow().sensitivity, make::<Gamepad>().borrow().sensitivity];

@@ -51,6 +51,23 @@ impl Project {
 }
 
 #[uobject::test]
+fn what_a_line_has_removed_from_a_whole_container_can_be_put_back() {
+    const WHOLE: &str = "[Demo.Pawn]\nCosts=(1,2)\nTags=(a,b)\n";
+    const REMOVALS: &str = "[Demo.Pawn]\n-Costs=1\n-Tags=a\n";
+    for (defaults, saved) in [(WHOLE, REMOVALS.to_owned()), ("", [WHOLE, REMOVALS].concat())] {
+        let project = Project::new(defaults, Some(saved.as_bytes()));
+        let pawn = make::<Pawn>();
+        pawn.borrow_mut().costs.push(1);
+        pawn.borrow_mut().tags.insert("a".into());
+        pawn.save_config().unwrap();
+        project.after_restart(|| {
+            let pawn = make::<Pawn>().borrow();
+            assert_eq!((&pawn.costs, pawn.tags.len()), (&vec![2, 1], 2));
+        });
+    }
+}
+
+#[uobject::test]
 fn only_differences_from_the_lower_layers_are_saved() {
     let project = Project::new("[Demo.Pawn]\nLives=3\nSpeed=2\nbUseMouse=False\n+Costs=1", None);
     let (pawn, other) = (make::<Pawn>(), make::<Pawn>());

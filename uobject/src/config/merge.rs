@@ -35,6 +35,8 @@ pub(super) struct Merged<'a> {
     pub values: Vec<Line<'a>>,
     /// What each plain line replaced, to fall back on if that one is of the wrong type.
     pub replaced: Vec<Vec<Line<'a>>>,
+    /// The `-` lines that match no line. They may mean an element of a `Key=(a,b)` before them.
+    pub unmatched_removals: Vec<Line<'a>>,
     /// The lines of each `Key[index]`, of which the last counts, by folded index.
     pub elements: IndexMap<Cow<'a, str>, Vec<Line<'a>>, ahash::RandomState>,
     /// The `^` line that the key is an array by, even without values.
@@ -61,7 +63,8 @@ impl<'a> Merged<'a> {
                     last_set_in = Some(line.layer);
                 }
                 Operator::AddUnique | Operator::Add => list.add(line),
-                Operator::Remove => list.remove(line.entry.value()),
+                Operator::Remove if list.remove(line.entry.value()) => {}
+                Operator::Remove => merged.unmatched_removals.push(line),
                 Operator::Clear | Operator::Empty => {
                     list.take();
                     merged = Self { emptied_by: (operator == Operator::Empty).then_some(line), ..Self::default() };
@@ -164,12 +167,13 @@ impl<'a> List<'a> {
         }
     }
 
-    fn remove(&mut self, text: &'a str) {
+    /// Says whether a value had this text.
+    fn remove(&mut self, text: &'a str) -> bool {
         self.catch_up();
-        if let Some(position) = self.by_text.get(text).map(|positions| positions.first) {
-            self.forget(text, position);
-            self.slots[position] = None;
-        }
+        let Some(position) = self.by_text.get(text).map(|positions| positions.first) else { return false };
+        self.forget(text, position);
+        self.slots[position] = None;
+        true
     }
 
     fn identify_by(&mut self, member: &'a str) {

@@ -1,6 +1,7 @@
 //! A config with its sections matched to classes and its keys to properties.
 
 mod read;
+mod removals;
 mod renames;
 mod sections;
 

@@ -1,5 +1,6 @@
 //! Turning the merged lines of a key into the value of a property.
 
+use super::removals::remove_elements;
 use super::renames::with_present_names;
 use crate::config::Redirects;
 use crate::config::ini::Operator;
@@ -47,7 +48,15 @@ impl<'r, 'a> Reader<'r, 'a> {
 
         let attempts = merged.replaced.iter().chain([&merged.values]).filter(|lines| !lines.is_empty());
         if is_container(value.ty()) {
-            self.last_good(value, attempts.map(Vec::as_slice), &mut outcome, Self::container);
+            // Each removal belongs to the last plain line before it.
+            let starts = Vec::from_iter(attempts.clone().map(|lines| lines[0].order()));
+            let read = |reader: &mut Self, container: &mut dyn Value, lines: &[Line<'a>]| {
+                let (start, all) = (lines[0].order(), &merged.unmatched_removals);
+                let after = |order| all.partition_point(|line| line.order() < order);
+                let end = starts.get(starts.partition_point(|&other| other <= start)).map_or(all.len(), |&it| after(it));
+                reader.container(container, lines, all.get(after(start)..end).unwrap_or_default())
+            };
+            self.last_good(value, attempts.map(Vec::as_slice), &mut outcome, read);
         } else {
             self.last_good(value, attempts.flat_map(|lines| lines.chunks(1)), &mut outcome, Self::single);
         }
@@ -63,7 +72,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         value: &mut dyn Value,
         attempts: impl Iterator<Item = &'l [Line<'a>]>,
         outcome: &mut Outcome<'a>,
-        read: fn(&mut Self, &mut dyn Value, &[Line<'a>]) -> bool,
+        read: impl Fn(&mut Self, &mut dyn Value, &[Line<'a>]) -> bool,
     ) where
         'a: 'l,
     {
@@ -97,11 +106,12 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     /// Each line is one element, except that `Key=(a,b)` is the whole container if the others only add to it.
-    fn container(&mut self, container: &mut dyn Value, lines: &[Line<'a>]) -> bool {
+    /// `removals` take elements out of that.
+    fn container(&mut self, container: &mut dyn Value, lines: &[Line<'a>], removals: &[Line<'a>]) -> bool {
         if let [first, added @ ..] = lines
             && is_added_to(container.kind(), *first, added)
         {
-            let has_start = self.container(container, &[*first]);
+            let has_start = self.container(container, &[*first], removals);
             return self.add_lines(container, added, !has_start) || has_start;
         }
         if let &[line] = lines
@@ -112,7 +122,10 @@ impl<'r, 'a> Reader<'r, 'a> {
                 Kind::Array(item, _) | Kind::List(item) | Kind::Set(item) => !item.kind().is_scalar(),
                 _ => true,
             };
-            let Err(as_whole) = self.read_line(container, line) else { return true };
+            let Err(as_whole) = self.read_line(container, line) else {
+                remove_elements(container, removals, self.redirects).unwrap_or_else(|it| (self.complain)(line, it));
+                return true;
+            };
             let looks_whole = trim(&text[text.len().min(1)..]).starts_with('(');
             let as_element = may_be_element.then(|| empty(container).and_then(|()| self.add(container, line, 0)));
             match as_element {
