@@ -10,4 +10,5 @@ mod folders;
 mod mistakes;
 mod reloading;
 mod sandbox;
+mod type_names;
 mod values;
