@@ -23,7 +23,7 @@ pub struct Object;
 /// A handle to an object of class `T` or a subclass, or to one that implements the interface `T`.
 ///
 /// It is a slot's index and generation: `Copy`, `Send`, and 8 bytes, also inside an `Option`. Once
-/// its object is gone it reads as dead for good, and never leads to another object.
+/// its object is gone it reads as dead, unless an undo or a restore brings that back. It never leads to another object.
 ///
 /// A handle in a property keeps its object alive. **A handle in a local variable does not**: to
 /// hold an object across a collection, [`retain`](Obj::retain) it or

@@ -8,6 +8,7 @@ use quote::ToTokens;
 use syn::{GenericParam, Pat};
 
 use super::methods::{Method, Role};
+use super::virtuals::signature_alias;
 use super::{Block, Member, conditions, is_any, variables};
 use crate::support::{code, refuse, replace_self};
 
@@ -107,10 +108,10 @@ fn call(block: &Block<'_>, method: &Method<'_>, values: &[Ident]) -> TokenStream
         });
         return code!(move |this, _| <#class>::#ident::<#(#arguments),*>(this, #(#values),*));
     };
-    let pointer = method.pointer_type(block);
+    let signature = signature_alias(description);
     code! {
         move |this, table| {
-            let code: #pointer = unsafe { #description.code_in(table) };
+            let code = unsafe { #description.code_in::<#signature>(table) };
             code(#private::Erase::erase(this), #(#values),*)
         }
     }

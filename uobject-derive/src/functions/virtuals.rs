@@ -71,6 +71,11 @@ fn body(block: &Block<'_>, method: &Method<'_>) -> TokenStream {
     }
 }
 
+/// The one name for the type of a virtual method's code. Users' tokens could mean another type in each place.
+pub fn signature_alias(description: &Ident) -> Ident {
+    format_ident!("{description}_SIGNATURE", span = description.span())
+}
+
 fn declare(block: &Block<'_>, member: &Member<'_>, method: &Method<'_>, description: &Ident) -> TokenStream {
     let Block { class, library, private, .. } = block;
     let (conditions, visibility, name) = (conditions(method.source), &method.source.vis, &method.source.sig.ident);
@@ -83,13 +88,18 @@ fn declare(block: &Block<'_>, member: &Member<'_>, method: &Method<'_>, descript
             code!(::core::option::Option::Some(#to_dynamic))
         },
     );
+    let signature = signature_alias(description);
     code! {
+        #conditions
+        #[allow(non_camel_case_types)]
+        type #signature = #pointer;
+
         #conditions
         static #description: #private::Virtual = {
             #body
-            let to_dynamic: ::core::option::Option<#pointer> = #to_dynamic;
+            let to_dynamic: ::core::option::Option<#signature> = #to_dynamic;
             let class = <#class as #private::Receiver>::CLASS;
-            unsafe { #private::Virtual::new(class, #text, code, to_dynamic) }
+            unsafe { #private::Virtual::new::<#signature>(class, #text, code, to_dynamic) }
         };
 
         #conditions
@@ -99,7 +109,7 @@ fn declare(block: &Block<'_>, member: &Member<'_>, method: &Method<'_>, descript
         impl #class {
             #[doc(hidden)]
             #[allow(dead_code, non_snake_case)]
-            #visibility const fn #probe(&self) -> #private::Found<Self, #pointer> {
+            #visibility const fn #probe(&self) -> #private::Found<Self, #signature> {
                 #private::Found(::core::marker::PhantomData)
             }
         }

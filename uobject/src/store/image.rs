@@ -19,7 +19,7 @@ pub(crate) struct Image {
     filled: usize,
 }
 
-/// The value itself was moved here.
+/// It is a whole value: moved here, or built from the field defaults.
 const WHOLE: usize = usize::MAX;
 
 // SAFETY: it owns its memory, and the values of classes are `Send`.
