@@ -260,6 +260,36 @@ fn a_peer_that_rolls_back_equals_one_that_does_not() -> Result<()> {
 }
 
 #[test]
+fn so_does_a_peer_that_watches_other_classes() -> Result<()> {
+    #[uclass]
+    struct Ember {
+        heat: u32,
+    }
+    let run = |is_watching: bool| {
+        begin(|pacing| (pacing.budget, pacing.min_growth) = (Duration::ZERO, 50))?;
+        let mut cursor = is_watching.then(uobject::ChangeCursor::of::<Object>);
+        let (mut frames, mut made, mut deaths) = (Vec::new(), Vec::new(), std::collections::HashSet::new());
+        for frame in 0..40 {
+            for _ in 0..60 {
+                made.push(new_object::<Ember>(None, Name::NONE, None)?.erase());
+                made.push(new_object::<Smoke>(None, Name::NONE, None)?.erase());
+            }
+            cursor.as_mut().map(uobject::ChangeCursor::read).transpose()?;
+            play(frame)?;
+            let touched = cursor.as_mut().map(uobject::ChangeCursor::read).transpose()?.into_iter().flatten();
+            deaths.extend(touched.filter(|it| it.events.contains(uobject::Events::DESTROYED)).map(|it| it.object));
+            frames.push((uobject::checksum()?, arrangement()));
+        }
+        let heard = made.iter().filter(|object| deaths.contains(object)).count();
+        assert!(!is_watching || heard > 1000, "{heard}");
+        Result::<_>::Ok(frames)
+    };
+    let (plain, watching) = (Realm::new().enter(|| run(false))?, Realm::new().enter(|| run(true))?);
+    assert_eq!(plain.iter().zip(&watching).position(|(ours, theirs)| ours != theirs), None);
+    Ok(())
+}
+
+#[test]
 fn it_does_so_while_collections_span_many_frames() -> Result<()> {
     seeds(2)
         .try_for_each(|seed| run(100 + seed, 30, |pacing| (pacing.budget, pacing.min_growth) = (Duration::ZERO, 50)))

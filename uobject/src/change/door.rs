@@ -9,7 +9,7 @@ use crate::class::ChangeCause;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::realm::{
-    ClassStorage, FirstPanic, Gate, Heap, Hints, ObjectFlags, OnExit, Site, Slot, Status, Tie, Watcher, Writer,
+    ClassStorage, Death, FirstPanic, Gate, Heap, Hints, ObjectFlags, OnExit, Site, Slot, Status, Tie, Watcher, Writer,
     with_heap,
 };
 use crate::reflect::{Edit, Patch, Value};
@@ -70,8 +70,8 @@ impl Watcher for Door {
         life::release(heap, slot);
     }
 
-    fn died(&self, heap: &Heap, slot: Slot<'_>) {
-        Observers::notify(heap, slot.class(), &life::destroyed(slot));
+    fn died(&self, heap: &Heap, &Death { object, class, ref name }: &Death) {
+        Observers::notify(heap, class, &Event::Destroyed { object, class, name: **name });
     }
 
     fn ties(&self, heap: &Heap, slot: Slot<'_>, found: &mut dyn FnMut(Tie, Obj<Object>)) {

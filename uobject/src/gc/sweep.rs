@@ -1,10 +1,12 @@
 //! Sweeping: kill all that is unmarked, run every `begin_destroy`, drop, and give back empty slabs.
+//!
+//! Observers cost no units of work, so peers that watch different classes free each object in the same step.
 
 use std::ops::Range;
 
 use super::GcStats;
 use super::budget::Budget;
-use crate::realm::{CHUNK_SLOTS, Chunk, Condemned, Gate, Heap, ObjectFlags, Slot, Status};
+use crate::realm::{CHUNK_SLOTS, Chunk, Condemned, Death, Gate, Heap, ObjectFlags, Slot, Status};
 
 #[derive(Clone)]
 pub(super) struct Sweeper {
@@ -31,11 +33,20 @@ impl Sweeper {
 
     /// Says whether the sweep has ended. Call inside `while_ending`.
     pub fn advance(&mut self, heap: &Heap, budget: &mut Budget, stats: &mut GcStats) -> bool {
-        let live_before = heap.live_count();
+        let (mut live_before, mut deaths) = (heap.live_count(), Vec::new());
         while !budget.is_spent()
             && let Some(chunk) = self.to_condemn.next().and_then(|position| heap.chunk_at(position))
         {
-            budget.spend(self.condemn(heap, chunk));
+            let units = self.condemn(heap, chunk, &mut deaths);
+            if !deaths.is_empty() {
+                stats.freed += live_before - heap.live_count();
+                for death in deaths.drain(..) {
+                    heap.tell(&death);
+                    heap.end_queued();
+                }
+                live_before = heap.live_count();
+            }
+            budget.spend(units);
         }
         stats.freed += live_before - heap.live_count();
         if !self.to_condemn.is_empty() {
@@ -65,8 +76,8 @@ impl Sweeper {
         false
     }
 
-    /// Runs no users' code. Gives the units of work.
-    fn condemn(&mut self, heap: &Heap, chunk: &Chunk) -> usize {
+    /// Runs no users' code. Gives the units of work, and adds the `deaths` that no queue will tell of.
+    fn condemn(&mut self, heap: &Heap, chunk: &Chunk, deaths: &mut Vec<Death>) -> usize {
         let (mut silent, mut units) = ([0; CHUNK_SLOTS / 64], 4);
         if chunk.swept_in.get() != heap.cycle.get() {
             let upcoming = heap.chunk_at(self.to_condemn.start).unwrap_or(chunk);
@@ -74,17 +85,27 @@ impl Sweeper {
             let garbage = std::array::from_fn(|word| used[word] & !marks[word]);
             units += garbage.iter().map(|word: &u64| word.count_ones() as usize).sum::<usize>();
             heap.note_garbage(chunk, garbage);
-            for slot in chunk.slots_in(heap.free_simple_garbage(chunk, garbage, upcoming)) {
+            let is_observed = garbage != [0; _] && heap.classes.of(chunk.slot(0)).is_observed.get();
+            let rest = heap.free_simple_garbage(chunk, garbage, upcoming);
+            if is_observed {
+                let freed = chunk.slots_in(std::array::from_fn(|word| garbage[word] & !rest[word]));
+                deaths.extend(freed.filter_map(|slot| heap.death_of(slot)));
+            }
+            for slot in chunk.slots_in(rest) {
                 if slot.is(Status::KILLED) {
                     continue;
                 }
                 note_collected(heap, slot);
-                if heap.ends_silently(slot) {
+                if slot.is_inert() {
                     heap.kill(slot);
                     let offset = slot.index() as usize % CHUNK_SLOTS;
                     silent[offset / 64] |= 1 << (offset % 64);
-                } else {
-                    heap.condemn(slot, &mut self.condemned);
+                } else if heap.condemn(slot, &mut self.condemned) {
+                    continue;
+                }
+                if is_observed {
+                    deaths.extend(heap.death_of(slot));
+                    slot.set_status(Status::BEGUN, true);
                 }
             }
             chunk.marks.clear();

@@ -12,9 +12,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use ahash::AHashMap;
 
 use super::{Gate, Heap, Hints, ObjectFlags, OnExit, Siblings, Slot, Status};
-use crate::class::HookSet;
+use crate::class::{Class, HookSet};
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
+use crate::name::HeldName;
 
 type Panic = Box<dyn Any + Send>;
 
@@ -30,6 +31,13 @@ impl Condemned {
     fn is_empty(&self) -> bool {
         self.to_begin.is_empty() && self.to_finish.is_empty()
     }
+}
+
+/// What observers are told of an object that has ended. It outlasts the slot.
+pub(crate) struct Death {
+    pub object: Obj<Object>,
+    pub class: &'static Class,
+    pub name: HeldName,
 }
 
 #[derive(Default)]
@@ -68,6 +76,14 @@ impl FirstPanic {
     }
 }
 
+impl Slot<'_> {
+    /// Whether none of its own code has to run, and no order matters, when this object ends.
+    #[inline]
+    pub fn is_inert(self) -> bool {
+        self.links().is_inert && !self.is_borrowed() && !self.is_owned_or_owner() && !self.hints(Hints::EXTRAS)
+    }
+}
+
 impl Heap {
     #[inline]
     pub fn check_destructible(&self, slot: Slot<'_>) -> Result<()> {
@@ -84,7 +100,7 @@ impl Heap {
     /// Destroys a live or buried object with all inside it, for good.
     #[inline(always)]
     pub fn discard(&self, slot: Slot<'_>) {
-        if self.ends_silently(slot) && !slot.has_inner_objects() {
+        if slot.is_inert() && !slot.has_inner_objects() && !self.classes.of(slot).is_observed.get() {
             self.kill(slot);
             return self.free(slot);
         }
@@ -116,15 +132,6 @@ impl Heap {
         self.while_ending(|| {});
     }
 
-    /// Whether no code has to run, and no order matters, when this object ends.
-    #[inline]
-    pub fn ends_silently(&self, slot: Slot<'_>) -> bool {
-        self.classes.of(slot).ends_silently()
-            && !slot.is_borrowed()
-            && !slot.is_owned_or_owner()
-            && !slot.hints(Hints::EXTRAS)
-    }
-
     /// Kills one object's handle and frees its name. Its inner objects must all be killed before
     /// its slot is freed.
     #[inline(always)]
@@ -146,7 +153,7 @@ impl Heap {
         // The walk finds each successor before it yields a slot, so that slot can be detached.
         for slot in root.inner_first(Siblings::NewestFirst) {
             self.kill(slot);
-            self.queue_beginning(slot, queue);
+            queue.to_begin.push_back(slot.handle());
             match slot.is_owned_or_owner().then(|| leader.replace(slot.index())).flatten() {
                 Some(leader) => _ = self.endings.followers.borrow_mut().insert(leader, slot.handle()),
                 None => queue.to_finish.push_back(slot.handle()),
@@ -154,21 +161,19 @@ impl Heap {
         }
     }
 
-    fn queue_beginning(&self, slot: Slot<'_>, queue: &mut Condemned) {
-        if !slot.links().hooks.is_empty() || self.classes.of(slot).is_observed.get() {
-            queue.to_begin.push_back(slot.handle());
-        }
-    }
-
-    /// Kills one of many objects that all end, outers and inner objects alike, before any is freed.
-    pub fn condemn(&self, slot: Slot<'_>, queue: &mut Condemned) {
+    /// Kills one of many objects that all end, outers and inner objects alike, before any is freed. Says whether
+    /// it has queued the beginning of its end. If not, the caller must [tell](Self::tell) of its death.
+    pub fn condemn(&self, slot: Slot<'_>, queue: &mut Condemned) -> bool {
         if slot.is_owned_or_owner() {
             let is_owned = |slot: &Slot<'_>| slot.flags().contains(ObjectFlags::OWNED);
-            return self.kill_tree(slot.ancestry().find(|slot| !is_owned(slot)).unwrap_or(slot), queue);
+            self.kill_tree(slot.ancestry().find(|slot| !is_owned(slot)).unwrap_or(slot), queue);
+            return true;
         }
         self.kill(slot);
-        self.queue_beginning(slot, queue);
+        let has_hooks = !slot.links().hooks.is_empty();
+        queue.to_begin.extend(has_hooks.then(|| slot.handle()));
         queue.to_finish.push_back(slot.handle());
+        has_hooks
     }
 
     fn killed(&self, object: Obj<Object>) -> Option<Slot<'_>> {
@@ -188,10 +193,20 @@ impl Heap {
 
     #[inline]
     pub(super) fn tell_of_death(&self, slot: Slot<'_>) {
+        self.death_of(slot).inspect(|death| self.tell(death));
+    }
+
+    /// `None` if nobody has to hear of it. The slot may have been freed, but not reused.
+    #[inline]
+    pub fn death_of(&self, slot: Slot<'_>) -> Option<Death> {
         let is_known = || !slot.is(Status::BURIED) && (!slot.is(Status::UNANNOUNCED) || slot.is(Status::RECYCLED));
-        if self.classes.of(slot).is_observed.get() && is_known() {
-            self.catch(|| self.watch(|watcher| watcher.died(self, slot)));
-        }
+        let death = || Death { object: slot.handle(), class: slot.class(), name: slot.held_name() };
+        (self.classes.of(slot).is_observed.get() && is_known()).then(death)
+    }
+
+    /// Tells observers. Call inside `while_ending`.
+    pub fn tell(&self, death: &Death) {
+        self.catch(|| self.watch(|watcher| watcher.died(self, death)));
     }
 
     /// Runs the `begin_destroy` hooks, once. Call inside `while_ending`.

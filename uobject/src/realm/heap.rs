@@ -9,7 +9,7 @@ use super::barrier::Barrier;
 use super::burial::Burials;
 use super::counts::Counts;
 use super::defer::Deferred;
-use super::ending::Endings;
+use super::ending::{Death, Endings};
 use super::iterate::Visits;
 use super::locals::Locals;
 use super::naming::Names;
@@ -54,7 +54,7 @@ pub(crate) trait Watcher: Sync {
     /// A counted object has lost its last count, and is to be destroyed.
     fn released(&self, heap: &Heap, slot: Slot<'_>);
     /// An object of an observed class has died for good.
-    fn died(&self, heap: &Heap, slot: Slot<'_>);
+    fn died(&self, heap: &Heap, death: &Death);
     /// What the side tables refer to for an object that has `EXTRAS`.
     fn ties(&self, heap: &Heap, slot: Slot<'_>, found: &mut dyn FnMut(Tie, Obj<Object>));
     /// The slot of such an object is about to be freed.

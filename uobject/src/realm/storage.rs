@@ -51,12 +51,6 @@ impl ClassStorage {
             self.hidden.update(|hidden| hidden.wrapping_add_signed(change));
         }
     }
-
-    /// Whether no code has to run when one of its objects ends.
-    #[inline]
-    pub fn ends_silently(&self) -> bool {
-        self.links.is_inert && !self.is_observed.get()
-    }
 }
 
 #[derive(Default)]
@@ -292,7 +286,7 @@ impl Heap {
         garbage: [u64; CHUNK_SLOTS / 64],
         upcoming: &Chunk,
     ) -> [u64; CHUNK_SLOTS / 64] {
-        if garbage == [0; _] || chunk.links().is_none() || !self.classes.of(chunk.slot(0)).ends_silently() {
+        if garbage == [0; _] || !chunk.links().is_some_and(|links| links.is_inert) {
             return garbage;
         }
         if self.gate_has(Gate::REWINDABLE) {
