@@ -10,6 +10,7 @@ use bevy_platform::collections::{HashMap, HashSet};
 use uobject::{ChangeCursor, Class, Event, Events, Obj, Object, ObjectFlags, Result, Strong, add_listener};
 
 use crate::ObjectLink;
+use crate::parts::Parts;
 
 /// Spawns an entity with an [`ObjectLink`] for each object inside a package or another object, and keeps that alive.
 ///
@@ -68,6 +69,7 @@ pub(crate) struct Spawner {
     /// The objects of any class that have a new outer. The cursor does not tell of what moves with them.
     moved: Option<Arc<Mutex<Vec<Obj<Object>>>>>,
     prefabs: HashSet<Obj<Object>>,
+    parts: Parts,
     /// An entity that the game has despawned stays here, so that it is not spawned again.
     spawned: HashMap<Obj<Object>, (Entity, Place)>,
 }
@@ -109,13 +111,16 @@ impl Spawner {
             // The old cursor may have had deaths to report.
             objects.extend(self.spawned.keys().filter(|object| !object.is_alive()));
             let classes = self.classes.clone();
-            ChangeCursor::new(move |class| includes(&classes, class))
+            ChangeCursor::new(move |class| includes(&classes, class) || class.can_hold_parts())
         });
         for touched in cursor.read()? {
             let object = touched.object;
             let has_turned = if is_prefab(object) { self.prefabs.insert(object) } else { self.prefabs.remove(&object) };
             if has_turned || touched.events != Events::CHANGED {
                 trees.push(object);
+            }
+            if object.try_class().ok().is_none_or(Class::can_hold_parts) {
+                trees.extend(self.parts.review(object));
             }
         }
         let mut seen = HashSet::new();
@@ -155,7 +160,7 @@ impl Spawner {
     }
 
     fn place_of(&self, object: Obj<Object>, roots: &Roots) -> Option<Place> {
-        if !includes(&self.classes, object.try_class().ok()?) || is_prefab(object) {
+        if !includes(&self.classes, object.try_class().ok()?) || self.is_hidden(object) {
             return None;
         }
         let mut parent = None;
@@ -163,12 +168,17 @@ impl Spawner {
             if let Some(&root) = roots.entities.get(&outer).and_then(|entities| entities.last()) {
                 return Some(Place { root, parent: parent.unwrap_or(root) });
             }
-            if is_prefab(outer) {
+            if self.is_hidden(outer) {
                 return None;
             }
             parent = parent.or_else(|| self.spawned.get(&outer).map(|&(entity, _)| entity));
         }
         None
+    }
+
+    /// Whether neither it nor anything inside it gets an entity.
+    fn is_hidden(&self, object: Obj<Object>) -> bool {
+        is_prefab(object) || self.parts.is_dropped(object)
     }
 }
 

@@ -36,6 +36,7 @@ mod level;
 mod link;
 mod mirror;
 mod objects;
+mod parts;
 mod plugin;
 
 pub use level::LevelRoot;

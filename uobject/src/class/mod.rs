@@ -143,6 +143,11 @@ impl Class {
         self.memory.layout.size()
     }
 
+    /// Whether it has an `instanced` or `subobject` property, at any depth.
+    pub fn can_hold_parts(&'static self) -> bool {
+        self.links().contents.contains(crate::reflect::Contents::INSTANCED)
+    }
+
     /// Whether only its subclasses can be created.
     pub fn is_abstract(&self) -> bool {
         self.declared.is_abstract

@@ -332,6 +332,29 @@ impl<T: ?Sized> Obj<T> {
         all.into_iter().flatten().filter(Obj::is_alive)
     }
 
+    /// The live parts that its `instanced` and `subobject` properties hold, in the order of
+    /// those. An object holds none while it is mutably borrowed.
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # #[uclass] struct Wheel {}
+    /// #[uclass]
+    /// struct Wagon {
+    ///     #[uproperty(instanced)]
+    ///     wheels: Vec<Obj<Wheel>>,
+    /// }
+    ///
+    /// let wagon = new_object::<Wagon>(None, "Wagon", None)?;
+    /// let (front, _spare) = (new_object(wagon, "Front", None)?, new_object::<Wheel>(wagon, "Spare", None)?);
+    /// wagon.borrow_mut().wheels.push(front);
+    /// assert_eq!(Vec::from_iter(wagon.held_parts()), [front.erase()]);
+    /// # uobject::Result::<()>::Ok(())
+    /// ```
+    pub fn held_parts(&self) -> impl Iterator<Item = Obj<Object>> + use<T> {
+        let held = |heap: &Heap| Some(super::parts_held_by(heap.find(self.erase())?, &mut Default::default()));
+        with_heap(held).into_iter().flatten().filter(Obj::is_alive)
+    }
+
     /// The object's flags.
     #[doc(alias = "GetFlags")]
     pub fn flags(&self) -> ObjectFlags {

@@ -48,6 +48,27 @@ fn a_prefab_has_no_entity_and_its_structure_reaches_those_of_its_instances() -> 
 }
 
 #[uobject::test]
+fn a_part_that_leaves_its_list_loses_its_entity_and_can_be_collected() -> Result<()> {
+    let (orc, mut history) = (actor(level(), "Orc"), History::new());
+    let axe = actor(orc, "Axe");
+    actor(axe, "Gem");
+    orc.borrow_mut().parts.push(axe);
+    let (mut app, _) = app();
+    history.transact("Disarm", || orc.edit_with(|orc| orc.parts.clear()))?;
+    assert_eq!(shown(&mut app), ["/Orc"]);
+    history.undo()?;
+    assert_eq!(shown(&mut app), ["/Orc", "Axe/Gem", "Orc/Axe"]);
+
+    drop(history);
+    orc.borrow_mut().parts.clear();
+    assert_eq!(shown(&mut app), ["/Orc"]);
+    app.update();
+    collect_garbage()?;
+    assert!(orc.is_alive() && !axe.is_alive());
+    Ok(())
+}
+
+#[uobject::test]
 fn an_entity_stays_itself_through_moves_and_reloads() -> Result<()> {
     let (cart, folder) = (actor(level(), "Cart"), tempfile::tempdir().unwrap());
     let (barrel, file) = (actor(cart, "Barrel"), folder.path().join("Level.json"));
