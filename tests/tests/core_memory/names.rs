@@ -80,6 +80,18 @@ fn nor_do_those_of_objects_that_are_copied_saved_or_sent_away() -> Result<()> {
     Ok(())
 }
 
+#[uobject::test]
+fn nor_do_those_of_objects_that_a_save_game_has_seen() -> Result<()> {
+    let level = create_package("/Game/Level")?.retain();
+    let game = uobject::package::SaveGame::track(*level)?;
+    assert_level("Spawned", |id| {
+        let session = new_object::<Session>(*level, id, None)?;
+        game.document()?;
+        session.destroy()
+    });
+    Ok(())
+}
+
 /// Reuses the slots and the entries of whatever names have been freed.
 fn churn(kind: &str) -> Result<()> {
     let all = (0..50).map(|id| new_object::<Session>(None, format!("{kind}{id}x"), None));

@@ -171,7 +171,7 @@ pub(super) fn install(bindings: Arc<Bindings>) {
 pub(super) fn subject_of(bindings: &Bindings, object: Obj<Object>, class: &'static Class) -> Subject {
     match object.flags().contains(ObjectFlags::CLASS_DEFAULT_OBJECT) {
         true => Subject::of_class(class),
-        false => subject_named(bindings, object.name(), class),
+        false => subject_named(bindings, *object.held_name(), class),
     }
 }
 

@@ -65,7 +65,7 @@ fn records(class: &'static Class, package: Obj<Package>) -> Result<Vec<Vec<Strin
             cell::write(holder.reflect()?.at(&column.path)?, default.reflect()?.at(&column.path)?, &path)
                 .map_err(|cause| cause.context(format_args!("{row}: `{}`", column.header())))
         };
-        let name = row.reflect().map(|_| guarded(row.name().to_string()));
+        let name = row.reflect().map(|_| guarded(row.held_name().to_string()));
         records.push([name].into_iter().chain(columns.iter().map(cell)).collect::<Result<_>>()?);
     }
     Ok(records)

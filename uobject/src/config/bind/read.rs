@@ -53,7 +53,8 @@ impl<'r, 'a> Reader<'r, 'a> {
             let read = |reader: &mut Self, container: &mut dyn Value, lines: &[Line<'a>]| {
                 let (start, all) = (lines[0].order(), &merged.unmatched_removals);
                 let after = |order| all.partition_point(|line| line.order() < order);
-                let end = starts.get(starts.partition_point(|&other| other <= start)).map_or(all.len(), |&it| after(it));
+                let end =
+                    starts.get(starts.partition_point(|&other| other <= start)).map_or(all.len(), |&it| after(it));
                 reader.container(container, lines, all.get(after(start)..end).unwrap_or_default())
             };
             self.last_good(value, attempts.map(Vec::as_slice), &mut outcome, read);

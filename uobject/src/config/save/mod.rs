@@ -67,7 +67,7 @@ impl<T: ?Sized> Obj<T> {
             if self.flags().contains(ObjectFlags::CLASS_DEFAULT_OBJECT) {
                 return Err(error!(NotAllowed, "{} has no section of its own; use `save_config`", self.path()));
             }
-            save(self.erase(), Subject::of_object(class, self.name()))
+            save(self.erase(), Subject::of_object(class, *self.held_name()))
         })
     }
 }

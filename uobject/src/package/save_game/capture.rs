@@ -232,8 +232,8 @@ impl<'a> Capture<'a> {
         if object.outer() != origin.outer {
             values.push(self.stored(key::OUTER, &object.outer().unwrap_or_default())?);
         }
-        if object.name() != origin.name {
-            values.push(self.stored(key::NAME, &object.name().to_string())?);
+        if *object.held_name() != *origin.name {
+            values.push(self.stored(key::NAME, &object.held_name().to_string())?);
         }
         Ok(values)
     }
@@ -248,7 +248,8 @@ impl<'a> Capture<'a> {
         let template = object.linked_template().filter(|&template| template.is_alive());
         let flags = (object.flags() & KEPT_FLAGS).iter_names().map(|(name, _)| name);
         let flags = Vec::from_iter(flags.chain(is_inherited(object).then_some(key::INHERITED)).map(str::to_owned));
-        let mut values = vec![self.stored(key::OUTER, &outer)?, self.stored(key::NAME, &object.name().to_string())?];
+        let mut values =
+            vec![self.stored(key::OUTER, &outer)?, self.stored(key::NAME, &object.held_name().to_string())?];
         values.extend(template.map(|template| self.stored(key::TEMPLATE, &template)).transpose()?);
         values.extend((!flags.is_empty()).then(|| self.stored(key::FLAGS, &flags)).transpose()?);
 

@@ -50,7 +50,7 @@ pub(super) fn places_to_save(
 }
 
 fn has_changed(objects: Objects<'_>, coder: &mut Coder, guest: Obj<Object>, origin: &Origin) -> Result<bool> {
-    if !guest.is_alive() || guest.outer() != origin.outer || guest.name() != origin.name {
+    if !guest.is_alive() || guest.outer() != origin.outer || *guest.held_name() != *origin.name {
         return Ok(true);
     }
     let reader = objects.read(guest)?;

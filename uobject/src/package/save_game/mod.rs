@@ -24,7 +24,7 @@ use super::value::Frozen;
 use crate::class::{Class, Member};
 use crate::error::{Result, Warning, error};
 use crate::handle::{Obj, Object};
-use crate::name::Name;
+use crate::name::HeldName;
 use crate::realm::{Package, Strong, address_of, find_by_path, with_objects};
 use crate::reflect::{Contents, ContentsCache, FieldFlags, Scalar, Value, for_each_leaf_mut};
 use crate::template::inherited_handle;
@@ -59,7 +59,7 @@ mod key {
 /// An object as it came with the level.
 struct Origin {
     outer: Option<Obj<Object>>,
-    name: Name,
+    name: HeldName,
     /// One for each of its [`saved_members`]. Unlike real values, these hold no counts.
     values: Box<[(&'static Member, Frozen)]>,
 }
@@ -170,7 +170,7 @@ impl SaveGame {
                 };
                 let values = saved_members(reader.view().class()).map(freeze).collect::<Result<_>>();
                 let values = values.map_err(|error| error.context(object))?;
-                Ok(Origin { outer: object.outer(), name: object.name(), values })
+                Ok(Origin { outer: object.outer(), name: object.held_name(), values })
             };
             for object in capture::saved_tree(objects, level.erase()) {
                 game.origins.insert(object, origin_of(object)?);
