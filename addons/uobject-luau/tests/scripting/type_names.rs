@@ -26,7 +26,7 @@ fn random_type(random: &mut Rng, depth: u32) -> (&'static Type, String) {
     match random.u8(..3) {
         0 => (Type::option_of(inner).unwrap(), format!("{text}? ")),
         1 => (Type::list_of(inner).unwrap(), format!("{{{text}}}")),
-        _ => (Type::map_of(Type::of::<i32>(), inner).unwrap(), format!("{{ [i32]: {text}}}")),
+        _ => (Type::map_of(Type::of::<i64>(), inner).unwrap(), format!("{{ [i64]: {text}}}")),
     }
 }
 
