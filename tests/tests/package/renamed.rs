@@ -114,6 +114,7 @@ struct OldCart {
     #[uproperty(subobject)]
     tyre: Obj<Wheel>,
     favourite: Option<Obj<Wheel>>,
+    spare: Soft<Wheel>,
 }
 
 #[uclass(path = "/Script/Renamed.NewCart")]
@@ -121,6 +122,7 @@ struct NewCart {
     #[uproperty(subobject, alias = "tyre")]
     wheel: Obj<Wheel>,
     favourite: Option<Obj<Wheel>>,
+    spare: Soft<Wheel>,
 }
 
 #[uclass(path = "/Script/Renamed.Sledge")]
@@ -145,6 +147,17 @@ fn the_subobject_of_a_renamed_field_keeps_its_values_and_its_instances() {
             assert_eq!((wheel.borrow().size, wheel.borrow().spokes, cart.borrow().favourite), (26, 8, Some(wheel)));
             assert_eq!((cart.inner_objects().count(), wheel.overrides().unwrap()), (1, vec!["spokes".to_owned()]));
         }
+    });
+}
+
+#[uobject::test]
+fn a_soft_path_follows_the_subobject_of_a_renamed_field() {
+    let tyre = make::<OldCart>(level(), "It", |_| {}).borrow().tyre;
+    make::<OldCart>(level(), "Other", |cart| cart.spare = tyre.into());
+    as_if_changed(level(), ["OldCart", "NewCart"], |_| {
+        let spare = at::<NewCart>("/Game/Level.Other").borrow().spare.get();
+        assert_eq!(spare, Some(at::<NewCart>("/Game/Level.It").borrow().wheel));
+        assert!(!json(level()).contains("tyre"));
     });
 }
 

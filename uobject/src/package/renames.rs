@@ -11,7 +11,7 @@ use crate::config::{Redirects, Use};
 use crate::error::{ErrorKind, Result};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
-use crate::realm::{Address, find_object};
+use crate::realm::{Address, find_by_path, find_object};
 use crate::reflect::{Field, FieldFlags, Kind, Scalar, Value, Variant, find_field, find_variant};
 
 #[derive(Clone)]
@@ -145,6 +145,20 @@ impl Renames {
     pub fn subobject(&self, outer: &'static Class, name: &str) -> Option<&'static str> {
         let field = &outer.properties()[self.property(outer, name)?];
         field.flags().contains(FieldFlags::SUBOBJECT).then(|| field.name())
+    }
+
+    /// The object in memory that a path means, if a renamed `subobject` field or `ValueChanges` have changed that path.
+    pub fn renamed_by_class(&self, path: &str) -> Option<Obj<Object>> {
+        let (mut names, mut is_renamed) = (path.split(['.', ':']), false);
+        let package = find_by_path::<Object>(names.next()?)?;
+        let target = names.try_fold(package, |outer, name| {
+            find_object(outer, name).or_else(|| {
+                is_renamed = true;
+                let subobject = self.subobject(outer.class(), name).and_then(|name| find_object(outer, name));
+                subobject.or_else(|| self.renamed_instance(outer, name))
+            })
+        });
+        target.filter(|_| is_renamed)
     }
 
     pub fn variant(&self, owners: &[&str], variants: &[Variant], name: &str) -> Option<usize> {

@@ -198,6 +198,11 @@ impl Part {
             } else if !is_same {
                 paths.insert(path.into_owned(), self.renames.soft(&present.path()).into_owned());
             }
+            let path = plain_path(stored);
+            if let Some(target) = self.renames.renamed_by_class(paths.get(&*path).unwrap_or(&unmoved)) {
+                *present = Address::parse(&target.path());
+                paths.insert(path.into_owned(), target.path());
+            }
         }
         self.renames.softs = Arc::new(paths);
     }
