@@ -59,7 +59,10 @@ pub fn speed_up_on_two_threads(sample: &mut Sample, work: impl Fn() + Sync) {
     };
     // Both threads' allocator arenas are warm before either measurement.
     on_threads(2);
-    let (one, two) = (on_threads(1), on_threads(2));
+    // A disturbance of the single thread would look like a speed-up, so each side counts with its best turn.
+    let turns = [(); 3].map(|()| [1, 2].map(on_threads));
+    let best = |side: usize| turns.iter().fold((f64::MAX, f64::MAX), |a, b| (a.0.min(b[side].0), a.1.min(b[side].1)));
+    let (one, two) = (best(0), best(1));
     sample.record("wall", 2.0 * one.0 / two.0);
     sample.record("cpu", 2.0 * one.1 / two.1);
 }
