@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use uobject::package::{Format, unload_package, write_package};
 use uobject::prelude::*;
@@ -214,4 +215,66 @@ fn instances_go_on_following_after_a_panic_has_cut_their_unloading_short() -> Re
     prefab.edit("label", "New")?;
     assert_eq!(instances.map(|shelf| shelf.borrow().label.clone()), ["New", "New"]);
     Ok(())
+}
+
+thread_local!(static TICKETS: Arc<()> = Arc::default());
+
+/// Counts its copies.
+#[ustruct]
+struct Ticket {
+    seat: u32,
+    #[uproperty(skip)]
+    copies: Option<Arc<()>>,
+}
+
+impl Clone for Ticket {
+    fn clone(&self) -> Ticket {
+        spring();
+        Ticket { seat: self.seat, copies: Some(TICKETS.with(Clone::clone)) }
+    }
+}
+
+#[uclass]
+struct Wallet {
+    tickets: Vec<Ticket>,
+}
+
+#[test]
+fn a_job_that_panics_as_the_library_ends_a_borrow_leaks_no_copy() {
+    type Use = fn(Obj<Wallet>) -> Result<()>;
+    let uses: [Use; 6] = [
+        |wallet| wallet.get::<Vec<Ticket>>("tickets").map(drop),
+        |wallet| uobject::PropertyPath::new(wallet.class(), "tickets")?.get::<Vec<Ticket>>(wallet).map(drop),
+        |wallet| wallet.set_text("tickets", "((seat=2))"),
+        |wallet| wallet.edit_with(|wallet| wallet.tickets.clone()).map(drop),
+        |wallet| wallet.apply_to_archetype(""),
+        |wallet| wallet.swap_prefab(find_object::<Wallet>(None, "Other").unwrap()).map(drop),
+    ];
+    for (number, use_wallet) in uses.into_iter().enumerate() {
+        // Each copy that the call makes has its turn.
+        for copies_before in 0.. {
+            let has_panicked = Realm::new().enter(|| {
+                let prefab = |name| ObjectBuilder::<Wallet>::new().name(name).flags(ObjectFlags::ARCHETYPE).build();
+                let wallet = new_object(None, "Wallet", Some(prefab("Other").and(prefab("Prefab")).unwrap())).unwrap();
+                wallet.borrow_mut().tickets.push(Ticket { seat: 1, copies: None });
+                defer_a_panic_in_a_later_clone(copies_before);
+                let has_panicked = panics(|| use_wallet(wallet));
+                // This takes away a trap that is left.
+                has_sprung();
+                has_panicked
+            });
+            assert_eq!(TICKETS.with(Arc::strong_count), 1, "use {number}, copy {copies_before}");
+            if !has_panicked {
+                assert!(copies_before > 0, "use {number} has made no copy");
+                break;
+            }
+        }
+    }
+}
+
+fn defer_a_panic_in_a_later_clone(copies_before: usize) {
+    set_trap(move || match copies_before {
+        0 => defer(|| panic!("a job has failed")),
+        _ => defer_a_panic_in_a_later_clone(copies_before - 1),
+    });
 }

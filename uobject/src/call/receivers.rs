@@ -7,7 +7,7 @@ use super::{Inherited, This};
 use crate::class::{Class, IsA, UClass, VirtualTable};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::realm::{Ref, RefMut};
+use crate::realm::{Ref, RefMut, under};
 
 type Table = &'static VirtualTable;
 
@@ -75,7 +75,11 @@ unsafe impl<C, T: UClass + IsA<C>> Reach<C> for Obj<T> {
     #[inline(always)]
     #[track_caller]
     fn reach<R>(&self, f: impl FnOnce(&This<C>, Table) -> R) -> R {
-        self.borrow().reach(f)
+        under(
+            self.borrow(),
+            #[inline(always)]
+            |guard| guard.reach(f),
+        )
     }
 }
 
@@ -84,7 +88,11 @@ unsafe impl<C, T: UClass + IsA<C>> ReachMut<C> for &Obj<T> {
     #[inline(always)]
     #[track_caller]
     fn reach_mut<R>(self, f: impl FnOnce(&mut This<C>, Table) -> R) -> R {
-        (&mut self.borrow_mut()).reach_mut(f)
+        under(
+            self.borrow_mut(),
+            #[inline(always)]
+            |guard| guard.reach_mut(f),
+        )
     }
 }
 
@@ -145,12 +153,12 @@ impl Callee {
     #[doc(hidden)]
     pub fn with_this<T: UClass, R>(self, f: impl FnOnce(&Inherited<&This<T>>) -> R) -> Result<R> {
         let guard = self.typed()?.try_borrow()?;
-        Ok(This::from_guard(&guard, |receiver| f(&Inherited { receiver, table: self.table() })))
+        Ok(under(guard, |guard| This::from_guard(guard, |receiver| f(&Inherited { receiver, table: self.table() }))))
     }
 
     #[doc(hidden)]
     pub fn with_this_mut<T: UClass, R>(self, f: impl FnOnce(Inherited<&mut This<T>>) -> R) -> Result<R> {
-        let mut guard = self.typed()?.try_borrow_mut()?;
-        Ok(This::from_guard_mut(&mut guard, |receiver| f(Inherited { receiver, table: self.table() })))
+        let guard = self.typed()?.try_borrow_mut()?;
+        Ok(under(guard, |guard| This::from_guard_mut(guard, |receiver| f(Inherited { receiver, table: self.table() }))))
     }
 }

@@ -9,7 +9,7 @@ use crate::class::ChangeCause;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::realm::{
-    ClassStorage, Death, FirstPanic, Gate, Heap, Hints, ObjectFlags, OnExit, Site, Slot, Status, Tie, Watcher, Writer,
+    ClassStorage, Death, FirstPanic, Gate, Heap, Hints, ObjectFlags, OnExit, Site, Slot, Status, Tie, Watcher, Writer, under,
     with_heap,
 };
 use crate::reflect::{Edit, Patch, Value};
@@ -330,7 +330,7 @@ impl<T: ?Sized> Obj<T> {
         patch.edit().for_each_value(&mut |value| checked = checked.clone().and_then(|()| value.check_realm()));
         checked?;
         if cause == ChangeCause::Write {
-            return patch.apply(&mut *object.reflect_mut()?);
+            return under(object.reflect_mut()?, |whole| patch.apply(&mut **whole));
         }
         journal::with_cause(cause, || {
             let inverse = patch.apply(&mut *object.reflect_mut()?)?;

@@ -8,7 +8,7 @@ use crate::class::{Named, ObjectType};
 use crate::error::{ErrorKind, Result, error};
 use crate::handle::{Obj, Object};
 use crate::property::{Finder, IntoValue, object_at};
-use crate::realm::with_objects;
+use crate::realm::{under, with_objects};
 use crate::reflect::{Kind, Scalar, Value};
 use crate::template;
 
@@ -93,7 +93,7 @@ impl<T: ?Sized> Obj<T> {
     where
         T: ObjectType,
     {
-        edit(self.erase(), None, || Ok(f(&mut *self.try_borrow_mut()?)))
+        edit(self.erase(), None, || Ok(under(self.try_borrow_mut()?, |value| f(value))))
     }
 
     /// The paths of the properties and struct members in which this object does not follow its

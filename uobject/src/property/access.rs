@@ -10,7 +10,7 @@ use crate::change::write_at;
 use crate::class::{Class, FieldRoute};
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Reader, Writer, with_heap};
+use crate::realm::{Heap, Reader, Writer, under, with_heap};
 use crate::reflect::{Edit, Reflect, Scalar, Value};
 
 type Site = &'static Location<'static>;
@@ -155,7 +155,12 @@ impl PropertyPath {
     fn get_borrowing<V: Reflect>(&self, object: Obj<Object>, at: Site) -> Result<V> {
         let reader = Reader::of::<Heap>(object, at)?;
         match self.whole_route().and_then(|route| reader.follow_as::<V>(route)) {
-            Some(exact) => Ok(exact.clone()),
+            Some(exact) => {
+                let copy = exact.clone();
+                // As in `under`.
+                drop(reader);
+                Ok(copy)
+            }
             None => self.get_onward(object, reader, at),
         }
     }
@@ -163,10 +168,13 @@ impl PropertyPath {
     /// Where the positions that were looked up lead to no value, the text finds it or the error.
     #[inline(never)]
     fn get_onward<V: Reflect>(&self, object: Obj<Object>, reader: Reader, at: Site) -> Result<V> {
-        if let Some(Ok(value)) = self.reach(&reader).map(<dyn Value>::get) {
-            return Ok(value);
-        }
-        self.check_class(reader.slot().class(), object).and_then(|()| read(object, &self.text, at, <dyn Value>::get))
+        under(reader, |reader| {
+            if let Some(Ok(value)) = self.reach(reader).map(<dyn Value>::get) {
+                return Ok(value);
+            }
+            self.check_class(reader.slot().class(), object)
+                .and_then(|()| read(object, &self.text, at, <dyn Value>::get))
+        })
     }
 
     #[inline(always)]
@@ -183,14 +191,13 @@ impl PropertyPath {
     #[track_caller]
     pub fn read<R>(&self, object: Obj<impl ?Sized>, look: impl FnOnce(&dyn Value) -> R) -> Result<R> {
         let (object, at) = (object.erase(), Location::caller());
-        let reader = Reader::of::<Heap>(object, at)?;
-        match self.reach(&reader) {
+        under(Reader::of::<Heap>(object, at)?, |reader| match self.reach(reader) {
             Some(value) => Ok(look(value)),
             None => {
                 self.check_class(reader.slot().class(), object)?;
                 read(object, &self.text, at, |value| Ok(look(value)))
             }
-        }
+        })
     }
 
     /// Sets a leaf in `object`, as by [`Value::set_scalar`](crate::reflect::Value#method.set_scalar).
@@ -320,7 +327,12 @@ fn locate<'p, R>(
                 Scalar::Object(object) => object,
                 _ => Obj::default(),
             },
-            reached => return look(reached, &place, &steps).map_err(|cause| start.blame(cause)),
+            reached => {
+                let seen = look(reached, &place, &steps).map_err(|cause| start.blame(cause));
+                // As in `under`.
+                drop(reader);
+                return seen;
+            }
         };
         reader = Reader::of::<Heap>(object, at).map_err(|cause| start.blame(steps.blame(cause)))?;
     }

@@ -4,8 +4,10 @@
 use std::panic::Location;
 
 use super::{Gate, Heap, Hints, Reader, Site, Slot, Status, Writer};
+use crate::class::Member;
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
+use crate::reflect::Value;
 use crate::store::{Whereabouts, whereabouts};
 
 /// The panicking twin of a `try_` call.
@@ -21,6 +23,16 @@ pub(crate) fn or_panic<T>(result: Result<T>) -> T {
         Ok(value) => value,
         Err(error) => fail(error),
     }
+}
+
+/// What `f` gives while a guard lasts. Use it to return a value of users' from under one.
+///
+/// The end of a guard runs the deferred jobs. If one panics, Rust leaks a value that is being returned, but not a local.
+#[inline(always)]
+pub(crate) fn under<G, R>(mut guard: G, f: impl FnOnce(&mut G) -> R) -> R {
+    let result = f(&mut guard);
+    drop(guard);
+    result
 }
 
 impl Heap {
@@ -78,6 +90,11 @@ impl Heap {
     #[track_caller]
     pub fn read(&self, object: Obj<Object>) -> Result<Reader> {
         Reader::within(self, object, Location::caller())
+    }
+
+    #[track_caller]
+    pub fn copy_of_member(&self, object: Obj<Object>, member: &Member) -> Result<Box<dyn Value>> {
+        Ok(under(self.read(object)?, |reader| member.of(reader.value()).to_boxed()))
     }
 
     /// Borrows mutably, as a change of the whole object.

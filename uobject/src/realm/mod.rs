@@ -42,7 +42,7 @@ mod view;
 mod weak;
 
 pub(crate) use absent::{absent_at, absent_path, is_placeholder, placeholder_for, placeholder_for_path, returned};
-pub(crate) use access::or_panic;
+pub(crate) use access::{or_panic, under};
 pub use anchor::Anchor;
 pub(crate) use anchor::{AnchorRef, Anchors};
 pub(crate) use arguments::NameArgument;

@@ -5,7 +5,7 @@ use crate::class::{Class, Links};
 use crate::config;
 use crate::error::Result;
 use crate::property::{convert, new_value};
-use crate::realm::{Heap, Slot};
+use crate::realm::{Heap, Slot, under};
 use crate::reflect::{FieldFlags, Value, find_field};
 pub(super) use crate::template::{Defaults, SharedValues as Shared};
 use crate::template::{defaults_of_class, set_defaults_of_class};
@@ -83,6 +83,7 @@ impl Baseline {
             config::apply_to_default(class, at, &mut *value);
             return Ok(value);
         }
-        base.default_object()?.reflect()?.child(at).map_or_else(|| new_value(field.ty()), |value| Ok(value.to_boxed()))
+        let copy = under(base.default_object()?.reflect()?, |default| default.child(at).map(<dyn Value>::to_boxed));
+        copy.map_or_else(|| new_value(field.ty()), Ok)
     }
 }

@@ -89,7 +89,7 @@ impl Yielded {
 }
 
 fn value_of(heap: &Heap, holder: Obj<Object>, member: usize) -> Result<Box<dyn Value>> {
-    Ok(holder.try_class()?.members()[member].of(heap.read(holder)?.value()).to_boxed())
+    heap.copy_of_member(holder, &holder.try_class()?.members()[member])
 }
 
 fn members_holding(holder: Slot<'_>, part: Obj<Object>) -> Vec<usize> {

@@ -65,9 +65,9 @@ pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defa
         return Ok(());
     }
     let state = |position: usize| {
-        let (slot, reader) = (heap.resolve(object)?, heap.read(object)?);
-        let value = slot.class().members()[position].of(reader.value()).to_boxed();
-        Result::<_>::Ok((Shared::new(value), pin_of(heap, slot, position)))
+        let slot = heap.resolve(object)?;
+        let pin = pin_of(heap, slot, position);
+        Result::<_>::Ok((Shared::new(heap.copy_of_member(object, &slot.class().members()[position])?), pin))
     };
     for (position, old) in missed.0 {
         let mut before = state(position)?;

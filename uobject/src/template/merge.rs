@@ -134,8 +134,7 @@ impl Pair<'_> {
         let heap = self.heap;
         let Some((slot, template)) = beside_template(heap, object, position) else { return Ok(()) };
         let member = &slot.class().members()[position];
-        let copy = |object| Result::<_>::Ok(member.of(heap.read(object)?.value()).to_boxed());
-        let (new, own) = (copy(template.handle())?, copy(object)?);
+        let (new, own) = (heap.copy_of_member(template.handle(), member)?, heap.copy_of_member(object, member)?);
         if !has_elements(member) {
             let is_empty = self.parts_in(member, &*own).iter().all(|&part| part == Obj::default());
             // Else it would seem to differ from what its template had, once it catches up with that.

@@ -262,7 +262,7 @@ impl Pair<'_> {
         let is_deleted =
             |&part: &Obj<Object>| part != Obj::default() && !part.is_alive() && !heap.absent.contains(part);
         self.take_out(object, position, &parts.into_iter().filter(is_deleted).collect())?;
-        Ok(member.of(heap.read(object)?.value()).to_boxed())
+        heap.copy_of_member(object, member)
     }
 
     fn apply_member(&mut self, object: Obj<Object>, position: usize, is_named: bool) -> Result<()> {

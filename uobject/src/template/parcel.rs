@@ -117,7 +117,7 @@ impl Packed {
             inherited.extend((0..members.len()).filter(|at| !members[*at].is_transient() && !own.contains(at)));
         }
         let counterparts = lineage::counterparts_of(heap, original).into_iter();
-        Ok(Packed {
+        let packed = Packed {
             original,
             top,
             outer,
@@ -133,7 +133,10 @@ impl Packed {
             place: place::state_of(heap, original).place,
             removed: counterparts.filter(|(_, own)| !inside.contains(own)).map(|(part, _)| part).collect(),
             inherited,
-        })
+        };
+        // As in `under`.
+        drop(reader);
+        Ok(packed)
     }
 
     fn handles(&self) -> Vec<Obj<Object>> {

@@ -218,7 +218,7 @@ impl Completion<'_> {
                 former.0.remove(&position);
                 note_differing(heap, object, position)?;
             } else {
-                let present = || Result::<_>::Ok(member.of(heap.read(template)?.value()).to_boxed());
+                let present = || heap.copy_of_member(template, member);
                 let base = former.0.get(&position).map_or_else(present, |base| base[0].to_boxed())?;
                 pair.note_removals(member, &*base, member.of(heap.read(object)?.value()));
             }

@@ -85,7 +85,10 @@ fn overrides_of(heap: &Heap, object: Obj<Object>) -> Result<Vec<Override>> {
         let base = has_elements(member).then(|| pair.mapped(member.of(theirs.value()), Pair::counterpart));
         Ok(Override { member, value, base: base.transpose()? })
     };
-    overridden(object, 0..members.len())?.into_iter().map(read).collect()
+    let overrides = overridden(object, 0..members.len())?.into_iter().map(read).collect();
+    // As in `under`.
+    drop((theirs, own));
+    overrides
 }
 
 /// What an instance of an absent template remembers of that, at another time.

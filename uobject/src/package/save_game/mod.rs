@@ -25,7 +25,7 @@ use crate::class::{Class, Member};
 use crate::error::{Result, Warning, error};
 use crate::handle::{Obj, Object};
 use crate::name::HeldName;
-use crate::realm::{Package, Strong, address_of, find_by_path, with_objects};
+use crate::realm::{Package, Strong, address_of, find_by_path, under, with_objects};
 use crate::reflect::{Contents, ContentsCache, FieldFlags, Scalar, Value, for_each_leaf_mut};
 use crate::template::inherited_handle;
 
@@ -274,6 +274,7 @@ fn inherited_value(
     accepts: &dyn Fn(Obj<Object>) -> bool,
 ) -> Result<Box<dyn Value>> {
     let archetype = object.archetype().unwrap_or(object);
-    let mut value = with_objects(|objects| objects.read(archetype).map(|reader| member.of(reader.value()).to_boxed()))?;
+    let reader = with_objects(|objects| objects.read(archetype))?;
+    let mut value = under(reader, |reader| member.of(reader.value()).to_boxed());
     inherit_references(object, &mut *value, accepts).map(|()| value)
 }
