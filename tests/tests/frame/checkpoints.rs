@@ -384,3 +384,20 @@ fn a_reference_to_what_is_buried_again_forgets_that_its_target_was_unloaded() ->
     assert_eq!(sign.get_text("to")?, "None");
     Ok(())
 }
+
+#[uobject::test]
+fn what_only_a_buried_object_counted_comes_back_though_the_tombstone_is_gone() -> Result<()> {
+    let (ann, pet) = (hero("Ann")?, create::<Hero>()?);
+    ann.borrow_mut().pet = Some(pet.retain());
+    uobject::drain_autorelease_pool();
+    let tombstone = ann.bury("test")?;
+    let (sum, checkpoint) = (checksum()?, Checkpoint::take()?);
+    drop(tombstone);
+    for _ in 0..2 {
+        assert!(!pet.is_alive());
+        checkpoint.restore()?;
+        assert_eq!((checksum()?, pet.ref_count()), (sum, 0));
+        collect_garbage()?;
+    }
+    ObjectArray::verify()
+}

@@ -6,7 +6,7 @@ use uobject::prelude::*;
 use uobject::{Checkpoint, ErrorKind, Result};
 
 use crate::support::{kind_of, panics};
-use crate::traps::{Trapped, has_sprung, set_trap};
+use crate::traps::{Trapped, has_sprung, set_trap, spring};
 
 #[uclass]
 struct Note {
@@ -110,4 +110,38 @@ fn a_handle_from_an_abandoned_future_never_comes_alive() -> Result<()> {
         assert!(first.is_alive() && !abandoned.iter().any(Obj::is_alive));
     }
     Ok(())
+}
+
+struct Fuse;
+
+impl Default for Fuse {
+    fn default() -> Fuse {
+        spring();
+        Fuse
+    }
+}
+
+#[uclass]
+struct Mine {
+    charge: u32,
+    #[uproperty(skip)]
+    _fuse: Fuse,
+}
+
+#[uobject::test]
+fn an_object_that_loses_its_value_in_the_middle_of_a_restore_comes_back_whole() -> Result<()> {
+    let [first, second] = ["First", "Second"].map(|name| new_object::<Mine>(None, name, None).unwrap());
+    (first.borrow_mut().charge, second.borrow_mut().charge) = (1, 2);
+    let checkpoint = Checkpoint::take()?;
+    let fail_to_recycle = |name| {
+        set_trap(|| panic!("no defaults"));
+        assert!(panics(|| new_object::<Mine>(None, name, None)));
+    };
+    fail_to_recycle("First");
+    // This runs as the restore makes a new value for the first. No slot is freed at that time.
+    set_trap(move || fail_to_recycle("Second"));
+    checkpoint.restore()?;
+    assert!(has_sprung());
+    assert_eq!([first, second].map(|mine| mine.borrow().charge), [1, 2]);
+    ObjectArray::verify()
 }

@@ -150,10 +150,10 @@ impl Restoring {
         }
         // A name is given up before another object has it.
         events.sort_by_key(|&(order, ..)| order);
-        buried.into_iter().for_each(|object| heap.discard_if_abandoned(object));
         let changed_lives = events.iter().map(|(.., event)| event.object()).filter(|object| lives.contains_key(object));
         attachments::tell_of_restore(heap, self.attachments, changed_lives.map(|object| (object, lives[&object])));
         events.iter().for_each(|(_, class, event)| heap.catch(|| Observers::notify(heap, class, event)));
+        heap.discard_abandoned(&buried);
     }
 }
 

@@ -159,11 +159,16 @@ impl Heap {
         Tombstone { object, claim: Some(claim) }
     }
 
-    /// Destroys a buried object for good if no tombstone holds it.
-    pub fn discard_if_abandoned(&self, object: Obj<Object>) {
+    /// The slot of a buried object, if no tombstone holds it.
+    pub(super) fn abandoned(&self, object: Obj<Object>) -> Option<Slot<'_>> {
         let is_abandoned =
             self.burials.0.borrow().get(&object.index()).is_some_and(|burial| burial.claim.strong_count() == 0);
-        self.buried(object).into_iter().filter(|_| is_abandoned).for_each(|slot| self.discard(slot));
+        is_abandoned.then(|| self.buried(object).ok())?
+    }
+
+    /// Destroys a buried object for good if no tombstone holds it.
+    pub fn discard_if_abandoned(&self, object: Obj<Object>) {
+        self.abandoned(object).into_iter().for_each(|slot| self.discard(slot));
     }
 
     /// The slot of the object that a tombstone holds.

@@ -7,6 +7,7 @@ use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::realm::{Gate, Heap, Hints, ObjectFlags, Slot, Status};
+use crate::reflect::{Contents, Tracer};
 use crate::store::{Image, Shape};
 
 /// What observers can know of a live object, besides its value.
@@ -65,7 +66,9 @@ impl Heap {
         made.into_iter().rev().filter(|(slot, _)| slot.is_used()).for_each(|(slot, _)| self.begin_destroy(slot));
         self.end_queued();
         // The first try may panic, or lose another value.
-        (0..2).for_each(|_| self.replace_lost_values(position));
+        if self.replace_lost_values(position) {
+            self.replace_lost_values(position);
+        }
         if self.gate_has(Gate::CONDEMNING) {
             // These may have lost their places in the name hash to namesakes.
             let chunks = (0..self.chunk_count()).filter_map(|position| self.chunk_at(position));
@@ -82,9 +85,14 @@ impl Heap {
         let remains = self.past.remains.borrow();
         let lost = remains.0.range(position..).flatten().filter(|(_, value)| value.is_none());
         let ended = lost.filter_map(|(&object, _)| Some((object, self.ended.class_of(object)?)));
-        let is_unfreed = |&(slot, former): &(Slot<'_>, _)| is_empty(slot) && former == Some(slot.handle());
-        let unfreed = self.reshaped_since(position).into_iter().filter(is_unfreed);
-        ended.chain(unfreed.map(|(slot, _)| (slot.handle(), slot.class()))).collect()
+        let mut lost = Vec::from_iter(ended);
+        // Hardly any restore finds an empty slot, so this look spares it the list.
+        if self.past.shapes.borrow().0.range(position..).flatten().any(|(&index, _)| is_empty(self.slot(index))) {
+            let is_unfreed = |&(slot, former): &(Slot<'_>, _)| is_empty(slot) && former == Some(slot.handle());
+            let unfreed = self.reshaped_since(position).into_iter().filter(is_unfreed);
+            lost.extend(unfreed.map(|(slot, _)| (slot.handle(), slot.class())));
+        }
+        lost
     }
 
     /// An error if users' code has kept [`prepare_restore`](Self::prepare_restore) from giving each of those a value.
@@ -95,9 +103,10 @@ impl Heap {
         }
     }
 
-    /// An image has their properties, and the rest is made anew.
-    fn replace_lost_values(&self, position: usize) {
-        for (object, class) in self.lost_values(position) {
+    /// An image has their properties, and the rest is made anew. Says whether there were any.
+    fn replace_lost_values(&self, position: usize) -> bool {
+        let lost = self.lost_values(position);
+        for &(object, class) in &lost {
             self.catch(|| {
                 let value = Image::of_defaults(class.links());
                 let (slot, mut remains) = (self.slot(object.index()), self.past.remains.borrow_mut());
@@ -109,6 +118,7 @@ impl Heap {
                 }
             });
         }
+        !lost.is_empty()
     }
 
     fn undo(&self, stage: Stage, position: usize, trash: &mut Trash) {
@@ -222,6 +232,22 @@ impl Heap {
             slot.set_hint(Hints::ARMED, true);
             slot.set_status(Status::HASHED, false);
         }
+    }
+
+    /// Ends those that a restore has buried again, and whose tombstones are gone. Call inside `while_ending`.
+    ///
+    /// What they count was alive at the checkpoint, so it stays, as it does if users' own `Strong` has gone since.
+    pub fn discard_abandoned(&self, buried: &[Obj<Object>]) {
+        let roots = Vec::from_iter(buried.iter().filter_map(|&object| self.abandoned(object)));
+        if roots.is_empty() {
+            return;
+        }
+        let mut counted = Tracer::new(Contents::STRONG);
+        roots.iter().flat_map(|root| root.outer_first(|_| true)).for_each(|slot| _ = slot.trace(&mut counted));
+        counted.found.iter().for_each(|&target| self.shift_count(target, 1));
+        roots.into_iter().for_each(|root| self.discard(root));
+        self.end_queued();
+        counted.found.iter().for_each(|&target| self.shift_count(target, -1));
     }
 
     /// Enters the objects that a restore has changed into the name hash. Call once the collector is restored.
