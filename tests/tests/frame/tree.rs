@@ -162,3 +162,24 @@ fn adding_an_ancestor_is_a_cycle_even_if_it_has_a_parent() -> Result<()> {
     assert_eq!(middle.parent(), Some(top.upcast()));
     Ok(())
 }
+
+#[uobject::test]
+fn a_linked_node_runs_under_its_parent_and_keeps_its_path() -> Result<()> {
+    let (scene, [branch]) = running(["branch"])?;
+    let stray = new_object::<Probe>(create_package("/Game/Elsewhere")?, "Stray", None)?;
+    let (checkpoint, mut history) = (uobject::Checkpoint::take()?, History::new());
+    history.transact("Link", || stray.link_to(scene))?;
+    history.undo()?;
+    assert_eq!((stray.parent(), stray.is_running()), (None, false));
+    // Its step holds a count for the redo.
+    drop(history);
+
+    stray.link_to(scene).and(stray.link_to(branch))?;
+    assert_eq!(kind_of(branch.link_to(stray)), Some(ErrorKind::Cycle));
+    collect_garbage()?;
+    assert_eq!((stray.parent(), stray.ref_count()), (Some(branch.upcast()), 1));
+    assert!(stray.is_running() && stray.path() == "/Game/Elsewhere.Stray");
+    checkpoint.restore()?;
+    assert_eq!((stray.parent(), branch.children().count()), (None, 0));
+    Ok(())
+}

@@ -177,6 +177,17 @@ impl<T: IsA<Node>> Obj<T> {
         with_state(|state| state.move_node(self.upcast(), parent.upcast()))
     }
 
+    /// Like [`move_to`](Self::move_to), but the node keeps its outer and its name.
+    ///
+    /// This is for code that mirrors another tree, in which a child may have been [renamed](Self::rename) out of its
+    /// parent. Prefer `move_to` elsewhere: a load, a copy or a redo links only the children that lie inside their parent.
+    ///
+    /// # Errors
+    /// If either is dead, or this node is `parent`, an ancestor of it, a scene or the overlay. Nothing changes then.
+    pub fn link_to<P: IsA<Node>>(&self, parent: Obj<P>) -> Result<()> {
+        with_state(|state| state.link_node(self.upcast(), parent.upcast()))
+    }
+
     /// The node whose child this is. In [`Exit::exit`] it is still the one that the node is leaving.
     #[doc(alias = "getParent")]
     pub fn parent(&self) -> Option<Obj<Node>> {

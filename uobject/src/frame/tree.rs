@@ -134,8 +134,17 @@ impl State {
     }
 
     pub fn move_node(&self, child: Obj<Node>, parent: Obj<Node>) -> Result<()> {
-        let name =
-            self.check_move(child, parent).map_err(|error| error.context(format!("cannot add {child} to {parent}")))?;
+        let name = self.check_link(child, parent).and_then(|()| name_inside(child, parent));
+        let name = name.map_err(|error| error.context(format!("cannot add {child} to {parent}")))?;
+        self.link(child, parent, || child.rename(parent, *name))
+    }
+
+    pub fn link_node(&self, child: Obj<Node>, parent: Obj<Node>) -> Result<()> {
+        self.check_link(child, parent).map_err(|error| error.context(format!("cannot link {child} to {parent}")))?;
+        self.link(child, parent, || Ok(()))
+    }
+
+    fn link(&self, child: Obj<Node>, parent: Obj<Node>, move_inside: impl FnOnce() -> Result<()>) -> Result<()> {
         self.listen();
         let count = child.retain();
         self.batch_as_one(|| {
@@ -146,13 +155,13 @@ impl State {
             drop(tree);
             note_new_parent(child.erase());
             self.ask_to_enter(child);
-            let moved = child.rename(parent, *name);
+            let moved = move_inside();
             self.edit(parent, Edit::Append(count));
             moved
         })
     }
 
-    fn check_move(&self, child: Obj<Node>, parent: Obj<Node>) -> Result<HeldName> {
+    fn check_link(&self, child: Obj<Node>, parent: Obj<Node>) -> Result<()> {
         parent.try_class().and(child.try_class())?;
         let tree = self.tree.borrow();
         if tree.is_within(parent, child) {
@@ -161,7 +170,7 @@ impl State {
         if tree.get(child.erase()).is_some_and(|place| place.is_root) {
             return Err(error!(NotAllowed, "the director holds it as a scene or as the overlay"));
         }
-        name_inside(child, parent)
+        Ok(())
     }
 
     pub fn remove_from_parent(&self, child: Obj<Node>) -> bool {
