@@ -82,6 +82,21 @@ pub(crate) fn malformed(what: &str) -> Error {
 
 /// Runs the game's code in the middle of a tick, which a panic must not cut short. The error is the panic's message.
 pub(crate) fn catching<R>(f: impl FnOnce() -> R) -> Result<R, String> {
+    let mut outcome = caught(f);
+    while let Err(text) = caught(run_overdue_jobs) {
+        outcome = outcome.and(Err(text));
+    }
+    outcome
+}
+
+/// Runs the deferred jobs that a panic has cut off. Otherwise the end of any borrow would, in the middle of a tick.
+pub(crate) fn run_overdue_jobs() {
+    uobject::defer(|| {});
+}
+
+/// Like [`catching`], for code that has no reason to defer a job.
+#[inline]
+pub(crate) fn caught<R>(f: impl FnOnce() -> R) -> Result<R, String> {
     catch_unwind(AssertUnwindSafe(f)).map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
         printable(text.unwrap_or("it gave no message"))

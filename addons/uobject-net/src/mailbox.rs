@@ -6,7 +6,7 @@ use parking_lot::{Mutex, RwLock};
 use uobject::reflect::Value;
 use uobject::{Obj, Object, Realm};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, run_overdue_jobs};
 use crate::schema::Remote;
 
 static OPEN: RwLock<Vec<(Realm, Arc<Mailbox>)>> = RwLock::new(Vec::new());
@@ -58,7 +58,8 @@ impl Drop for Seat {
     }
 }
 
-/// An error if an object is borrowed, since a tick may read or write any.
+/// An error if an object is borrowed, since a tick may read or write any. The panic of an overdue job passes through.
 pub fn check_at_rest() -> Result<()> {
+    run_overdue_jobs();
     Ok(uobject::Batch::run(uobject::ChangeCause::Network, |_| ())?)
 }

@@ -7,7 +7,7 @@ use uobject::{Obj, Object};
 
 use super::world::{Slot, World, is_template};
 use crate::data::{Capture, Data};
-use crate::error::Error;
+use crate::error::{Error, caught};
 use crate::ownership::ClientId;
 use crate::wire::Put;
 
@@ -157,7 +157,10 @@ impl World {
         };
         for (number, (property, old)) in layout.properties.iter().zip(&entry.values).enumerate() {
             let Some(value) = whole.child(property.position) else { continue };
-            match (Capture { precision: property.codec.precision, id_of }).changed(value, property.kind, old) {
+            let mut capture = Capture { precision: property.codec.precision, id_of };
+            // A field that goes through serde runs the game's code.
+            let panic = |text| Err(uobject::Error::other(format!("reading it panicked: {text}")).into());
+            match caught(|| capture.changed(value, property.kind, old)).unwrap_or_else(panic) {
                 Ok(None) => {}
                 Ok(Some(data)) => news.fresh.push((number, data)),
                 Err(error) => {

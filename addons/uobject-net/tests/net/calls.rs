@@ -1,5 +1,7 @@
 //! Remote calls, and what the server does about bad ones.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use uobject::prelude::*;
 use uobject_net::{
     Client, ClientId, Conditions, Error, Options, ServerEvent, View, call_remote, caller, is_client, set_owner,
@@ -416,4 +418,42 @@ fn only_the_realm_of_a_client_is_a_client() {
     assert!(!is_client());
     let rig = Rig::of(1);
     assert!(!is_client() && rig.on(0, is_client));
+}
+
+/// The first job panics, which leaves the second to the end of some later borrow.
+fn leave_a_job_that_panics(borrowed: Obj<Object>) {
+    let _guard = borrowed.borrow();
+    (0..2).for_each(|_| defer(|| panic!("a job has failed")));
+}
+
+#[uobject::test]
+fn a_job_that_is_overdue_and_panics_costs_no_change() {
+    let (actors, mut rig) = (["Ann", "Bob"].map(spawn::<Actor>), Rig::of(1));
+    actors.iter().for_each(|actor| actor.borrow_mut().health = 5);
+    assert!(catch_unwind(|| leave_a_job_that_panics(actors[0].erase())).is_err());
+    assert!(catch_unwind(AssertUnwindSafe(|| rig.step())).is_err());
+    rig.run(1);
+    assert_eq!(rig.on(0, || ["Ann", "Bob"].map(|name| named::<Actor>(name).borrow().health)), [5, 5]);
+}
+
+#[uclass]
+struct Saboteur {}
+
+#[ufunctions]
+impl Saboteur {
+    #[ufunction(remote(server))]
+    fn sabotage(&self) {
+        objects::<Actor>().for_each(|actor| actor.borrow_mut().health = 5);
+        leave_a_job_that_panics(named("Ann"));
+    }
+}
+
+#[uobject::test]
+fn a_job_that_a_call_leaves_behind_and_that_panics_costs_no_change() {
+    set_owner(spawn::<Saboteur>("Eve"), ClientId(0)).unwrap();
+    let (_actors, mut rig) = (["Ann", "Bob"].map(spawn::<Actor>), Rig::of(1));
+    rig.on(0, || call_remote(named::<Saboteur>("Eve"), "sabotage", ())).unwrap();
+    (0..5).for_each(|_| rig.step());
+    assert!(matches!(rig.events[..], [ServerEvent::Failed(_)]), "{:?}", rig.events);
+    assert_eq!(rig.on(0, || ["Ann", "Bob"].map(|name| named::<Actor>(name).borrow().health)), [5, 5]);
 }

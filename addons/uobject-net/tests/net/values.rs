@@ -254,3 +254,36 @@ fn statistics_give_bytes_by_class_and_property() {
     assert_eq!(after.of_class(class) - before.of_class(class), 3 * 4);
     assert!(after.to_string().contains("         9  /Script/net.Engine.power\n"), "{after}");
 }
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Omen(u8);
+
+impl serde::Serialize for Omen {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        assert!(self.0 != 13, "bad luck");
+        serializer.serialize_u8(self.0)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Omen {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Omen, D::Error> {
+        u8::deserialize(deserializer).map(Omen)
+    }
+}
+
+#[uclass]
+struct Seer {
+    #[uproperty(replicated, serde)]
+    omen: Omen,
+}
+
+#[uobject::test]
+fn a_value_whose_serializer_panics_costs_no_other_change() {
+    let (seer, hero, mut rig) = (spawn::<Seer>("Seer"), spawn::<Actor>("Hero"), Rig::of(1));
+    seer.borrow_mut().omen = Omen(13);
+    hero.borrow_mut().health = 5;
+    rig.step();
+    let [ServerEvent::Failed(error)] = &rig.events[..] else { panic!("{:?}", rig.events) };
+    assert!(error.to_string().contains("Seer.omen was not sent: reading it panicked: bad luck"), "{error}");
+    assert_eq!(rig.on(0, || named::<Actor>("Hero").borrow().health), 5);
+}
