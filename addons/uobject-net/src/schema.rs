@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use ahash::{AHashMap, AHashSet};
+use uobject::frame::Node;
 use uobject::reflect::{Field, FieldFlags, Kind, MetaValue, Type};
-use uobject::{Class, Function};
+use uobject::{Class, Function, UClass};
 
 use crate::data::{Codec, Precision, Shape};
 use crate::error::{Error, Result, printable};
@@ -103,6 +104,11 @@ pub fn has_marks(class: &'static Class) -> bool {
         || class.functions().any(|function| Remote::of(function).is_some())
 }
 
+/// These properties of `Node` travel with any class that has marks. A mark of their own would send every node.
+fn decides_drawing(class: &'static Class, field: &Field) -> bool {
+    matches!(field.name(), "visible" | "z_order") && class.derives_from(Node::static_class())
+}
+
 /// The position of the property that says where the objects of a class are.
 pub fn position_property(class: &'static Class) -> Option<usize> {
     class.properties().iter().position(|property| is_set(property.meta().get("position")))
@@ -139,7 +145,7 @@ impl Layout {
         let mut layout = Layout { is_marked: true, position: position_property(class), ..Layout::plain(class) };
         layout.description.0.insert(class.path().to_owned(), "class".to_owned());
         for (position, field) in class.properties().iter().enumerate() {
-            if field.flags().contains(FieldFlags::REPLICATED) {
+            if field.flags().contains(FieldFlags::REPLICATED) || decides_drawing(class, field) {
                 layout.add_property(position, field)?;
             }
         }

@@ -8,7 +8,7 @@ use uobject::{Batch, ChangeCause, Function, Obj, Object};
 
 use super::decode::{RemoteCall, Update, Write};
 use super::replicas::Replicas;
-use super::structure::Doomed;
+use super::structure::{Doomed, link};
 use crate::calls::build_arguments;
 use crate::data::Store;
 use crate::error::{Error, Result};
@@ -28,8 +28,7 @@ impl Replicas {
             let mut doomed = Doomed::of(&update.removals);
             update.places.iter().for_each(|place| note(self.place(place, &mut doomed)));
             update.places.iter().for_each(|place| note(self.end_spare_subobjects(place)));
-            let changes_structure = !update.places.is_empty() || !update.removals.is_empty();
-            if changes_structure {
+            if !update.places.is_empty() || !update.removals.is_empty() {
                 self.add_writes_for_structure(update);
             }
             let mut heard = (usize::MAX, false);
@@ -39,13 +38,18 @@ impl Replicas {
                 }
                 note(self.write_object(writes, heard.1.then_some(&mut *batch), &mut notices));
             }
+            let links_of = |is_new| {
+                let places = update.places.iter().filter(move |place| place.creation.is_some() == is_new);
+                places.flat_map(|place| self.links(place))
+            };
+            // A moved node keeps its timers only if it leaves its parent before that ends.
+            let mut links = Vec::from_iter(links_of(false));
+            link(&mut links);
             last_calls.iter().for_each(|call| note(self.run(call)));
             update.removals.iter().for_each(|removal| note(doomed.end(removal.replica.object)));
-            // A new node enters with its values.
-            update.places.iter().for_each(|place| note(self.link(place)));
-            if changes_structure {
-                self.strays.iter().for_each(|(&child, &parent)| note(self.link_stray(child, parent)));
-            }
+            // A new node enters with its values. A link that has failed may have led through a node that has ended.
+            links.extend(links_of(true));
+            link(&mut links).into_iter().for_each(|error| note(Err(error)));
             calls
         })?;
         update.removals.clear();

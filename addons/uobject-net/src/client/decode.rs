@@ -170,10 +170,7 @@ impl Decoder<'_> {
         {
             return Err(unknown_object());
         }
-        _ = match flags & standing::STRAY {
-            0 => replicas.strays.remove(&id),
-            _ => replicas.strays.insert(id, reader.number()?),
-        };
+        replicas.strays.set_parent(id, (flags & standing::STRAY != 0).then(|| reader.number()).transpose()?);
         let mut creation = None;
         if is_new {
             let (template, layouts) = (reader.number()?, &replicas.schema.layouts);

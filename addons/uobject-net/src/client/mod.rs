@@ -7,6 +7,7 @@ mod id_map;
 mod interpolation;
 mod prediction;
 mod replicas;
+mod strays;
 mod structure;
 
 use std::fmt;

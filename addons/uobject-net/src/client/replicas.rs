@@ -7,6 +7,7 @@ use uobject::{Obj, Object, Strong};
 
 use super::id_map::IdMap;
 use super::interpolation::Trail;
+use super::strays::Strays;
 use crate::data::{Data, Store};
 use crate::error::Result;
 use crate::referrers::Referrers;
@@ -35,8 +36,7 @@ pub struct Replicas {
     pub by_id: IdMap<Replica>,
     pub ids: AHashMap<Obj<Object>, u64>,
     pub owned: BTreeSet<u64>,
-    /// The parent of each node that has another outer. The client may not have it.
-    pub strays: BTreeMap<u64, u64>,
+    pub strays: Strays,
     pub referrers: Referrers<u64>,
     /// For each layout that has had a copy, what the default object has in the replicated properties.
     pub defaults: BTreeMap<usize, Box<[Data]>>,
@@ -79,7 +79,7 @@ impl Replicas {
         let mut replica = self.by_id.remove(&id)?;
         self.ids.remove(&replica.object);
         self.owned.remove(&id);
-        self.strays.remove(&id);
+        self.strays.set_parent(id, None);
         self.referrers.replace(id, &mut replica.targets, &[]);
         Some(replica)
     }

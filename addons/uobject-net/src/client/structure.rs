@@ -6,12 +6,15 @@ use uobject::{Name, Obj, Object, ObjectBuilder, create_package, find_object};
 
 use super::decode::{Creation, Place, Removal};
 use super::replicas::Replicas;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::protocol::{generated_number, standing};
-use crate::shared::{is_default_subobject, name_of};
+use crate::shared::is_default_subobject;
 
 /// The objects that an update ends. They stay until all others have moved out of them.
 pub struct Doomed(AHashSet<Obj<Object>>);
+
+/// A child and its parent.
+type Link = (Obj<Node>, Obj<Node>);
 
 impl Doomed {
     pub fn of(removals: &[Removal]) -> Doomed {
@@ -39,13 +42,11 @@ impl Replicas {
             (Some(_), _, None) if place.outer == 0 => self.bind(place.id, create_package(&place.name)?.erase()),
             (Some(creation), Some(outer), None) => self.create(place, creation, outer, doomed)?,
             (None, Some(outer), Some(object)) => {
-                let distant = self.strays.get(&place.id).and_then(|&parent| self.node(parent));
+                let distant = self.strays.parent_of(place.id).and_then(|parent| self.node(parent));
                 let is_leaving = |node: &Obj<Node>| place.flags & standing::CHILD == 0 && node.parent() != distant;
                 self.node(place.id).filter(is_leaving).inspect(|node| _ = node.remove_from_parent());
                 make_room(outer, &place.name, Some(object))?;
                 object.rename(outer, &place.name)?;
-                // It is tried again once all have moved, since a link that is yet to go may be in the way.
-                _ = self.link(place);
             }
             // The game has destroyed the object or its outer.
             _ => {}
@@ -108,28 +109,26 @@ impl Replicas {
         self.object(id)?.cast()
     }
 
-    /// Gives a node a parent that is not its outer. As on the server, it moves in and is then renamed out again.
-    pub fn link_stray(&self, child: u64, parent: u64) -> Result<()> {
-        let Some((child, parent)) = self.node(child).zip(self.node(parent)) else { return Ok(()) };
-        if child.parent() == Some(parent) {
-            return Ok(());
-        }
-        // The parent may have been moved into its child since.
-        let line = Vec::from_iter(std::iter::successors(Some(parent.erase()), Obj::outer));
-        let inside = &line[..line.iter().position(|&outer| outer == child.erase()).unwrap_or(0)];
-        let lifted = inside.iter().copied().find(|&outer| !is_default_subobject(outer));
-        let places = Vec::from_iter([child.erase()].into_iter().chain(lifted).map(|it| (it, it.outer(), name_of(it))));
-        let linked = places.iter().try_for_each(|(object, ..)| object.rename(None, Name::NONE));
-        let linked = linked.and_then(|()| child.move_to(parent));
-        places.iter().try_for_each(|(object, outer, name)| object.rename(*outer, name))?;
-        Ok(linked?)
+    /// The links that a place asks for: that of its node, and those of the strays that have waited for it.
+    pub fn links(&self, place: &Place) -> impl Iterator<Item = Link> {
+        let parent = (place.flags & standing::CHILD != 0).then_some(place.outer).or(self.strays.parent_of(place.id));
+        let waiting = place.creation.iter().flat_map(|_| self.strays.children_of(place.id));
+        let ids = parent.map(|parent| (place.id, parent)).into_iter().chain(waiting.map(|child| (child, place.id)));
+        ids.filter_map(|(child, parent)| self.node(child).zip(self.node(parent)))
     }
+}
 
-    /// Makes a node the child of its outer, if it is that on the server.
-    pub fn link(&self, place: &Place) -> Result<()> {
-        match (place.flags & standing::CHILD != 0).then(|| self.node(place.id).zip(self.node(place.outer))).flatten() {
-            Some((child, parent)) if child.parent() != Some(parent) => Ok(child.move_to(parent)?),
-            _ => Ok(()),
+/// Makes the links that it can. It leaves the others, and gives the reason for each.
+pub fn link(links: &mut Vec<Link>) -> Vec<Error> {
+    loop {
+        let (count, mut errors) = (links.len(), Vec::new());
+        links.retain(|&(child, parent)| {
+            let is_due = child.is_alive() && parent.is_alive() && child.parent() != Some(parent);
+            is_due && child.link_to(parent).map_err(|error| errors.push(error.into())).is_err()
+        });
+        // A node that has changed places with its ancestor must wait until that one has its new parent.
+        if links.is_empty() || links.len() == count {
+            return errors;
         }
     }
 }

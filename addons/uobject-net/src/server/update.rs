@@ -152,7 +152,7 @@ impl Update<'_> {
         put_name(self.out, &entry.name, stem(self.world.layout(slot).class.path()));
         let flags = [
             (entry.owner == Some(self.sight.client), standing::OWNED),
-            (entry.is_child, standing::CHILD),
+            (self.world.entries.is_child_of_outer(slot), standing::CHILD),
             (entry.is_part, standing::PART),
             (entry.distant_parent != 0, standing::STRAY),
             (true, more_flags),

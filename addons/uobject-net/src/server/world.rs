@@ -43,8 +43,6 @@ pub struct Entry {
     /// A constructor or a template made it with its outer.
     pub is_part: bool,
     pub parent: Option<Obj<Object>>,
-    /// It is the child node of its outer.
-    pub is_child: bool,
     /// The id of its parent, if that is not its outer, or else 0.
     pub distant_parent: u64,
     /// It is still where a shared package has it, so clients keep it also while it is out of view.
@@ -61,6 +59,10 @@ impl Entries {
 
     pub fn outers(&self, slot: Slot) -> impl Iterator<Item = Slot> {
         std::iter::successors(self[slot].outer, |&outer| self[outer].outer)
+    }
+
+    pub fn is_child_of_outer(&self, slot: Slot) -> bool {
+        self[slot].outer.is_some_and(|outer| self[slot].parent == Some(self[outer].object))
     }
 
     /// Leaves each live one once, and after its outers.
@@ -340,10 +342,9 @@ impl World {
             outer.inner.insert(slot);
             outer.parts.extend(is_part.then_some(slot));
         }
-        let is_child = parent.is_some() && parent == object.outer();
-        self.strays.extend((parent.is_some() && !is_child).then_some(slot));
+        self.strays.extend((parent.is_some() && parent != object.outer()).then_some(slot));
         let entry = &mut self.entries[slot];
-        (entry.outer, entry.name, entry.is_child, entry.is_part) = (outer, name, is_child, is_part);
+        (entry.outer, entry.name, entry.is_part) = (outer, name, is_part);
         (entry.parent, entry.distant_parent) = (parent, 0);
         true
     }

@@ -368,3 +368,38 @@ fn a_guard_that_a_listener_keeps_only_delays_the_next_update() -> uobject::Resul
     assert_eq!(rig.on(0, || named::<Actor>("Hero").borrow().health), 2);
     Ok(())
 }
+
+#[uobject::test]
+fn linking_a_stray_renames_nothing_on_the_client() -> uobject::Result<()> {
+    let (ship, gun, mut rig) = (spawn::<Ship>("Ship"), spawn::<Turret>("Gun"), Rig::of(1));
+    let (sender, renames) = std::sync::mpsc::channel();
+    rig.on(0, || uobject::add_listener(uobject::Events::RENAMED, move |event| _ = sender.send(event.object())));
+    gun.link_to(ship)?;
+    assert_eq!(parent_on_client(&mut rig, &gun.path()), Some(ship.path()));
+    assert_eq!(renames.try_iter().count(), 0);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_chain_of_strays_can_turn_round_in_one_update() -> uobject::Result<()> {
+    let (scene, guns) = (spawn::<Ship>("Scene"), ["A", "B", "C", "D"].map(spawn::<Turret>));
+    guns[0].link_to(scene).and(guns.windows(2).try_for_each(|pair| pair[1].link_to(pair[0])))?;
+    let mut rig = Rig::of(1);
+    guns[3].link_to(scene).and(guns.windows(2).rev().try_for_each(|pair| pair[0].link_to(pair[1])))?;
+    for gun in guns {
+        assert_eq!(parent_on_client(&mut rig, &gun.path()), gun.parent().map(|parent| parent.path()));
+    }
+    Ok(())
+}
+
+#[uobject::test]
+fn a_node_with_marks_is_drawn_as_on_the_server_and_a_plain_node_stays_there() {
+    let (gun, _plain) = (spawn::<Turret>("Gun"), spawn::<Node>("Plain"));
+    gun.set_z_order(-3);
+    let mut rig = Rig::of(1);
+    let look = || named::<Node>("Gun").try_borrow().map(|node| (node.visible, node.z_order)).unwrap();
+    assert_eq!(rig.on(0, look), (true, -3));
+    gun.set_visible(false);
+    rig.run(1);
+    assert_eq!((rig.on(0, look), rig.on(0, paths::<Node>)), ((false, -3), vec!["Gun".to_owned()]));
+}
