@@ -4,14 +4,11 @@ use std::backtrace::Backtrace;
 use std::cell::{Cell, RefCell};
 use std::ops::RangeBounds;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::LocalKey;
 
 use uobject::Realm;
 
-use crate::{actions, trace};
-
-static PANICS: AtomicU64 = AtomicU64::new(0);
+use crate::{actions, tally, trace, turns};
 
 thread_local! {
     static RANDOM: RefCell<fastrand::Rng> = const { RefCell::new(fastrand::Rng::with_seed(0)) };
@@ -32,10 +29,6 @@ pub fn begin(seed: u64, is_reckless: bool, may_use_global_realm: bool) {
     IS_RECKLESS.set(is_reckless);
     RANDOM.set(fastrand::Rng::with_seed(seed));
     MAY_USE_GLOBAL_REALM.set(may_use_global_realm);
-}
-
-pub fn panics() -> u64 {
-    PANICS.load(Ordering::Relaxed)
 }
 
 pub fn number(range: impl RangeBounds<usize>) -> usize {
@@ -98,21 +91,37 @@ pub fn watched<R>(f: impl FnOnce() -> R) -> (R, bool) {
     (f(), INTERFERENCES.get() == before)
 }
 
-/// Does nothing, takes any action, or panics.
+/// Does nothing, takes any action, or panics now or later. Even while users' code behaves, other threads may go on.
 pub fn meddle() {
+    turns::offer();
     if FUEL.get() == 0 || !one_in(RARITY.get()) {
         return;
     }
-    FUEL.set(FUEL.get() - 1);
-    interfere();
-    if one_in(4) {
-        trace::is_on().then(|| trace::note(format_args!("panic {}", Backtrace::capture())));
-        PANICS.fetch_add(1, Ordering::Relaxed);
-        resume_unwind(Box::new("injected"));
+    let is_in_realm = MAY_USE_GLOBAL_REALM.get() || Realm::current() != *Realm::global();
+    if is_in_realm && one_in(8) {
+        // This makes the end of a guard panic, which is easily taken for harmless.
+        interfere();
+        return uobject::defer(|| _ = (FUEL.get() > 0).then(panic));
     }
-    if MAY_USE_GLOBAL_REALM.get() || Realm::current() != *Realm::global() {
+    if one_in(4) {
+        panic();
+    }
+    burn_fuel();
+    if is_in_realm {
         with(&IS_NESTED, true, actions::take_any);
     }
+}
+
+fn burn_fuel() {
+    FUEL.set(FUEL.get() - 1);
+    interfere();
+}
+
+fn panic() {
+    burn_fuel();
+    trace::is_on().then(|| trace::note(format_args!("panic {}", Backtrace::capture())));
+    tally::add("panics", 1);
+    resume_unwind(Box::new("injected"));
 }
 
 /// A `Drop` that panics during a panic aborts any Rust program, so this one does not. Hooks have no such care.

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::fmt;
 use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex};
@@ -14,7 +15,7 @@ use uobject::{ListenerId, remove_listener};
 use crate::actions::network::{self, Session};
 use crate::chaos::{self, draw, number, one_in, unleashed};
 use crate::classes::Audit;
-use crate::turns::Turns;
+use crate::turns::{self, Seat, THREADS};
 use crate::{actions, faults, trace};
 
 /// What any thread may find, use in the wrong realm, or drop.
@@ -58,83 +59,99 @@ thread_local!(pub static DESK: RefCell<Desk> = RefCell::default());
 
 /// No users' code may run in `f`.
 pub fn with_commons<R>(f: impl FnOnce(&mut Commons) -> R) -> R {
+    turns::offer();
     DESK.with_borrow(|desk| f(&mut desk.commons.lock().unwrap()))
 }
 
+#[derive(Clone, Copy)]
 pub struct Round {
-    seed: u64,
-    shared: Realm,
+    pub seed: u64,
+    /// The threads share the global realm, which is locked call by call, in place of a new one.
+    pub is_global: bool,
+    /// The threads run at once, which tries the lock. Otherwise they take [turns], and the round can be replayed.
+    pub is_race: bool,
 }
 
 impl Round {
-    pub fn new(seed: u64, shared: Realm) -> Round {
-        Round { seed, shared }
+    pub fn has_several_threads(self) -> bool {
+        !self.seed.is_multiple_of(2)
+    }
+
+    /// See [`chaos::is_reckless`].
+    pub fn is_reckless(self) -> bool {
+        self.seed % 24 >= 18
+    }
+
+    /// A round costs more than in proportion to its length, since the realms fill up. So only some are long.
+    fn visits(self) -> usize {
+        if self.seed % 7 == 6 { 40 } else { 12 }
     }
 
     /// A thread that fails has told [`faults`]. Whichever thread ends last drops the shared realm.
     pub fn run(self) {
-        let Round { seed, shared } = self;
+        trace::note(format_args!("{self}"));
+        turns::begin(self.seed);
+        let shared = if self.is_global { Realm::global().clone() } else { Realm::new() };
         let commons = Arc::<Mutex<Commons>>::default();
-        let count = if seed.is_multiple_of(2) { 1 } else { 3 };
-        let turns = (!is_race(seed)).then(|| Arc::new(Turns::new(count)));
-        let spawn = |(thread, shared): (u64, Realm)| {
-            let (commons, turns) = (commons.clone(), turns.clone());
-            let builder = std::thread::Builder::new().name(format!("seed {seed}, thread {thread}"));
-            builder.stack_size(32 << 20).spawn(move || work(seed, thread, shared, commons, turns)).unwrap()
+        let spawn = |(thread, shared): (usize, Realm)| {
+            let commons = commons.clone();
+            let builder = std::thread::Builder::new().name(format!("{self}, thread {thread}"));
+            builder.stack_size(32 << 20).spawn(move || self.work(thread, shared, commons)).unwrap()
         };
-        let threads: Vec<_> = (0..).zip(std::iter::repeat_n(shared, count as usize)).map(spawn).collect();
+        let count = if self.has_several_threads() { THREADS } else { 1 };
+        let threads: Vec<_> = std::iter::repeat_n(shared, count).enumerate().map(spawn).collect();
         threads.into_iter().for_each(|thread| _ = thread.join());
     }
-}
 
-/// Whether the threads run at once. In other rounds they take turns, as in all of the short run, which must replay.
-fn is_race(seed: u64) -> bool {
-    seed % 4 == 1 && std::env::var_os("UOBJECT_SOAK_SEEDS").is_some() && !trace::is_on()
-}
-
-/// A round costs more than in proportion to its length, since the realms fill up. So only some are long.
-fn visits(seed: u64) -> usize {
-    if seed % 7 == 6 { 40 } else { 12 }
-}
-
-/// See [`chaos::is_reckless`].
-pub fn is_reckless(seed: u64) -> bool {
-    seed % 24 >= 18
-}
-
-fn work(seed: u64, thread: u64, shared: Realm, commons: Arc<Mutex<Commons>>, turns: Option<Arc<Turns>>) {
-    let in_turn = |f: &mut dyn FnMut()| match &turns {
-        Some(turns) => turns.take(thread, f),
-        None => f(),
-    };
-    chaos::begin(seed << 2 | thread, is_reckless(seed), shared == *Realm::global());
-    actions::begin(seed);
-    DESK.with_borrow_mut(|desk| desk.commons = commons);
-    let tools = || Tools { console: Some(Console::new()), session: Some(Session::default()) };
-    let mut places = Vec::from([Realm::new(), shared].map(|realm| (realm, tools())));
-    for _ in (0..visits(seed)).take_while(|_| !faults::any()) {
-        let (realm, tools) = &mut places[number(..2)];
-        DESK.with_borrow_mut(|desk| desk.tools = take(tools));
-        in_turn(&mut || visit(realm));
-        *tools = DESK.with_borrow_mut(|desk| take(&mut desk.tools));
+    fn work(self, thread: usize, shared: Realm, commons: Arc<Mutex<Commons>>) {
+        let _seat = (self.has_several_threads() && !self.is_race).then(|| Seat::take(thread));
+        chaos::begin(self.seed << 2 | thread as u64, self.is_reckless(), self.is_global);
+        actions::begin(self.seed);
+        DESK.with_borrow_mut(|desk| desk.commons = commons);
+        let tools = || Tools { console: Some(Console::new()), session: Some(Session::default()) };
+        let mut places = Vec::from([Realm::new(), shared].map(|realm| (realm, tools())));
+        for _ in (0..self.visits()).take_while(|_| !faults::any()) {
+            let place = number(..2);
+            let (realm, tools) = &mut places[place];
+            DESK.with_borrow_mut(|desk| desk.tools = take(tools));
+            // Whatever a thread does outside its own realm happens in the global one.
+            visit(realm, place == 1 || self.is_global);
+            *tools = DESK.with_borrow_mut(|desk| take(&mut desk.tools));
+        }
+        leave(places, self.is_global);
     }
-    in_turn(&mut || leave(take(&mut places)));
+}
+
+impl fmt::Display for Round {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let realm = if self.is_global { " in the global realm" } else { "" };
+        write!(f, "seed {}{realm}{}", self.seed, if self.is_race { ", racing" } else { "" })
+    }
+}
+
+/// Runs `f`, which may lock the shared realm if `is_shared`. A guard that outlives it keeps that realm locked.
+fn step(is_shared: bool, f: impl FnOnce()) {
+    is_shared.then(turns::occupy_shared_realm);
+    f();
+    if DESK.with_borrow(|desk| desk.guards.is_empty()) {
+        turns::leave_shared_realm();
+    }
 }
 
 /// The first realm is the thread's own.
-fn leave(places: Vec<(Realm, Tools)>) {
-    places[0].0.enter(check_usable);
+fn leave(places: Vec<(Realm, Tools)>, is_global: bool) {
+    step(is_global, || places[0].0.enter(check_usable));
     for (realm, Tools { console, session }) in places {
         // Any may go first.
         let mut all: Vec<Box<dyn Any>> = vec![Box::new(realm), Box::new(console), Box::new(session)];
         while let Some(next) = draw(&mut all) {
-            unleashed(|| drop(next));
-            end_guards();
+            step(true, || unleashed(|| drop(next)));
+            step(true, end_guards);
         }
     }
     while let Some(holder) = with_commons(|commons| commons.holders.pop()) {
         // The global realm would keep it.
-        _ = holder.downcast::<ListenerId>().map(|listener| remove_listener(*listener));
+        step(is_global, || _ = holder.downcast::<ListenerId>().map(|listener| remove_listener(*listener)));
     }
 }
 
@@ -148,27 +165,25 @@ pub fn clear_global_realm() {
     check_at_rest();
 }
 
-fn visit(realm: &Realm) {
+fn visit(realm: &Realm, is_shared: bool) {
     trace::note(format_args!("visit {realm:?}"));
     let act = || {
-        for _ in 0..number(1..20) {
-            unleashed(actions::take_any);
-            trace::is_on().then(|| ObjectArray::verify().unwrap());
-        }
+        unleashed(actions::take_any);
+        trace::is_on().then(|| ObjectArray::verify().unwrap());
     };
     if one_in(2) {
-        realm.claim();
+        step(is_shared, || realm.claim());
     }
-    if realm == Realm::global() {
-        act()
-    } else {
-        realm.enter(act)
+    let count = number(1..20);
+    match realm == Realm::global() {
+        true => (0..count).for_each(|_| step(is_shared, act)),
+        false => step(is_shared, || realm.enter(|| (0..count).for_each(|_| act()))),
     }
-    realm.enter(|| ObjectArray::verify().unwrap());
+    step(is_shared, || realm.enter(|| ObjectArray::verify().unwrap()));
     // They have outlived `enter`, and kept the realm locked.
-    end_guards();
-    realm.enter(check_at_rest);
-    realm.enter(network::tend);
+    step(is_shared, end_guards);
+    step(is_shared, || realm.enter(check_at_rest));
+    step(is_shared, || realm.enter(network::tend));
 }
 
 fn end_guards() {
@@ -192,7 +207,12 @@ fn check_at_rest() {
 fn check_usable() {
     collect_garbage().unwrap();
     History::new().transact("Check", || new_object::<Object>(None, Name::NONE, None)).unwrap();
-    Director::step(0.0).unwrap();
+    // A step also returns the failure of a broadcast since the last one. A listener may have been under construction
+    // then, or a file may have named it by a path at which this realm has an object without that function.
+    if let Err(error) = Director::step(0.0) {
+        assert!(error.to_string().starts_with("a delegate's listener failed"), "{error}");
+        Director::step(0.0).unwrap();
+    }
     let has_run = Arc::new(Mutex::new(false));
     let flag = has_run.clone();
     defer(move || *flag.lock().unwrap() = true);

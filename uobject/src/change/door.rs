@@ -9,8 +9,8 @@ use crate::class::ChangeCause;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::realm::{
-    ClassStorage, Death, FirstPanic, Gate, Heap, Hints, ObjectFlags, OnExit, Site, Slot, Status, Tie, Watcher, Writer, under,
-    with_heap,
+    ClassStorage, Death, FirstPanic, Gate, Heap, Hints, ObjectFlags, OnExit, Site, Slot, Status, Tie, Watcher, Writer,
+    under, with_heap,
 };
 use crate::reflect::{Edit, Patch, Value};
 

@@ -8,13 +8,12 @@ mod prefabs;
 mod runtime;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::sync::Mutex;
 
 use uobject::Result;
 use uobject::prelude::*;
 
 use crate::chaos::{number, one_in};
+use crate::{tally, turns};
 
 /// `None` if the action could not be taken, or was refused.
 type Done = Option<()>;
@@ -26,10 +25,14 @@ type Action = (&'static str, usize, fn() -> Done);
 const OPTIONAL: [&[Action]; 4] = [checkpoints::ACTIONS, runtime::ACTIONS, prefabs::ACTIONS, network::ACTIONS];
 
 /// The checks that prove a feature. Each is made only when nothing has interfered, so a run must show that it was.
-const CHECKS: [&str; 5] =
-    [checkpoints::CHECK, runtime::CHECK, prefabs::VALUE_CHECK, prefabs::PART_CHECK, network::CHECK];
-
-static SUCCESSES: Mutex<BTreeMap<&str, u64>> = Mutex::new(BTreeMap::new());
+const CHECKS: [&str; 6] = [
+    checkpoints::CHECK,
+    checkpoints::GUARD_CHECK,
+    runtime::CHECK,
+    prefabs::VALUE_CHECK,
+    prefabs::PART_CHECK,
+    network::CHECK,
+];
 
 thread_local! {
     /// Each action of this round, as often as its weight says.
@@ -44,26 +47,28 @@ pub fn begin(seed: u64) {
 }
 
 pub fn take_any() {
+    turns::offer();
     let (name, _, act) = URN.with_borrow(|urn| urn[number(..urn.len())]);
     crate::trace::step(name, || act().inspect(|()| succeed(name)));
 }
 
-fn succeed(name: &'static str) {
-    *SUCCESSES.lock().unwrap().entry(name).or_default() += 1;
+fn succeed(name: &str) {
+    tally::add(name, 1);
+}
+
+fn names() -> impl Iterator<Item = &'static str> {
+    OPTIONAL.into_iter().chain([objects::ACTIONS]).flatten().map(|action| action.0)
 }
 
 pub fn summary() -> String {
-    let counts = SUCCESSES.lock().unwrap();
-    let checks = CHECKS.map(|check| format!("\n  {} times {check}", counts.get(check).unwrap_or(&0)));
-    let actions = counts.iter().filter(|(name, _)| !CHECKS.contains(name)).map(|(_, count)| count);
-    format!("{} actions that succeeded{}", actions.sum::<u64>(), checks.concat())
+    let checks = CHECKS.map(|check| format!("\n  {} times {check}", tally::of(check)));
+    format!("{} actions that succeeded{}", names().map(tally::of).sum::<u64>(), checks.concat())
 }
 
-/// Some actions need more luck than a short run has, so that answers only for the checks.
+/// Some actions need more luck than a short run has, so that answers only for the checks, and not for the rarest.
 pub fn never_successful(is_long_run: bool) -> Vec<&'static str> {
-    let actions = OPTIONAL.into_iter().chain([objects::ACTIONS]).flatten().filter(|_| is_long_run);
-    let names = actions.map(|action| action.0).chain(CHECKS);
-    names.filter(|name| !SUCCESSES.lock().unwrap().contains_key(name)).collect()
+    let checks = CHECKS.into_iter().filter(|&check| is_long_run || check != checkpoints::GUARD_CHECK);
+    names().filter(|_| is_long_run).chain(checks).filter(|name| tally::of(name) == 0).collect()
 }
 
 /// Takes a few actions, and sometimes fails.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use uobject::ErrorKind;
 use uobject::frame::Node;
 use uobject::prelude::*;
-use uobject::reflect::{FieldFlags, Kind, Scalar, Value};
+use uobject::reflect::{Field, FieldFlags, Kind, Scalar, Value};
 use uobject_net::{Client, ClientEvent, ClientId, Conditions, Error, Link, Options, Server, ServerEvent, View};
 use uobject_net::{call_remote, set_owner};
 
@@ -195,8 +195,8 @@ fn content(is_sent: &dyn Fn(Obj<Object>) -> bool) -> BTreeMap<String, String> {
     let is_compared = |object| is_sent(object) && has_marks(object);
     let entry = |object: Obj<Object>| {
         let whole = object.reflect().unwrap();
-        let sent =
-            whole.fields().iter().zip(whole.children()).filter(|it| it.0.flags().contains(FieldFlags::REPLICATED));
+        let travels = |field: &Field| field.flags().contains(FieldFlags::REPLICATED) || field.name() == "visible";
+        let sent = whole.fields().iter().zip(whole.children()).filter(|it| travels(it.0));
         let values =
             Vec::from_iter(sent.map(|(field, value)| format!("{}={}", field.name(), describe(value, &is_compared))));
         let parent = object.cast::<Node>().and_then(|node| node.parent()).filter(|parent| is_compared(parent.erase()));

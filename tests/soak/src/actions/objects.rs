@@ -55,6 +55,8 @@ pub const ACTIONS: &[Action] = &[
     ("explain", 1, || why_alive(any::<Object>()?).ok().map(drop)),
     ("add a node", 5, || any::<Node>()?.add_child(create::<Sprite>().ok()?).ok()),
     ("move a node", 2, || any::<Node>()?.move_to(any::<Node>()?).ok()),
+    ("link a node", 1, || any::<Node>()?.link_to(any::<Node>()?).ok()),
+    ("show or hide a node", 1, || any::<Node>().map(|node| node.set_visible(one_in(2)))),
     ("remove a node", 2, || any::<Node>()?.remove_from_parent().then_some(())),
     ("change the scene", 2, change_scene),
     ("set a timer", 2, set_timer),
