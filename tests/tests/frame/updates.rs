@@ -99,3 +99,26 @@ fn a_realm_that_is_dropped_in_mid_game_frees_everything() -> Result<()> {
     assert_eq!(std::sync::Arc::strong_count(&token), 1);
     Ok(())
 }
+
+#[test]
+fn a_checkpoint_in_the_middle_of_a_sweep_keeps_the_updates_of_the_dead() -> Result<()> {
+    for steps in 0.. {
+        let is_complete = Realm::new().enter(|| {
+            for _ in 0..300 {
+                Scheduler::schedule_update(new_object::<Probe>(None, Name::NONE, None)?, 0)?;
+            }
+            let is_complete = (0..steps).any(|_| collect_step(std::time::Duration::ZERO).unwrap().is_some());
+            let checkpoint = uobject::Checkpoint::take()?;
+            for _ in 0..2 {
+                collect_garbage()?;
+                assert_eq!(objects::<Probe>().count(), 0);
+                checkpoint.restore()?;
+            }
+            Director::step(0.0).map(|_| is_complete)
+        })?;
+        if is_complete {
+            break;
+        }
+    }
+    Ok(())
+}

@@ -10,7 +10,7 @@ use super::Node;
 use super::overrides::has_updates;
 use super::state::{State, with_state};
 use super::timers::{Entry, Firing, TimerId, Timers};
-use super::updates::{Rank, Updates};
+use super::updates::{Booking, Updates};
 use crate::change::{Attachment, OnRestore, Reversible, record_in_step};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -18,7 +18,7 @@ use crate::realm::{Stage, Tracked, Trash, Turn, on_restore};
 
 #[derive(Clone, Default)]
 pub(super) struct Target {
-    pub update: Option<Rank>,
+    pub update: Option<Booking>,
     pub timers: BTreeMap<Box<str>, TimerId>,
     pub is_paused: bool,
     /// It is a node that is not running.
@@ -128,13 +128,13 @@ impl Schedules {
         for timer in new.timers {
             entry.timers.insert(timer.key.clone(), self.timers.add(timer, !entry.is_paused && !entry.is_dormant));
         }
-        (old.priority, old.is_paused) = (entry.update.map(|rank| rank.priority), entry.is_paused);
+        (old.priority, old.is_paused) = (entry.update.map(|booking| booking.rank.priority), entry.is_paused);
         if matches!(scope, Scope::All | Scope::Update) && old.priority != new.priority {
-            let rank = new
+            let booking = new
                 .priority
                 .zip(target.cast())
                 .map(|(priority, node)| self.updates.add(node, priority, entry.is_active()));
-            std::mem::replace(&mut entry.update, rank).inspect(|&earlier| self.updates.remove(earlier));
+            std::mem::replace(&mut entry.update, booking).inspect(|&earlier| self.updates.remove(earlier));
         }
         let is_idle = entry.update.is_none() && entry.timers.is_empty() && !new.is_paused;
         if matches!(scope, Scope::All | Scope::Pause) {
@@ -146,17 +146,17 @@ impl Schedules {
 
     pub fn turn(&mut self, turn: Turn, trash: &mut Trash) {
         self.timers.turn(turn, trash);
-        let (mut ranks, mut has_changed) = (Vec::new(), false);
+        let (mut bookings, mut has_changed) = (Vec::new(), false);
         for (target, former) in self.targets.turn(turn, trash) {
             let update = |entry: &Target| Some((entry.update?, entry.is_active()));
             let (former, present) = (former.as_ref().and_then(update), self.targets.get(&target).and_then(update));
             if former != present {
                 has_changed = true;
-                former.inspect(|&(rank, _)| self.updates.remove(rank));
-                ranks.extend(target.cast().zip(present).map(|(node, (rank, is_active))| (node, rank, is_active)));
+                former.inspect(|&(booking, _)| self.updates.remove(booking));
+                bookings.extend(present);
             }
         }
-        has_changed.then(|| self.updates.restore(ranks));
+        has_changed.then(|| self.updates.restore(bookings));
     }
 
     /// For a node that is running.
@@ -185,7 +185,7 @@ impl Schedules {
         let was_active = entry.is_active();
         change(entry);
         if entry.is_active() != was_active {
-            entry.update.into_iter().for_each(|rank| self.updates.set_active(rank, !was_active));
+            entry.update.into_iter().for_each(|booking| self.updates.set_active(booking, !was_active));
             entry.timers.values().for_each(|&id| self.timers.set_active(id, !was_active));
         }
     }

@@ -17,6 +17,14 @@ pub(super) struct Rank {
     is_virtual: bool,
 }
 
+/// A node's update. It has all that its entry needs, since a restore may list a node that is dead and cannot be cast.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Booking {
+    pub rank: Rank,
+    node: Obj<Node>,
+    callback: Obj<dyn Update>,
+}
+
 #[derive(Clone, Copy)]
 struct Entry {
     /// None while it is paused, and once it is removed. The empty handle if it has only `update_frame`.
@@ -25,8 +33,8 @@ struct Entry {
 }
 
 impl Entry {
-    fn new(node: Obj<Node>, is_active: bool) -> Entry {
-        Entry { callback: is_active.then(|| node.cast().unwrap_or_default()), node }
+    fn new(booking: Booking, is_active: bool) -> Entry {
+        Entry { callback: is_active.then_some(booking.callback), node: booking.node }
     }
 }
 
@@ -43,25 +51,26 @@ pub(super) struct Updates {
 }
 
 impl Updates {
-    pub fn add(&mut self, node: Obj<Node>, priority: i32, is_active: bool) -> Rank {
+    pub fn add(&mut self, node: Obj<Node>, priority: i32, is_active: bool) -> Booking {
         self.added += 1;
         // A run-time class may gain the override later.
         let is_virtual = node.try_class().is_ok_and(|class| class.is_runtime() || overrides(class, "update_frame"));
         let rank = Rank { priority, serial: self.added, is_virtual };
-        self.push(node, rank, is_active);
-        rank
+        let booking = Booking { rank, node, callback: node.cast().unwrap_or_default() };
+        self.push(booking, is_active);
+        booking
     }
 
-    fn push(&mut self, node: Obj<Node>, rank: Rank, is_active: bool) {
-        self.has_had_virtual |= rank.is_virtual;
-        self.entries.push(Entry::new(node, is_active));
-        self.ranks.push(rank);
+    fn push(&mut self, booking: Booking, is_active: bool) {
+        self.has_had_virtual |= booking.rank.is_virtual;
+        self.entries.push(Entry::new(booking, is_active));
+        self.ranks.push(booking.rank);
     }
 
-    /// Gives nodes ranks back that they have had, each with whether it is active.
-    pub fn restore(&mut self, ranks: Vec<(Obj<Node>, Rank, bool)>) {
-        for (node, rank, is_active) in ranks {
-            self.push(node, rank, is_active);
+    /// Gives nodes the updates back that they have had, each with whether it is active.
+    pub fn restore(&mut self, bookings: Vec<(Booking, bool)>) {
+        for (booking, is_active) in bookings {
+            self.push(booking, is_active);
         }
         self.tidy();
     }
@@ -76,14 +85,13 @@ impl Updates {
         &mut self.entries[ordered.binary_search(&rank).or_else(among_newer).expect("a target's rank is listed")]
     }
 
-    pub fn set_active(&mut self, rank: Rank, is_active: bool) {
-        let entry = self.entry(rank);
-        *entry = Entry::new(entry.node, is_active);
+    pub fn set_active(&mut self, booking: Booking, is_active: bool) {
+        *self.entry(booking.rank) = Entry::new(booking, is_active);
     }
 
     /// Leaves a gap, so that a tick in progress keeps its position.
-    pub fn remove(&mut self, rank: Rank) {
-        *self.entry(rank) = Entry { callback: None, node: Obj::default() };
+    pub fn remove(&mut self, booking: Booking) {
+        *self.entry(booking.rank) = Entry { callback: None, node: Obj::default() };
         self.removed += 1;
     }
 
