@@ -145,3 +145,43 @@ fn an_object_that_loses_its_value_in_the_middle_of_a_restore_comes_back_whole() 
     assert_eq!([first, second].map(|mine| mine.borrow().charge), [1, 2]);
     ObjectArray::verify()
 }
+
+#[uclass(hooks)]
+struct Farewell {}
+
+impl Hooks for Farewell {
+    fn begin_destroy(&mut self) {
+        spring();
+    }
+}
+
+#[uobject::test]
+fn a_job_waits_for_the_hook_of_an_object_that_a_restore_ends() -> Result<()> {
+    let checkpoint = Checkpoint::take()?;
+    let (late, (sender, seen)) = (new_object::<Farewell>(None, "Late", None)?, std::sync::mpsc::channel());
+    set_trap(move || defer(move || _ = sender.send(kind_of(late.try_borrow()))));
+    checkpoint.restore()?;
+    assert_eq!(seen.try_recv(), Ok(None));
+    Ok(())
+}
+
+#[uclass]
+struct Will {}
+
+impl Drop for Will {
+    fn drop(&mut self) {
+        spring();
+    }
+}
+
+#[uobject::test]
+fn an_object_that_a_drop_makes_during_a_restore_is_announced_once() -> Result<()> {
+    let (_earlier, checkpoint) = (new_object::<Will>(None, "Earlier", None)?, Checkpoint::take()?);
+    new_object::<Will>(None, "Late", None)?;
+    let (sender, created) = std::sync::mpsc::channel();
+    uobject::add_listener(uobject::Events::CREATED, move |event| _ = sender.send(event.object().path()));
+    set_trap(|| _ = new_object::<Will>(None, "Heir", None));
+    checkpoint.restore()?;
+    assert_eq!(Vec::from_iter(created.try_iter()), ["/Engine/Transient.Heir"]);
+    Ok(())
+}

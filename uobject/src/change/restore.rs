@@ -44,6 +44,8 @@ struct Filed(std::cell::RefCell<Vec<Obj<Object>>>);
 pub(crate) struct Restoring {
     /// By the index of the slot.
     reshaped: Vec<(u32, Option<Identity>)>,
+    /// For each of those, the object that the restore has left alive there.
+    restored: Vec<Option<Obj<Object>>>,
     /// Keeps the names in that until the listeners have been told.
     _names: Vec<HeldName>,
     /// Those that someone observes, with their values if it matters which differ.
@@ -74,7 +76,7 @@ impl Restoring {
         let reshaped = heap.reshaped_since(position).into_iter().map(|(slot, _)| (slot.index(), Identity::of(slot)));
         let reshaped = Vec::from_iter(reshaped);
         let _names = reshaped.iter().filter_map(|(_, before)| before.map(|before| HeldName::of(before.name))).collect();
-        Restoring { reshaped, _names, written, attachments: Default::default() }
+        Restoring { reshaped, restored: Vec::new(), _names, written, attachments: Default::default() }
     }
 
     /// Passes a turn on to this module's tables.
@@ -85,8 +87,10 @@ impl Restoring {
 
     /// Mends what follows from the slots. Call once the collector is restored too.
     pub fn settle(&mut self, heap: &Heap) {
+        self.restored.reserve(self.reshaped.len());
         for &(index, before) in &self.reshaped {
             let slot = heap.slot(index);
+            self.restored.push((!slot.is_dead()).then(|| slot.handle()));
             heap.rehash(slot);
             if slot.is_alive() || slot.is_buried() {
                 heap.absent.forget(slot.handle());
@@ -109,7 +113,7 @@ impl Restoring {
     /// Tells attachments, cursors and listeners. Call inside `while_ending`.
     pub fn tell(self, heap: &Heap) {
         let (mut events, mut lives, mut buried) = (Vec::new(), AHashMap::new(), Vec::new());
-        for &(index, before) in &self.reshaped {
+        for (&(index, before), &restored) in self.reshaped.iter().zip(&self.restored) {
             let (slot, is_same) = (heap.slot(index), |one: Identity, other: Identity| one.object == other.object);
             buried.extend(slot.is_buried().then(|| slot.handle()));
             match (before, Identity::of(slot)) {
@@ -130,7 +134,10 @@ impl Restoring {
                         events.push((0, class, Event::Destroyed { object, class, name }));
                         lives.insert(object, true);
                     }
-                    for Identity { object, class, .. } in after.into_iter() {
+                    // A `Drop` may have made another object here since, which has told of itself.
+                    for Identity { object, class, .. } in
+                        after.filter(|after| Some(after.object) == restored).into_iter()
+                    {
                         events.push((2, class, Event::Created { object, source: None }));
                         lives.insert(object, false);
                     }

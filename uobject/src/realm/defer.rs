@@ -41,6 +41,14 @@ impl Heap {
         self.deferred.run(self);
     }
 
+    /// Keeps the jobs waiting while `f` has live objects claimed, which no borrow shows. Call inside `while_ending`.
+    pub(super) fn holding_back_deferred(&self, f: impl FnOnce()) {
+        let was_running = self.deferred.is_running.replace(true);
+        self.catch(f);
+        self.deferred.is_running.set(was_running);
+        self.catch(|| self.run_deferred());
+    }
+
     pub fn is_running_deferred(&self) -> bool {
         self.deferred.is_running.get()
     }

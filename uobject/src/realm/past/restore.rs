@@ -63,7 +63,9 @@ impl Heap {
         let is_untold = |slot: &Slot<'_>| slot.is_used() && slot.is(Status::COLLECTED) && !slot.is(Status::BEGUN);
         reshaped.iter().map(|&(slot, _)| slot).filter(is_untold).for_each(|slot| self.tell_of_death(slot));
         let made = Vec::from_iter(reshaped.into_iter().filter(is_new));
-        made.into_iter().rev().filter(|(slot, _)| slot.is_used()).for_each(|(slot, _)| self.begin_destroy(slot));
+        self.holding_back_deferred(|| {
+            made.into_iter().rev().filter(|(slot, _)| slot.is_used()).for_each(|(slot, _)| self.begin_destroy(slot));
+        });
         self.end_queued();
         // The first try may panic, or lose another value.
         if self.replace_lost_values(position) {
