@@ -104,6 +104,8 @@ pub struct World {
     redefined: Vec<Obj<Object>>,
     /// The nodes that have been renamed out of their parents.
     strays: BTreeSet<Slot>,
+    /// Templates without marks that have objects with marks inside. Those are due once their holder is no template.
+    template_holders: AHashSet<Obj<Object>>,
     free: Vec<Slot>,
     last_id: u64,
     /// One for all classes that have marks or may get some, and one for each other class that has entries.
@@ -131,6 +133,7 @@ impl World {
             last_id_before_tick: 0,
             redefined: Vec::new(),
             strays: BTreeSet::new(),
+            template_holders: AHashSet::new(),
             free: Vec::new(),
             last_id: 0,
             cursors: vec![cursor],
@@ -170,7 +173,7 @@ impl World {
         for touched in touched.into_iter().flatten() {
             let (object, events) = (touched.object, touched.events);
             match self.by_object.get(&object).copied() {
-                None if events == Events::DESTROYED => {}
+                None if events == Events::DESTROYED => _ = self.template_holders.remove(&object),
                 None => self.consider(object, events, news),
                 Some(slot) if events == Events::DESTROYED => ended.push(slot),
                 Some(slot) if self.has_become_template(slot, events) => ended.push(slot),
@@ -192,7 +195,11 @@ impl World {
             }
         }
         // Only now, since an object may have left an outer before that ended.
+        let first_ended = news.removed.len();
         ended.into_iter().for_each(|slot| self.remove(slot, news));
+        for at in first_ended..news.removed.len() {
+            self.watch_template_holders(self.entries[news.removed[at]].object, news);
+        }
         renewed.into_iter().for_each(|package| self.admit_all(package, news));
         if !(news.to_review.is_empty() && news.removed.is_empty()) {
             self.find_distant_parents(news);
@@ -231,7 +238,10 @@ impl World {
     fn has_become_template(&self, slot: Slot, events: Events) -> bool {
         let entry = &self.entries[slot];
         match events == Events::CHANGED {
-            true => entry.is_replicated && entry.object.flags().contains(ObjectFlags::ARCHETYPE),
+            true => {
+                (entry.is_replicated || self.original(slot).is_none())
+                    && entry.object.flags().contains(ObjectFlags::ARCHETYPE)
+            }
             false => (entry.is_replicated || self.original(slot).is_none()) && is_template(entry.object),
         }
     }
@@ -240,18 +250,41 @@ impl World {
     fn consider(&mut self, object: Obj<Object>, events: Events, news: &mut News) {
         if self.admit(object, news) && events != Events::CREATED {
             self.admit_all(object, news);
+        } else if self.template_holders.contains(&object) {
+            if is_template(object) {
+                self.watch_template_holders(object, news);
+            } else {
+                self.admit_all(object, news);
+            }
+        }
+    }
+
+    /// No cursor tells of an object when only its outer moves, or loses a flag.
+    fn watch_template_holders(&mut self, object: Obj<Object>, news: &mut News) {
+        for outer in std::iter::successors(object.outer(), Obj::outer).take_while(|&outer| is_template(outer)) {
+            if let Some(layout) = self.layout_number(outer, news).filter(|&at| !self.schema.layouts[at].is_marked) {
+                self.watch(layout);
+                self.template_holders.insert(outer);
+            }
         }
     }
 
     fn admit_all(&mut self, outer: Obj<Object>, news: &mut News) {
-        outer.nested_objects().for_each(|inner| _ = self.admit(inner, news));
+        self.template_holders.remove(&outer);
+        for inner in outer.nested_objects() {
+            self.template_holders.remove(&inner);
+            self.admit(inner, news);
+        }
     }
 
     fn admit(&mut self, object: Obj<Object>, news: &mut News) -> bool {
         let layout = self.layout_number(object, news);
-        layout.is_some_and(|layout| self.schema.layouts[layout].is_marked)
-            && !is_template(object)
-            && self.entry_for(object, news).is_some()
+        let is_marked = layout.is_some_and(|layout| self.schema.layouts[layout].is_marked);
+        if is_marked && is_template(object) {
+            self.watch_template_holders(object, news);
+            return false;
+        }
+        is_marked && self.entry_for(object, news).is_some()
     }
 
     fn layout_number(&mut self, object: Obj<Object>, news: &mut News) -> Option<usize> {
@@ -268,15 +301,21 @@ impl World {
         self.by_object.get(&object).copied()
     }
 
-    /// Its outer must have an entry.
-    fn add(&mut self, object: Obj<Object>, layout: usize, news: &mut News) -> Slot {
-        let Layout { class, is_marked, ref properties, .. } = self.schema.layouts[layout];
+    /// Makes sure that a cursor covers a class.
+    fn watch(&mut self, layout: usize) {
+        let Layout { class, is_marked, .. } = self.schema.layouts[layout];
         if !is_marked && !class.is_runtime() && self.watched.insert(class) {
             let mut cursor = ChangeCursor::new(move |other| other == class);
             // Until its first read the object counts as new, and its end would go unreported.
             _ = cursor.read();
             self.cursors.push(cursor);
         }
+    }
+
+    /// Its outer must have an entry.
+    fn add(&mut self, object: Obj<Object>, layout: usize, news: &mut News) -> Slot {
+        self.watch(layout);
+        let Layout { is_marked, ref properties, .. } = self.schema.layouts[layout];
         self.last_id += 1;
         let slot = self.free.pop().unwrap_or_else(|| {
             self.entries.0.push(Entry::default());

@@ -403,3 +403,20 @@ fn a_node_with_marks_is_drawn_as_on_the_server_and_a_plain_node_stays_there() {
     rig.run(1);
     assert_eq!((rig.on(0, look), rig.on(0, paths::<Node>)), ((false, -3), vec!["Gun".to_owned()]));
 }
+
+#[uobject::test]
+fn all_inside_an_outer_without_marks_arrives_when_that_ceases_to_be_a_template() -> uobject::Result<()> {
+    let (prefab, mut rig) = (spawn::<Actor>("Prefab"), Rig::of(1));
+    prefab.set_flags(ObjectFlags::ARCHETYPE, true)?;
+    let holder = new_object::<Crate>(prefab, "Box", None)?;
+    new_object::<Actor>(holder, "Cat", None)?;
+    let mut actors = || (rig.run(1), rig.on(0, paths::<Actor>)).1;
+    assert!(actors().is_empty());
+    holder.rename(prefab.outer(), "Box")?;
+    assert_eq!(actors(), ["Box:Cat"]);
+    holder.set_flags(ObjectFlags::ARCHETYPE, true)?;
+    assert!(actors().is_empty());
+    holder.set_flags(ObjectFlags::ARCHETYPE, false)?;
+    assert_eq!(actors(), ["Box:Cat"]);
+    Ok(())
+}
