@@ -20,6 +20,7 @@ mod steps;
 mod structure_cases;
 mod structure_cycles;
 mod structure_model;
+mod structure_orders;
 #[path = "../support/mod.rs"]
 mod support;
 mod tables;

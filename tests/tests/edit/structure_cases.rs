@@ -34,7 +34,7 @@ pub fn paths<T: Tree>(root: Obj<T>) -> Vec<String> {
 }
 
 /// Closes the level of `placed`, and gives what has become of that once `change` has run.
-fn closed_during<T: Tree>(placed: Obj<T>, change: impl FnOnce() -> Result<()>) -> Result<Obj<T>> {
+pub fn closed_during<T: Tree>(placed: Obj<T>, change: impl FnOnce() -> Result<()>) -> Result<Obj<T>> {
     let file = saved(placed.package().unwrap(), Format::Json);
     unload_package(placed.package().unwrap()).and_then(|()| change())?;
     read_package(&file[..]).map(|_| find_by_path("/Game/Level.Root").unwrap())
@@ -464,7 +464,7 @@ fn a_redo_takes_a_part_out_where_both_sides_have_moved_it() -> Result<()> {
 }
 
 #[uobject::test]
-fn a_moved_part_keeps_its_neighbour_though_the_prefab_has_had_the_same_list() -> Result<()> {
+fn a_moved_part_stays_at_the_end_though_the_prefab_has_had_the_same_list() -> Result<()> {
     let [prefab, placed] = prefab_and_instance::<Limb>(&["Arm", "Arm.Hand"])?;
     [placed, prefab].into_iter().try_for_each(|root| Limb::put(at(root, "Arm.Hand"), root))?;
     let placed = duplicate_object(placed, create_package("/Game/Other")?, "Root")?;
@@ -475,7 +475,7 @@ fn a_moved_part_keeps_its_neighbour_though_the_prefab_has_had_the_same_list() ->
         history.transact("Clear", || tree(prefab)[1..].iter().copied().try_for_each(Limb::take_out))?;
         history.undo().map(drop)
     };
-    assert_eq!(everywhere_during(placed, change)?, ["Arm", "Hand", "Leg"]);
+    assert_eq!(everywhere_during(placed, change)?, ["Arm", "Leg", "Hand"]);
     Ok(())
 }
 
@@ -605,5 +605,132 @@ fn a_redo_moves_a_withheld_part_into_a_holder_that_the_step_has_changed_first() 
     assert_eq!(paths(placed), ["Bag", "Bag.Hand"]);
     history.undo()?;
     assert_eq!(paths(placed), ["Bag"]);
+    Ok(())
+}
+
+#[test]
+fn an_undo_brings_back_a_part_and_the_one_inside_it_after_the_prefab_has_exchanged_them() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], mut history) = (prefab_and_instance::<T>(&["Arm", "Leg", "Arm.Hand"])?, History::new());
+        history.transact("Edit", || T::take_out(at(placed, "Arm")).and(T::put(at(placed, "Leg"), placed)))?;
+        T::put(at(prefab, "Arm.Hand"), prefab).and(T::put(at(prefab, "Arm"), at(prefab, "Hand")))?;
+        for _ in 0..2 {
+            assert_eq!(paths(placed), ["Leg"]);
+            history.undo()?;
+            assert_eq!(paths(placed), ["Leg", "Hand", "Hand.Arm"]);
+            history.redo()?;
+        }
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[test]
+fn a_redo_brings_back_a_part_that_was_put_into_its_holder_by_other_means() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], mut history) = (prefab_and_instance::<T>(&["Arm", "Arm.Hand"])?, History::new());
+        let bag = history.transact("Add", || add(placed, "Bag"))?;
+        T::put(at(placed, "Arm"), bag).and(add(prefab, "Leg")).and(history.undo())?;
+        assert_eq!(paths(placed), ["Leg"]);
+        history.redo()?;
+        assert_eq!(paths(placed), ["Leg", "Bag", "Bag.Arm", "Bag.Arm.Hand"]);
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[test]
+fn a_renamed_part_keeps_its_name_where_the_prefab_moves_it_beside_a_namesake() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let [prefab, placed] = prefab_and_instance::<T>(&["Arm", "Bag", "Bag.Key"])?;
+        at(placed, "Arm").rename(placed, "Key")?;
+        let into_bag = || T::put(at(prefab, "Arm"), at(prefab, "Bag"));
+        assert_eq!(everywhere_during(placed, into_bag)?, ["Bag", "Bag.Key_0", "Bag.Key"]);
+        assert_eq!(everywhere_during(placed, || T::put(at(prefab, "Bag.Arm"), prefab))?, ["Bag", "Bag.Key", "Key"]);
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[uobject::test]
+fn a_part_that_has_been_taken_out_leaves_its_name_to_the_prefabs_until_it_is_back() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Limb>(&[])?, History::new());
+    let own = add(placed, "Arm")?;
+    history.transact("Remove", || Limb::take_out(own))?;
+    assert_eq!(everywhere_during(placed, || add(prefab, "Arm").map(drop))?, ["Arm"]);
+    history.undo()?;
+    assert_eq!((paths(placed), at(placed, "Arm")), (vec!["Arm_0".to_owned(), "Arm".to_owned()], own));
+    Limb::take_out(own)?;
+    assert_eq!(paths(placed), ["Arm"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn an_apply_frees_the_name_of_a_child_whose_removal_the_prefab_has_undone() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Twig>(&["Arm"])?, History::new());
+    Twig::take_out(at(placed, "Arm")).and(add(placed, "Arm"))?;
+    history.transact("Remove", || Twig::take_out(at(prefab, "Arm"))).and(history.undo())?;
+    placed.apply_to_archetype("")?;
+    assert_eq!([paths(prefab), paths(placed)], [["Arm"]; 2]);
+    Ok(())
+}
+
+#[uobject::test]
+fn an_undo_puts_a_part_that_the_prefab_has_lost_and_regained_in_its_place() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Limb>(&["Arm"])?, History::new());
+    history.transact("Remove", || Limb::take_out(at(placed, "Arm")))?;
+    Limb::put(at(prefab, "Arm"), prefab).and(add(prefab, "Leg")).and(history.undo())?;
+    assert_eq!(paths(placed), ["Arm", "Leg"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn undoing_the_move_of_an_added_part_gives_it_back_the_name_that_the_prefabs_has_taken() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Limb>(&["Bag"])?, History::new());
+    let own = add(placed, "Arm")?;
+    add(prefab, "Arm")?;
+    history.transact("Move", || Limb::put(own, at(placed, "Bag")))?;
+    for _ in 0..2 {
+        assert_eq!(paths(placed), ["Bag", "Bag.Arm", "Arm"]);
+        history.undo()?;
+        assert_eq!((paths(placed), at(placed, "Arm")), (["Bag", "Arm_0", "Arm"].map(String::from).to_vec(), own));
+        history.redo()?;
+    }
+    Ok(())
+}
+
+#[uobject::test]
+fn a_loaded_level_does_not_make_another_list_the_prefabs_own_part() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Limb>(&["Arm", "Arm.Hand", "Bag"])?;
+    let (other, mut history) = (duplicate_object(placed, create_package("/Game/Other")?, "Root")?, History::new());
+    history.transact("Delete", || at(other, "Bag").destroy())?;
+    closed_during(placed, || {
+        Limb::put(at(prefab, "Arm"), at(prefab, "Bag"))?;
+        add(at(prefab, "Bag.Arm"), "Ring").map(drop)
+    })?;
+    history.undo()?;
+    assert_eq!(shape(other), shape(prefab));
+    Ok(())
+}
+
+#[uobject::test]
+fn a_part_has_its_name_again_after_a_namesake_has_passed_through_a_step() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Limb>(&[])?, History::new());
+    add(placed, "Hat")?;
+    history.transact("Try", || {
+        let own = new_object::<Limb>(None, Name::NONE, None)?;
+        own.rename(placed, "Arm").and_then(|()| own.destroy())
+    })?;
+    add(prefab, "Arm").and(history.undo())?;
+    assert_eq!(paths(placed), ["Arm", "Hat"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_duplicate_does_without_a_moved_part_that_is_away_with_its_holder() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Limb>(&["Arm", "Arm.Hand", "Bag", "Box"])?;
+    Limb::put(at(placed, "Arm.Hand"), at(placed, "Bag")).and(Limb::take_out(at(placed, "Box")))?;
+    Limb::put(at(prefab, "Bag"), at(prefab, "Box"))?;
+    assert_eq!(everywhere_during(placed, || Limb::put(at(prefab, "Arm.Hand"), prefab))?, ["Arm"]);
     Ok(())
 }

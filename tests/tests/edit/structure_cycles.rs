@@ -64,7 +64,6 @@ fn two_moves_on_each_side_can_make_one_cycle() -> Result<()> {
 fn the_step_that_has_made_the_move_plays_during_the_conflict() -> Result<()> {
     fn case<T: Tree>() -> Result<()> {
         let ([prefab, placed], mut history) = (prefab_and_instance::<T>(&["Arm", "Bag", "Hat"])?, History::new());
-        // The engine settles halfway through a step that writes to a lost part.
         history
             .transact("Move", || T::put(at(placed, "Arm"), at(placed, "Bag")).and(at(placed, "Hat").edit("size", 1)))?;
         at(prefab, "Hat").destroy()?;
@@ -207,6 +206,41 @@ fn a_move_out_of_a_conflict_can_be_redone_and_undone_once_that_has_ended() -> Re
         assert_eq!(paths(placed), ["C", "C.A", "B"]);
         history.undo()?;
         assert_eq!(paths(placed), ["B", "B.A", "B.A.C"]);
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[test]
+fn removing_a_part_between_the_two_gives_up_the_move_until_that_is_undone() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let [prefab, placed] = prefab_and_instance::<T>(&["A", "B", "C", "D"])?;
+        let (mut of_prefab, mut history) = (History::new(), History::new());
+        let put = |root, [part, holder]: [&str; 2]| T::put(at::<T>(root, part), at(root, holder));
+        put(placed, ["A", "B"]).and(put(placed, ["C", "D"]))?;
+        of_prefab.transact("Move", || put(prefab, ["B", "C"]).and(put(prefab, ["D", "A"])))?;
+        history.transact("Remove", || T::take_out(at(placed, "A.D")))?;
+        assert_eq!(everywhere_during(placed, || of_prefab.undo().map(drop))?, ["A", "B", "C"]);
+        for _ in 0..2 {
+            history.undo()?;
+            assert_eq!(paths(placed), ["B", "B.A", "D", "D.C"]);
+            history.redo()?;
+            assert_eq!(paths(placed), ["A", "B", "C"]);
+        }
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[test]
+fn an_undo_leaves_a_part_in_the_holder_that_it_has_returned_to_since_the_step() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], mut history) = (prefab_and_instance::<T>(&["Arm", "Bag", "Hat"])?, History::new());
+        let purse = add(at(placed, "Bag"), "Purse")?;
+        T::put(at(placed, "Arm"), purse).and(T::put(at(prefab, "Bag"), at(prefab, "Arm")))?;
+        history.transact("Move", || T::put(at(placed, "Hat"), at(placed, "Arm.Bag.Purse")))?;
+        T::put(at(prefab, "Arm.Bag"), prefab).and(history.undo())?;
+        assert_eq!(paths(placed), ["Hat", "Bag", "Bag.Purse", "Bag.Purse.Arm"]);
         Ok(())
     }
     for_parts_and_nodes([case::<Limb>, case::<Twig>])

@@ -1,5 +1,7 @@
 //! An instance ends up with the same parts, in the same places, wherever it was while its template's changed.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 use uobject::Result;
 use uobject::frame::Node;
@@ -85,7 +87,7 @@ pub fn tree<T: Tree>(root: Obj<T>) -> Vec<Obj<T>> {
 
 pub fn shape<T: Tree>(root: Obj<T>) -> Vec<String> {
     let describe = |part: Obj<T>| {
-        assert!(T::parts(part).into_iter().all(|inner| holder_of(inner) == Some(part)), "{part} lists another's part");
+        T::parts(part).into_iter().for_each(|inner| assert!(holder_of(inner) == Some(part), "{part} lists {inner}"));
         format!("{} #{} {}", &part.path()[root.path().len()..], tag(part), part.get_text("size").unwrap())
     };
     tree(root).into_iter().map(describe).collect()
@@ -186,14 +188,21 @@ fn placed<T: Tree>(level: &str, original: Obj<T>) -> Result<Obj<T>> {
     duplicate_object(original, create_package(&format!("/Game/{level}"))?, "Root").inspect(|copy| copy.add_to_root())
 }
 
+/// An instance, and the one that has been open all through the last round, of which it is the like by way of a copy.
+type Twins<T> = (Obj<T>, Option<Obj<T>>);
+
+fn tags<T: Tree>(root: Obj<T>) -> BTreeSet<u32> {
+    tree(root).into_iter().map(tag).collect()
+}
+
 /// Puts copies of `instance` in different states, changes the template, and gives one of them to go on with.
-fn round<T: Tree>(rng: &mut Rng, mix: Mix, template: Obj<T>, instance: Obj<T>) -> Result<Obj<T>> {
+fn round<T: Tree>(rng: &mut Rng, mix: Mix, template: Obj<T>, (instance, elder): Twins<T>) -> Result<Twins<T>> {
     let [mut deleting, mut undoing, mut redoing] = [(); 3].map(|()| History::new());
     let redone = placed("Redone", instance)?;
     step(rng, |rng| {
         note("in the instance".into());
         let (seed, count) = (rng.u64(..), rng.u8(1..4));
-        for root in [instance, redone] {
+        for root in [instance, redone].into_iter().chain(elder) {
             let mut rng = Rng::with_seed(seed);
             let mut edit = || (0..count).try_for_each(|_| change(&mut rng, mix, root));
             if root == redone { redoing.transact("Edit", edit) } else { edit() }?;
@@ -208,10 +217,13 @@ fn round<T: Tree>(rng: &mut Rng, mix: Mix, template: Obj<T>, instance: Obj<T>) -
     deleting.transact("Delete", || deleted.destroy())?;
     step(rng, |rng| (note("to be undone".into()), undoing.transact("Edit", || changes(rng, mix, undone))).1)?;
 
+    let had = tags(open);
     let of_template = change_template(rng, mix, template)?;
 
     expect(&shape(*fresh), &shape(template), "an instance without overrides");
     assert!(!fresh.is_overridden("")?);
+    expect(&shape(instance), &shape(open), "the original of a duplicate");
+    elder.inspect(|&elder| expect(&shape(elder), &shape(open), "an instance that has stayed open"));
     deleting.undo()?;
     expect(&shape(deleted), &shape(open), "a deleted instance");
     drop(read_package(&file[..])?);
@@ -250,10 +262,16 @@ fn round<T: Tree>(rng: &mut Rng, mix: Mix, template: Obj<T>, instance: Obj<T>) -
     drop((deleting, undoing, redoing, fresh));
     unload_package(instance.package().unwrap())?;
     let next = placed("Level", all[rng.usize(..all.len())])?;
+    // No copy has the overrides of a part that is away, since the template has put it into one that is removed or lost.
+    let is_copied_whole = (&had - &tags(open)).is_disjoint(&tags(template));
+    unload_package(create_package("/Game/Elder")?)?;
+    if is_copied_whole {
+        open.rename(create_package("/Game/Elder")?, "Root")?;
+    }
     for level in ["Open", "Closed", "Deleted", "Undone", "Redone", "Fresh"] {
         unload_package(create_package(&format!("/Game/{level}"))?)?;
     }
-    Ok(next)
+    Ok((next, is_copied_whole.then_some(open)))
 }
 
 fn run<T: Tree>(rng: &mut Rng, first: [u8; 10], mix: Mix) -> Result<()> {
@@ -261,10 +279,10 @@ fn run<T: Tree>(rng: &mut Rng, first: [u8; 10], mix: Mix) -> Result<()> {
     template.set_flags(ObjectFlags::ARCHETYPE, true)?;
     template.add_to_root();
     (0..6).try_for_each(|_| step(rng, |rng| change(rng, Mix { choices: first, ..mix }, template)))?;
-    let mut instance = new_object(create_package("/Game/Level")?, "Root", Some(template))?;
-    instance.add_to_root();
+    let mut twins = (new_object(create_package("/Game/Level")?, "Root", Some(template))?, None);
+    twins.0.add_to_root();
     for _ in 0..4 {
-        step(rng, |rng| (note("round".into()), round(rng, mix, template, instance).map(|next| instance = next)).1)?;
+        step(rng, |rng| (note("round".into()), round(rng, mix, template, twins).map(|next| twins = next)).1)?;
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use ahash::{AHashSet, RandomState};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
+use super::Direction;
 use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -30,86 +31,41 @@ pub(crate) struct Standing {
     /// It has the value of a deleted template, and would follow its class's defaults too.
     pub follows_both: bool,
     pub pin: Option<Pin>,
-    /// The object's copies of parts that the template has in this member, and that it does without.
-    pub removed: Box<[Obj<Object>]>,
-    pub listing: Option<Arc<Listing>>,
+    /// If the member is a list of parts inside an instance, which the engine may change off the record.
+    pub elements: Option<Arc<[Identity]>>,
 }
 
-impl Standing {
-    /// Adds the parts that were removed from this member earlier, and that the template has moved to another since.
-    pub(super) fn keep_removed(&mut self, heap: &Heap, mut earlier: Vec<Obj<Object>>) {
-        if !earlier.is_empty() {
-            let known: AHashSet<_> = self.removed.iter().collect();
-            earlier.retain(|part| !known.contains(part));
-            engine().still_removed(heap, &mut earlier);
-            self.removed = [&self.removed[..], &earlier[..]].concat().into();
-        }
-    }
-}
-
-/// A listing describes the value, so only other holes in it are a reason for a step.
+/// The elements describe the value, so they are no reason for a step.
 impl PartialEq for Standing {
     fn eq(&self, other: &Standing) -> bool {
-        (self.follows, self.follows_both, self.pin, &self.removed)
-            == (other.follows, other.follows_both, other.pin, &other.removed)
-            && self.listing.as_ref().map_or(&[][..], |it| &it.holes)
-                == other.listing.as_ref().map_or(&[][..], |it| &it.holes)
+        (self.follows, self.follows_both, self.pin) == (other.follows, other.follows_both, other.pin)
     }
 }
 
 /// An element of a list is known by the part that it leads to, or by how many such elements came before it.
 pub(crate) type Identity = (Obj<Object>, usize);
 
-/// A list of parts inside an instance, beside its template's. All handles are the instance's.
-pub(crate) struct Listing {
-    pub template: Obj<Object>,
-    pub own: Vec<Identity>,
-    pub inherited: Vec<Identity>,
-    /// Those of `own` that are dead handles.
-    pub holes: Vec<Identity>,
-    /// The template's list and the instance's, if the instance has last changed its own when they were others.
-    pub order: Option<[Vec<Identity>; 2]>,
-}
+/// How a step changes what one instance overrides among its parts: which it has removed, moved and renamed, and their order.
+pub(crate) trait Restructuring: Send {
+    /// Cuts it down to what has changed since it was made. Says whether that is a reason for a step. Until then it can
+    /// only be played back.
+    fn close(&mut self, heap: &Heap) -> bool;
+    fn is_empty(&self) -> bool;
+    /// Lists the objects that must outlive it, and its values.
+    fn gather(&self, object: &mut dyn FnMut(Obj<Object>), value: &mut dyn FnMut(&dyn Value));
+    fn bytes(&self) -> usize;
 
-impl Listing {
-    pub fn order_or_lists(&self) -> [Vec<Identity>; 2] {
-        let holes: AHashSet<_> = self.holes.iter().collect();
-        let inherited = self.inherited.iter().copied().filter(|id| !holes.contains(id));
-        self.order.clone().unwrap_or_else(|| [inherited.collect(), self.own.clone()])
-    }
-
-    pub fn live_parts(&self) -> AHashSet<Obj<Object>> {
-        let holes: AHashSet<_> = self.holes.iter().collect();
-        self.own.iter().filter(|id| !holes.contains(id)).map(|id| id.0).collect()
-    }
-
-    pub fn bytes(&self) -> usize {
-        let lists = [&self.own, &self.inherited, &self.holes].into_iter().chain(self.order.iter().flatten());
-        size_of::<Listing>() + lists.map(|list| size_of_val(&list[..])).sum::<usize>()
-    }
-}
-
-/// The parts that one side of a step does without, and the other has.
-#[derive(Clone, Default)]
-pub(crate) struct Removal {
-    pub parts: AHashSet<Obj<Object>>,
-    /// Those of them that are in no list, unlike the ones that are only destroyed.
-    pub unlisted: Vec<Obj<Object>>,
-    /// The copied parts that lay inside them all, each with the outer that it had.
-    pub along: IndexMap<Obj<Object>, Obj<Object>, RandomState>,
-}
-
-/// What a step has just been played on.
-pub(crate) struct Replayed<'a> {
-    pub objects: Vec<Obj<Object>>,
-    /// The parts that are to be in no list.
-    pub removed: Vec<Obj<Object>>,
-    /// These two are empty unless a template may have moved parts since the step was recorded.
-    pub removal: Option<&'a Removal>,
-    /// The objects that it has moved.
-    pub moved: Vec<Obj<Object>>,
-    /// Objects and members, as the side that is now in effect had them.
-    pub lists: Vec<(Obj<Object>, usize, Arc<Listing>)>,
+    /// Call before any entry of the step is played.
+    fn begin(&mut self, heap: &Heap, direction: Direction);
+    /// Call before an entry buries `root`. It takes the parts out of that which are to stay, and those with an object
+    /// that a later entry needs.
+    fn spare(&self, heap: &Heap, root: Obj<Object>, is_needed: &dyn Fn(Obj<Object>) -> bool);
+    /// The entries have been taken back, so the instance is to stay as it was.
+    fn cancel(&mut self);
+    /// Gives the instance the overrides that it is to have, whatever the entries have made of it.
+    fn impose(&self, heap: &Heap);
+    /// Call once the engine has settled.
+    fn finish(&mut self, heap: &Heap);
 }
 
 /// Why a member is an override though it may have its template's value.
@@ -160,15 +116,11 @@ pub(crate) trait Inheritance: Sync {
     /// Call before an object leaves its place. Gives its rank there, if its siblings may come and go with a template's parts.
     fn note_departure(&self, heap: &Heap, slot: Slot<'_>) -> Option<Rank>;
     fn note_arrival(&self, heap: &Heap, slot: Slot<'_>, arrival: Arrival);
-    /// For an object that has just left this outer. What the engine records here comes before the move.
-    fn note_new_outer(&self, heap: &Heap, slot: Slot<'_>, old: Option<Obj<Object>>);
     fn borrow_ended(&self, heap: &Heap, slot: Slot<'_>);
     /// Runs `f`, and only then lets instances follow what it has done.
     fn hold(&self, heap: &Heap, exempt: Exempt, f: &mut dyn FnMut());
     /// Lets instances follow what has been done so far. Unless `now`, that waits for the end of a `hold`.
     fn settle(&self, heap: &Heap, now: bool);
-    /// The same at once, for a step that is halfway through its changes.
-    fn settle_midway(&self, heap: &Heap);
     /// Lets the instances of a template that is about to be buried follow it for the last time, also during a `hold`.
     fn settle_before_burial(&self, heap: &Heap, root: Slot<'_>);
     /// Lets an object that is about to get another value or template take what it has missed of its present one.
@@ -177,13 +129,10 @@ pub(crate) trait Inheritance: Sync {
     fn revision(&self, heap: &Heap) -> u64;
 
     fn standing(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Standing;
-    /// Keeps those of an earlier [`Standing::removed`] that their instance still does without.
-    fn still_removed(&self, heap: &Heap, parts: &mut Vec<Obj<Object>>);
-    /// For the sides before and after a step that has just brought back the parts `restored`, and unlisted or destroyed
-    /// those that have `left`.
-    fn removals(&self, heap: &Heap, restored: &[Obj<Object>], left: &[Obj<Object>]) -> [Removal; 2];
-    /// Whether the lists of parts in an object have a [`Listing`].
-    fn has_listings(&self, heap: &Heap, slot: Slot<'_>) -> bool;
+    /// The instances whose overrides may change with the place or the parts of these objects, which may be buried.
+    fn instances_around(&self, heap: &Heap, objects: &[Obj<Object>]) -> Vec<Obj<Object>>;
+    /// With `is_recorded`, it starts from the instance as it is now. Else it is that of a step which has left it alone.
+    fn restructuring(&self, heap: &Heap, whole: Obj<Object>, is_recorded: bool) -> Box<dyn Restructuring>;
     fn pin(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Option<Pin>;
     fn set_pinned(&self, heap: &Heap, slot: Slot<'_>, member: usize, pin: Option<Pin>);
     /// Gives a member the value of the template that it followed. Says whether it had another.
@@ -203,18 +152,10 @@ pub(crate) trait Inheritance: Sync {
     /// While what this gives is kept, the instances around these objects withhold each part that their templates lose,
     /// also one that is lost for good.
     fn keep_lost_parts(&self, heap: &Heap, objects: &[Obj<Object>]) -> Vec<Arc<LostParts>>;
-    /// Like `recall`, for those of `parts` that the instance has put into this list. Says whether it has had to list any.
-    fn relist(&self, heap: &Heap, object: Obj<Object>, member: usize, parts: &[Identity]) -> bool;
-    /// Like `recall`, for the parts that a template has moved out of `holder` to break a cycle, as far as the step knows
-    /// them in that member. Says whether there were any.
-    fn recall_yielders(&self, heap: &Heap, holder: Obj<Object>, is_known: &dyn Fn(usize, Obj<Object>) -> bool) -> bool;
     /// If a template has moved `outer` into the object that a step is to move there, takes it out until the engine settles.
     fn make_way(&self, heap: &Heap, object: Obj<Object>, outer: Obj<Object>);
-    /// Takes what a template has moved into a part since its `removal` was recorded out of that, before a step buries it.
-    fn spare_newcomers(&self, heap: &Heap, part: Obj<Object>, removal: &Removal);
-    /// Notes that a step has been played, which may have put parts where their templates no longer have them. It lists
-    /// the `strays` again, and gives as such those that it has had to unlist.
-    fn note_replayed(&self, heap: &Heap, replayed: &Replayed<'_>, strays: &mut Vec<Obj<Object>>);
+    /// Notes that a step has been played on these objects, which may have put parts where their templates no longer have them.
+    fn note_replayed(&self, heap: &Heap, objects: &[Obj<Object>]);
     /// An error if an object that would follow these members is borrowed.
     fn check_followers(&self, heap: &Heap, slot: Slot<'_>, members: &[usize]) -> Result<()>;
     /// Whether an object is buried only because its template has lost the part that it stands for.
@@ -230,6 +171,8 @@ pub(crate) trait Inheritance: Sync {
     fn freed(&self, heap: &Heap, slot: Slot<'_>);
     /// Makes it on first use.
     fn transient_package(&self, heap: &Heap) -> Obj<Object>;
+    /// The name that a step is to give back to an object, if the engine has given it another for now.
+    fn own_name(&self, heap: &Heap, slot: Slot<'_>) -> Option<Name>;
 }
 
 pub(super) static ENGINE: OnceLock<&'static dyn Inheritance> = OnceLock::new();

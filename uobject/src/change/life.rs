@@ -124,7 +124,10 @@ pub(crate) fn destroy(heap: &Heap, slot: Slot<'_>) {
     #[inline(never)]
     fn in_general(heap: &Heap, slot: Slot<'_>) {
         if let Some(label) = journal::recording_label(heap).filter(|_| !slot.is(Status::UNANNOUNCED)) {
-            if let Some(slot) = journal::note_lists_around(heap, slot) {
+            let object = slot.handle();
+            slot.outer().inspect(|outer| journal::note_parts(heap, outer.handle()));
+            // Users' code may have run.
+            if let Some(slot) = heap.find(object) {
                 bury(heap, slot, label, |tombstone| journal::note_burial(heap, tombstone));
             }
             return;

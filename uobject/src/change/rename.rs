@@ -96,11 +96,14 @@ pub(super) struct Place {
     pub next: Option<Option<Obj<Object>>>,
     /// Inside an instance this decides, since that sibling may be away.
     pub rank: Option<Rank>,
+    /// It is known to be a part there, which a move makes it forget.
+    pub is_part: bool,
 }
 
 impl Place {
     pub fn of(heap: &Heap, slot: Slot<'_>) -> Place {
-        Place { outer: heap.burials.outer(slot), name: slot.name(), next: Some(slot.sibling_after()), rank: None }
+        let (outer, next) = (heap.burials.outer(slot), Some(slot.sibling_after()));
+        Place { outer, name: slot.name(), next, rank: None, is_part: slot.is(Status::PART) }
     }
 }
 
@@ -160,12 +163,20 @@ pub(crate) fn check_move(object: Obj<Object>, outer: Obj<Object>, name: Name) ->
 pub(crate) fn rename(heap: &Heap, slot: Slot<'_>, outer: Option<Slot<'_>>, name: Name) -> Result<()> {
     match outer == slot.outer() && name.is_spelled_like(slot.present_name()) {
         true => check_rename(heap, slot, outer, name),
-        false => relocate(heap, slot, Place { outer: outer.map(Slot::handle), name, next: None, rank: None }),
+        false => {
+            relocate(heap, slot, Place { outer: outer.map(Slot::handle), name, next: None, rank: None, is_part: false })
+        }
     }
 }
 
 pub(super) fn relocate(heap: &Heap, slot: Slot<'_>, to: Place) -> Result<()> {
     let (object, resolve_outer) = (slot.handle(), || to.outer.map(|outer| heap.resolve(outer)).transpose());
+    let from = heap.burials.outer(slot);
+    if heap.gate_has(Gate::RECORDING) && (to.outer != from || !to.name.is_spelled_like(slot.present_name())) {
+        from.into_iter()
+            .chain(to.outer.filter(|_| to.outer != from))
+            .for_each(|outer| journal::note_parts(heap, outer));
+    }
     let (mut slot, mut outer) = (heap.resolve(object)?, resolve_outer()?);
     check_rename(heap, slot, outer, to.name)?;
     if let Some(occupant) = heap.find_named(outer, to.name).filter(|&occupant| occupant != slot) {
@@ -187,6 +198,7 @@ pub(super) fn relocate(heap: &Heap, slot: Slot<'_>, to: Place) -> Result<()> {
         name: *old_name,
         next: changes_order.then(|| slot.sibling_after()),
         rank: changes_order.then(|| engine().note_departure(heap, slot)).flatten(),
+        is_part: slot.is(Status::PART),
     };
     let old_path =
         (is_move || !to.name.is_spelled_like(from.name)).then(|| softs::path_if_wanted(heap, slot, outer)).flatten();
@@ -218,9 +230,7 @@ pub(super) fn relocate(heap: &Heap, slot: Slot<'_>, to: Place) -> Result<()> {
     if let (Some(old_outer), Some(outer)) = (old_outer, outer) {
         let is_named = !to.name.is_none() && !to.name.looks_generated_for(slot.class().name());
         stored::note_move(heap, slot, old_outer, outer, is_named);
-    }
-    if is_move && slot.hints(Hints::EXTRAS) {
-        engine().note_new_outer(heap, slot, from.outer);
+        (is_move && to.is_part).then(|| slot.set_status(Status::PART, true));
     }
     journal::note_move(heap, slot, from);
     if slot.hints(Hints::EXTRAS) {

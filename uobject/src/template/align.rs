@@ -5,29 +5,32 @@
 
 use std::iter::successors;
 
-use ahash::{AHashMap, AHashSet};
+use ahash::{AHashMap, AHashSet, RandomState};
+use indexmap::IndexSet;
 
-use super::cycle::{has_holder, is_listed, take_place, yield_place};
+use super::cycle::{give_up_all, take_place, yield_place};
 use super::follow::{enqueue, settle, with_pending};
-use super::former::{Shared, missed};
+use super::former::missed;
 use super::lineage::{
     archetype, counterpart_in, counterparts_of, instances_of, link_for, link_of, removed, set_link, with_lineage,
 };
-use super::listing::{relist, remember_order, remember_orders_with};
-use super::merge::Order;
+use super::listing::{Holding, is_list_of_parts, listed_in};
+use super::member::beside_template;
+use super::order::{Listing, keeping_order, lists_to_arrange};
 use super::pair::{Pair, held_within, parts_of};
-use super::place::{Awaited, move_part, state_of, update};
-use super::replay::listed_in;
-use super::withheld::{self, show, withhold};
-use crate::change::{self, Link, free_name_like, names_like};
+use super::place::{Awaited, move_into, move_part, state_of, update};
+use super::reach::{Reach, has_moves};
+use super::spot::vacate;
+use super::withheld::{show, withhold};
+use crate::change::{self, Link, names_like};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::name::Name;
-use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, defer, parts_held_by, with_heap};
+use crate::name::{HeldName, Name};
+use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, defer, is_held, parts_held_by, with_heap};
 
 type Objects = AHashSet<Obj<Object>>;
 
-const MAX_ROUNDS: usize = 16;
+pub(super) const MAX_ROUNDS: usize = 16;
 
 /// Has the engine align an instance once it has passed on all changes.
 pub(super) fn note_unaligned(heap: &Heap, whole: Obj<Object>) {
@@ -96,11 +99,9 @@ struct Alignment<'a> {
     pair: Pair<'a>,
     plan: &'a Plan,
     /// What the instance holds, and what it is about to.
-    listed: Objects,
+    listed: IndexSet<Obj<Object>, RandomState>,
     /// The parts that may be in lists where they do not belong.
     displaced: Objects,
-    /// The parts that have just come back, and the outers of those and of the ones that have just been withheld.
-    turned: Vec<Obj<Object>>,
 }
 
 pub(super) fn align(heap: &Heap, whole: Obj<Object>, plans: &mut Plans) -> Result<()> {
@@ -124,7 +125,7 @@ pub(super) fn align(heap: &Heap, whole: Obj<Object>, plans: &mut Plans) -> Resul
         plans.1.clear();
     }
     let plan = plans.1.entry(pair.template).or_insert_with(|| Plan::of(&mut pair));
-    let mut work = Alignment { pair, plan, listed: Objects::new(), displaced: Objects::new(), turned: Vec::new() };
+    let mut work = Alignment { pair, plan, listed: IndexSet::default(), displaced: Objects::new() };
     work.relink_subobjects();
     let mut homeless = work.place_parts()?;
     // What one round brings back may show another cycle.
@@ -137,7 +138,7 @@ pub(super) fn align(heap: &Heap, whole: Obj<Object>, plans: &mut Plans) -> Resul
     work.withhold_parts(&homeless);
     work.unlist_displaced()?;
     work.list_awaited()?;
-    work.rearrange_turned()?;
+    work.arrange_lists()?;
     work.name_parts()?;
     let is_behind = |part: &Obj<Object>| with_pending(heap, |pending| pending.behind.contains_key(part));
     work.own_parts().map(|(_, own)| own).filter(is_behind).for_each(|part| enqueue(heap, part));
@@ -233,17 +234,22 @@ impl<'a> Alignment<'a> {
         let has_moved = heap.find_even_buried(own).and_then(|slot| heap.burials.outer(slot)) != Some(home);
         let is_back = show(heap, own, home)?;
         if has_moved && !is_back {
-            move_part(heap, own, home, free_name_like(heap, heap.resolve(home)?, own.name()))?;
+            move_into(heap, own, home)?;
         }
         if has_moved {
             self.displaced.insert(own);
         }
-        self.turned.extend([own, home].into_iter().filter(|_| is_back));
         if is_back || !self.listed.contains(&own) {
             self.list(own);
         }
         let is_held = self.plan.holders.contains_key(&part);
-        update(heap, own, |state| (state.is_kept, _) = (false, state.awaited.take_if(|_| !is_held)));
+        update(heap, own, |state| {
+            state.is_kept = false;
+            // Its new holder may not know of it yet.
+            if !is_held || (has_moved && !state.place.outer) {
+                state.awaited = is_held.then_some(Awaited::ByTemplate);
+            }
+        });
         Ok(())
     }
 
@@ -256,8 +262,7 @@ impl<'a> Alignment<'a> {
     /// The outer that an object in the instance is to have, if those that are `yielding` follow the template.
     fn outer_to_be(&self, own: Obj<Object>, yielding: &Objects) -> Option<Obj<Object>> {
         let (heap, state) = (self.pair.heap, state_of(self.pair.heap, own));
-        let is_in_reach = |&slot: &Slot<'_>| slot.is_alive() || withheld::is_withheld(heap, slot);
-        let slot = heap.find_even_buried(own).filter(is_in_reach).filter(|_| own != self.pair.instance)?;
+        let slot = heap.find_even_buried(own).filter(|_| own != self.pair.instance)?;
         match (self.origin(own), state.yielded) {
             (Some(part), _) if !self.plan.needed.contains(&part) => None,
             (Some(_), Some(yielded)) if !yielding.contains(&own) => Some(yielded.holder),
@@ -266,23 +271,17 @@ impl<'a> Alignment<'a> {
         }
     }
 
-    /// Whether the instance has not removed an object from its holder. It may have removed that.
-    fn is_wanted(&self, own: Obj<Object>) -> bool {
-        let (heap, state) = (self.pair.heap, state_of(self.pair.heap, own));
-        let lists_it = |&(holder, member): &(Obj<Object>, usize)| {
-            let holder = self.pair.counterpart(holder).and_then(|holder| heap.find_even_buried(holder));
-            holder.and_then(|holder| listed_in(holder, member)).is_some_and(|parts| parts.contains(&own))
-        };
-        match self.origin(own).map(|part| self.plan.holders.get(&part)) {
-            _ if state.awaited.is_some() || self.listed.contains(&own) => true,
-            Some(Some(holders)) if !state.place.outer => holders.iter().any(lists_it),
-            Some(None) if self.origin(own).is_some_and(|part| self.plan.needed.contains(&part)) => true,
-            _ => is_listed(heap, own) || heap.find_even_buried(own).is_some_and(|slot| !slot.is(Status::PART)),
-        }
+    /// Whether an object is alive or withheld, and the instance has not removed it. An outer that is no part needs no holder.
+    fn is_wanted(&self, own: Obj<Object>, reach: &Reach) -> bool {
+        reach.has(own)
+            || match self.origin(own) {
+                Some(part) => !self.plan.holders.contains_key(&part) && (own.is_alive() || self.is_withheld(own)),
+                None => self.pair.heap.find(own).is_some_and(|slot| !slot.is(Status::PART)),
+            }
     }
 
     /// A cycle that one of the `moved` parts would be on, or inside.
-    fn find_cycle(&self, moved: &[Obj<Object>], yielding: &Objects) -> Option<Vec<Obj<Object>>> {
+    fn find_cycle(&self, moved: &[Obj<Object>], yielding: &Objects, reach: &Reach) -> Option<Vec<Obj<Object>>> {
         let mut seen = Objects::new();
         moved.iter().find_map(|&start| {
             let way = successors(Some(start), |&own| self.outer_to_be(own, yielding));
@@ -290,7 +289,7 @@ impl<'a> Alignment<'a> {
             let next = self.outer_to_be(*way.last()?, yielding)?;
             let cycle = way.split_off(way.iter().position(|&own| own == next)?);
             let can_yield = |own: &Obj<Object>| moved.contains(own) && !yielding.contains(own);
-            (cycle.iter().any(can_yield) && cycle.iter().all(|&own| self.is_wanted(own))).then_some(cycle)
+            (cycle.iter().any(can_yield) && cycle.iter().all(|&own| self.is_wanted(own, reach))).then_some(cycle)
         })
     }
 
@@ -298,36 +297,31 @@ impl<'a> Alignment<'a> {
     /// [yields](super::cycle). Says whether any has begun or ceased to.
     fn break_cycles(&mut self) -> Result<bool> {
         let (heap, whole, mut yielding) = (self.pair.heap, self.pair.instance, Objects::new());
-        let is_moved = |&own: &Obj<Object>| {
-            let state = state_of(heap, own);
-            state.place.outer || state.yielded.is_some()
-        };
+        let Some(reach) = has_moves(heap, whole).then(|| Reach::of(heap, whole)).flatten() else { return Ok(false) };
+        if reach.has_broken_cycle {
+            give_up_all(heap, whole);
+        }
+        let is_moved = |&own: &Obj<Object>| state_of(heap, own).is_moved();
         let moved = Vec::from_iter(counterparts_of(heap, whole).into_iter().map(|(_, own)| own).filter(is_moved));
-        while let Some(cycle) = self.find_cycle(&moved, &yielding) {
-            // The door is to report it when the user moves one of them.
-            cycle.iter().filter_map(|&own| heap.find_even_buried(own)).for_each(|it| it.set_hint(Hints::EXTRAS, true));
+        while let Some(cycle) = self.find_cycle(&moved, &yielding, &reach) {
             yielding.extend(cycle.into_iter().filter(is_moved));
         }
         let changes = |&own: &Obj<Object>| match state_of(heap, own).yielded {
-            Some(yielded) => !yielding.contains(&own) && self.is_wanted(own) && has_holder(heap, whole, &yielded),
+            Some(_) => !yielding.contains(&own) && reach.has(own),
             None => yielding.contains(&own),
         };
         let (first, then): (Vec<_>, Vec<_>) = moved.into_iter().filter(changes).partition(|own| yielding.contains(own));
-        if first.is_empty() && then.is_empty() {
-            return Ok(false);
-        }
-        // It only follows from the template, so no step is to record it or to find it halfway.
-        let is_put_off = with_pending(heap, |pending| pending.put_off.as_mut().map(|all| all.push(whole))).is_some();
-        if is_put_off || !change::cause(heap).1 {
+        // It only follows from the template, so it must not pass for the user's doing.
+        if !(change::cause(heap).1 || first.is_empty() && then.is_empty()) {
             note_unaligned(heap, whole);
             return Ok(false);
         }
-        first.into_iter().try_for_each(|own| yield_place(heap, own))?;
-        for own in then {
+        first.iter().try_for_each(|&own| yield_place(heap, own))?;
+        for &own in &then {
             self.displaced.remove(&own);
-            take_place(heap, own)?;
+            take_place(heap, own, reach.holdings_of(own))?;
         }
-        Ok(true)
+        Ok(!(first.is_empty() && then.is_empty()))
     }
 
     /// Takes away the parts that the template has lost, and the `homeless`. Each goes by itself, since it may return so.
@@ -363,13 +357,15 @@ impl<'a> Alignment<'a> {
                 update(heap, own, |state| _ = (!state.place.outer).then(|| state.awaited = Some(Awaited::ByTemplate)));
             }
         }
-        remember_orders_with(heap, &going);
+        let set = Objects::from_iter(going.iter().copied());
+        for list in if going.is_empty() { Vec::new() } else { self.lists() } {
+            Listing::of(heap, list).inspect(|listing| listing.expect_holes(&set));
+        }
         let mut held = Vec::new();
         for own in going.into_iter().rev() {
             self.displaced.insert(own);
             if let Some(slot) = heap.find(own) {
                 held.extend(parts_held_by(slot, &mut self.pair.cache));
-                self.turned.extend(slot.outer().map(Slot::handle));
                 withhold(heap, slot);
             }
         }
@@ -379,44 +375,41 @@ impl<'a> Alignment<'a> {
         }
     }
 
+    /// All lists of parts in the instance, and in what it has taken out.
+    fn lists(&self) -> Vec<Holding> {
+        let tree = self.pair.heap.find(self.pair.instance).into_iter().flat_map(Slot::live_tree);
+        let members =
+            tree.flat_map(|slot| slot.class().members().iter().enumerate().map(move |it| (slot.handle(), it)));
+        members.filter(|(_, (_, member))| is_list_of_parts(member)).map(|(holder, (at, _))| (holder, at)).collect()
+    }
+
     /// Takes displaced parts out of the lists in which the template does not have their counterparts, dead or alive.
     fn unlist_displaced(&mut self) -> Result<()> {
         let heap = self.pair.heap;
-        let tree = heap.find(self.pair.instance).filter(|_| !self.displaced.is_empty()).into_iter();
-        let holders = tree.flat_map(Slot::live_tree).map(|slot| (slot.handle(), slot.class()));
-        for (holder, class) in Vec::from_iter(holders) {
-            for (position, member) in class.members().iter().enumerate().filter(|(_, member)| member.holds_parts()) {
-                let Some(slot) = heap.find(holder) else { break };
-                let mut parts_of = |slot: Slot<'_>| {
-                    let has_member = position < slot.class().members().len();
-                    has_member.then(|| slot.peek(|value| self.pair.parts_in(member, member.of(value))))?
-                };
-                let mut strays: Objects =
-                    parts_of(slot).into_iter().flatten().filter(|own| self.displaced.contains(own)).collect();
-                // A step that is halfway may have listed a withheld part that it has yet to move here.
-                if with_pending(heap, |it| it.put_off.is_some() && it.exempt.contains(&(holder, position))) {
-                    let is_withheld = |own| with_lineage(heap, |lineage| lineage.withheld.contains_key(&own));
-                    strays.retain(|&own| !is_withheld(own) || state_of(heap, own).place.outer);
+        for list @ (holder, position) in if self.displaced.is_empty() { Vec::new() } else { self.lists() } {
+            let Some(slot) = heap.find(holder) else { continue };
+            let mut strays = listed_in(slot, position).unwrap_or_default();
+            strays.retain(|own| self.displaced.contains(own));
+            let template =
+                archetype(heap, slot).filter(|it| !strays.is_empty() && position < it.class().members().len());
+            let theirs = template.and_then(|template| listed_in(template, position)).into_iter().flatten();
+            let inherited: Objects = theirs.filter_map(|part| self.pair.counterpart(part)).collect();
+            strays.retain(|own| !inherited.contains(own));
+            // The lists of a part that has been taken out wait for its return.
+            if strays.is_empty() || is_detached(heap, slot) {
+                continue;
+            }
+            let (moved, following): (Vec<_>, Vec<_>) =
+                strays.into_iter().partition(|&own| state_of(heap, own).place.outer);
+            for part in moved {
+                if let Some(spot) = vacate(heap, list, part)? {
+                    spot.reserve(heap, part);
+                    update(heap, part, |state| state.awaited = Some(Awaited::At(spot)));
                 }
-                let theirs = archetype(heap, slot).filter(|_| !strays.is_empty()).and_then(parts_of);
-                theirs
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|part| self.pair.counterpart(part))
-                    .for_each(|own| _ = strays.remove(&own));
-                // The lists of a part that has been taken out wait for its return.
-                if strays.is_empty() || is_detached(heap, slot) {
-                    continue;
-                }
-                if strays.iter().any(|&part| state_of(heap, part).place.outer) {
-                    remember_order(heap, holder, position);
-                }
-                for (part, index, element) in self.pair.take_out(holder, position, &strays)? {
-                    let at = Awaited::At { holder, member: position, index, element: Shared::new(element) };
-                    update(heap, part, |state| {
-                        state.awaited = Some(if state.place.outer { at } else { Awaited::ByTemplate })
-                    });
-                }
+            }
+            let following = following.into_iter().collect();
+            for part in keeping_order(heap, list, || self.pair.take_out(holder, position, &following))? {
+                update(heap, part, |state| state.awaited = Some(Awaited::ByTemplate));
             }
         }
         Ok(())
@@ -426,11 +419,11 @@ impl<'a> Alignment<'a> {
         let (heap, mut lists, mut seen) = (self.pair.heap, Vec::new(), AHashSet::new());
         for (part, own) in Vec::from_iter(self.own_parts().filter(|&(_, own)| !self.is_withheld(own))) {
             match state_of(heap, own).awaited {
-                Some(Awaited::At { .. }) => relist(heap, own)?,
+                Some(Awaited::At(spot)) if spot.holder.is_alive() => spot.put(heap, own)?,
                 Some(Awaited::ByTemplate) => {
                     lists.extend(self.plan.holders.get(&part).into_iter().flatten().filter(|&list| seen.insert(list)));
                 }
-                None => {}
+                _ => {}
             }
         }
         for (holder, member) in lists {
@@ -441,59 +434,70 @@ impl<'a> Alignment<'a> {
         Ok(())
     }
 
-    /// No part keeps to a dead handle, so a list's order may change when one of its handles dies or revives.
-    fn rearrange_turned(&mut self) -> Result<()> {
-        let (heap, mut seen) = (self.pair.heap, Objects::new());
-        // An undo revives a part without knowing which list the template has moved its handle to.
-        let has_revived = |holder: &Obj<Object>| {
-            let is_revived = |order: &Order| order.holes.iter().any(|id| heap.find(id.0).is_some());
-            with_lineage(heap, |lineage| lineage.orders.get(holder).is_some_and(|all| all.values().any(is_revived)))
-        };
-        let holders = self.own_parts().map(|(_, own)| own).chain([self.pair.instance]);
-        self.turned.extend(holders.filter(has_revived));
-        for holder in std::mem::take(&mut self.turned).into_iter().filter(|&holder| seen.insert(holder)) {
-            let lists =
-                with_lineage(heap, |lineage| Some(Vec::from_iter(lineage.orders.get(&holder)?.keys().copied())));
-            for position in lists.into_iter().flatten() {
-                if self.inside(holder).is_some_and(|it| missed(heap, it, position).is_none() && !is_detached(heap, it))
-                {
-                    self.pair.follow_elements(holder, position, None)?;
-                }
+    fn arrange_lists(&mut self) -> Result<()> {
+        let heap = self.pair.heap;
+        let lists = self.listed.iter().flat_map(|&it| lists_to_arrange(heap, it).into_iter().map(move |at| (it, at)));
+        for (holder, position) in Vec::from_iter(lists) {
+            // The holder may be an instance of its own, or none.
+            let slots = beside_template(heap, holder, position).filter(|_| self.inside(holder).is_some());
+            if let Some((slot, template)) = slots.filter(|&(slot, _)| missed(heap, slot, position).is_none()) {
+                Pair::of(heap, slot, template).follow_elements(holder, position, None)?;
             }
         }
         Ok(())
     }
 
+    fn has_own_name(&self, object: Obj<Object>) -> bool {
+        self.origin(object).is_none() || state_of(self.pair.heap, object).place.name
+    }
+
+    /// Whether an object keeps its name against a part that is to have that. A name that the instance has given goes before
+    /// one from the template, and a part that nothing holds has no claim to any.
+    fn keeps_name(&self, occupant: Slot<'_>, against: Obj<Object>) -> bool {
+        let (heap, has_own) = (self.pair.heap, |object| self.has_own_name(object));
+        !self.listed.contains(&against)
+            || occupant.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)
+            || ((has_own(occupant.handle()) || !has_own(against)) && is_held(heap, occupant))
+    }
+
     /// Each part has its counterpart's name, unless it has one of its own. Where another object has that, it gets a number.
     fn name_parts(&mut self) -> Result<()> {
         let heap = self.pair.heap;
-        let is_misnamed = |&(part, own): &(Obj<Object>, Obj<Object>)| {
-            self.inside(own).is_some_and(|slot| !slot.name().is_spelled_like(part.name()))
-                && !state_of(heap, own).place.name
-        };
-        let misnamed = Vec::from_iter(self.own_parts().filter(is_misnamed));
-        let mut yielding: Objects = misnamed.iter().map(|&(_, own)| own).collect();
+        let tree = heap.find(self.pair.instance).into_iter().flat_map(Slot::live_tree);
+        let tree = tree.filter(|slot| slot.hints(Hints::EXTRAS)).map(Slot::handle);
+        let own_names = tree.filter_map(|object| Some((object, state_of(heap, object).own_name?)));
+        let own_names = own_names.filter(|&(object, _)| self.has_own_name(object));
+        let following = self.own_parts().filter(|&(_, own)| !state_of(heap, own).place.name);
+        let mut misnamed: Vec<(_, HeldName)> =
+            own_names.chain(following.map(|(part, own)| (own, part.held_name()))).collect();
+        misnamed.retain(|(own, name)| self.inside(*own).is_some_and(|slot| !slot.name().is_spelled_like(**name)));
+        let (mut waiting, mut ousted) = (Objects::from_iter(misnamed.iter().map(|&(own, _)| own)), Vec::new());
         let rename = |own: Obj<Object>, like: Name| {
             let outer = heap.resolve(own.outer().unwrap_or_default())?;
             let is_free = |&name: &Name| heap.find_named(Some(outer), name).is_none_or(|other| other.handle() == own);
             move_part(heap, own, outer.handle(), names_like(like).find(is_free).unwrap_or_default())
         };
-        for &(part, own) in &misnamed {
-            let occupant = heap.find(own).and_then(|slot| heap.find_named(slot.outer(), part.name()));
-            match occupant.filter(|occupant| occupant.handle() != own) {
-                Some(occupant) if !yielding.contains(&occupant.handle()) => {
-                    update(heap, occupant.handle(), |state| state.is_in_the_way = true);
-                    continue;
+        for (own, name) in &misnamed {
+            let (own, outer) = (*own, own.outer().unwrap_or_default());
+            let occupant = heap.find(outer).and_then(|outer| heap.find_named(Some(outer), **name));
+            if let Some(occupant) = occupant.filter(|occupant| occupant.handle() != own) {
+                let other = occupant.handle();
+                if !waiting.contains(&other) {
+                    let stays = self.keeps_name(occupant, own);
+                    update(heap, outer, |state| state.has_clash = true);
+                    update(heap, if stays { other } else { own }, |state| state.is_in_the_way = true);
+                    if stays {
+                        continue;
+                    }
+                    ousted.extend(self.listed.contains(&other).then(|| (other, name.clone())));
                 }
-                Some(occupant) => move_part(heap, occupant.handle(), own.outer().unwrap_or_default(), Name::NONE)?,
-                None => {}
+                move_part(heap, other, outer, Name::NONE)?;
             }
-            rename(own, part.name())?;
-            yielding.remove(&own);
+            rename(own, **name)?;
+            waiting.remove(&own);
         }
-        misnamed
-            .into_iter()
-            .filter(|(_, own)| yielding.contains(own))
-            .try_for_each(|(part, own)| rename(own, part.name()))
+        // One that has been taken out is left as it is.
+        misnamed.retain(|(own, _)| waiting.contains(own) && (self.listed.contains(own) || self.origin(*own).is_some()));
+        misnamed.into_iter().chain(ousted).try_for_each(|(own, name)| rename(own, *name))
     }
 }

@@ -8,6 +8,7 @@ use ahash::AHashSet;
 use super::assemble::{Rollback, construct_value, finish_trees};
 use super::create::{check_creatable, settle_in};
 use super::instancing::Copier;
+use super::order::Orders;
 use super::{InstancingGraph, Request, lineage, resolve_outer};
 use crate::change::{self, Link, nest};
 use crate::class::{HookCall, ObjectType, UClass};
@@ -218,6 +219,9 @@ fn copy_standing(heap: &Heap, copies: &InstancingGraph) -> Result<()> {
         });
         lineage::set_link(heap, copy, link);
         lineage::copy_removals(heap, original, copy, &copy_of);
+        if original.hints(Hints::EXTRAS) {
+            Orders::of(heap, original.handle()).give_to(heap, copy.handle(), &copy_of);
+        }
         if link.is_some() {
             super::cycle::copy_yielded(heap, original.handle(), &copy_of)?;
         }

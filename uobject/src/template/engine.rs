@@ -3,18 +3,20 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::align::note_unaligned;
-use super::follow::{derive, enqueue, hold, note, resume, settle, settle_midway, with_pending};
+use super::align::{is_detached, note_unaligned};
+use super::follow::{derive, enqueue, hold, is_held, note, resume, settle, settle_one, with_pending};
 use super::former::{Former, Shared, leave_behind, strand};
 use super::lineage::{self, archetype, followers, has_instances, link_of, set_link, whole_around};
+use super::order::Listing;
 use super::pair::Removed;
-use super::{cycle, interim, listing, member, place, rank, removal, replay, withheld};
+use super::{cycle, interim, listing, member, outline, place, rank, withheld};
 use crate::change::{
-    self, Arrival, Exempt, Fate, Identity, Inheritance, Link, LostParts, Pin, Rank, Removal, Replayed, Standing,
+    self, Arrival, Exempt, Fate, Identity, Inheritance, Link, LostParts, Pin, Rank, Restructuring, Standing,
 };
 use crate::class::{ChangeCause, Member};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
+use crate::name::Name;
 use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, Tie, with_heap};
 use crate::reflect::{Edit, Value};
 
@@ -86,8 +88,13 @@ struct Engine;
 impl Inheritance for Engine {
     fn will_change(&self, heap: &Heap, slot: Slot<'_>, members: Range<usize>) -> Result<bool> {
         let (object, (cause, is_derived)) = (slot.handle(), change::cause(heap));
-        if let (ChangeCause::Undo | ChangeCause::Redo, false) = (cause, is_derived) {
-            members.clone().for_each(|member| replay::await_listed(heap, slot, member));
+        // An edit may take out, or put back, a part whose name another is to have.
+        if (cause, is_derived) == (ChangeCause::Edit, false)
+            && slot.class().members()[members.clone()].iter().any(Member::holds_parts)
+            && place::state_of(heap, object).has_clash
+            && is_held(heap)
+        {
+            place::note_unaligned_around(heap, Some(object));
         }
         if !members.is_empty() && is_followed(heap, slot) {
             let is_known = || with_pending(heap, |pending| pending.changed.contains_key(&object));
@@ -117,7 +124,6 @@ impl Inheritance for Engine {
                 if slot.outer().is_some_and(|outer| outer.is(Status::PART)) && has_instances(heap, slot) {
                     lineage::watch_holder(slot);
                 }
-                place::note_name_freed(heap, slot.handle(), outer);
                 place::note_move(heap, slot, outer, name)
             }
             Fate::Revived => {
@@ -141,10 +147,6 @@ impl Inheritance for Engine {
         rank::arrive(heap, slot, arrival);
     }
 
-    fn note_new_outer(&self, heap: &Heap, slot: Slot<'_>, old: Option<Obj<Object>>) {
-        cycle::note_move(heap, slot, old);
-    }
-
     fn borrow_ended(&self, heap: &Heap, slot: Slot<'_>) {
         resume(heap, slot.handle());
     }
@@ -158,20 +160,19 @@ impl Inheritance for Engine {
         settle(heap, now);
     }
 
-    fn settle_midway(&self, heap: &Heap) {
-        settle_midway(heap);
-    }
-
     fn settle_before_burial(&self, heap: &Heap, root: Slot<'_>) {
-        let is_whole = |slot: &Slot<'_>| !slot.is(Status::PART) && !slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT);
-        if root.live_tree().filter(is_whole).any(|slot| has_instances(heap, slot)) {
-            settle_midway(heap);
+        let is_whole = |&object: &Obj<Object>| lineage::link_for(heap, object).is_some_and(|link| link.whole == object);
+        if root.live_tree().any(|slot| lineage::instances_of(heap, slot).iter().any(is_whole)) {
+            settle(heap, true);
         }
     }
 
     fn settle_if_behind(&self, heap: &Heap, object: Obj<Object>) {
         if with_pending(heap, |pending| pending.behind.contains_key(&object)) {
-            settle_midway(heap);
+            match lineage::link_for(heap, object).is_some_and(|link| link.whole != object) {
+                true => settle_one(heap, object),
+                false => settle(heap, true),
+            }
         }
     }
 
@@ -189,24 +190,18 @@ impl Inheritance for Engine {
         // A step that is undone as a whole may bring the deleted template back.
         let deleted = || interim::deleted_template(heap, slot).filter(|_| !interim::has_loan(heap, object, member));
         let follows = || agreeing(deleted()).or_else(|| agreeing(archetype(heap, heap.find_even_buried(object)?)));
-        let follows = pin.is_none().then(follows).flatten().filter(|_| !replay::has_namesake(heap, object, member));
-        let removed = follows.is_none().then(|| replay::removed_parts(heap, object, member)).flatten();
+        let follows = pin.is_none().then(follows).flatten().filter(|_| !listing::has_namesake(heap, object, member));
         let follows_both = follows.is_some_and(|template| !template.is_alive())
             && heap.find_even_buried(object).and_then(|slot| agreeing(archetype(heap, slot))).is_some();
-        let listing = listing::listing_of(heap, object, member).map(Arc::new);
-        Standing { follows, follows_both, pin, removed: removed.unwrap_or_default(), listing }
+        Standing { follows, follows_both, pin, elements: listing::elements(heap, object, member).map(Arc::from) }
     }
 
-    fn still_removed(&self, heap: &Heap, parts: &mut Vec<Obj<Object>>) {
-        replay::retain_removed(heap, parts);
+    fn instances_around(&self, heap: &Heap, objects: &[Obj<Object>]) -> Vec<Obj<Object>> {
+        outline::instances_around(heap, objects)
     }
 
-    fn removals(&self, heap: &Heap, restored: &[Obj<Object>], left: &[Obj<Object>]) -> [Removal; 2] {
-        removal::removals(heap, restored, left)
-    }
-
-    fn has_listings(&self, heap: &Heap, slot: Slot<'_>) -> bool {
-        listing::is_in_instance(heap, slot)
+    fn restructuring(&self, heap: &Heap, whole: Obj<Object>, is_recorded: bool) -> Box<dyn Restructuring> {
+        Box::new(outline::Change::new(heap, whole, is_recorded))
     }
 
     fn pin(&self, heap: &Heap, slot: Slot<'_>, member: usize) -> Option<Pin> {
@@ -228,6 +223,12 @@ impl Inheritance for Engine {
                 std::mem::swap(behind, &mut own);
                 behind.absorb(own)
             });
+            return false;
+        }
+        // The lists of a removed part wait for its return, and one that has been added to since is only merged.
+        if slot.class().members()[member].holds_parts()
+            && (is_detached(heap, slot) || Listing::of(heap, (object, member)).is_some_and(|it| !it.order().follows()))
+        {
             return false;
         }
         // One that has been unloaded and loaded again has another handle.
@@ -259,39 +260,11 @@ impl Inheritance for Engine {
         withheld::keep_lost_parts(heap, objects)
     }
 
-    fn relist(&self, heap: &Heap, object: Obj<Object>, position: usize, parts: &[Identity]) -> bool {
-        let belongs_here = |&part: &Obj<Object>| match place::state_of(heap, part).awaited {
-            Some(place::Awaited::At { holder, member, .. }) => (holder, member) == (object, position),
-            _ => false,
-        };
-        let parts = Vec::from_iter(parts.iter().map(|id| id.0).filter(belongs_here));
-        parts.iter().for_each(|&part| derive(heap, || listing::relist(heap, part)));
-        !parts.is_empty()
-    }
-
-    fn recall_yielders(&self, heap: &Heap, holder: Obj<Object>, is_known: &dyn Fn(usize, Obj<Object>) -> bool) -> bool {
-        !place::state_of(heap, holder).yielders.is_empty()
-            && derive(heap, || cycle::recall_yielders(heap, holder, is_known))
-    }
-
     fn make_way(&self, heap: &Heap, object: Obj<Object>, outer: Obj<Object>) {
         derive(heap, || cycle::make_way(heap, object, outer));
     }
 
-    fn spare_newcomers(&self, heap: &Heap, part: Obj<Object>, removal: &Removal) {
-        derive(heap, || removal::spare_newcomers(heap, part, removal));
-    }
-
-    fn note_replayed(&self, heap: &Heap, replayed: &Replayed<'_>, strays: &mut Vec<Obj<Object>>) {
-        let Replayed { objects, removed, removal, moved, lists } = replayed;
-        replay::set_awaited(heap, strays.drain(..), true);
-        derive(heap, || {
-            objects.iter().try_for_each(|&object| replay::accept_listed(heap, object))?;
-            replay::take_out(heap, removed, strays)?;
-            removal.map_or(Ok(()), |removal| removal::repeat(heap, removal, moved, strays))?;
-            moved.iter().try_for_each(|&part| replay::unlist_moved(heap, part, strays))?;
-            lists.iter().try_for_each(|(object, member, then)| listing::resume(heap, *object, *member, then))
-        });
+    fn note_replayed(&self, heap: &Heap, objects: &[Obj<Object>]) {
         for slot in objects.iter().filter_map(|&object| heap.find_even_buried(object)) {
             let outer = heap.burials.outer(slot).and_then(|outer| heap.find(outer));
             [slot].into_iter().chain(outer).for_each(|slot| note_unaligned(heap, whole_around(heap, slot)));
@@ -361,6 +334,10 @@ impl Inheritance for Engine {
 
     fn transient_package(&self, heap: &Heap) -> Obj<Object> {
         super::resolve_outer(heap, None).map(Slot::handle).unwrap_or_default()
+    }
+
+    fn own_name(&self, heap: &Heap, slot: Slot<'_>) -> Option<Name> {
+        slot.hints(Hints::EXTRAS).then(|| place::state_of(heap, slot.handle()).own_name)?.map(|name| name.lasting())
     }
 }
 

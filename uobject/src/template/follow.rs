@@ -14,7 +14,7 @@ use super::catch_up::{catch_up, follow_fate};
 use super::former::Former;
 use super::interim;
 use super::lineage::{archetype, followers};
-use crate::change::{self, Exempt, Reversible};
+use crate::change::{self, Exempt};
 use crate::error::{Error, Result};
 use crate::handle::{Obj, Object};
 use crate::realm::{FirstPanic, Heap, Hints, OnExit, Slot, Status, with_heap};
@@ -40,10 +40,6 @@ pub(super) struct Pending {
     pub exempt: Exempt,
     holds: u32,
     is_settling: bool,
-    /// A step is playing what was recorded [`as_one`].
-    is_paused: bool,
-    /// While the engine settles halfway through a step: the wholes whose cycles must wait for its end.
-    pub put_off: Option<Vec<Obj<Object>>>,
     /// Rises whenever a template passes a change on.
     pub revision: u64,
     /// The first fault since the outermost `hold` began.
@@ -63,8 +59,6 @@ pub(crate) fn hold<R>(exempt: Exempt, f: impl FnOnce() -> R) -> (R, Result<()>) 
         // A panic may have left work in the queue, whose lists of followers would lack the instances that `f` makes.
         settle(heap, false);
         let (added, earlier) = with_pending(heap, |pending| {
-            // A panic may have kept a step from reaching the end of its pause.
-            pending.is_paused &= pending.holds > 0;
             pending.holds += 1;
             (Vec::from_iter(exempt.into_iter().filter(|&key| pending.exempt.insert(key))), pending.failure.take())
         });
@@ -83,24 +77,6 @@ pub(crate) fn hold<R>(exempt: Exempt, f: impl FnOnce() -> R) -> (R, Result<()>) 
 pub(crate) fn try_hold<R>(exempt: Exempt, f: impl FnOnce() -> Result<R>) -> Result<R> {
     let (result, followed) = hold(exempt, f);
     result.and_then(|result| followed.map(|()| result))
-}
-
-/// Runs `f`, inside a `hold`. No instance follows anything while an undo or a redo is halfway through its changes.
-pub(super) fn as_one<R>(f: impl FnOnce() -> R) -> R {
-    change::record_in_step(|| Pause(false));
-    let result = f();
-    change::record_in_step(|| Pause(true));
-    result
-}
-
-/// Whether the engine pauses once a step has next passed this.
-struct Pause(bool);
-
-impl Reversible for Pause {
-    fn exchange(&mut self) {
-        with_heap(|heap| with_pending(heap, |pending| pending.is_paused = self.0));
-        self.0 = !self.0;
-    }
 }
 
 /// For objects that were borrowed at a checkpoint. Its restore brings back what they had missed, but no guard that could end.
@@ -150,7 +126,7 @@ pub(super) fn resume(heap: &Heap, object: Obj<Object>) {
 pub(crate) fn settle(heap: &Heap, now: bool) {
     let starts = |pending: &mut Pending| {
         !(pending.queue.is_empty() && pending.unaligned.0.is_empty())
-            && (pending.holds == 0 || (now && !pending.is_paused))
+            && (pending.holds == 0 || now)
             && !std::mem::replace(&mut pending.is_settling, true)
     };
     if std::thread::panicking() || !with_pending(heap, starts) {
@@ -175,14 +151,14 @@ pub(crate) fn settle(heap: &Heap, now: bool) {
     });
 }
 
-/// The same at once, for a step that is halfway through its changes.
-pub(super) fn settle_midway(heap: &Heap) {
-    let earlier = with_pending(heap, |pending| pending.put_off.replace(Vec::new()));
-    let _done = OnExit(|| {
-        let wholes = with_pending(heap, |pending| std::mem::replace(&mut pending.put_off, earlier.clone()));
-        wholes.into_iter().flatten().for_each(|whole| note_unaligned(heap, whole));
-    });
-    settle(heap, true);
+/// Lets an object alone take what it has missed. A step that is halfway through its changes may have left others amiss.
+pub(super) fn settle_one(heap: &Heap, object: Obj<Object>) {
+    change::derived(heap, || pass_on(heap, object));
+}
+
+/// Whether instances wait for the end of what is being done.
+pub(super) fn is_held(heap: &Heap) -> bool {
+    with_pending(heap, |pending| pending.holds > 0)
 }
 
 fn report(heap: &Heap, instance: Obj<Object>, outcome: Result<()>) {

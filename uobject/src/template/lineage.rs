@@ -7,10 +7,9 @@ use std::sync::Weak;
 use ahash::{AHashMap, RandomState};
 use indexmap::{IndexMap, IndexSet};
 
-use super::cycle::Yielded;
 use super::interim::Interim;
-use super::merge::Order;
-use super::place::{OwnPlace, PartState, is_awaited, set_own_place};
+use super::order::Remembered;
+use super::place::{Awaited, OwnPlace, PartState, is_awaited, set_own_place};
 use super::rank::Ranks;
 use crate::change::{self, Extent, Link, LostParts, Pin, Reversible};
 use crate::class::Class;
@@ -43,7 +42,7 @@ pub(super) struct Lineage {
     pub lost: AHashMap<Obj<Object>, Weak<LostParts>>,
     pub parts: ByObject<PartState>,
     /// By member.
-    pub orders: ByObject<BTreeMap<usize, Order>>,
+    pub orders: ByObject<BTreeMap<usize, Remembered>>,
     pub interims: ByObject<Interim>,
     /// By outer.
     pub ranks: ByObject<Ranks>,
@@ -70,14 +69,22 @@ impl Lineage {
         self.counterparts.contains_key(&whole)
     }
 
+    /// Those of a whole's copied parts that have any.
+    pub fn states_in(&self, whole: Obj<Object>) -> impl Iterator<Item = &PartState> {
+        self.counterparts.get(&whole).into_iter().flat_map(IndexMap::values).filter_map(|own| self.parts.get(own))
+    }
+
     /// For all tables that go by member. Gives the values of the members that are gone.
     pub fn renumber(&mut self, object: Obj<Object>, renumbering: &crate::class::Renumbering) -> impl Sized + use<> {
         self.pins.get_mut(&object).map(|pins| renumbering.rekey(pins));
         let orders = self.orders.get_mut(&object).map(|orders| renumbering.rekey(orders));
-        let yielders = self.parts.get(&object).map(|state| state.yielders.clone()).into_iter().flatten();
-        let is_lost = |yielded: &mut Yielded| yielded.holder == object && !yielded.renumber(renumbering);
-        let yielded = Vec::from_iter(yielders.filter_map(|part| self.parts.get_mut(&part)?.yielded.take_if(is_lost)));
-        (orders, yielded, self.interims.get_mut(&object).map(|interim| interim.renumber(renumbering)))
+        let absentees = self.parts.get(&object).map(|state| state.absentees.clone()).into_iter().flatten();
+        let lost = Vec::from_iter(absentees.filter_map(|part| {
+            let state = self.parts.get_mut(&part)?;
+            let is_lost = state.spot_mut().is_some_and(|spot| spot.holder == object && !spot.renumber(renumbering));
+            is_lost.then(|| (state.yielded.take(), state.awaited.take_if(|it| matches!(it, Awaited::At(_)))))
+        }));
+        (orders, lost, self.interims.get_mut(&object).map(|interim| interim.renumber(renumbering)))
     }
 
     fn list(&mut self, template: Obj<Object>, object: Obj<Object>) {
@@ -231,9 +238,9 @@ pub(super) fn copy_removals(
     let parts = read(original, heap, |lineage, whole| lineage.counterparts.get(&whole).cloned()).unwrap_or_default();
     let is_removed = |own: Obj<Object>| copy_of(own) == own && !is_awaited(heap, own);
     if let Some(state) = read(original, heap, |lineage, part| lineage.parts.get(&part).cloned()) {
-        let awaited = state.awaited.filter(|awaited| matches!(awaited, super::place::Awaited::ByTemplate));
+        let awaited = state.awaited.filter(|awaited| matches!(awaited, Awaited::ByTemplate));
         super::place::update(heap, copy.handle(), |own| {
-            *own = PartState { awaited, yielded: None, yielders: std::mem::take(&mut own.yielders), ..state }
+            *own = PartState { awaited, yielded: None, absentees: std::mem::take(&mut own.absentees), ..state }
         });
     }
     parts

@@ -1,61 +1,80 @@
-//! Playing a step on an instance's list of parts, which the engine may have changed since the step last saw it.
+//! Reading the members that hold parts, and playing a patch on such a list.
 //!
-//! A patch goes by position, so the step also has which parts each side listed, and what the template listed then.
+//! A patch goes by position, and the engine may have changed the list since. So a step also has which parts each side listed.
 
 use ahash::{AHashMap, AHashSet};
 
-use super::cycle::add_yielders;
 use super::follow::with_pending;
-use super::former::missed;
-use super::lineage::{link_for, link_of, with_lineage};
-use super::member::beside_template;
-use super::merge::{Order, identities, is_hole, weave};
+use super::former::{Shared, missed};
+use super::interim::deleted_template;
+use super::lineage::{archetype, link_of, with_lineage};
+use super::merge::{identities, weave};
 use super::pair::Pair;
-use super::place::{Awaited, state_of};
-use super::replay::{followers_in, set_awaited};
-use crate::change::{Identity, Listing};
+use crate::change::Identity;
 use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Hints, Slot};
+use crate::realm::{Heap, Hints, ObjectFlags, Slot, parts_in};
 use crate::reflect::{Edit, Kind, Value};
 
-/// Whether an object is or lies inside one that has a template or copies of parts.
-pub(super) fn is_in_instance(heap: &Heap, slot: Slot<'_>) -> bool {
-    slot.ancestry().filter(|outer| outer.hints(Hints::EXTRAS)).any(|outer| {
-        link_of(heap, outer).is_some() || with_lineage(heap, |lineage| lineage.has_counterparts(outer.handle()))
+/// An object, and the position of a member in which it holds parts.
+pub(super) type Holding = (Obj<Object>, usize);
+
+pub(super) fn is_list_of_parts(member: &Member) -> bool {
+    member.holds_parts() && matches!(member.ty.kind(), Kind::List(_))
+}
+
+pub(super) fn listed_in(slot: Slot<'_>, position: usize) -> Option<Vec<Obj<Object>>> {
+    let (member, mut parts) = (Some(&slot.class().members()[position]).filter(|one| one.holds_parts())?, Vec::new());
+    slot.peek(|value| parts_in(member.of(value), member.flags, &mut Default::default(), &mut parts)).map(|()| parts)
+}
+
+/// Whether a member holds a part that stands for its template's by name alone. That may be chance, and end with an undo.
+pub(super) fn has_namesake(heap: &Heap, object: Obj<Object>, position: usize) -> bool {
+    let Some(slot) = heap.find(object) else { return false };
+    let mut parts = listed_in(slot, position).into_iter().flatten().filter_map(|part| heap.find(part));
+    parts.any(|part| {
+        !part.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) && link_of(heap, part).is_none() && part.is_within(slot)
     })
 }
 
-/// `None` unless the member is a list of parts in an instance.
-pub(super) fn listing_of(heap: &Heap, object: Obj<Object>, position: usize) -> Option<Listing> {
-    let (slot, template) = beside_template(heap, object, position)?;
-    let member = &slot.class().members()[position];
-    if !(member.holds_parts() && matches!(member.ty.kind(), Kind::List(_)) && is_in_instance(heap, slot)) {
-        return None;
-    }
-    let own = slot.peek(|value| identities(member, member.of(value)))?;
-    let unsettled = || with_pending(heap, |it| it.changed.get(&template.handle())?.former.0.get(&position).cloned());
-    let theirs = match missed(heap, slot, position).or_else(unsettled).as_deref() {
-        Some([former, ..]) => former.with(|former| Ok(identities(member, former))).ok()?,
-        _ => template.peek(|value| identities(member, member.of(value)))?,
+/// See [`Standing::elements`](crate::change::Standing::elements).
+pub(super) fn elements(heap: &Heap, object: Obj<Object>, position: usize) -> Option<Vec<Identity>> {
+    let slot = heap.find_even_buried(object)?;
+    let member = Some(&slot.class().members()[position]).filter(|member| is_list_of_parts(member))?;
+    let is_instance = |outer: Slot<'_>| {
+        link_of(heap, outer).is_some() || with_lineage(heap, |lineage| lineage.has_counterparts(outer.handle()))
     };
-    let inherited = counterparts(&Pair::of(heap, slot, template), theirs);
-    let order = with_lineage(heap, |lineage| lineage.orders.get(&object)?.get(&position).cloned());
-    let order = order.filter(|order| order.is_current(&own)).map(|order| [order.inherited, order.own]);
-    let is_buried_along = |part| heap.buried(part).is_ok_and(|part| part.outermost() == slot.outermost());
-    let holes = own.iter().copied().filter(|&id| is_hole(member, id) && !is_buried_along(id.0)).collect();
-    let mut listing = Listing { template: template.handle(), own, inherited, holes, order };
-    if listing.order.is_none() && !state_of(heap, object).yielders.is_empty() {
-        let [inherited, mut own] = listing.order_or_lists();
-        add_yielders(heap, object, position, &mut own);
-        listing.order = Some([inherited, own]);
-    }
-    Some(listing)
+    slot.ancestry().filter(|outer| outer.hints(Hints::EXTRAS)).any(is_instance).then_some(())?;
+    slot.peek(|value| identities(member, member.of(value)))
 }
 
-fn counterparts(pair: &Pair<'_>, theirs: Vec<Identity>) -> Vec<Identity> {
-    theirs.into_iter().map(|(part, count)| (pair.counterpart(part).unwrap_or(part), count)).collect()
+/// What the template had in a member, if the object has yet to follow its change since.
+pub(super) fn outdated_base(heap: &Heap, slot: Slot<'_>, position: usize) -> Option<Shared> {
+    let unsettled = || {
+        let template = deleted_template(heap, slot).or_else(|| archetype(heap, slot))?.handle();
+        with_pending(heap, |pending| pending.changed.get(&template)?.former.0.get(&position).cloned())
+    };
+    missed(heap, slot, position).or_else(unsettled)?.into_iter().next()
+}
+
+/// Reads the template's value from which that of a member was last derived. The object may be buried.
+pub(super) fn read_base<'h, R>(
+    heap: &'h Heap,
+    slot: Slot<'h>,
+    position: usize,
+    read: impl FnOnce(&dyn Value) -> R,
+) -> Option<(Pair<'h>, R)> {
+    let template = deleted_template(heap, slot).or_else(|| archetype(heap, slot))?;
+    let member = template.class().members().get(position)?;
+    let whole = link_of(heap, slot).and_then(|link| heap.find(link.whole)).filter(|&whole| whole != slot);
+    let of_whole = whole.and_then(|whole| Some(Pair::new(heap, whole.handle(), archetype(heap, whole)?.handle())));
+    let pair = of_whole.unwrap_or_else(|| Pair::of(heap, slot, template));
+    match outdated_base(heap, slot, position) {
+        Some(base) => base.with(|base| Ok(read(base))).ok(),
+        None => template.peek(|value| read(member.of(value))),
+    }
+    .map(|result| (pair, result))
 }
 
 /// Applies an edit that leads from the parts in `left` to those in `wanted`. What has come or gone since `left` stays so.
@@ -80,7 +99,9 @@ pub(super) fn apply_to_parts(
                 Vec::from_iter(wanted.iter().copied().filter(|id| is_present.contains(id) || !was_left.contains(id)));
             let is_kept: AHashSet<_> = kept.iter().copied().collect();
             let around = present.iter().copied().filter(|id| is_kept.contains(id) || !was_left.contains(id));
-            if let Ok(mended) = assemble(member, &weave(kept, around.collect()), &sources) {
+            // What a step has put into an empty list is at the end.
+            let ids = if left.is_empty() { weave(around.collect(), kept) } else { weave(kept, around.collect()) };
+            if let Ok(mended) = assemble(member, &ids, &sources) {
                 Edit::between(list, &*mended).apply_what_fits(list);
             }
             let mut inverse = Edit::between(list, &*sources[1]);
@@ -108,82 +129,4 @@ fn assemble(member: &Member, ids: &[Identity], sources: &[Box<dyn Value>]) -> Re
         list.insert(list.len(), element.to_boxed())?;
     }
     Ok(list)
-}
-
-/// Has the engine derive the order of a list, which has the parts `present`, from the one that it had `then`.
-fn keep_order(heap: &Heap, slot: Slot<'_>, position: usize, then: &Listing, mut present: Vec<Identity>) {
-    let [inherited, own] = then.order_or_lists();
-    add_yielders(heap, slot.handle(), position, &mut present);
-    slot.set_hint(Hints::EXTRAS, true);
-    let order = Order { inherited, own, merged: present, holes: then.holes.clone() };
-    with_lineage(heap, |lineage| lineage.orders.entry(slot.handle()).or_default().insert(position, order));
-}
-
-/// From now on the list follows its template's order.
-pub(super) fn forget_order(heap: &Heap, holder: Obj<Object>, position: usize) {
-    with_lineage(heap, |lineage| lineage.orders.get_mut(&holder)?.remove(&position));
-}
-
-/// Call before taking parts out of a list that may come back to it.
-pub(super) fn remember_order(heap: &Heap, holder: Obj<Object>, position: usize) {
-    if let Some((now, slot)) = listing_of(heap, holder, position).zip(heap.find(holder)) {
-        keep_order(heap, slot, position, &now, now.own.clone());
-    }
-}
-
-/// Call before withholding parts, whose handles may stay in their lists.
-pub(super) fn remember_orders_with(heap: &Heap, parts: &[Obj<Object>]) {
-    let (going, mut seen) = (AHashSet::<_>::from_iter(parts), AHashSet::new());
-    for holder in parts.iter().filter_map(Obj::outer).filter(|&holder| seen.insert(holder)) {
-        let is_concerned = |now: &Listing| now.own != now.inherited && now.own.iter().any(|id| going.contains(&id.0));
-        for position in 0..holder.try_class().map_or(0, |class| class.members().len()) {
-            if let Some((now, slot)) = listing_of(heap, holder, position).filter(is_concerned).zip(heap.find(holder)) {
-                keep_order(heap, slot, position, &now, now.own.clone());
-            }
-        }
-    }
-}
-
-/// Puts a part back into the list where the instance had put it, if the engine has taken it out of that.
-pub(super) fn relist(heap: &Heap, part: Obj<Object>) -> Result<()> {
-    let link = link_for(heap, part);
-    let (Some(link), Some(Awaited::At { holder, member, index, element })) = (link, state_of(heap, part).awaited)
-    else {
-        return Ok(());
-    };
-    let Ok(class) = holder.try_class() else { return Ok(()) };
-    let (mut pair, described) = (Pair::new(heap, link.whole, Obj::default()), &class.members()[member]);
-    let mut list = described.of(heap.read(holder)?.value()).to_boxed();
-    if !pair.parts_in(described, &*list).contains(&part) {
-        list.insert(index.min(list.len()), element.to_boxed()?)?;
-    }
-    let knows_place = |then: &Listing| then.order.as_ref().is_some_and(|[_, own]| own.contains(&(part, 0)));
-    let then = listing_of(heap, holder, member).filter(knows_place);
-    pair.assign(holder, member, &*list)?;
-    then.map_or(Ok(()), |then| resume(heap, holder, member, &then))
-}
-
-/// For a list that a step has just put back: gives it the order of its own that it had, and the template's changes since.
-pub(super) fn resume(heap: &Heap, object: Obj<Object>, position: usize, then: &Listing) -> Result<()> {
-    let Some(now) = listing_of(heap, object, position).filter(|now| now.template == then.template) else {
-        return Ok(());
-    };
-    let Some((slot, template)) = beside_template(heap, object, position) else { return Ok(()) };
-    let is_as_it_was = (&now.own, &now.inherited, &now.holes) == (&then.own, &then.inherited, &then.holes);
-    if then.order.is_none() && is_as_it_was {
-        forget_order(heap, object, position);
-        return Ok(());
-    }
-    keep_order(heap, slot, position, then, now.own);
-    if is_as_it_was || slot.is_buried() || missed(heap, slot, position).is_some() {
-        return Ok(());
-    }
-    let (mut pair, member) = (Pair::of(heap, slot, template), &slot.class().members()[position]);
-    let theirs = counterparts(&pair, identities(member, member.of(heap.read(template.handle())?.value())));
-    let [before, since] = [&then.inherited, &theirs].map(|ids| ids.iter().map(|id| id.0).collect::<AHashSet<_>>());
-    let has_left = |part: &Obj<Object>| before.contains(part) && !since.contains(part);
-    let gone: AHashSet<_> = followers_in(heap, slot, position).into_iter().filter(has_left).collect();
-    pair.take_out(object, position, &gone)?;
-    set_awaited(heap, gone, true);
-    pair.follow_elements(object, position, None)
 }

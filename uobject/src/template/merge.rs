@@ -3,13 +3,14 @@
 use ahash::{AHashMap, AHashSet};
 
 use super::align::{is_detached, note_unaligned};
-use super::cycle::{add_yielders, set_index};
-use super::follow::with_pending;
 use super::former::missed;
-use super::lineage::{counterpart_in, link_for, note_removed, pin_of, removed, set_pinned, whole_around, with_lineage};
+use super::lineage::{counterpart_in, link_for, note_removed, pin_of, removed, set_pinned, whole_around};
+use super::listing::{Holding, outdated_base};
 use super::member::{beside_template, inherit, note_differing};
+use super::order::{Listing, Order, is_hole, is_reordered};
 use super::pair::{Pair, Removed, held_within, is_constructed};
 use super::place::{Awaited, displacement, is_awaited, state_of, update};
+use super::spot::{absentees, add_absentees};
 use super::withheld::is_withheld;
 use crate::change::{self, Identity, Pin};
 use crate::class::Member;
@@ -35,26 +36,6 @@ pub(super) fn identities(member: &Member, list: &dyn Value) -> Vec<Identity> {
     list.children().map(identify).collect()
 }
 
-/// Whether an element is a dead handle. It stays in its list, but counts as taken out for the order of the others, since
-/// a file cannot tell which part it stood for.
-pub(super) fn is_hole(member: &Member, (part, _): Identity) -> bool {
-    let is_handle = || matches!(member.ty.kind(), Kind::List(element) if matches!(element.kind(), Kind::Reference(..)));
-    !part.is_alive() && (part != Obj::default() || is_handle())
-}
-
-/// An instance's list beside its template's, as they were when the instance last changed its own. Each order is derived
-/// from these, so that an element keeps its place when the template loses its neighbour and gets that back.
-#[derive(Clone)]
-pub(super) struct Order {
-    /// Without those that were holes then.
-    pub inherited: Vec<Identity>,
-    pub own: Vec<Identity>,
-    /// What the instance has had since the last merge.
-    pub merged: Vec<Identity>,
-    /// Those of `merged` that were placed as dead handles.
-    pub holes: Vec<Identity>,
-}
-
 impl Pair<'_> {
     pub fn note_unaligned(&self) {
         note_unaligned(self.heap, self.instance);
@@ -67,16 +48,21 @@ impl Pair<'_> {
         let (heap, member) = (self.heap, &object.try_class()?.members()[position]);
         if member.holds_parts() {
             let before = self.parts_in(member, member.of(heap.read(object)?.value()));
-            let after: AHashSet<_> = self.parts_in(member, value).into_iter().collect();
-            for part in before.into_iter().filter(|part| !after.contains(part)) {
+            let mut after: AHashSet<_> = self.parts_in(member, value).into_iter().collect();
+            // A list that has just been loaded has the template's own handle for a part that is yet to be copied.
+            let leaves = |part: &Obj<Object>| !after.contains(part) && self.way_to(self.template, *part).is_none();
+            for part in before.into_iter().filter(leaves) {
                 heap.resolve(object)?.set_hint(Hints::EXTRAS, true);
                 update(heap, part, |state| state.awaited = Some(Awaited::ByTemplate));
             }
-            // One that has yet to move out of the way of its new holder has not arrived, nor has one that is withheld.
-            let holder = heap.resolve(object)?;
-            let has_arrived = |&part: &Obj<Object>| {
-                heap.find_even_buried(part).is_none_or(|part| !holder.is_within(part) && !is_withheld(heap, part))
+            // One that is withheld has not arrived, nor has one that has yet to move.
+            let has_arrived = |&part: &Obj<Object>| match heap.find_even_buried(part) {
+                Some(slot) if slot.is_alive() => {
+                    state_of(heap, part).place.outer || displacement(heap, slot).is_none_or(|differs| !differs.outer)
+                }
+                slot => !slot.is_some_and(|slot| is_withheld(heap, slot)),
             };
+            after.retain(|&part| state_of(heap, part).awaited.is_some());
             after.into_iter().filter(has_arrived).for_each(|part| update(heap, part, |state| state.awaited = None));
             self.note_unaligned();
         }
@@ -139,7 +125,11 @@ impl Pair<'_> {
             let is_empty = self.parts_in(member, &*own).iter().all(|&part| part == Obj::default());
             // Else it would seem to differ from what its template had, once it catches up with that.
             let is_due = is_empty && missed(heap, heap.resolve(object)?, position).is_none();
-            return is_due.then(|| inherit(heap, object, position, Removed::StaysAway)).transpose().map(drop);
+            return match is_due {
+                true => inherit(heap, object, position, Removed::StaysAway),
+                false => self.assign(object, position, &*own),
+            }
+            .map(drop);
         }
         if let Some(old) = old {
             self.note_removals(member, old, &*own);
@@ -147,6 +137,9 @@ impl Pair<'_> {
             let (had, mut parts) = (AHashSet::<_>::from_iter(self.parts_in(member, old)), self.parts_in(member, &*new));
             parts.retain(|part| !had.contains(part) || self.counterpart(*part).is_none());
             self.provide(parts, Removed::StaysAway)?;
+        } else if outdated_base(heap, heap.resolve(object)?, position).is_some() {
+            // Beside the template's present list, its own would seem to have an order that it has not.
+            Listing::of(heap, (object, position)).inspect(|listing| listing.set_order(listing.order()));
         }
         let old = old.unwrap_or(&*new);
         // A part that was held before it was moved into the template came to the instance as it was.
@@ -160,9 +153,9 @@ impl Pair<'_> {
         }
         // A part that the instance has put here stays when the template's leaves, so a file must have the list.
         // An order of its own is an override too, also while the template happens to have the same.
-        let is_reordered = |order: &Order| order.is_reordered(&[]);
         if self.parts_in(member, &*merged).into_iter().any(|part| state_of(heap, part).place.outer)
-            || with_lineage(heap, |lineage| lineage.orders.get(&object)?.get(&position).map(is_reordered)) == Some(true)
+            || absentees(heap, (object, position)).iter().any(|&(part, _)| state_of(heap, part).yielded.is_some())
+            || is_reordered(heap, (object, position))
         {
             note_differing(heap, object, position)?;
         } else if pin_of(heap, heap.resolve(object)?, position) == Some(Pin::Implied) {
@@ -207,8 +200,8 @@ impl Pair<'_> {
 
     fn merge_lists(
         &mut self,
-        (object, position): (Obj<Object>, usize),
-        member: &Member,
+        holding: Holding,
+        member: &'static Member,
         lists: [&dyn Value; 3],
     ) -> Result<Box<dyn Value>> {
         let [in_old, in_new, in_own] = lists.map(|list| identities(member, list));
@@ -220,42 +213,37 @@ impl Pair<'_> {
         };
         let comes = |id: &&Identity| !own_at.contains_key(id) && self.comes(id.0, !old_at.contains_key(id), &mut held);
         let mut all: AHashSet<_> = in_own.iter().filter(stays).chain(in_new.iter().filter(comes)).copied().collect();
-        let mut present = in_own.clone();
-        let mut yielding = add_yielders(self.heap, object, position, &mut present);
-        yielding.retain(|&id| all.insert(id));
+        let (heap, mut present) = (self.heap, in_own.clone());
+        let mut absent = add_absentees(heap, holding, &mut present);
+        absent.retain(|&id| all.insert(id));
 
-        let (is_hole, follows_all) = (|id: &Identity| is_hole(member, *id), in_old == present);
-        let order = with_lineage(self.heap, |lineage| lineage.orders.get_mut(&object)?.remove(&position));
-        let order = order.filter(|order| order.is_current(&in_own));
-        // The template's change is then the instance's own, which it has just applied.
-        let is_handed_up = present == in_new && with_pending(self.heap, |it| it.exempt.contains(&(object, position)));
-        let differs = order.as_ref().map_or(!follows_all && !is_handed_up, |order| order.inherited != order.own);
-        let mut order = order.unwrap_or_else(|| Order {
-            inherited: in_old.iter().copied().filter(|id| !is_hole(id)).collect(),
-            own: present.clone(),
-            merged: Vec::new(),
-            holes: Vec::new(),
-        });
-        let parts = order.arrange(&in_new, &present, &all.iter().copied().filter(|id| !is_hole(id)).collect());
-        let with_holes = if follows_all { [&in_new, &order.own, &present] } else { [&order.own, &present, &in_new] };
-        order.merged = with_holes.into_iter().fold(parts, |merged, list| weave(merged, only(list, &all)));
-        order.holes = order.merged.iter().copied().filter(is_hole).collect();
+        let pair = Pair::new(heap, self.instance, self.template);
+        let mut listing = Listing { pair, holding, member, own: in_own, inherited: in_old };
+        let mut order = listing.order();
+        let parts = order.arrange(&in_new, &present, &all.iter().copied().filter(|&id| !is_hole(member, id)).collect());
+        // A step knows nothing of what has been put into the list by other means.
+        let known = AHashSet::<_>::from_iter(order.elements());
+        let follows =
+            |part| link_for(heap, part).is_some_and(|it| it.whole != part) && !state_of(heap, part).is_moved();
+        if parts.iter().any(|id| !new_at.contains_key(id) && !known.contains(id) && !follows(id.0)) {
+            order = Order::of(heap, &in_new, parts.clone());
+        }
+        let with_holes = if order.follows() { [&in_new, &present] } else { [&present, &in_new] };
+        let mut arranged = with_holes.into_iter().fold(parts, |arranged, list| weave(arranged, only(list, &all)));
 
         let mut merged = lists[2].to_boxed();
         merged.clear()?;
-        for (index, id) in order.merged.iter().enumerate() {
-            if yielding.contains(id) {
-                set_index(self.heap, id.0, index);
+        for (index, id) in arranged.iter().enumerate() {
+            if absent.contains(id) {
+                update(heap, id.0, |state| state.spot_mut().into_iter().for_each(|spot| spot.index = index));
                 continue;
             }
             let [old, new, own] = [0, 1, 2].map(|side| lists[side].child(*at[side].get(id)?));
             merged.insert(merged.len(), pick(old, new, own).expect("one side has it").to_boxed())?;
         }
-        // A part that the instance has moved here stays when the template's leaves.
-        if differs || order.own.iter().any(|id| state_of(self.heap, id.0).place.outer) {
-            self.heap.resolve(object)?.set_hint(Hints::EXTRAS, true);
-            with_lineage(self.heap, |lineage| lineage.orders.entry(object).or_default().insert(position, order));
-        }
+        arranged.retain(|id| !absent.contains(id));
+        (listing.own, listing.inherited) = (arranged, in_new);
+        listing.note_arranged(order);
         Ok(merged)
     }
 
@@ -273,38 +261,7 @@ impl Pair<'_> {
     }
 }
 
-impl Order {
-    /// Whether the instance has at most taken elements out since the last merge.
-    pub fn is_current(&self, own: &[Identity]) -> bool {
-        let mut merged = self.merged.iter();
-        own.iter().all(|id| merged.any(|other| other == id))
-    }
-
-    fn is_reordered(&self, new: &[Identity]) -> bool {
-        let [inherited, own] = [&self.inherited, &self.own].map(|list| list.iter().collect::<AHashSet<_>>());
-        // A file has one and the same empty handle for whatever each side has destroyed.
-        let is_known = |id: &Identity| id.0 != Obj::default() || new.contains(id);
-        let is_shared = |id: &&Identity| inherited.contains(id) && own.contains(id) && is_known(id);
-        !self.inherited.iter().filter(is_shared).eq(self.own.iter().filter(is_shared))
-    }
-
-    /// `all`, each of which is in `new` or in `present`, in the template's order unless the instance has changed that.
-    fn arrange(&self, new: &[Identity], present: &[Identity], all: &AHashSet<Identity>) -> Vec<Identity> {
-        let [theirs, ours, present] = [new, &self.own, present].map(|list| only(list, all));
-        if self.is_reordered(new) {
-            return weave(weave(ours, theirs), present);
-        }
-        // What the instance has put in front of one of the template's parts does not move to the end when that goes.
-        let inherited = AHashSet::<_>::from_iter(&self.inherited);
-        let trailing = self.own.iter().rev().take_while(|id| !inherited.contains(id)).filter(|id| all.contains(id));
-        let (end, (before, after)) = ([(removed(), usize::MAX)], ours.split_at(ours.len() - trailing.count()));
-        let mut woven = weave([&theirs[..], &end].concat(), [before, &end, after].concat());
-        woven.retain(|&id| id != end[0]);
-        weave(woven, present)
-    }
-}
-
-fn only(list: &[Identity], kept: &AHashSet<Identity>) -> Vec<Identity> {
+pub(super) fn only(list: &[Identity], kept: &AHashSet<Identity>) -> Vec<Identity> {
     list.iter().copied().filter(|id| kept.contains(id)).collect()
 }
 

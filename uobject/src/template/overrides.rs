@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use super::align::{Plans, align};
 use super::cycle::give_up;
-use super::follow::{as_one, settle, try_hold};
+use super::follow::{settle, try_hold};
 use super::lineage::{archetype, counterparts_of, is_pinned, link_of, pin, pins_of, relink};
-use super::listing::forget_order;
+use super::listing::listed_in;
 use super::member::{has_inherited_value, inherit};
+use super::order::{Order, forget_order, set_order};
 use super::pair::{Pair, Removed, held_within};
-use super::place::{OwnPlace, displacement, set_own_place, state_of};
-use super::replay::listed_in;
-use super::withheld::reclaim;
+use super::place::{Awaited, OwnPlace, displacement, set_own_place, state_of, update};
+use super::withheld::recall;
 use crate::change::{self, Extent, Link, Pin, Reversible, free_name_like};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
@@ -116,6 +116,9 @@ fn has_own_place(heap: &Heap, part: Obj<Object>) -> bool {
 
 fn clear_own_place(heap: &Heap, part: Obj<Object>) {
     give_up(heap, part);
+    update(heap, part, |state| {
+        (state.own_name, state.awaited) = (None, state.awaited.take().map(|_| Awaited::ByTemplate))
+    });
     set_own_place(heap, part, OwnPlace::default());
 }
 
@@ -156,6 +159,7 @@ fn wholes(heap: &Heap, object: Obj<Object>) -> Result<Option<Pair<'_>>> {
 pub(crate) fn revert(root: Obj<Object>, members: Range<usize>) -> Result<()> {
     with_heap(|heap| {
         let Some(Pair { instance, .. }) = wholes(heap, root)? else { return Ok(()) };
+        change::note_parts(heap, instance);
         let (align, mut reverted) = (|| align(heap, instance, &mut Plans::default()), ahash::AHashSet::new());
         let revert_one = |object, members| {
             if object != root {
@@ -163,10 +167,10 @@ pub(crate) fn revert(root: Obj<Object>, members: Range<usize>) -> Result<()> {
             }
             for member in overridden(object, members)? {
                 inherit(heap, object, member, Removed::Returns).and_then(|_| pin(heap, object, member, None))?;
-                forget_order(heap, object, member);
+                forget_order(heap, (object, member));
                 // One that waits for an outer of its own would not come back to give that up.
                 let listed = listed_in(heap.resolve(object)?, member).unwrap_or_default();
-                listed.into_iter().filter(|part| !part.is_alive()).try_for_each(|part| reclaim(heap, part))?;
+                listed.into_iter().filter(|part| !part.is_alive()).try_for_each(|part| recall(heap, part))?;
             }
             Ok(())
         };
@@ -196,6 +200,7 @@ pub(crate) fn revert(root: Obj<Object>, members: Range<usize>) -> Result<()> {
 pub(crate) fn apply(root: Obj<Object>, members: Range<usize>, is_named: bool) -> Result<()> {
     with_heap(|heap| {
         let Some(mut pair) = wholes(heap, root)? else { return Ok(()) };
+        change::note_parts(heap, pair.instance);
         let (mut work, mut copies) = (Vec::new(), counterparts_of(heap, pair.instance));
         copies.retain(|(part, _)| part.is_alive());
         for_each_with_parts(heap, root, members.clone(), |object, members| {
@@ -295,15 +300,10 @@ impl Pair<'_> {
         }
         // The journal must see that it did not follow its template before.
         change::will_change(heap, heap.resolve(object)?, Extent::Standing(position))?;
-        let has_added = parts.iter().any(|&part| part.is_alive() && origin(self, part).is_none());
-        let hand_up = || {
-            parts.into_iter().try_for_each(|part| self.give_to_template(part))?;
-            change::assign_member(template, position, &*self.mapped(&*own, Self::handed_up)?)
-        };
-        // In between, an added part follows a copy that the template does not list, so the engine would take it away.
-        if has_added { as_one(hand_up) } else { hand_up() }?;
+        parts.into_iter().try_for_each(|part| self.give_to_template(part))?;
+        change::assign_member(template, position, &*self.mapped(&*own, Self::handed_up)?)?;
         record_overrides(template, &[position])?;
-        forget_order(heap, object, position);
+        set_order(heap, (object, position), Order::default());
         pin(heap, object, position, None)
     }
 

@@ -8,7 +8,7 @@ use super::create::build;
 use super::interim::deleted_template;
 use super::lineage::{archetype, counterpart_in, link_of, outers_even_buried, relink, with_lineage};
 use super::place::{Awaited, state_of, update};
-use super::withheld::{is_withheld, reclaim, show};
+use super::withheld::{is_withheld, recall, show};
 use super::{InstancingGraph, Request};
 use crate::change::{self, Link, free_name_like};
 use crate::class::Member;
@@ -206,7 +206,7 @@ impl<'h> Pair<'h> {
         let is_missing = |&own: &Obj<Object>| !self.keeps(own, Removed::Returns);
         let root = heap.find(wanted).filter(|_| own(wanted).as_ref().is_none_or(is_missing));
         let parts = Vec::from_iter(root.into_iter().flat_map(Slot::live_tree).filter_map(|part| own(part.handle())));
-        parts.into_iter().filter(is_missing).try_for_each(|own| reclaim(heap, own))
+        parts.into_iter().filter(is_missing).try_for_each(|own| recall(heap, own))
     }
 
     /// Whether one of the instance's parts goes on standing for its counterpart, so that it gets no new copy.
@@ -280,26 +280,27 @@ impl<'h> Pair<'h> {
         let (others, mut left_out): (AHashSet<_>, _) = (known.into_values().collect(), Vec::new());
         for &(_, copy) in copies.iter().filter(|_| !others.is_empty()) {
             for position in 0..copy.try_class()?.members().len() {
-                left_out.extend(self.take_out(copy, position, &others)?.into_iter().map(|(part, ..)| part));
+                left_out.extend(self.take_out(copy, position, &others)?);
             }
         }
         Ok((copies, left_out))
     }
 
-    /// Takes these parts out of a member, if that is a list of parts. Gives each with its index and its element.
+    /// Takes these parts out of a member, if that is a list of parts. Gives those that it had.
     pub fn take_out(
         &mut self,
         holder: Obj<Object>,
         position: usize,
         parts: &AHashSet<Obj<Object>>,
-    ) -> Result<Vec<Taken>> {
+    ) -> Result<Vec<Obj<Object>>> {
         let (member, mut taken) = (&holder.try_class()?.members()[position], Vec::new());
         if member.holds_parts() && matches!(member.ty.kind(), Kind::List(_)) {
             let mut list = member.of(self.heap.read(holder)?.value()).to_boxed();
             for index in (0..list.len()).rev() {
                 let part = list.child(index).and_then(|element| self.parts_in(member, element).first().copied());
                 if let Some(part) = part.filter(|part| parts.contains(part)) {
-                    taken.push((part, index, list.remove(index)?));
+                    list.remove(index)?;
+                    taken.push(part);
                 }
             }
             change::assign_member(holder, position, &*list)?;
@@ -309,7 +310,6 @@ impl<'h> Pair<'h> {
 }
 
 type Copies = Vec<(Obj<Object>, Obj<Object>)>;
-type Taken = (Obj<Object>, usize, Box<dyn Value>);
 
 /// Whether the constructor of a class default object has made it, so that others of its class have a namesake.
 pub(super) fn is_constructed(heap: &Heap, part: Slot<'_>) -> bool {

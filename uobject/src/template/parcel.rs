@@ -11,6 +11,7 @@ use super::assemble::{Rollback, construct_value, finish_trees};
 use super::create::{check_creatable, settle_in};
 use super::defaults::default_of;
 use super::member::inherit;
+use super::order::Orders;
 use super::pair::Removed;
 use super::place::{self, OwnPlace};
 use super::travellers::travellers;
@@ -54,6 +55,7 @@ struct Packed {
     link: Option<Link>,
     pins: BTreeMap<usize, Pin>,
     place: OwnPlace,
+    orders: Orders,
     /// The parts of its template that it does without.
     removed: Vec<Obj<Object>>,
     /// The members that it has from a prefab outside the parcel.
@@ -131,6 +133,7 @@ impl Packed {
             link,
             pins: lineage::pins_of(heap, slot),
             place: place::state_of(heap, original).place,
+            orders: Orders::of(heap, original),
             removed: counterparts.filter(|(_, own)| !inside.contains(own)).map(|(part, _)| part).collect(),
             inherited,
         };
@@ -195,6 +198,7 @@ impl Packed {
             let removed = self.removed.iter().map(|&part| copy_of(part)).filter(Obj::is_alive);
             removed.for_each(|part| lineage::note_removed(heap, copy.handle(), part));
         }
+        self.orders.give_to(heap, copy.handle(), &copy_of);
         self.pins.iter().for_each(|(&member, &pin)| lineage::set_pinned(heap, copy, member, Some(pin)));
         change::attach_copies(heap, copy.handle(), &self.attachments, &copy_of)
     }

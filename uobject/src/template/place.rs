@@ -1,16 +1,16 @@
 //! What an instance has done to a part that it has from its template, and what the engine has yet to do to it.
 
 use super::align::note_unaligned;
-use super::cycle::Yielded;
-use super::former::Shared;
+use super::cycle::give_up_if_parted;
 use super::lineage::{archetype, link_of, with_lineage};
 use super::pair::Pair;
+use super::spot::Spot;
 use super::withheld::is_withheld;
-use crate::change::{self, Reversible};
+use crate::change::{self, Reversible, free_name_like};
 use crate::class::ChangeCause;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::name::Name;
+use crate::name::{HeldName, Name};
 use crate::realm::{Heap, Hints, Slot, Status, with_heap};
 
 /// In which ways a part does not follow its counterpart's place, since it was renamed or moved in the instance.
@@ -26,7 +26,7 @@ pub(super) enum Awaited {
     /// Wherever the template has the counterpart.
     ByTemplate,
     /// Where the instance had put it.
-    At { holder: Obj<Object>, member: usize, index: usize, element: Shared },
+    At(Spot),
 }
 
 #[derive(Clone, Default)]
@@ -39,18 +39,34 @@ pub(super) struct PartState {
     pub is_given: bool,
     /// A copied part beside it has taken a number, since this has its name.
     pub is_in_the_way: bool,
-    pub yielded: Option<Yielded>,
-    /// The parts that have ever yielded a place in this.
-    pub yielders: Vec<Obj<Object>>,
+    /// An object inside it has had to take another name than the one that it is to have.
+    pub has_clash: bool,
+    /// The name that the instance has given it, while that is taken or nothing holds it.
+    pub own_name: Option<HeldName>,
+    /// Where the instance has put it, while it [yields](super::cycle).
+    pub yielded: Option<Spot>,
+    /// The parts that have ever waited for a spot in this.
+    pub absentees: Vec<Obj<Object>>,
 }
 
 impl PartState {
     fn is_usual(&self) -> bool {
         self.place == OwnPlace::default()
             && self.awaited.is_none()
+            && self.own_name.is_none()
             && self.yielded.is_none()
-            && self.yielders.is_empty()
-            && !(self.is_kept || self.is_given || self.is_in_the_way)
+            && self.absentees.is_empty()
+            && !(self.is_kept || self.is_given || self.is_in_the_way || self.has_clash)
+    }
+
+    /// Whether the instance has given it an outer of its own, which it may lack for now.
+    pub fn is_moved(&self) -> bool {
+        self.place.outer || self.yielded.is_some()
+    }
+
+    /// The spot that it is waiting for.
+    pub fn spot_mut(&mut self) -> Option<&mut Spot> {
+        if let Some(Awaited::At(spot)) = &mut self.awaited { Some(spot) } else { self.yielded.as_mut() }
     }
 }
 
@@ -62,7 +78,8 @@ pub(super) fn state_of(heap: &Heap, part: Obj<Object>) -> PartState {
 pub(super) fn is_awaited(heap: &Heap, part: Obj<Object>) -> bool {
     let Some(slot) = heap.find_even_buried(part).filter(|&slot| is_withheld(heap, slot)) else { return false };
     let state = state_of(heap, part);
-    state.awaited.is_some() || state.place.outer || slot.outer().is_some()
+    // One that the instance has moved has left its template's list for good, also if its new holder has taken it away.
+    if slot.outer().is_some() { !state.place.outer } else { state.awaited.is_some() || state.place.outer }
 }
 
 /// Off the record.
@@ -107,38 +124,73 @@ pub(super) fn displacement(heap: &Heap, slot: Slot<'_>) -> Option<OwnPlace> {
     Some(OwnPlace { name: !slot.name().is_spelled_like(theirs.name()), outer: outer != slot.outer().map(Slot::handle) })
 }
 
+/// Has the engine align the instances that an object is or lies in.
+pub(super) fn note_unaligned_around(heap: &Heap, object: Option<Obj<Object>>) {
+    let around = object.and_then(|object| heap.find(object)).into_iter().flat_map(Slot::ancestry);
+    around.for_each(|whole| note_unaligned(heap, whole.handle()));
+}
+
 /// For an object that gives up its name in `outer`, which a copied part may be waiting for.
 pub(super) fn note_name_freed(heap: &Heap, object: Obj<Object>, outer: Option<Obj<Object>>) {
     if state_of(heap, object).is_in_the_way {
-        let around = outer.and_then(|outer| heap.find(outer)).into_iter().flat_map(Slot::ancestry);
-        around.for_each(|whole| note_unaligned(heap, whole.handle()));
+        note_unaligned_around(heap, outer);
     }
 }
 
 /// For an object that has just left this outer and name.
 pub(super) fn note_move(heap: &Heap, slot: Slot<'_>, outer: Option<Obj<Object>>, name: Name) {
     let (part, has_moved) = (slot.handle(), outer != slot.outer().map(Slot::handle));
+    let (is_renamed, (cause, is_derived)) = (!slot.name().is_spelled_like(name), change::cause(heap));
+    note_name_freed(heap, part, outer);
+    if !is_derived && state_of(heap, part).own_name.is_some() {
+        update(heap, part, |state| _ = state.own_name.take_if(|_| is_renamed));
+        note_unaligned_around(heap, Some(part));
+    }
     // A step and a file have the own place too.
-    if let (ChangeCause::Undo | ChangeCause::Redo | ChangeCause::Load, _) | (_, true) = change::cause(heap) {
+    if is_derived || matches!(cause, ChangeCause::Undo | ChangeCause::Redo | ChangeCause::Load) {
         return;
     }
     if let Some(differs) = displacement(heap, slot) {
         let mut place = state_of(heap, part).place;
-        place.name = if slot.name().is_spelled_like(name) { place.name } else { differs.name };
+        place.name = if is_renamed { differs.name } else { place.name };
         place.outer = if has_moved { differs.outer } else { place.outer };
         set_own_place(heap, part, place);
     }
-    // It may be back in its instance, with lists that have waited for that.
-    if has_moved && let Some(link) = link_of(heap, slot) {
-        note_unaligned(heap, link.whole);
+    if has_moved {
+        give_up_if_parted(heap, slot, outer);
+        // It may be back in its instance, with lists that have waited for that.
+        link_of(heap, slot).inspect(|link| note_unaligned(heap, link.whole));
     }
+}
+
+/// Does `rename`, which gives a part this `name` for its template's sake. A name of its own is put by meanwhile.
+pub(super) fn keeping_own_name(
+    heap: &Heap,
+    part: Slot<'_>,
+    name: Name,
+    rename: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let (object, state) = (part.handle(), state_of(heap, part.handle()));
+    let is_own = state.place.name || link_of(heap, part).is_none_or(|link| link.whole == object);
+    let own_name = state.own_name.or_else(|| is_own.then(|| part.held_name()));
+    rename()?;
+    update(heap, object, |state| state.own_name = own_name.filter(|own| !own.is_spelled_like(name)));
+    Ok(())
 }
 
 /// Moves or renames a part for its template's sake, which does not give it a place of its own.
 pub(super) fn move_part(heap: &Heap, part: Obj<Object>, outer: Obj<Object>, name: Name) -> Result<()> {
-    let place = state_of(heap, part).place;
-    change::rename(heap, heap.resolve(part)?, Some(heap.resolve(outer)?), name)?;
+    let (slot, place) = (heap.resolve(part)?, state_of(heap, part).place);
+    keeping_own_name(heap, slot, name, || change::rename(heap, slot, Some(heap.resolve(outer)?), name))?;
     heap.resolve(part)?.set_status(Status::PART, true);
     set_own_place(heap, part, place);
     Ok(())
+}
+
+/// The same under its name, or one like it.
+pub(super) fn move_into(heap: &Heap, part: Obj<Object>, outer: Obj<Object>) -> Result<()> {
+    match part.outer() == Some(outer) {
+        true => Ok(()),
+        false => move_part(heap, part, outer, free_name_like(heap, heap.resolve(outer)?, part.name())),
+    }
 }

@@ -12,9 +12,10 @@ use super::lineage::{
 };
 use super::member::{beside_template, has_inherited_value, inherit, note_differing};
 use super::merge::has_elements;
+use super::order::{PartOrder, restore_order};
 use super::pair::{Pair, Removed};
 use super::place::{Awaited, OwnPlace, displacement, is_awaited, set_own_place, state_of, update};
-use crate::change::{Link, Pin};
+use crate::change::{self, Link, Pin};
 use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -29,6 +30,8 @@ pub(crate) struct Differences {
     /// For those that hold parts: the template's value when the file was written. Without it, the instance has
     /// removed each part of the template that it lacks.
     pub bases: Vec<(usize, Box<dyn Value>)>,
+    /// For those lists whose order cannot be told from that.
+    pub orders: Vec<(usize, PartOrder)>,
     /// For a part: see [`own_place`]. Without it, whatever differs from its counterpart's place is its own.
     pub place: Option<OwnPlace>,
 }
@@ -92,6 +95,7 @@ pub(crate) fn own_members_of_stranded(object: Obj<Object>) -> Option<Vec<bool>> 
 /// Makes a live object forget its template and overrides, for a file to give it others.
 pub(crate) fn clear_standing(object: Obj<Object>) -> Result<()> {
     with_heap(|heap| {
+        change::note_parts(heap, object);
         pins_of(heap, heap.resolve(object)?).into_keys().try_for_each(|member| pin(heap, object, member, None))?;
         with_pending(heap, |pending| pending.behind.remove(&object));
         set_own_place(heap, object, OwnPlace::default());
@@ -227,6 +231,7 @@ impl Completion<'_> {
             leave_behind(heap, heap.resolve(object)?, former);
             enqueue(heap, object);
         }
+        stored.orders.iter().for_each(|(position, order)| restore_order(heap, (object, *position), order));
         Ok(())
     }
 

@@ -7,15 +7,12 @@ use std::sync::{Arc, Weak};
 
 use ahash::AHashSet;
 
-use super::cycle::{is_listed, whole_followed};
-use super::follow::derive;
 use super::lineage::{Lineage, link_for, link_of, outers_even_buried, with_lineage};
-use super::place::{Awaited, state_of, update};
-use super::replay::set_awaited;
-use crate::change::{self, LostParts, Reversible, free_name_like};
+use super::place::{keeping_own_name, state_of, update};
+use crate::change::{self, LostParts, free_name_like};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Hints, Slot, with_heap};
+use crate::realm::{Heap, Hints, Slot};
 
 pub(super) fn is_withheld(heap: &Heap, slot: Slot<'_>) -> bool {
     slot.is_buried() && with_lineage(heap, |lineage| lineage.withheld.contains_key(&slot.outermost().handle()))
@@ -43,7 +40,11 @@ pub(super) fn show(heap: &Heap, part: Obj<Object>, outer: Obj<Object>) -> Result
     let (slot, mut tombstone) = (heap.buried(part)?, heap.claim_burial(part));
     let own_outer = heap.burials.outer(slot).filter(|own| own.is_alive() && state_of(heap, part).place.outer);
     let outer = heap.resolve(own_outer.unwrap_or(outer))?;
-    heap.burials.relocate(slot, outer.handle(), free_name_like(heap, outer, slot.name()));
+    let name = free_name_like(heap, outer, slot.name());
+    keeping_own_name(heap, slot, name, || {
+        heap.burials.relocate(slot, outer.handle(), name);
+        Ok(())
+    })?;
     change::revive(heap, &mut tombstone).map(|()| true)
 }
 
@@ -57,62 +58,13 @@ pub(super) fn recall(heap: &Heap, object: Obj<Object>) -> Result<()> {
     for part in way.into_iter().rev() {
         let whole = link_for(heap, part).map(|link| link.whole);
         if let Some(whole) = whole.filter(Obj::is_alive) {
-            show(heap, part, outer_of(part).filter(Obj::is_alive).unwrap_or(whole))?;
+            let outer = outer_of(part).filter(Obj::is_alive);
+            // The instance has destroyed the holder that it had put it into, and so has removed it.
+            update(heap, part, |state| _ = state.awaited.take_if(|_| outer.is_none() && state.place.outer));
+            show(heap, part, outer.unwrap_or(whole))?;
         }
     }
     Ok(())
-}
-
-/// Like [`recall`], for a revert. What no longer waits for the list that the instance had put it in gives that up as a change.
-pub(super) fn reclaim(heap: &Heap, object: Obj<Object>) -> Result<()> {
-    let top = heap.find_even_buried(object).filter(|&slot| is_withheld(heap, slot)).map(Slot::outermost);
-    if let Some(top) = top.filter(|top| state_of(heap, top.handle()).place.outer) {
-        let is_in_reach = |slot: Slot<'_>| slot.is_alive() || is_withheld(heap, slot);
-        let lost_outer =
-            heap.burials.outer(top).filter(|&outer| !heap.find_even_buried(outer).is_some_and(is_in_reach));
-        let (part, mut awaited) = (top.handle(), None);
-        if part == object || lost_outer.is_some() {
-            update(heap, part, |state| awaited = state.awaited.take());
-            change::record_in_step(|| Reclaimed { part, lost_outer, awaited, is_done: true });
-        }
-    }
-    recall(heap, object)
-}
-
-struct Reclaimed {
-    part: Obj<Object>,
-    /// The outer that it had, if that was destroyed, so that no move can take it back there.
-    lost_outer: Option<Obj<Object>>,
-    /// On the other side.
-    awaited: Option<Awaited>,
-    is_done: bool,
-}
-
-impl Reversible for Reclaimed {
-    fn exchange(&mut self) {
-        with_heap(|heap| {
-            self.is_done = !self.is_done;
-            update(heap, self.part, |state| std::mem::swap(&mut state.awaited, &mut self.awaited));
-            match (self.is_done, self.lost_outer) {
-                (true, _) => derive(heap, || recall(heap, self.part)),
-                (false, Some(outer)) => change::derived(heap, || withhold_in(heap, self.part, outer)),
-                (false, None) => {}
-            }
-        });
-    }
-}
-
-/// Has a part wait for an outer that is not there. Each part that follows its template inside it waits by itself.
-fn withhold_in(heap: &Heap, part: Obj<Object>, outer: Obj<Object>) {
-    if let Some(root) = heap.find(part) {
-        let follows = |&slot: &Slot<'_>| whole_followed(heap, slot, root).is_some() && is_listed(heap, slot.handle());
-        let inner = Vec::from_iter(root.live_tree().skip(1).filter(follows).map(Slot::handle));
-        set_awaited(heap, inner.iter().copied(), true);
-        inner.into_iter().rev().chain([part]).filter_map(|own| heap.find(own)).for_each(|slot| withhold(heap, slot));
-    }
-    if let Some(slot) = heap.buried(part).ok().filter(|&slot| is_withheld(heap, slot) && slot.outer().is_none()) {
-        heap.burials.relocate(slot, outer, slot.name());
-    }
 }
 
 /// See [`Inheritance::keep_lost_parts`](crate::change::Inheritance::keep_lost_parts).

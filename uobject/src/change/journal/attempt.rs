@@ -43,7 +43,11 @@ impl Attempt {
 
     fn close(&mut self) -> Option<(ChangeCause, Option<Step>, News)> {
         let Scope { cause, log, news, .. } = self.scope.take()?;
-        Some((cause, log.and_then(|log| with_heap(|heap| Step::new(heap, log.label, log.entries, log.holder))), news))
+        Some((
+            cause,
+            log.and_then(|log| with_heap(|heap| Step::new(heap, log.label, log.entries, log.holder, false))),
+            news,
+        ))
     }
 
     /// Lets go of what was replaced. Then `settle` runs, and hooks and listeners hear of what has changed.

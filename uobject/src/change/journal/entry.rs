@@ -1,8 +1,10 @@
 //! The things that can happen to an object. Each entry holds the side that is not in effect.
 
+use std::hash::BuildHasherDefault;
 use std::sync::Arc;
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet, AHasher};
+use indexmap::IndexMap;
 
 use super::image::Image;
 use super::values::Values;
@@ -10,7 +12,7 @@ use crate::change::door::will_change_regardless;
 use crate::change::inheritance::engine;
 use crate::change::life::toggle_flags;
 use crate::change::rename::{Place, free_name_like, relocate, rename};
-use crate::change::{Extent, Link, Removal, bury, revive};
+use crate::change::{Extent, Link, Restructuring, bury, revive};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::Name;
@@ -72,6 +74,9 @@ impl Direction {
     }
 }
 
+/// The instances whose parts a step changes.
+pub(super) type Instances = IndexMap<Obj<Object>, Box<dyn Restructuring>, BuildHasherDefault<AHasher>>;
+
 /// What the entries of a step have in common while it is played.
 pub(super) struct Playing<'a> {
     pub direction: Direction,
@@ -79,8 +84,9 @@ pub(super) struct Playing<'a> {
     pub label: &'a Arc<str>,
     /// See [`passing`].
     pub passing: AHashSet<usize>,
-    /// That of the side which they lead to, if a template has changed since they were recorded.
-    pub removal: Option<&'a Removal>,
+    pub instances: &'a Instances,
+    /// See [`last_uses`]. It is empty if those are.
+    pub last_uses: AHashMap<Obj<Object>, usize>,
 }
 
 pub(super) enum Entry {
@@ -113,6 +119,8 @@ pub(super) enum Entry {
         link: Option<Link>,
     },
     Other(Box<dyn Reversible>),
+    /// An instance before the first change to its parts. It joins the step's [`Instances`] when the log is closed.
+    Parts(Obj<Object>, Box<dyn Restructuring>),
 }
 
 impl Entry {
@@ -125,7 +133,7 @@ impl Entry {
             | Entry::Recycle { object, .. }
             | Entry::Flags { object, .. }
             | Entry::Link { object, .. } => Some(object),
-            Entry::Other(_) => None,
+            Entry::Other(_) | Entry::Parts(..) => None,
         }
     }
 
@@ -147,6 +155,7 @@ impl Entry {
             Entry::Move { place, .. } => place.outer.into_iter().for_each(object),
             Entry::Link { link, .. } => link.iter().for_each(|link| object(link.template)),
             Entry::Other(other) => other.handles(object),
+            Entry::Parts(_, parts) => parts.gather(object, value),
             _ => {}
         }
     }
@@ -154,7 +163,7 @@ impl Entry {
     /// Lists the objects whose place or parts it changes, and the other outers that they have.
     pub fn list_reshaped(&self, objects: &mut Vec<Obj<Object>>) {
         match self {
-            Entry::Values(values) if values.has_lists() => objects.push(values.object),
+            Entry::Values(values) if values.has_parts() => objects.push(values.object),
             Entry::Life { object, .. } => objects.push(*object),
             Entry::Move { object, place } => objects.extend(place.outer.into_iter().chain([*object])),
             _ => {}
@@ -180,7 +189,7 @@ impl Entry {
             return Ok(());
         };
         let (&Playing { direction, label, .. }, is_passing) = (playing, playing.passing.contains(&position));
-        self.prepare_engine(heap, object, playing);
+        self.prepare_engine(heap, object, playing, position);
         if let (Entry::Recycle { .. } | Entry::Flags { .. } | Entry::Link { .. }, Some(slot)) =
             (&*self, heap.find(object))
         {
@@ -205,6 +214,7 @@ impl Entry {
             (Entry::Move { place, .. }, Some(slot)) => {
                 let present = Place { rank: engine().note_departure(heap, slot), ..Place::of(heap, slot) };
                 let to = destination(heap, slot, present, *place);
+                let present = Place { name: engine().own_name(heap, slot).unwrap_or(present.name), ..present };
                 let name = make_room(heap, object, to, is_passing || is_put_aside(heap, present, to))?;
                 relocate(heap, heap.resolve(object)?, Place { name, ..to })?;
                 *place = Place { next: place.next.and(present.next), rank: place.next.and(present.rank), ..present };
@@ -223,7 +233,8 @@ impl Entry {
     }
 
     /// Has the engine settle if this depends on that, and bring back the withheld parts that this is played on or in.
-    fn prepare_engine(&self, heap: &Heap, object: Obj<Object>, &Playing { direction, removal, .. }: &Playing<'_>) {
+    fn prepare_engine(&self, heap: &Heap, object: Obj<Object>, playing: &Playing<'_>, position: usize) {
+        let direction = playing.direction;
         let arrival = match self {
             Entry::Move { place, .. } => {
                 heap.find_even_buried(object).map(|slot| destination(heap, slot, Place::of(heap, slot), *place))
@@ -234,30 +245,50 @@ impl Entry {
             Entry::Values(_) if object.is_alive() => return,
             _ => None,
         };
-        let rival = arrival.and_then(|place| rival(heap, object, place));
-        // What has been played so far may bring the object back, or take away a part that has its name.
-        if withheld(heap, object).is_some() || rival.is_some_and(|rival| is_copied_part(heap, rival)) {
-            engine().settle_midway(heap);
-        } else if let (Entry::Life { .. }, Some(slot)) = (self, heap.find(object)) {
+        if let (Entry::Life { .. }, Some(slot)) = (self, heap.find(object)) {
             engine().settle_before_burial(heap, slot);
         } else if let Entry::Recycle { .. } | Entry::Link { .. } = self {
             engine().settle_if_behind(heap, object);
         }
-        // Other values than lists of parts can be written where they lie.
-        if !matches!(self, Entry::Values(values) if !values.has_lists()) {
+        // Members that hold no parts can be written where they lie.
+        if !matches!(self, Entry::Values(values) if !values.has_parts()) {
             let needed = arrival.and_then(|place| place.outer).into_iter().chain([object]);
             needed.for_each(|needed| engine().recall(heap, needed));
         }
-        match (self, removal) {
-            (&Entry::Move { place: Place { outer: Some(outer), next: Some(_), .. }, .. }, _) => {
+        match *self {
+            Entry::Move { place: Place { outer: Some(outer), next: Some(_), .. }, .. } => {
                 engine().make_way(heap, object, outer)
             }
-            (Entry::Life { alive_towards, .. }, Some(removal)) if *alive_towards != direction => {
-                engine().spare_newcomers(heap, object, removal)
-            }
+            Entry::Life { alive_towards, .. } if alive_towards != direction => playing.spare(heap, object, position),
             _ => {}
         }
     }
+}
+
+impl Playing<'_> {
+    /// For the entry at `position`, which is about to bury `root`. A template may have moved parts into that.
+    fn spare(&self, heap: &Heap, root: Obj<Object>, position: usize) {
+        let inside = heap.find(root).filter(|_| !self.instances.is_empty()).into_iter().flat_map(Slot::live_tree);
+        let wholes = inside.skip(1).filter_map(|slot| self.instances.get_index_of(&engine().link(heap, slot)?.whole));
+        let is_later =
+            |&other: &usize| if self.direction == Direction::Forth { other > position } else { other < position };
+        for index in std::collections::BTreeSet::from_iter(wholes) {
+            self.instances[index].spare(heap, root, &|object| self.last_uses.get(&object).is_some_and(is_later));
+        }
+    }
+}
+
+/// For each object, the position of the last entry that is played on it, or brings another into it.
+pub(super) fn last_uses(heap: &Heap, entries: &[Entry], direction: Direction) -> AHashMap<Obj<Object>, usize> {
+    let uses = direction.order(entries.len()).flat_map(|position| {
+        let outer = match entries[position] {
+            Entry::Move { place, .. } => place.outer.filter(|_| place.next.is_some()),
+            Entry::Life { object, .. } => heap.buried(object).ok().and_then(|root| heap.burials.outer(root)),
+            _ => None,
+        };
+        entries[position].object().into_iter().chain(outer).map(move |object| (object, position))
+    });
+    uses.collect()
 }
 
 fn withheld(heap: &Heap, object: Obj<Object>) -> Option<Slot<'_>> {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use ahash::{AHashMap, AHashSet};
 
-use super::entry::{Direction, Entry};
+use super::entry::{Direction, Entry, Instances};
 use super::image::{Before, Image, MemberImage};
 use crate::handle::{Obj, Object};
 use crate::realm::{Anchor, Tombstone};
@@ -36,10 +36,11 @@ impl Holder {
         });
     }
 
-    /// Holds just what `entries` need, and gives the bytes that this takes.
-    pub fn hold_only(&mut self, entries: &[Entry]) -> usize {
+    /// Holds just what these need, and gives the bytes that this takes.
+    pub fn hold_only(&mut self, entries: &[Entry], instances: &Instances) -> usize {
         self.handles.with(|(held, watched)| (held.clear(), std::mem::take(watched)));
         self.hold(|object, value| entries.iter().for_each(|entry| entry.gather(object, value)));
+        self.hold(|object, value| instances.values().for_each(|parts| parts.gather(object, value)));
         self.handles.with(|(held, watched)| {
             held.shrink_to_fit();
             (held.len() + watched.len()) * size_of::<Obj<Object>>()
@@ -69,6 +70,8 @@ struct Level {
     images: AHashMap<Obj<Object>, usize>,
     /// The objects that were made or recycled here, whose values need no image.
     made: AHashSet<Obj<Object>>,
+    /// The instances that have an [`Entry::Parts`] here.
+    restructured: AHashSet<Obj<Object>>,
     /// It ends when a closure returns, not by a call of `end`.
     is_scoped: bool,
 }
@@ -121,12 +124,13 @@ impl Log {
     }
 
     pub fn add(&mut self, entry: Entry) {
-        if let (
-            Some(level),
-            Entry::Life { object, alive_towards: Direction::Forth, .. } | Entry::Recycle { object, .. },
-        ) = (self.levels.last_mut(), &entry)
-        {
-            level.made.insert(*object);
+        match (self.levels.last_mut(), &entry) {
+            (
+                Some(level),
+                Entry::Life { object, alive_towards: Direction::Forth, .. } | Entry::Recycle { object, .. },
+            ) => _ = level.made.insert(*object),
+            (Some(level), Entry::Parts(whole, _)) => _ = level.restructured.insert(*whole),
+            _ => {}
         }
         self.holder.hold(|object, value| entry.gather(object, value));
         self.entries.push(entry);
@@ -149,6 +153,11 @@ impl Log {
         self.levels.last().is_none_or(|level| {
             level.made.contains(&object) || self.image(level, object).is_some_and(|image| image.is_whole)
         })
+    }
+
+    /// Whether the innermost level needs nothing more of what an instance overrides among its parts.
+    pub fn covers_parts(&self, whole: Obj<Object>) -> bool {
+        self.levels.last().is_none_or(|level| level.made.contains(&whole) || level.restructured.contains(&whole))
     }
 
     pub fn member_image(&self, object: Obj<Object>, member: usize) -> Option<&MemberImage> {

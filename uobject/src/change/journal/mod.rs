@@ -26,10 +26,13 @@ use super::inheritance::engine;
 use super::news::{self, News};
 use super::rename::Place;
 use super::{Extent, Link};
-use crate::class::{ChangeCause, Class, Renumbering};
+use crate::class::{ChangeCause, Class, Member, Renumbering};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
-use crate::realm::{Gate, Heap, Hints, ObjectFlags, OnExit, Slot, Stage, Status, Tombstone, on_restore, with_heap};
+use crate::realm::{
+    Gate, Heap, Hints, ObjectFlags, OnExit, Slot, Stage, Status, Tombstone, ignoring_panic, on_restore, parts_held_by,
+    with_heap,
+};
 use crate::reflect::{Contents, Edit};
 pub(crate) use attempt::Attempt;
 pub(crate) use entry::Direction;
@@ -227,26 +230,29 @@ pub(super) fn note_values(heap: &Heap, object: Obj<Object>, extent: Extent<'_>) 
         loner::split_open(heap, None);
     }
     match !matches!(extent, Extent::Beside) && wants(heap, heap.resolve(object)?) {
-        true => image::take(heap, object, extent),
+        true => {
+            let slot = heap.resolve(object)?;
+            let may_change_parts = slot.links().contents.contains(Contents::INSTANCED)
+                && slot.class().members()[extent.members(slot)].iter().any(Member::holds_parts)
+                && (slot.has_inner_objects() || !parts_held_by(slot, &mut Default::default()).is_empty());
+            may_change_parts.then(|| note_parts(heap, object));
+            image::take(heap, object, extent)
+        }
         false => Ok(()),
     }
 }
 
-/// For an object that is about to be buried. In an instance, that is like taking it out of its list. Gives it back, unless
-/// users' code has destroyed it meanwhile.
-pub(super) fn note_lists_around<'h>(heap: &'h Heap, slot: Slot<'_>) -> Option<Slot<'h>> {
-    let (object, is_edit) = (slot.handle(), cause(heap).0 == ChangeCause::Edit);
-    let has_lists = |outer: &Slot<'_>| outer.links().contents.contains(Contents::INSTANCED) && outer.is_readable();
-    if let Some(outer) = slot.outer().filter(|outer| is_edit && has_lists(outer) && engine().has_listings(heap, *outer))
-    {
-        let (holder, members) = (outer.handle(), outer.class().members().iter().enumerate());
-        let mut lists = members.filter(|(_, member)| member.holds_parts());
-        // It costs only the order after an undo, which is no reason to spare the object.
-        crate::realm::ignoring_panic(|| {
-            drop(lists.try_for_each(|(at, _)| note_values(heap, holder, Extent::Standing(at))))
-        });
+/// For an object whose parts are about to change. It may run users' code.
+pub(crate) fn note_parts(heap: &Heap, holder: Obj<Object>) {
+    if !heap.find(holder).is_some_and(|slot| wants(heap, slot)) {
+        return;
     }
-    heap.find(object)
+    for whole in engine().instances_around(heap, &[holder]) {
+        if with_log(heap, |log| log.covers_parts(whole)) == Some(false) {
+            // A step can do without, so a panic in the code of a value is no reason to refuse the change.
+            ignoring_panic(|| add(heap, Entry::Parts(whole, engine().restructuring(heap, whole, true))));
+        }
+    }
 }
 
 /// Takes the inverse of an edit that has passed the door as `Extent::Patched`. Gives it back if it is not needed.
@@ -274,6 +280,7 @@ pub(super) fn note_burial(heap: &Heap, tombstone: Tombstone) {
 
 pub(super) fn note_move(heap: &Heap, slot: Slot<'_>, place: Place) {
     let is_move = place.outer != slot.outer().map(Slot::handle);
+    let place = Place { name: engine().own_name(heap, slot).unwrap_or(place.name), ..place };
     add(heap, Entry::Move { object: slot.handle(), place });
     with_log(heap, |log| log.has_moves |= is_move);
 }

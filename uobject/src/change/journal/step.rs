@@ -6,11 +6,11 @@ use std::sync::Arc;
 use ahash::AHashMap;
 
 use super::check::check_playable;
-use super::entry::{Direction, Entry, Playing, passing};
+use super::entry::{Direction, Entry, Instances, Playing, last_uses, passing};
 use super::log::Holder;
 use super::values::Values;
 use super::{Scope, scoped};
-use crate::change::inheritance::{LostParts, Removal, Replayed, engine};
+use crate::change::inheritance::{LostParts, engine};
 use crate::change::news::{self, News};
 use crate::change::observers::Observers;
 use crate::change::reconnect::reconnect_object;
@@ -18,7 +18,7 @@ use crate::change::stored::note_edits;
 use crate::class::ChangeCause;
 use crate::error::{ErrorKind, Result};
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Hints, ObjectFlags, OnExit, Status, defer, ignoring_panic, with_heap};
+use crate::realm::{Heap, ObjectFlags, OnExit, Status, defer, ignoring_panic, with_heap};
 use crate::reflect::Value;
 
 /// One transaction in a [`History`](crate::edit::History).
@@ -26,16 +26,11 @@ use crate::reflect::Value;
 pub struct Step {
     label: String,
     entries: Vec<Entry>,
+    instances: Instances,
     holder: Holder,
     /// An object may have to leave or enter a part that the instance's template has lost since.
     _lost_parts: Vec<Arc<LostParts>>,
     bytes: usize,
-    /// The parts that this side and the other do without, in lists that a template has moved them to since.
-    strays: [Vec<Obj<Object>>; 2],
-    /// For the sides before and after it.
-    removals: Option<Arc<[Removal; 2]>>,
-    /// A template has changed since it was recorded, so lists that it knows nothing of may have the parts that it moves.
-    is_outdated: bool,
 }
 
 impl Step {
@@ -49,8 +44,8 @@ impl Step {
         self.bytes
     }
 
-    /// `None` if the entries come to nothing.
-    pub(super) fn new(heap: &Heap, label: String, entries: Vec<Entry>, holder: Holder) -> Option<Step> {
+    /// `None` if the entries come to nothing. Unless it `is_kept` for a history, it can only be rolled back.
+    pub(super) fn new(heap: &Heap, label: String, entries: Vec<Entry>, holder: Holder, is_kept: bool) -> Option<Step> {
         // The code of values counts as a hook here, so that it cannot restore a checkpoint or redefine a class.
         heap.nesting.update(|depth| depth + 1);
         let _done = OnExit(|| heap.nesting.update(|depth| depth - 1));
@@ -61,7 +56,7 @@ impl Step {
             }
         }
         // Writes that came before a recycling are judged by the value that was replaced.
-        let mut replaced = AHashMap::new();
+        let (mut replaced, mut instances) = (AHashMap::new(), Instances::default());
         let close = |entry: Entry| {
             if entry.object().is_some_and(|object| heap.find_even_buried(object).is_none()) {
                 return None;
@@ -73,6 +68,10 @@ impl Step {
                 }
                 Entry::Recycle { object, ref value } => _ = replaced.insert(object, value.object()),
                 Entry::Flags { object, .. } if toggled[&object].is_empty() => return None,
+                Entry::Parts(whole, parts) => {
+                    instances.insert(whole, parts);
+                    return None;
+                }
                 Entry::Other(ref other) if other.is_moot() => return None,
                 _ => {}
             }
@@ -83,36 +82,32 @@ impl Step {
         entries.extend(open.into_iter().rev().filter_map(close));
         entries.reverse();
         entries.shrink_to_fit();
-        let mut reshaped = Vec::new();
-        entries.iter().for_each(|entry| entry.list_reshaped(&mut reshaped));
-        let _lost_parts = if reshaped.is_empty() { Vec::new() } else { engine().keep_lost_parts(heap, &reshaped) };
-        let mut step = (!entries.is_empty()).then_some(Step {
-            label,
-            entries,
-            holder,
-            _lost_parts,
-            bytes: 0,
-            strays: Default::default(),
-            removals: None,
-            is_outdated: false,
-        })?;
-        let (mut restored, mut left) = (Vec::new(), Vec::new());
-        step.values().for_each(|values| values.list_turnover(&mut restored, &mut left));
-        if !(restored.is_empty() && left.is_empty()) {
-            step.removals = Some(Arc::new(engine().removals(heap, &restored, &left)));
+        let mut has_effect = !entries.is_empty() || (!is_kept && !instances.is_empty());
+        for parts in instances.values_mut().filter(|_| is_kept) {
+            ignoring_panic(|| has_effect |= parts.close(heap));
+        }
+        instances.retain(|_, parts| !parts.is_empty());
+        let mut step = Step { label, entries, instances, holder, _lost_parts: Vec::new(), bytes: 0 };
+        let reshaped = has_effect.then(|| step.reshaped())?;
+        if !reshaped.is_empty() {
+            step._lost_parts = engine().keep_lost_parts(heap, &reshaped);
         }
         step.measure(heap);
         Some(step)
     }
 
+    /// The objects whose place or parts it changes, and the other outers that they have.
+    fn reshaped(&self) -> Vec<Obj<Object>> {
+        let mut reshaped = Vec::from_iter(self.instances.keys().copied());
+        self.entries.iter().for_each(|entry| entry.list_reshaped(&mut reshaped));
+        reshaped
+    }
+
     fn measure(&mut self, heap: &Heap) {
         let entries: usize = self.entries.iter().map(|entry| entry.bytes(heap)).sum();
-        self.bytes = size_of::<Step>() + self.label.len() + self.holder.hold_only(&self.entries) + entries;
-        for Removal { parts, unlisted, along } in self.removals.iter().flat_map(|both| &**both) {
-            // No list has one that a redo has taken out.
-            self.holder.hold(|object, _| along.keys().copied().for_each(object));
-            self.bytes += (2 * parts.len() + unlisted.len() + 4 * along.len()) * size_of::<Obj<Object>>();
-        }
+        let instances: usize = self.instances.values().map(|parts| parts.bytes()).sum();
+        let held = self.holder.hold_only(&self.entries, &self.instances);
+        self.bytes = size_of::<Step>() + self.label.len() + held + entries + instances;
     }
 
     fn values(&mut self) -> impl Iterator<Item = &mut Values> {
@@ -186,7 +181,10 @@ impl Step {
             let revision = engine().revision(heap);
             let is_isolated =
                 |entry: &Entry| matches!(entry, Entry::Values(values) if values.is_isolated(heap, revision));
-            let is_isolated = !heap.borrows.any() && heap.absent.is_empty() && self.entries.iter().all(is_isolated);
+            let is_isolated = self.instances.is_empty()
+                && !heap.borrows.any()
+                && heap.absent.is_empty()
+                && self.entries.iter().all(is_isolated);
             if !is_isolated {
                 check_playable(heap, &self.entries, direction)?;
             }
@@ -214,7 +212,14 @@ impl Step {
             direction.order(length).enumerate().try_for_each(|(played, position)| {
                 // After the check, only a listener can have got in the way.
                 entries[position].play(heap, playing, position).inspect_err(|_| {
-                    let back = Playing { direction: direction.reversed(), passing: Default::default(), ..*playing };
+                    let (passing, instances, last_uses) = Default::default();
+                    let back = Playing {
+                        direction: direction.reversed(),
+                        label: playing.label,
+                        passing,
+                        instances: &instances,
+                        last_uses,
+                    };
                     for position in direction.order(length).take(played).rev() {
                         warn_of(entries[position].play(heap, &back, position));
                     }
@@ -230,73 +235,71 @@ impl Step {
         heap: &Heap,
         direction: Direction,
         is_isolated: bool,
-        play: impl FnOnce(&mut [Entry], &Playing<'_>) -> R,
-    ) -> R {
-        let (revision, label, removals) = (engine().revision(heap), self.holder.label.clone(), self.removals.clone());
-        let mut playing = Playing { direction, label: &label, passing: Default::default(), removal: None };
+        play: impl FnOnce(&mut [Entry], &Playing<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let (revision, label) = (engine().revision(heap), self.holder.label.clone());
         self.values().for_each(|values| heap.catch(|| values.prepare(heap)));
         if is_isolated {
+            let (passing, last_uses) = Default::default();
+            let playing = Playing { direction, label: &label, passing, instances: &self.instances, last_uses };
             let result = play(&mut self.entries, &playing);
             self.values().for_each(|values| heap.catch(|| values.finish(heap, revision)));
             return result;
         }
-        self.is_outdated = self.is_outdated || self.values().any(|values| values.is_outdated(revision));
-        let removals = removals.as_deref().filter(|_| self.is_outdated);
-        playing.removal = removals.map(|[before, after]| if direction == Direction::Back { before } else { after });
-        playing.passing = passing(&self.entries, direction);
         let exempt = self
             .values()
             .flat_map(|values| values.members.iter().map(|change| (values.object, change.member)))
             .collect();
         let (mut play, mut result) = (Some(play), None);
         engine().hold(heap, exempt, &mut || {
-            heap.catch(|| self.recall_yielders(heap));
+            self.begin(heap, direction);
+            let (instances, passing) = (&self.instances, passing(&self.entries, direction));
+            let last_uses =
+                if instances.is_empty() { AHashMap::new() } else { last_uses(heap, &self.entries, direction) };
+            let playing = Playing { direction, label: &label, passing, instances, last_uses };
             result = play.take().map(|play| play(&mut self.entries, &playing));
-            heap.catch(|| {
-                let replayed = self.replayed(playing.removal);
-                engine().note_replayed(heap, &replayed, &mut self.strays[0]);
-                // Each round settles one more level of templates. A value that equals nothing must not go on for ever.
-                for _ in 0..=self.entries.len().min(64) {
-                    engine().settle(heap, true);
-                    if self.values().filter(|values| values.catch_up(heap)).count() == 0 {
-                        break;
-                    }
-                }
-                replayed.objects.iter().for_each(|&object| reconnect_object(heap, object));
-            });
+            if let Some(Err(_)) = result {
+                self.instances.values_mut().for_each(|parts| parts.cancel());
+            }
+            heap.catch(|| self.settle(heap));
         });
         self.values().for_each(|values| heap.catch(|| values.finish(heap, revision)));
+        self.instances.values_mut().for_each(|parts| heap.catch(|| parts.finish(heap)));
+        self.instances.retain(|_, parts| !parts.is_empty());
         result.expect("the engine runs what it holds for")
     }
 
-    /// A step is played on what the instance has done, and not on what it has yielded to its template.
-    fn recall_yielders(&mut self, heap: &Heap) {
-        let recall = |entry: &&Entry| match entry {
-            Entry::Values(values) => {
-                engine().recall_yielders(heap, values.object, &|member, part| values.lists_part(member, part))
-            }
-            Entry::Life { object, alive_towards: Direction::Forth, tombstone: None } => {
-                engine().recall_yielders(heap, *object, &|_, _| true)
-            }
-            _ => false,
-        };
-        let may_have_any = |entry: &&Entry| {
-            entry.object().and_then(|object| heap.find_even_buried(object)).is_some_and(|it| it.hints(Hints::EXTRAS))
-        };
-        if self.entries.iter().filter(may_have_any).filter(recall).count() > 0 {
-            self.values().for_each(|values| values.prepare(heap));
+    /// Reads the overrides of the instances that the entries are about to be played on, also of those that are to keep them.
+    fn begin(&mut self, heap: &Heap, direction: Direction) {
+        let mut objects = self.reshaped();
+        let outers = objects.iter().filter_map(|&object| heap.burials.outer(heap.find_even_buried(object)?));
+        objects.extend(Vec::from_iter(outers));
+        for whole in engine().instances_around(heap, &objects) {
+            self.instances.entry(whole).or_insert_with(|| engine().restructuring(heap, whole, false));
         }
+        self.instances.values_mut().for_each(|parts| heap.catch(|| parts.begin(heap, direction)));
     }
 
-    /// Call once the entries have been played.
-    fn replayed<'a>(&mut self, removal: Option<&'a Removal>) -> Replayed<'a> {
-        let strays = self.strays[0].clone();
-        let mut removed = std::mem::replace(&mut self.strays[1], strays);
-        removed.extend(self.values().flat_map(|values| values.removed_parts()));
-        let lists = self.values().flat_map(|values| values.lists()).collect();
-        let moves = self.entries.iter().filter(|entry| self.is_outdated && matches!(entry, Entry::Move { .. }));
-        let objects = self.entries.iter().filter_map(Entry::object).collect();
-        Replayed { objects, removed, removal, moved: moves.filter_map(Entry::object).collect(), lists }
+    /// Has the engine derive all that follows from the entries, which have just been played.
+    fn settle(&mut self, heap: &Heap) {
+        let impose = |step: &Step| step.instances.values().for_each(|parts| heap.catch(|| parts.impose(heap)));
+        let (objects, mut has_followed) = (Vec::from_iter(self.entries.iter().filter_map(Entry::object)), false);
+        impose(self);
+        engine().note_replayed(heap, &objects);
+        // Each round settles one more level of templates. A value that equals nothing must not go on for ever.
+        for _ in 0..=self.entries.len().min(64) {
+            engine().settle(heap, true);
+            if self.values().filter(|values| values.catch_up(heap)).count() == 0 {
+                break;
+            }
+            has_followed = true;
+        }
+        // A member that takes its template's value as a whole may get parts with it that the instance has removed.
+        if has_followed {
+            impose(self);
+            engine().settle(heap, true);
+        }
+        objects.into_iter().for_each(|object| reconnect_object(heap, object));
     }
 
     /// Takes back all that it can at once, and the rest when no guard is in the way. What it created is dropped.
@@ -310,10 +313,10 @@ impl Step {
                     Err(error) if error.kind() == ErrorKind::Borrowed => true,
                     outcome => (warn_of(outcome), false).1,
                 };
-                Vec::from_iter(order.filter(is_borrowed))
+                Ok(Vec::from_iter(order.filter(is_borrowed)))
             })
         });
-        if !waiting.is_empty() {
+        if let Some(waiting) = waiting.ok().filter(|waiting| !waiting.is_empty()) {
             let mut entries: Vec<_> = std::mem::take(&mut self.entries).into_iter().map(Some).collect();
             self.entries = waiting.into_iter().rev().filter_map(|position| entries[position].take()).collect();
             defer(move || {

@@ -165,7 +165,10 @@ fn merge_down_to(heap: &Heap, depth: usize) {
         for entry in entries {
             match entry {
                 Entry::Image(object, image) if with_log(heap, |log| log.covers(object)) == Some(true) => {
-                    spare.push(image)
+                    spare.push(Entry::Image(object, image))
+                }
+                Entry::Parts(whole, _) if with_log(heap, |log| log.covers_parts(whole)) == Some(true) => {
+                    spare.push(entry)
                 }
                 // A panic in the `Drop` of a needless copy must not leave the transaction open.
                 Entry::Image(object, image) => ignoring_panic(|| image::merge(heap, object, image)),
@@ -201,7 +204,9 @@ fn commit(heap: &Heap, depth: usize) -> Ended {
 fn close(heap: &Heap) -> (Option<Step>, News) {
     merge_down_to(heap, 1);
     match with_scopes(heap, |scopes| scopes.pop_if(|scope| scope.log.is_some())) {
-        Some(Scope { log: Some(log), news, .. }) => (Step::new(heap, log.label, log.entries, log.holder), news),
+        Some(Scope { log: Some(log), news, .. }) => {
+            (Step::new(heap, log.label, log.entries, log.holder, log.owner.strong_count() > 0), news)
+        }
         _ => Default::default(),
     }
 }
@@ -211,7 +216,7 @@ fn roll_back(heap: &Heap, depth: usize) {
     let step = match depth {
         1 => close(heap).0,
         _ => with_log(heap, |log| (log.pop_level(), log.holder.label.clone()))
-            .and_then(|(entries, label)| Step::new(heap, String::new(), entries, Holder::new(label))),
+            .and_then(|(entries, label)| Step::new(heap, String::new(), entries, Holder::new(label), false)),
     };
     step.into_iter().for_each(|step| step.roll_back(heap, ChangeCause::Undo));
 }

@@ -1,12 +1,10 @@
 //! The changes to one object's members, as patches that can be played in both directions.
 
-use std::sync::Arc;
-
 use super::image::Image;
 use super::{loner, moments};
 use crate::change::door::will_change_regardless;
 use crate::change::inheritance::engine;
-use crate::change::{Extent, Identity, Listing, Pin, Standing};
+use crate::change::{Extent, Identity, Pin, Standing};
 use crate::class::{Links, Member, Renumbering};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -30,7 +28,7 @@ pub(super) struct MemberChange {
     pub edit: Edit,
     other: Standing,
     own: Standing,
-    /// For a list that has a [`Listing`]: the parts that `edit` starts from.
+    /// For a list that has [`Standing::elements`]: the parts that `edit` starts from.
     left: Option<Vec<Identity>>,
     /// False if only its standing differs.
     pub has_new_value: bool,
@@ -54,9 +52,7 @@ impl Values {
         for (member, image) in image.members {
             // A mutable borrow copies all members, and changes few.
             let is_same = |value: &dyn Value| !image.before.differs_from(slot.class().members()[member].of(value));
-            let may_have_holes = |listing: &Arc<Listing>| listing.own.iter().any(|id| !id.0.is_alive());
             if are_templates_unchanged
-                && !image.standing.listing.as_ref().is_some_and(may_have_holes)
                 && image.standing.pin == engine().pin(heap, slot, member)
                 && holder.peek(is_same) == Some(true)
             {
@@ -82,7 +78,7 @@ impl Values {
             let (edit, has_new_value) =
                 holder.peek(compare).unwrap_or_else(|| before.take().unwrap_or_default().into_blind_edit());
             if has_new_value || own != other || (holder != slot && other.follows.is_some()) {
-                let left = own.listing.as_ref().filter(|_| holder == slot).map(|listing| listing.own.clone());
+                let left = own.elements.as_deref().filter(|_| holder == slot).map(<[_]>::to_vec);
                 members.push(MemberChange { member, edit, other, own, left, has_new_value });
             }
         }
@@ -136,8 +132,7 @@ impl Values {
         });
         if let Some(slot) = heap.find_even_buried(self.object) {
             for change in &mut self.members {
-                let earlier = std::mem::replace(&mut change.own, loner::standing(heap, slot, change.member));
-                change.own.keep_removed(heap, earlier.removed.into_vec());
+                change.own = loner::standing(heap, slot, change.member);
             }
         }
     }
@@ -150,9 +145,6 @@ impl Values {
         }
         for change in &mut self.members {
             if !is_buried {
-                if change.left.as_ref().is_some_and(|left| engine().relist(heap, object, change.member, left)) {
-                    change.own.listing = engine().standing(heap, heap.resolve(object)?, change.member).listing;
-                }
                 // A listener that panics must not keep the step from being played whole.
                 will_change_regardless(heap, object, Extent::Patched(change.member));
                 heap.resolve(object)?.mark_dirty_unless_loading();
@@ -171,39 +163,12 @@ impl Values {
         Ok(())
     }
 
-    /// The parts that the side which is in effect does without.
-    pub fn removed_parts(&self) -> impl Iterator<Item = Obj<Object>> {
-        self.members.iter().flat_map(|change| &change.own.removed).copied()
-    }
-
-    /// For a step that has just been recorded: adds the parts that it has brought back, and those that it has unlisted or
-    /// destroyed.
-    pub fn list_turnover(&self, restored: &mut Vec<Obj<Object>>, left: &mut Vec<Obj<Object>>) {
-        for MemberChange { own, other, .. } in &self.members {
-            let Some((before, after)) = other.listing.as_ref().zip(own.listing.as_ref()) else { continue };
-            let (had, has) = (before.live_parts(), after.live_parts());
-            restored.extend(other.removed.iter().filter(|&part| has.contains(part)));
-            left.extend(before.own.iter().map(|id| id.0).filter(|part| had.contains(part) && !has.contains(part)));
-        }
-    }
-
-    /// Whether the side that is in effect has changed this member, and had the part there.
-    pub fn lists_part(&self, member: usize, part: Obj<Object>) -> bool {
-        let mut changes = self.members.iter().filter(|change| change.member == member);
-        changes.any(|change| change.left.as_ref().is_none_or(|left| left.contains(&(part, 0))))
-    }
-
-    pub fn has_lists(&self) -> bool {
-        self.members.iter().any(|change| change.other.listing.is_some())
-    }
-
-    /// The lists of parts as the side which is in effect had them.
-    pub fn lists(&self) -> impl Iterator<Item = (Obj<Object>, usize, Arc<Listing>)> {
-        self.members.iter().filter_map(|change| Some((self.object, change.member, change.own.listing.clone()?)))
+    pub fn has_parts(&self) -> bool {
+        self.members.iter().any(|change| self.links.members()[change.member].holds_parts())
     }
 
     /// Whether a template has changed since the other side was in effect.
-    pub fn is_outdated(&self, revision: u64) -> bool {
+    fn is_outdated(&self, revision: u64) -> bool {
         self.revision != revision
     }
 
@@ -240,8 +205,8 @@ fn whole_after(edit: Edit, now: &dyn Value) -> Edit {
 
 impl MemberChange {
     pub fn bytes(&self) -> usize {
-        let listings = self.own.listing.iter().chain(&self.other.listing).map(|listing| listing.bytes());
-        size_of::<Self>() + self.edit.bytes() + listings.sum::<usize>() + self.left.as_deref().map_or(0, size_of_val)
+        let lists = [self.own.elements.as_deref(), self.other.elements.as_deref(), self.left.as_deref()];
+        size_of::<Self>() + self.edit.bytes() + lists.into_iter().flatten().map(size_of_val).sum::<usize>()
     }
 
     /// For a loner whose default object has not changed.
@@ -270,12 +235,12 @@ impl MemberChange {
             Edit::Replace(whole) if !whole.kind().is_scalar() => Edit::between(value, &*whole),
             edit => edit,
         };
-        self.left.take_if(|_| self.other.listing.is_none());
-        let inverse = match self.left.as_mut().zip(self.other.listing.as_ref()) {
-            Some((left, wanted)) => engine().apply_to_parts(member, value, edit, left, &wanted.own),
+        self.left.take_if(|_| self.other.elements.is_none());
+        let inverse = match self.left.as_mut().zip(self.other.elements.as_deref()) {
+            Some((left, wanted)) => engine().apply_to_parts(member, value, edit, left, wanted),
             None => edit.apply_what_fits(value),
         };
-        // The template may have rearranged a list in which the step has only destroyed a part.
+        // The template may have rearranged a list of which the step has only changed the standing.
         self.has_new_value |= holds_parts && !inverse.is_nothing();
         let is_whole = matches!(inverse, Edit::Replace(_));
         self.edit = if stays_whole && !is_whole { whole_after(inverse, value) } else { inverse };

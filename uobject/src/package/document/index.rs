@@ -43,9 +43,16 @@ pub(crate) struct KeptValue<'a> {
 pub(crate) const INHERITED: &str = "@inherited";
 /// The same for the value that it has once the template no longer keeps parts out of it.
 pub(crate) const YIELDED: &str = "@yielded";
+/// The same for the order of a list of parts, where that cannot be told from it and the template's.
+pub(crate) const ORDER: &str = "@order";
 /// Among the overrides of a part, these say that it was renamed or moved in its instance.
 pub(crate) const OWN_NAME: &str = "@name";
 pub(crate) const OWN_OUTER: &str = "@outer";
+
+/// Whether the path of a kept value says that it tells how a list stood to its template's, which is no user's choice.
+pub(crate) fn is_about_template(path: &str) -> bool {
+    path.ends_with(INHERITED) || path.ends_with(ORDER)
+}
 
 impl<'a> KeptValue<'a> {
     /// The path of the member, if this is what the template had in a list of parts when the object was saved.

@@ -24,7 +24,7 @@ use crate::package::document::wire::Input;
 use crate::package::state::{check_not_loading, with_state};
 use crate::realm::{Identities, Objects, Package, View, find_by_path, with_identities, with_objects};
 use crate::reflect::Value;
-use crate::template::{Differences, OwnPlace, complete_loaded, hold, template_depth};
+use crate::template::{Differences, OwnPlace, PartOrder, complete_loaded, hold, template_depth};
 
 /// A part, and an object's position in its document.
 type Address = (u32, u32);
@@ -41,6 +41,7 @@ struct Follower {
     /// The routes of the members that its file has.
     stored: Vec<Vec<usize>>,
     bases: Vec<(usize, Box<dyn Value>)>,
+    orders: Vec<(usize, PartOrder)>,
     place: OwnPlace,
 }
 
@@ -273,6 +274,7 @@ impl Work {
                             is_filled: false,
                             stored: Vec::new(),
                             bases: Vec::new(),
+                            orders: Vec::new(),
                             place: OwnPlace::default(),
                         },
                     );
@@ -308,6 +310,7 @@ impl Work {
                 let filled = filler.fill(index, header, &mut Input(&part.document.data[offset..]));
                 self.followers[&object].stored = filler.stored.take().unwrap_or_default();
                 self.followers[&object].bases = std::mem::take(&mut filler.bases);
+                self.followers[&object].orders = std::mem::take(&mut filler.orders);
                 self.followers[&object].place = std::mem::take(&mut filler.place);
                 note_filled(
                     address,
@@ -344,7 +347,7 @@ impl Work {
         complete_loaded(|completion| {
             while let Some(&object) = instances.iter().chain(instances).nth(self.cursor.1) {
                 self.cursor.1 += 1;
-                let (Follower { address: (part, index), header, stored, bases, place, .. }, Ok(class)) =
+                let (Follower { address: (part, index), header, stored, bases, orders, place, .. }, Ok(class)) =
                     (&mut self.followers[&object], object.try_class())
                 else {
                     continue;
@@ -353,7 +356,8 @@ impl Work {
                 let completed = if self.cursor.1 <= instances.len() {
                     let members = stored.iter().flat_map(|route| class.members_at(route).members()).collect();
                     let place = may_be_stale(&part.document, *header).then_some(*place);
-                    completion.complete(object, Differences { members, bases: std::mem::take(bases), place })
+                    let (bases, orders) = (std::mem::take(bases), std::mem::take(orders));
+                    completion.complete(object, Differences { members, bases, orders, place })
                 } else {
                     completion.await_unlisted(object);
                     if may_be_stale(&part.document, *header) { completion.drop_if_stale(object) } else { Ok(()) }

@@ -8,7 +8,7 @@ use crate::class::{Class, FieldRoute};
 use crate::error::{Error, Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::package::UnknownObject;
-use crate::package::document::index::{KeptValue, Notes, OWN_NAME, OWN_OUTER, YIELDED};
+use crate::package::document::index::{KeptValue, Notes, ORDER, OWN_NAME, OWN_OUTER, YIELDED};
 use crate::package::document::schema::{Member, Shape, Ty};
 use crate::package::document::table::{Header, Link, flag};
 use crate::package::document::wire::{Input, Present};
@@ -18,7 +18,7 @@ use crate::package::value::decode::{Decoder, Resolver};
 use crate::package::value::direct::{Direct, DirectDecoder};
 use crate::realm::{ObjectFlags, Writer, placeholder_for};
 use crate::template::{
-    OwnPlace, is_configured_by_name, link_loaded, note_loaded_yielders, pin_loaded, start_from_archetype,
+    OwnPlace, PartOrder, is_configured_by_name, link_loaded, note_loaded_yielders, pin_loaded, start_from_archetype,
 };
 
 use crate::package::value::mismatch::no_such_field;
@@ -63,6 +63,7 @@ pub(super) struct Filler<'a> {
     pub stored: Option<Vec<Vec<usize>>>,
     /// For those that are lists of parts: what its template had there, by the position of the member.
     pub bases: Vec<(usize, Box<dyn Value>)>,
+    pub orders: Vec<(usize, PartOrder)>,
     pub place: OwnPlace,
     /// For each stored class, how the last object of it was read.
     plans: Vec<Option<Rc<Plan>>>,
@@ -80,8 +81,8 @@ struct Plan {
 impl<'a> Filler<'a> {
     pub fn new(handles: Handles<'a>) -> Self {
         let decoder = Decoder::new(&handles.part.document.schema, &handles.part.renames, handles);
-        let (faults, unknown, stored, bases, place, plans) = Default::default();
-        Self { handles, decoder, faults, unknown, stored, bases, place, plans }
+        let (faults, unknown, stored, bases, orders, place, plans) = Default::default();
+        Self { handles, decoder, faults, unknown, stored, bases, orders, place, plans }
     }
 
     #[inline]
@@ -250,6 +251,10 @@ impl<'a> Filler<'a> {
                 self.inherited(object, class, &kept, value)?;
                 continue;
             }
+            if let Some(path) = kept.path.strip_suffix(ORDER) {
+                self.order(object, self.member_for(class, path), &kept)?;
+                continue;
+            }
             if let Some(position) = kept.path.strip_suffix(YIELDED).and_then(|path| self.member_for(class, path)) {
                 let yielded = self.other_value(&kept, class.members()[position].of(value))?;
                 yielded.map_or(Ok(()), |yielded| note_loaded_yielders(object, position, &*yielded))?;
@@ -290,6 +295,19 @@ impl<'a> Filler<'a> {
         let Some(position) = position.filter(|_| is_wanted) else { return Ok(()) };
         let base = self.other_value(kept, class.members()[position].of(value))?;
         self.bases.extend(base.map(|base| (position, base)));
+        Ok(())
+    }
+
+    /// The same for the order of the list at `position`.
+    fn order(&mut self, object: Obj<Object>, position: Option<usize>, kept: &KeptValue<'_>) -> Result<()> {
+        let Some(position) = position.filter(|_| object.linked_template().is_some_and(|it| it.is_alive())) else {
+            return self.keep(kept.path.to_owned(), kept.ty, kept.bytes, None);
+        };
+        let mut order = PartOrder { reordered: false, parts: Vec::new(), last: Vec::new() };
+        if self.decoder.value(kept.ty, &mut Input(kept.bytes), &mut order)? {
+            self.orders.push((position, order));
+        }
+        self.decoder.faults.clear();
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use super::values::{Dispute, Sides, Step, ValueMerge};
 use super::{BASE, OURS, THEIRS, changed_side, other};
 use crate::error::Result;
 use crate::package::Document;
-use crate::package::document::index::INHERITED;
+use crate::package::document::index::is_about_template;
 use crate::package::document::schema::{StoredClass, Ty};
 use crate::package::document::table::Header;
 use crate::package::document::wire::Input;
@@ -90,7 +90,7 @@ impl<'a> Object<'a> {
     /// The objects that its values refer to, each with the property's name and whether the reference is soft.
     pub fn references(&self) -> Vec<(Id, &'a str, bool)> {
         let mut found = Vec::new();
-        for (&name, value) in self.values.iter().chain(&self.shadowed).filter(|(name, _)| !name.ends_with(INHERITED)) {
+        for (&name, value) in self.values.iter().chain(&self.shadowed).filter(|(name, _)| !is_about_template(name)) {
             value.refers(&mut |id, is_soft| {
                 found.push((id, name, is_soft));
                 false
@@ -112,7 +112,7 @@ impl<'a> Object<'a> {
             ("@outer", self.outer == base.outer),
             ("@archetype", merge.is_unedited(Some(&old), Some(&new), side)),
         ];
-        let names = self.values.keys().chain(base.values.keys()).filter(|name| !name.ends_with(INHERITED));
+        let names = self.values.keys().chain(base.values.keys()).filter(|name| !is_about_template(name));
         let values = names.map(|&name| (name, merge.is_unedited(base.values.get(name), self.values.get(name), side)));
         about.into_iter().chain(values).find(|(_, is_same)| !is_same).map(|(what, _)| what)
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::identity::{Id, Identities};
 use super::value::{Members, Target, Value};
 use super::{BASE, OURS, THEIRS, changed_side, other};
-use crate::package::document::index::INHERITED;
+use crate::package::document::index::is_about_template;
 
 /// A value in each version that stores it.
 pub(super) type Three<'v, 'a> = [Option<&'v Value<'a>>; 3];
@@ -49,8 +49,7 @@ impl<'a> ValueMerge<'_, 'a> {
     }
 
     pub fn dispute(&mut self, sides: Sides<'a>) {
-        // What a template had is no user's choice.
-        if !matches!(self.path.first(), Some(Step::Member(name)) if name.ends_with(INHERITED)) {
+        if !matches!(self.path.first(), Some(Step::Member(name)) if is_about_template(name)) {
             self.disputes.push(Dispute { path: self.path.clone(), sides });
         }
     }

@@ -14,11 +14,13 @@ use crate::handle::{Obj, Object};
 use crate::name::{HeldName, Name};
 use crate::package::document::adopt::{Adoption, alike};
 use crate::package::document::builder::Builder;
-use crate::package::document::index::{INHERITED, OWN_NAME, OWN_OUTER, YIELDED};
+use crate::package::document::index::{INHERITED, ORDER, OWN_NAME, OWN_OUTER, YIELDED, is_about_template};
 use crate::package::document::schema::{Shape, StoredClass, Ty};
 use crate::package::document::table::{Header, Link, flag};
 use crate::realm::{ObjectFlags, Objects, Status, View};
-use crate::template::{base_to_store, overridden, own_members_of_stranded, own_place, value_with_yielders};
+use crate::template::{
+    base_to_store, order_to_store, overridden, own_members_of_stranded, own_place, value_with_yielders,
+};
 
 use crate::package::unknown::{Kept, Original, UnknownData};
 use crate::package::value::delta::{Archetype, Rule};
@@ -50,7 +52,7 @@ struct Ordinary {
 /// A value that is stored beside an object's properties.
 enum Beside<'a> {
     Kept(&'a Kept, &'a UnknownData),
-    /// Another value of a member, such as its template's.
+    /// What the engine knows of a member, such as its template's value.
     OfMember(Box<dyn Value>, Ty),
 }
 
@@ -285,7 +287,7 @@ impl Saver<'_> {
         overrides.sort();
         let template = template.filter(Obj::is_alive);
         // What was kept of a missing template is outdated once that is there.
-        beside.retain(|kept| template.is_none() || kept.member.is_some() || !kept.path.ends_with(INHERITED));
+        beside.retain(|kept| template.is_none() || kept.member.is_some() || !is_about_template(&kept.path));
         let beside = beside.into_iter().filter_map(|kept| Some((kept.path.clone(), Beside::Kept(kept, unknown?))));
         let inherited = template.map_or(Ok(Vec::new()), |template| self.inherited_lists(object, template))?;
         let beside: BTreeMap<_, _> = beside.chain(inherited).chain(self.yielded_lists(object)?).collect();
@@ -330,6 +332,11 @@ impl Saver<'_> {
             // Else the template cannot be saved, which is no fault of this package.
             if tracer.found.iter().all(|&handle| self.links.is_saved(handle) || self.links.is_lost(handle)) {
                 lists.push((format!("{}{INHERITED}", member.path), Beside::OfMember(base, ty)));
+                if let Some(order) = order_to_store(object, position, &|handle| self.links.is_saved(handle)) {
+                    let order: Box<dyn Value> = Box::new(order);
+                    let ty = self.describer.describe(order.ty(), &mut self.builder.schema)?;
+                    lists.push((format!("{}{ORDER}", member.path), Beside::OfMember(order, ty)));
+                }
             }
         }
         Ok(lists)
