@@ -4,7 +4,7 @@ use uobject::Result;
 use uobject::package::{Format, read_package, unload_package};
 use uobject::prelude::*;
 
-use crate::classes::{level, names_in, saved};
+use crate::classes::{Body, animal, as_archetype, level, names_in, saved};
 
 #[uclass]
 struct Rig {
@@ -449,4 +449,18 @@ fn a_part_that_was_moved_out_of_a_removed_one_still_gains_parts() -> Result<()> 
     let inner = add(part(template, "A"), "Inner")?;
     put(part(part(placed, "A"), "Inner"), placed).and(delete(part(placed, "A")))?;
     check(placed, || add(inner, "New").map(drop), "Inner(New)")
+}
+
+#[uobject::test]
+fn an_instance_inside_its_own_prefab_gets_a_part_back() -> Result<()> {
+    let (prefab, mut history) = (as_archetype(animal("Wolf")), History::new());
+    prefab.edit("extras", vec![new_object::<Body>(prefab, "Tail", None)?])?;
+    let cub = new_object(prefab, "Cub", Some(prefab))?;
+    let tail = cub.borrow().extras[0];
+    history.transact("Dock", || prefab.edit_with(|prefab| prefab.extras.clear()))?;
+    assert_eq!(cub.borrow().extras, []);
+    history.undo()?;
+    assert_eq!(cub.borrow().extras, [tail]);
+    assert!(tail.is_alive() && cub.overrides()?.is_empty());
+    Ok(())
 }

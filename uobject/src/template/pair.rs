@@ -56,13 +56,14 @@ impl<'h> Pair<'h> {
         Pair::new(heap, instance.handle(), template.handle())
     }
 
-    /// `part` and its outers, outermost first, if it is alive and lies inside `whole`.
+    /// `part` and its outers, outermost first, if it is alive and lies inside `whole`. An instance that lies inside its
+    /// own template does not count as part of that.
     pub fn way_to(&self, whole: Obj<Object>, part: Obj<Object>) -> Option<Vec<Obj<Object>>> {
         let part = self.heap.find(part).filter(|_| self.heap.find(whole).is_some_and(Slot::has_inner_objects))?;
         let mut way: Vec<_> = part.ancestry().map(Slot::handle).collect();
         way.truncate(way.iter().position(|&outer| outer == whole)?);
         way.reverse();
-        Some(way)
+        Some(way).filter(|way| whole != self.template || !way.contains(&self.instance))
     }
 
     /// The instance's object for one of the template's. It is dead if the instance has lost it.
