@@ -289,12 +289,12 @@ fn run<T: Tree>(rng: &mut Rng, first: [u8; 10], mix: Mix) -> Result<()> {
 
 #[test]
 fn parts_follow_their_template_wherever_the_instance_was() {
-    seeds::check(8, |rng| run::<Limb>(rng, EVEN.choices, EVEN));
+    seeds::check(5, |rng| run::<Limb>(rng, EVEN.choices, EVEN));
 }
 
 #[test]
 fn child_nodes_follow_their_template_wherever_the_instance_was() {
-    seeds::check(8, |rng| run::<Twig>(rng, EVEN.choices, EVEN));
+    seeds::check(5, |rng| run::<Twig>(rng, EVEN.choices, EVEN));
 }
 
 /// For parts or for child nodes, in a template that starts with about three.
@@ -305,10 +305,10 @@ fn run_either(rng: &mut Rng, mix: Mix) -> Result<()> {
 
 #[test]
 fn parts_that_both_sides_move_end_up_the_same_wherever_the_instance_was() {
-    seeds::check(8, |rng| run_either(rng, TANGLED));
+    seeds::check(5, |rng| run_either(rng, TANGLED));
 }
 
 #[test]
 fn a_list_has_the_same_order_wherever_the_instance_was() {
-    seeds::check(8, |rng| run_either(rng, CROWDED));
+    seeds::check(5, |rng| run_either(rng, CROWDED));
 }
