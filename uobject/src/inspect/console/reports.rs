@@ -83,6 +83,8 @@ pub(super) fn dump(_: &mut Console, line: &mut Line<'_>) -> Answer {
         let mark = if is_overridden { '*' } else { ' ' };
         lines.push(format!("{mark} {}: {} = {}", field.name(), field.ty(), brief(&value_text(value))));
     }
+    // As in `under`.
+    drop(value);
     lines.extend(class.functions().map(|function| format!("  fn {function}")));
     let archetype = object.archetype().filter(|_| !overrides.is_empty());
     lines.extend(archetype.map(|archetype| format!("* overrides {archetype}")));
