@@ -15,10 +15,13 @@ use super::former::Former;
 use super::interim;
 use super::lineage::{archetype, followers};
 use crate::change::{self, Exempt};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
 use crate::realm::{FirstPanic, Heap, Hints, OnExit, Slot, Status, with_heap};
 use crate::reflect::Value;
+
+/// How often one change may have one instance aligned, so that two which disturb each other come to an end.
+const MAX_ALIGNMENTS: u32 = 256;
 
 /// What has happened to a template since its followers last heard of it.
 pub(super) struct Changed {
@@ -136,6 +139,7 @@ pub(crate) fn settle(heap: &Heap, now: bool) {
     change::derived(heap, || {
         let (_done, mut plans) =
             (OnExit(|| with_pending(heap, |pending| pending.is_settling = false)), Plans::default());
+        let mut alignments = AHashMap::<_, u32>::new();
         loop {
             while let Some(object) = with_pending(heap, |pending| pending.queue.pop_front()) {
                 match heap.find(object).filter(|slot| slot.is_borrowed_mutably()) {
@@ -146,7 +150,11 @@ pub(crate) fn settle(heap: &Heap, now: bool) {
             let Some(whole) = with_pending(heap, |pending| pending.unaligned.0.pop_front()) else { break };
             // What it does to the whole is no reason to begin again.
             let _aligned = OnExit(|| _ = with_pending(heap, |pending| pending.unaligned.1.remove(&whole)));
-            report(heap, whole, align(heap, whole, &mut plans));
+            let outcome = match *alignments.entry(whole).and_modify(|count| *count += 1).or_default() {
+                ..MAX_ALIGNMENTS => align(heap, whole, &mut plans),
+                _ => Err(error!(Limit, "the parts of {whole} and of its templates keep changing each other")),
+            };
+            report(heap, whole, outcome);
         }
     });
 }
