@@ -115,3 +115,26 @@ fn undoing_a_recycling_does_not_take_the_template_for_the_defaults() -> Result<(
     assert_eq!(placed.borrow().extras, before);
     Ok(())
 }
+
+#[uobject::test]
+fn a_subobject_that_recycling_has_replaced_follows_the_defaults_when_it_returns() -> Result<()> {
+    let (wolf, mut history) = (animal("Wolf"), History::new());
+    history.transact("Renew", || new_object::<Animal>(level(), "Wolf", None))?;
+    default_object::<Animal>().edit("body.scale", 3)?;
+    history.undo()?;
+    assert_eq!((wolf.get::<i32>("body.scale")?, wolf.borrow().body.overrides()?), (3, vec![]));
+    Ok(())
+}
+
+#[uobject::test]
+fn a_redo_of_a_recycling_and_an_edit_of_the_defaults_makes_no_override() -> Result<()> {
+    let (wolf, mut history) = (animal("Wolf"), History::new());
+    history.transact("Renew", || {
+        new_object::<Animal>(level(), "Wolf", None)?;
+        default_object::<Animal>().edit("speed", 7)
+    })?;
+    history.undo()?;
+    history.redo()?;
+    assert_eq!((speeds([wolf]), wolf.overrides()?), ([7], vec![]));
+    Ok(())
+}

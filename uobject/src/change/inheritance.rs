@@ -171,6 +171,8 @@ pub(crate) trait Inheritance: Sync {
     fn freed(&self, heap: &Heap, slot: Slot<'_>);
     /// Makes it on first use.
     fn transient_package(&self, heap: &Heap) -> Obj<Object>;
+    /// For a default subobject that is about to be buried without its outer, through which it finds its archetype.
+    fn part_from_outer(&self, heap: &Heap, slot: Slot<'_>);
     /// The name that a step is to give back to an object, if the engine has given it another for now.
     fn own_name(&self, heap: &Heap, slot: Slot<'_>) -> Option<Name>;
 }

@@ -77,7 +77,7 @@ impl<T: ?Sized> Obj<T> {
             slot.check_announced()?;
             let mut buried = None;
             bury(heap, slot, label.into(), |tombstone| buried = Some(tombstone));
-            Ok(buried.expect("it has just been buried"))
+            buried.ok_or_else(|| error!(Dead, "the object was destroyed while it was being buried"))
         })
     }
 }
@@ -132,8 +132,12 @@ pub(crate) fn destroy(heap: &Heap, slot: Slot<'_>) {
             }
             return;
         }
+        let object = slot.handle();
         note_dying(heap, slot);
-        heap.discard(slot);
+        // Users' code may have run, and have ended it by other means.
+        if slot.matches(object) && slot.is_used() && !slot.is(Status::KILLED) {
+            heap.discard(slot);
+        }
         engine().settle(heap, false);
     }
     if heap.gate_has(Gate::RECORDING) || slot.hints(Hints::EXTRAS | Hints::HIDDEN) || slot.has_inner_objects() {
@@ -145,13 +149,21 @@ pub(crate) fn destroy(heap: &Heap, slot: Slot<'_>) {
 
 fn note_dying(heap: &Heap, root: Slot<'_>) {
     root.outer().inspect(|&outer| dirty_around(outer, root));
-    let may_be_followed = root.live_tree().filter(|slot| slot.hints(Hints::EXTRAS));
-    may_be_followed.for_each(|slot| engine().note_fate(heap, slot, Fate::Dying));
+    // The engine copies values, whose code may change the tree.
+    let may_be_followed = Vec::from_iter(root.live_tree().filter(|slot| slot.hints(Hints::EXTRAS)).map(Slot::handle));
+    let slots = may_be_followed.into_iter().filter_map(|object| heap.find(object));
+    slots.for_each(|slot| engine().note_fate(heap, slot, Fate::Dying));
 }
 
 /// Buries a live object, whoever owns it. `keep` gets the tombstone before any users' code runs.
 pub(crate) fn bury(heap: &Heap, root: Slot<'_>, label: Arc<str>, keep: impl FnOnce(Tombstone)) {
-    note_dying(heap, root);
+    let object = root.handle();
+    if root.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) {
+        engine().part_from_outer(heap, root);
+    }
+    heap.find(object).inspect(|&root| note_dying(heap, root));
+    // The code of values may have run, and have ended it by other means.
+    let Some(root) = heap.find(object) else { return };
     engine().note_departure(heap, root);
     let (tombstone, members) = heap.put_away(root, label);
     let announced = members.into_iter().rev().filter(|slot| !slot.is(Status::UNANNOUNCED) || slot.is(Status::RECYCLED));

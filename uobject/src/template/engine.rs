@@ -268,6 +268,7 @@ impl Inheritance for Engine {
         for slot in objects.iter().filter_map(|&object| heap.find_even_buried(object)) {
             let outer = heap.burials.outer(slot).and_then(|outer| heap.find(outer));
             [slot].into_iter().chain(outer).for_each(|slot| note_unaligned(heap, whole_around(heap, slot)));
+            derive(heap, || place::restore_own_names(heap, slot.handle()));
         }
     }
 
@@ -334,6 +335,18 @@ impl Inheritance for Engine {
 
     fn transient_package(&self, heap: &Heap) -> Obj<Object> {
         super::resolve_outer(heap, None).map(Slot::handle).unwrap_or_default()
+    }
+
+    fn part_from_outer(&self, heap: &Heap, slot: Slot<'_>) {
+        let object = slot.handle();
+        let is_by_name = |template: &Slot<'_>| link_of(heap, slot).is_none() && template.class() == slot.class();
+        let Some(template) = archetype(heap, slot).filter(is_by_name) else { return };
+        // No change reaches it meanwhile, so on its return it compares its archetype with what that is now.
+        let former = template.peek(|value| Former::of(template, value, 0..template.class().members().len()));
+        let earlier = with_pending(heap, |pending| Some(pending.changed.get(&template.handle())?.former.clone()));
+        for former in earlier.into_iter().chain(former) {
+            heap.find(object).into_iter().for_each(|slot| leave_behind(heap, slot, former.clone()));
+        }
     }
 
     fn own_name(&self, heap: &Heap, slot: Slot<'_>) -> Option<Name> {

@@ -194,3 +194,15 @@ pub(super) fn move_into(heap: &Heap, part: Obj<Object>, outer: Obj<Object>) -> R
         false => move_part(heap, part, outer, free_name_like(heap, heap.resolve(outer)?, part.name())),
     }
 }
+
+/// Gives an object's parts the names back that they gave up for copied ones. `align` would not, if it has no copies left.
+pub(super) fn restore_own_names(heap: &Heap, holder: Obj<Object>) -> Result<()> {
+    let slot = heap.find(holder).filter(|_| state_of(heap, holder).has_clash);
+    for part in Vec::from_iter(slot.into_iter().flat_map(Slot::inner).map(Slot::handle)) {
+        let is_free = |name: &HeldName| heap.find(holder).is_some_and(|it| heap.find_named(Some(it), **name).is_none());
+        if let Some(name) = state_of(heap, part).own_name.filter(is_free).filter(|_| part.outer() == Some(holder)) {
+            move_part(heap, part, holder, *name)?;
+        }
+    }
+    Ok(())
+}

@@ -247,7 +247,10 @@ impl Entry {
         };
         if let (Entry::Life { .. }, Some(slot)) = (self, heap.find(object)) {
             engine().settle_before_burial(heap, slot);
-        } else if let Entry::Recycle { .. } | Entry::Link { .. } = self {
+        } else if let Entry::Recycle { .. } = self {
+            // The value that leaves must be the one that goes with its templates as they are at this point of the step.
+            engine().settle(heap, true);
+        } else if let Entry::Link { .. } = self {
             engine().settle_if_behind(heap, object);
         }
         // Members that hold no parts can be written where they lie.
