@@ -15,6 +15,7 @@ mod prefab_parts;
 mod prefabs;
 mod rebasing;
 mod refusals;
+mod round_trips;
 mod seeds;
 mod steps;
 mod structure_cases;

@@ -28,7 +28,7 @@ impl Debug for File {
 
 /// The saved file, and what a file does not show.
 #[derive(Debug, PartialEq)]
-struct State {
+pub struct State {
     file: File,
     handles: Vec<(Obj<Object>, Option<Obj<Object>>)>,
     unsaved: Vec<(i32, Vec<u8>)>,
@@ -39,7 +39,7 @@ fn animals() -> Vec<Obj<Animal>> {
     level().nested_objects().filter_map(|object| object.cast()).collect()
 }
 
-fn state() -> State {
+pub fn state() -> State {
     // Parts that nothing holds are garbage.
     let mut all: Vec<_> = level().nested_objects().collect();
     let held: Vec<_> = animals()
@@ -66,7 +66,7 @@ fn collect(rng: &mut Rng) {
 }
 
 /// Roots all that is in the level, since a collection is no part of any step.
-fn root_all() {
+pub fn root_all() {
     level().nested_objects().for_each(|object| object.add_to_root());
 }
 

@@ -48,16 +48,23 @@ pub fn note(line: String) {
     SCRIPT.with_borrow_mut(|script| script.notes.push(format!("{}{line}", "  ".repeat(script.next.len()))));
 }
 
-/// Like `assert_eq`, but it shows only the lines that differ, and only for the shortest run.
-pub fn expect<T: PartialEq + Debug>(found: &T, expected: &T, what: &str) {
-    if found != expected {
+/// The lines in which two values differ, if they do.
+pub fn difference<T: PartialEq + Debug>(found: &T, expected: &T) -> Option<String> {
+    (found != expected).then(|| {
         let [found, expected] = [found, expected].map(|value| format!("{value:#?}"));
         let [found, expected] = [&found, &expected].map(|text| Vec::from_iter(text.lines().map(str::trim)));
         let start = found.iter().zip(&expected).take_while(|(a, b)| a == b).count();
         let end = found[start..].iter().rev().zip(expected[start..].iter().rev()).take_while(|(a, b)| a == b).count();
         let [found, expected] = [found, expected]
             .map(|lines| lines[start.saturating_sub(4)..(lines.len() - end + 1).min(lines.len())].join(" "));
-        resume_unwind(Box::new(format!("{what}\nfound:    {found:.1500}\nexpected: {expected:.1500}")));
+        format!("found:    {found:.1500}\nexpected: {expected:.1500}")
+    })
+}
+
+/// Like `assert_eq`, but it shows only the lines that differ, and only for the shortest run.
+pub fn expect<T: PartialEq + Debug>(found: &T, expected: &T, what: &str) {
+    if let Some(difference) = difference(found, expected) {
+        resume_unwind(Box::new(format!("{what}\n{difference}")));
     }
 }
 

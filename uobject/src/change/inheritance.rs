@@ -125,6 +125,8 @@ pub(crate) trait Inheritance: Sync {
     fn settle_before_burial(&self, heap: &Heap, root: Slot<'_>);
     /// Lets an object that is about to get another value or template take what it has missed of its present one.
     fn settle_if_behind(&self, heap: &Heap, object: Obj<Object>);
+    /// Lets the objects that a step has just revived take what their lists of parts have missed, before it changes those.
+    fn settle_revived(&self, heap: &Heap, root: Obj<Object>);
     /// Rises whenever a template passes a change on.
     fn revision(&self, heap: &Heap) -> u64;
 
@@ -173,6 +175,8 @@ pub(crate) trait Inheritance: Sync {
     fn transient_package(&self, heap: &Heap) -> Obj<Object>;
     /// For a default subobject that is about to be buried without its outer, through which it finds its archetype.
     fn part_from_outer(&self, heap: &Heap, slot: Slot<'_>);
+    /// Gives a part that nothing holds a generated name, until its own is free again.
+    fn oust(&self, heap: &Heap, slot: Slot<'_>) -> Result<()>;
     /// The name that a step is to give back to an object, if the engine has given it another for now.
     fn own_name(&self, heap: &Heap, slot: Slot<'_>) -> Option<Name>;
 }

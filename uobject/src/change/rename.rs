@@ -4,6 +4,7 @@ use super::door::{check_nesting, dirty_around};
 use super::inheritance::engine;
 use super::observers::Observers;
 use super::{Arrival, Event, Fate, Rank, journal, softs, stored};
+use crate::class::ChangeCause;
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::{HeldName, Name};
@@ -140,8 +141,16 @@ pub(crate) fn check_rename(heap: &Heap, slot: Slot<'_>, outer: Option<Slot<'_>>,
 /// Takes a name from a part that nothing holds.
 pub(crate) fn free_name(heap: &Heap, outer: Slot<'_>, name: Name) -> Result<()> {
     match heap.find_named(Some(outer), name).filter(|&occupant| !is_held(heap, occupant)) {
-        Some(occupant) => rename(heap, occupant, Some(outer), Name::NONE),
+        Some(occupant) => oust(heap, occupant),
         None => Ok(()),
+    }
+}
+
+/// No step records what another does as it is played, so the engine gives the name back then.
+fn oust(heap: &Heap, occupant: Slot<'_>) -> Result<()> {
+    match journal::cause(heap).0 {
+        ChangeCause::Undo | ChangeCause::Redo => engine().oust(heap, occupant),
+        _ => rename(heap, occupant, occupant.outer(), Name::NONE),
     }
 }
 
@@ -180,7 +189,7 @@ pub(super) fn relocate(heap: &Heap, slot: Slot<'_>, to: Place) -> Result<()> {
     let (mut slot, mut outer) = (heap.resolve(object)?, resolve_outer()?);
     check_rename(heap, slot, outer, to.name)?;
     if let Some(occupant) = heap.find_named(outer, to.name).filter(|&occupant| occupant != slot) {
-        rename(heap, occupant, outer, Name::NONE)?;
+        oust(heap, occupant)?;
         // Listeners have run.
         (slot, outer) = (heap.resolve(object)?, resolve_outer()?);
         check_rename(heap, slot, outer, to.name)?;

@@ -12,7 +12,8 @@ use super::cycle::{give_up_all, take_place, yield_place};
 use super::follow::{enqueue, settle, with_pending};
 use super::former::missed;
 use super::lineage::{
-    archetype, counterpart_in, counterparts_of, instances_of, link_for, link_of, removed, set_link, with_lineage,
+    archetype, counterpart_in, counterparts_of, instances_of, link_for, link_of, relink_subobject, removed,
+    with_lineage,
 };
 use super::listing::{Holding, is_list_of_parts, listed_in};
 use super::member::beside_template;
@@ -22,7 +23,7 @@ use super::place::{Awaited, move_into, move_part, state_of, update};
 use super::reach::{Reach, has_moves};
 use super::spot::vacate;
 use super::withheld::{show, withhold};
-use crate::change::{self, Link, names_like};
+use crate::change::{self, names_like};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::{HeldName, Name};
@@ -124,9 +125,10 @@ pub(super) fn align(heap: &Heap, whole: Obj<Object>, plans: &mut Plans) -> Resul
     if std::mem::replace(&mut plans.0, revision) != revision {
         plans.1.clear();
     }
+    let orphans = counterparts_of(heap, whole).into_iter().filter(|(part, _)| !part.is_alive());
+    orphans.filter_map(|(_, own)| heap.find(own)).for_each(|own| relink_subobject(heap, own));
     let plan = plans.1.entry(pair.template).or_insert_with(|| Plan::of(&mut pair));
     let mut work = Alignment { pair, plan, listed: IndexSet::default(), displaced: Objects::new() };
-    work.relink_subobjects();
     let mut homeless = work.place_parts()?;
     // What one round brings back may show another cycle.
     for _ in 0..MAX_ROUNDS {
@@ -160,19 +162,6 @@ impl<'a> Alignment<'a> {
 
     fn is_withheld(&self, part: Obj<Object>) -> bool {
         with_lineage(self.pair.heap, |lineage| lineage.withheld.contains_key(&part))
-    }
-
-    /// A template that has been recycled has new subobjects, which the instance's are to follow.
-    fn relink_subobjects(&self) {
-        let (heap, whole) = (self.pair.heap, self.pair.instance);
-        let orphans = counterparts_of(heap, whole).into_iter().filter(|(part, _)| !part.is_alive());
-        for own in
-            orphans.filter_map(|(_, own)| heap.find(own)).filter(|own| own.has_flag(ObjectFlags::DEFAULT_SUBOBJECT))
-        {
-            if let Some(template) = archetype(heap, own).filter(|template| !template.is_built_in()) {
-                set_link(heap, own, Some(Link { template: template.handle(), whole }));
-            }
-        }
     }
 
     /// Notes that the instance holds an object, and so all that this holds.

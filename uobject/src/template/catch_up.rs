@@ -4,7 +4,7 @@ use super::align::{is_detached, note_unaligned};
 use super::follow::{enqueue, note_failure, resume};
 use super::former::{Former, is_stranded, leave_behind, missed};
 use super::interim;
-use super::lineage::{archetype, is_pinned, link_of};
+use super::lineage::{archetype, is_pinned, link_of, relink_subobject};
 use super::member::{follow_member, has_inherited_value};
 use crate::change::{self, Link};
 use crate::class::ChangeCause;
@@ -17,6 +17,9 @@ pub(super) fn catch_up(heap: &Heap, object: Obj<Object>, former: &Former, change
     let Some(slot) = heap.find_even_buried(object) else { return Ok(()) };
     if changed.is_some_and(|changed| has_left(heap, slot, changed)) {
         return Ok(());
+    }
+    if slot.is_alive() && changed.is_some_and(|changed| changed.is_alive()) {
+        relink_subobject(heap, slot);
     }
     let link = link_of(heap, slot);
     let other = changed.filter(|&changed| link.is_some_and(|link| link.template != changed));

@@ -176,6 +176,18 @@ impl Inheritance for Engine {
         }
     }
 
+    fn settle_revived(&self, heap: &Heap, root: Obj<Object>) {
+        let is_due = |slot: &Slot<'_>| {
+            let (object, members) = (slot.handle(), slot.class().members());
+            with_pending(heap, |pending| {
+                let mut missed = pending.behind.get(&object).into_iter().flat_map(|former| former.0.keys());
+                missed.any(|&member| members[member].holds_parts() && pending.exempt.contains(&(object, member)))
+            })
+        };
+        let tree = heap.find(root).into_iter().flat_map(Slot::live_tree).filter(|slot| slot.hints(Hints::EXTRAS));
+        Vec::from_iter(tree.filter(is_due).map(Slot::handle)).into_iter().for_each(|object| settle_one(heap, object));
+    }
+
     fn revision(&self, heap: &Heap) -> u64 {
         with_pending(heap, |pending| pending.revision)
     }
@@ -267,8 +279,13 @@ impl Inheritance for Engine {
     fn note_replayed(&self, heap: &Heap, objects: &[Obj<Object>]) {
         for slot in objects.iter().filter_map(|&object| heap.find_even_buried(object)) {
             let outer = heap.burials.outer(slot).and_then(|outer| heap.find(outer));
-            [slot].into_iter().chain(outer).for_each(|slot| note_unaligned(heap, whole_around(heap, slot)));
-            derive(heap, || place::restore_own_names(heap, slot.handle()));
+            let both = [Some(slot), outer].map(|slot| slot.map(|slot| (slot.handle(), whole_around(heap, slot))));
+            for (holder, whole) in both.into_iter().flatten() {
+                note_unaligned(heap, whole);
+                if place::state_of(heap, holder).has_clash {
+                    derive(heap, || place::restore_own_names(heap, holder));
+                }
+            }
         }
     }
 
@@ -347,6 +364,12 @@ impl Inheritance for Engine {
         for former in earlier.into_iter().chain(former) {
             heap.find(object).into_iter().for_each(|slot| leave_behind(heap, slot, former.clone()));
         }
+    }
+
+    fn oust(&self, heap: &Heap, slot: Slot<'_>) -> Result<()> {
+        let (part, outer) = (slot.handle(), slot.outer().map(Slot::handle).unwrap_or_default());
+        place::update(heap, outer, |state| state.has_clash = true);
+        change::derived(heap, || place::move_part(heap, part, outer, Name::NONE))
     }
 
     fn own_name(&self, heap: &Heap, slot: Slot<'_>) -> Option<Name> {

@@ -6,6 +6,7 @@ use super::catch_up::{catch_up, is_held_up};
 use super::former::{Former, Shared, is_stranded, leave_behind};
 use super::lineage::{link_of, pin_of, set_pinned, with_lineage};
 use super::member::follow_member;
+use super::order::sparing_order;
 use super::pair::Pair;
 use crate::change::{self, Pin};
 use crate::class::ChangeCause;
@@ -71,7 +72,9 @@ pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defa
     };
     for (position, old) in missed.0 {
         let mut before = state(position)?;
-        follow_member(heap, object, position, &old)?;
+        let follow = || follow_member(heap, object, position, &old);
+        // The order of a list stands against the template, which may return.
+        if may_return { sparing_order(heap, (object, position), follow) } else { follow() }?;
         let (after, pin) = state(position)?;
         // An implied override stands against the template, so no change of the defaults makes or ends one for good.
         let mut is_loan = may_lend || (may_return && [before.1, pin].contains(&Some(Pin::Implied)));

@@ -315,6 +315,16 @@ pub(super) fn relink(heap: &Heap, object: Obj<Object>, link: Option<Link>) -> Re
     Ok(())
 }
 
+/// A template that has been recycled has new subobjects, which the instance's are to follow. Off the record.
+pub(super) fn relink_subobject(heap: &Heap, own: Slot<'_>) {
+    let is_orphan = |link: &Link| !link.template.is_alive() && link.whole != own.handle();
+    if let Some(link) = link_of(heap, own).filter(is_orphan).filter(|_| own.has_flag(ObjectFlags::DEFAULT_SUBOBJECT))
+        && let Some(template) = archetype(heap, own).filter(|template| !template.is_built_in())
+    {
+        set_link(heap, own, Some(Link { template: template.handle(), ..link }));
+    }
+}
+
 pub(super) fn pins_of(heap: &Heap, slot: Slot<'_>) -> BTreeMap<usize, Pin> {
     read(slot, heap, |lineage, object| lineage.pins.get(&object).cloned()).unwrap_or_default()
 }

@@ -56,7 +56,7 @@ pub(super) fn inherit_from(
     removed: Removed,
 ) -> Result<bool> {
     let (object, member, mut pair) = (slot.handle(), &slot.class().members()[position], Pair::of(heap, slot, template));
-    let value = member.of(heap.read(template.handle())?.value()).to_boxed();
+    let value = heap.copy_of_member(template.handle(), member)?;
     pair.provide_for(member, &*value, removed)?;
     let mut value = pair.mapped(&*value, Pair::counterpart)?;
     if removed == Removed::StaysAway {

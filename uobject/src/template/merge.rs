@@ -80,7 +80,7 @@ impl Pair<'_> {
         if !(member.holds_parts() && matches!(list.kind(), Kind::List(_))) {
             return Ok(());
         }
-        let (heap, own_list) = (self.heap, member.of(self.heap.read(holder)?.value()).to_boxed());
+        let (heap, own_list) = (self.heap, self.heap.copy_of_member(holder, member)?);
         let present = AHashSet::<_>::from_iter(self.parts_in(member, &*own_list));
         let is_taken_out = |own| match heap.find_even_buried(own) {
             Some(slot) if slot.is_buried() => is_withheld(heap, slot) && !is_awaited(heap, own),

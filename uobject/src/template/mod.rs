@@ -35,6 +35,7 @@ mod rank;
 mod reach;
 mod rebase;
 mod recycle;
+mod reset;
 mod reshape;
 mod spot;
 mod stored;
@@ -65,11 +66,12 @@ pub use package::{create_package, transient_package};
 pub(crate) use parcel::{Counterparts, Parcel};
 pub(crate) use place::OwnPlace;
 pub(crate) use rebase::{check_models, make_template, unpack};
+pub(crate) use reset::clear_standing;
 pub(crate) use reshape::{
     Defaults, SharedValues, carry_pins, defaults_of_class, is_own_value, renumber, set_defaults_of_class,
 };
 pub(crate) use stored::{
-    Differences, base_to_store, clear_standing, complete_loaded, inherited_handle, link_loaded,
-    own_members_of_stranded, own_place, pin_loaded, start_from_archetype, template_depth,
+    Differences, base_to_store, complete_loaded, inherited_handle, link_loaded, own_members_of_stranded, own_place,
+    pin_loaded, start_from_archetype, template_depth,
 };
 pub(crate) use swap::swap_template;

@@ -232,6 +232,14 @@ pub(super) fn keeping_order<R>(heap: &Heap, holding: Holding, change: impl FnOnc
     result
 }
 
+/// Runs `change`, and then remembers just what was remembered of a list before.
+pub(super) fn sparing_order<R>(heap: &Heap, holding: Holding, change: impl FnOnce() -> R) -> R {
+    let before = remembered(heap, holding);
+    let result = change();
+    before.map_or_else(|| forget_order(heap, holding), |before| remember(heap, holding, before));
+    result
+}
+
 /// See [`Listing::set_order`]. It does nothing for a member that is no list of parts.
 pub(super) fn set_order(heap: &Heap, holding: Holding, order: Order) {
     Listing::of(heap, holding).inspect(|listing| listing.set_order(order));

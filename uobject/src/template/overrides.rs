@@ -11,9 +11,9 @@ use super::listing::listed_in;
 use super::member::{has_inherited_value, inherit};
 use super::order::{Order, forget_order, set_order};
 use super::pair::{Pair, Removed, held_within};
-use super::place::{Awaited, OwnPlace, displacement, set_own_place, state_of, update};
+use super::place::{Awaited, OwnPlace, displacement, link_as_copy, set_own_place, state_of, update};
 use super::withheld::recall;
-use crate::change::{self, Extent, Link, Pin, Reversible, free_name_like};
+use crate::change::{self, Extent, Link, Pin, free_name_like};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
@@ -220,19 +220,6 @@ pub(crate) fn apply(root: Obj<Object>, members: Range<usize>, is_named: bool) ->
     })
 }
 
-/// Whether an object counts as copied from its template's part, at another time.
-pub(super) struct CopiedMark(pub Obj<Object>, pub bool);
-
-impl Reversible for CopiedMark {
-    fn exchange(&mut self) {
-        with_heap(|heap| {
-            if let Some(slot) = heap.find_even_buried(self.0) {
-                slot.set_status(Status::INSTANCED, std::mem::replace(&mut self.1, slot.is(Status::INSTANCED)));
-            }
-        });
-    }
-}
-
 impl Pair<'_> {
     /// Whether a reference from the template would lead into the instance's level, or to an object that has no file.
     fn leads_into_level(&self, leaf: &dyn Value) -> bool {
@@ -380,10 +367,7 @@ impl Pair<'_> {
                 for (member, kind) in pins_of(heap, heap.resolve(own)?) {
                     pin(heap, copy, member, Some(kind)).and_then(|()| pin(heap, own, member, None))?;
                 }
-                relink(heap, own, Some(Link { template: copy, whole: self.instance }))?;
-                let mut mark = CopiedMark(own, true);
-                mark.exchange();
-                change::record_in_step(|| mark);
+                link_as_copy(heap, own, Link { template: copy, whole: self.instance })?;
             }
             copies.iter().try_for_each(|&(own, copy)| self.hand_up_references(own, copy))?;
             outer = copies[0].1;

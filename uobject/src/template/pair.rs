@@ -48,6 +48,7 @@ impl<'h> Pair<'h> {
             (instance, template) = (whole, of_whole);
         }
         while let (Some(own), Some(theirs)) = (instance.outer(), template.outer())
+            && link_of(heap, instance).is_none_or(|link| link.whole != instance.handle())
             && archetype(heap, own) == Some(theirs)
             && instance.name() == template.name()
         {
@@ -76,7 +77,15 @@ impl<'h> Pair<'h> {
             let way = self.way_to(self.template, target)?;
             way.into_iter().try_fold(self.instance, |outer, part| known(part).or_else(|| self.namesake(outer, part)))
         };
-        (target != Obj::default()).then(|| known(target).or_else(by_name))?
+        (target != Obj::default()).then(|| known(target).or_else(by_name).or_else(|| self.for_replaced(target)))?
+    }
+
+    /// The instance's subobject for one that a recycling of the template has replaced.
+    fn for_replaced(&self, target: Obj<Object>) -> Option<Obj<Object>> {
+        let is_made = |slot: &Slot<'_>| slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT);
+        let replaced = self.heap.buried(target).ok().filter(is_made)?;
+        let outer = self.heap.find(self.counterpart(self.heap.burials.outer(replaced)?)?)?;
+        self.heap.find_named(Some(outer), replaced.name()).filter(is_made).map(Slot::handle)
     }
 
     /// What constructors make has no link. A part that was added to the instance is no counterpart, whatever its name.
@@ -296,7 +305,7 @@ impl<'h> Pair<'h> {
     ) -> Result<Vec<Obj<Object>>> {
         let (member, mut taken) = (&holder.try_class()?.members()[position], Vec::new());
         if member.holds_parts() && matches!(member.ty.kind(), Kind::List(_)) {
-            let mut list = member.of(self.heap.read(holder)?.value()).to_boxed();
+            let mut list = self.heap.copy_of_member(holder, member)?;
             for index in (0..list.len()).rev() {
                 let part = list.child(index).and_then(|element| self.parts_in(member, element).first().copied());
                 if let Some(part) = part.filter(|part| parts.contains(part)) {

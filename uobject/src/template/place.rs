@@ -2,11 +2,12 @@
 
 use super::align::note_unaligned;
 use super::cycle::give_up_if_parted;
-use super::lineage::{archetype, link_of, with_lineage};
+use super::interim::deleted_template;
+use super::lineage::{archetype, link_of, relink, with_lineage};
 use super::pair::Pair;
 use super::spot::Spot;
 use super::withheld::is_withheld;
-use crate::change::{self, Reversible, free_name_like};
+use crate::change::{self, Link, Reversible, free_name_like};
 use crate::class::ChangeCause;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -115,12 +116,50 @@ pub(super) fn set_own_place(heap: &Heap, part: Obj<Object>, place: OwnPlace) {
     }
 }
 
+/// Whether a part counts as copied from its template's, at another time.
+struct OtherOrigin {
+    part: Obj<Object>,
+    is_copied: bool,
+    /// The one that it has on the side where it follows no part's. The engine may rename it on the other.
+    own_name: Option<HeldName>,
+    is_linked: bool,
+}
+
+impl Reversible for OtherOrigin {
+    fn exchange(&mut self) {
+        with_heap(|heap| {
+            let Some(slot) = heap.find_even_buried(self.part) else { return };
+            slot.set_status(Status::INSTANCED, std::mem::replace(&mut self.is_copied, slot.is(Status::INSTANCED)));
+            self.is_linked = !self.is_linked;
+            let Some(own_name) = &mut self.own_name else { return };
+            if self.is_linked {
+                *own_name = state_of(heap, self.part).own_name.unwrap_or_else(|| slot.held_name());
+                update(heap, self.part, |state| state.own_name = None);
+            } else if !slot.name().is_spelled_like(**own_name) {
+                update(heap, self.part, |state| state.own_name = Some(own_name.clone()));
+                heap.burials.outer(slot).inspect(|&outer| update(heap, outer, |state| state.has_clash = true));
+            }
+        });
+    }
+}
+
+/// Makes an object in an instance stand for a part of the template, as if it had been copied from that.
+pub(super) fn link_as_copy(heap: &Heap, part: Obj<Object>, link: Link) -> Result<()> {
+    let slot = heap.resolve(part)?;
+    let own_name = link_of(heap, slot).is_none_or(|old| old.whole == part).then(|| slot.held_name());
+    relink(heap, part, Some(link))?;
+    let mut other = OtherOrigin { part, is_copied: true, own_name, is_linked: false };
+    other.exchange();
+    change::record_in_step(|| other);
+    Ok(())
+}
+
 /// In which ways a part is not where its counterpart is. `None` if it is no part, or has lost that.
 pub(super) fn displacement(heap: &Heap, slot: Slot<'_>) -> Option<OwnPlace> {
     let link = link_of(heap, slot).filter(|link| link.whole != slot.handle())?;
     let (whole, theirs) = (heap.find(link.whole)?, heap.find_even_buried(link.template)?);
-    let template = link_of(heap, whole).map(|link| link.template).or_else(|| archetype(heap, whole).map(Slot::handle));
-    let outer = Pair::new(heap, link.whole, template?).counterpart(heap.burials.outer(theirs)?);
+    let template = deleted_template(heap, whole).filter(|_| theirs.is_buried()).or_else(|| archetype(heap, whole))?;
+    let outer = Pair::new(heap, link.whole, template.handle()).counterpart(heap.burials.outer(theirs)?);
     Some(OwnPlace { name: !slot.name().is_spelled_like(theirs.name()), outer: outer != slot.outer().map(Slot::handle) })
 }
 
@@ -197,8 +236,7 @@ pub(super) fn move_into(heap: &Heap, part: Obj<Object>, outer: Obj<Object>) -> R
 
 /// Gives an object's parts the names back that they gave up for copied ones. `align` would not, if it has no copies left.
 pub(super) fn restore_own_names(heap: &Heap, holder: Obj<Object>) -> Result<()> {
-    let slot = heap.find(holder).filter(|_| state_of(heap, holder).has_clash);
-    for part in Vec::from_iter(slot.into_iter().flat_map(Slot::inner).map(Slot::handle)) {
+    for part in Vec::from_iter(heap.find(holder).into_iter().flat_map(Slot::inner).map(Slot::handle)) {
         let is_free = |name: &HeldName| heap.find(holder).is_some_and(|it| heap.find_named(Some(it), **name).is_none());
         if let Some(name) = state_of(heap, part).own_name.filter(is_free).filter(|_| part.outer() == Some(holder)) {
             move_part(heap, part, holder, *name)?;

@@ -7,10 +7,10 @@ use ahash::{AHashMap, AHashSet};
 use super::follow::with_pending;
 use super::former::is_stranded;
 use super::lineage::{check_cycle, clear_counterparts, link_of, note_removed, pin, pins_of, relink};
-use super::overrides::{CopiedMark, revert};
+use super::overrides::revert;
 use super::pair::held_within;
-use super::place::{displacement, set_own_place};
-use crate::change::{self, Extent, Link, Pin, Reversible};
+use super::place::{displacement, link_as_copy, set_own_place};
+use crate::change::{self, Extent, Link, Pin};
 use crate::error::{Result, a, error};
 use crate::handle::{Obj, Object};
 use crate::realm::{Heap, ObjectFlags, Slot, leaf_target, with_heap};
@@ -116,11 +116,12 @@ pub(super) fn link_all(
     removed: impl IntoIterator<Item = Obj<Object>>,
 ) -> Result<()> {
     for [own, template] in pairs {
-        relink(heap, own, None).and_then(|()| relink(heap, own, Some(Link { template, whole: root })))?;
-        if own != root && !own.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) {
-            let mut mark = CopiedMark(own, true);
-            mark.exchange();
-            change::record(|| mark);
+        let link = Link { template, whole: root };
+        relink(heap, own, None)?;
+        if own == root || own.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) {
+            relink(heap, own, Some(link))?;
+        } else {
+            link_as_copy(heap, own, link)?;
             set_own_place(heap, own, displacement(heap, heap.resolve(own)?).unwrap_or_default());
         }
     }

@@ -2,7 +2,7 @@
 
 use super::assemble::{Rollback, Source};
 use super::create::settle_in;
-use super::{Request, lineage, stored};
+use super::{Request, clear_standing, lineage};
 use crate::change::{self, Extent};
 use crate::class::Class;
 use crate::error::{Result, a, error};
@@ -136,7 +136,7 @@ pub(super) fn take_over(heap: &Heap, old: Slot<'_>, outer: Slot<'_>, request: &R
 fn clear_surroundings(heap: &Heap, old: Slot<'_>) -> Result<()> {
     let (object, parts) = (old.handle(), Vec::from_iter(parts_of(old).map(Slot::handle)));
     parts.into_iter().rev().filter_map(|part| heap.find(part)).for_each(|part| change::destroy(heap, part));
-    stored::clear_standing(object)?;
+    clear_standing(object)?;
     // The link that it is about to get is made while it is unannounced, and so off the record.
     change::note_link(heap, heap.resolve(object)?, None);
     change::clear_attachments(heap, heap.resolve(object)?)

@@ -5,17 +5,15 @@ use std::collections::BTreeSet;
 use ahash::AHashSet;
 
 use super::align::{is_detached, note_unaligned};
-use super::follow::{enqueue, with_pending};
+use super::follow::enqueue;
 use super::former::{Former, Shared, is_stranded, leave_behind, missed, strand};
-use super::lineage::{
-    archetype, check_cycle, clear_counterparts, link_of, pin, pins_of, relink, set_pinned, with_lineage,
-};
+use super::lineage::{archetype, check_cycle, link_of, relink, set_pinned};
 use super::member::{beside_template, has_inherited_value, inherit, note_differing};
 use super::merge::has_elements;
 use super::order::{PartOrder, restore_order};
 use super::pair::{Pair, Removed};
-use super::place::{Awaited, OwnPlace, displacement, is_awaited, set_own_place, state_of, update};
-use crate::change::{self, Link, Pin};
+use super::place::{Awaited, OwnPlace, displacement, is_awaited, state_of, update};
+use crate::change::{Link, Pin};
 use crate::class::Member;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -45,7 +43,7 @@ pub(crate) fn own_place(part: Obj<Object>) -> OwnPlace {
 /// inside the parts that the instance has removed, so that those stay removed if the template moves them out.
 pub(crate) fn base_to_store(object: Obj<Object>, template: Obj<Object>, member: &Member) -> Result<Box<dyn Value>> {
     with_heap(|heap| {
-        let mut base = member.of(heap.read(template)?.value()).to_boxed();
+        let mut base = heap.copy_of_member(template, member)?;
         let mut pair = Pair::of(heap, heap.resolve(object)?, heap.resolve(template)?);
         let is_lacking = |pair: &Pair<'_>, part: &Obj<Object>| {
             pair.way_to(template, *part).is_some()
@@ -89,20 +87,6 @@ pub(crate) fn own_members_of_stranded(object: Obj<Object>) -> Option<Vec<bool>> 
         let is_behind = |member| missed(heap, slot, member).is_some();
         let is_own = |member| !(is_behind(member) && has_inherited_value(heap, object, member).unwrap_or(false));
         Some((0..slot.class().members().len()).map(is_own).collect())
-    })
-}
-
-/// Makes a live object forget its template and overrides, for a file to give it others.
-pub(crate) fn clear_standing(object: Obj<Object>) -> Result<()> {
-    with_heap(|heap| {
-        change::note_parts(heap, object);
-        pins_of(heap, heap.resolve(object)?).into_keys().try_for_each(|member| pin(heap, object, member, None))?;
-        with_pending(heap, |pending| pending.behind.remove(&object));
-        set_own_place(heap, object, OwnPlace::default());
-        update(heap, object, |state| *state = Default::default());
-        with_lineage(heap, |lineage| (lineage.orders.remove(&object), lineage.interims.remove(&object)));
-        clear_counterparts(heap, heap.resolve(object)?);
-        relink(heap, object, None)
     })
 }
 

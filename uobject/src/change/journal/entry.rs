@@ -200,7 +200,8 @@ impl Entry {
         }
         match (self, heap.find(object)) {
             (Entry::Life { alive_towards, tombstone, .. }, _) if *alive_towards == direction => {
-                bring_back(heap, tombstone, is_passing)?
+                bring_back(heap, tombstone, is_passing)?;
+                engine().settle_revived(heap, object);
             }
             (Entry::Values(values), slot) => {
                 if let Some(slot) = slot.or_else(|| withheld(heap, object)) {
