@@ -444,7 +444,13 @@ impl<'a> Alignment<'a> {
     /// one from the template, and a part that nothing holds has no claim to any.
     fn keeps_name(&self, occupant: Slot<'_>, against: Obj<Object>) -> bool {
         let (heap, has_own) = (self.pair.heap, |object| self.has_own_name(object));
+        // Its own instance would take the name back by the same rule.
+        let is_claimed_alike = || {
+            link_of(heap, occupant).is_some_and(|link| ![occupant.handle(), self.pair.instance].contains(&link.whole))
+                && heap.find(against).is_none_or(|slot| !is_held(heap, slot))
+        };
         !self.listed.contains(&against)
+            || is_claimed_alike()
             || occupant.has_flag(ObjectFlags::DEFAULT_SUBOBJECT)
             || ((has_own(occupant.handle()) || !has_own(against)) && is_held(heap, occupant))
     }

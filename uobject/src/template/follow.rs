@@ -20,7 +20,7 @@ use crate::handle::{Obj, Object};
 use crate::realm::{FirstPanic, Heap, Hints, OnExit, Slot, Status, with_heap};
 use crate::reflect::Value;
 
-/// How often one change may have one instance aligned, so that two which disturb each other come to an end.
+/// How often one change may have one instance aligned, so that a listener which keeps disturbing it comes to an end.
 const MAX_ALIGNMENTS: u32 = 256;
 
 /// What has happened to a template since its followers last heard of it.

@@ -11,7 +11,7 @@ use uobject::Checkpoint;
 use super::replicas::Replicas;
 use crate::calls::Occasion;
 use crate::data::{Capture, Data};
-use crate::error::{Error, Result, malformed};
+use crate::error::{Error, Result, catching, malformed};
 use crate::mailbox::Call;
 
 #[derive(Default)]
@@ -36,11 +36,17 @@ impl Predictions {
         Ok(())
     }
 
-    /// Gives the objects the server's values again.
+    /// Gives the objects the server's values again. What fails stops nothing else, and the first error is the result.
     pub fn take_back(&mut self, replicas: &Replicas) -> Result<()> {
-        let guessed = std::mem::take(&mut self.guessed).into_iter();
-        let mut guessed = guessed.filter_map(|(id, property)| Some((replicas.by_id.get(&id)?, property)));
-        guessed.try_for_each(|(replica, property)| replicas.write(replica, property, &replica.values[property]))
+        let mut outcome = Ok(());
+        for (id, property) in std::mem::take(&mut self.guessed) {
+            let Some(replica) = replicas.by_id.get(&id) else { continue };
+            // An update may be in hand, which a panic would lose.
+            let write = catching(|| replicas.write(replica, property, &replica.values[property]));
+            let panic = |text| uobject::Error::other(format!("taking back a prediction panicked: {text}")).into();
+            outcome = outcome.and(write.map_err(panic).flatten());
+        }
+        outcome
     }
 
     pub fn replay(&mut self, replicas: &Replicas) -> Result<()> {

@@ -1,5 +1,8 @@
 //! Prediction of the client's own objects, and interpolation of the others.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use uobject::frame::{Director, Scheduler, Timer};
 use uobject::prelude::*;
 use uobject_net::{ClientId, Conditions, Error, Options, View, call_remote, is_replaying, set_owner};
@@ -107,4 +110,50 @@ fn interpolation_is_smooth_between_rare_updates() {
     assert!(shown[..40].windows(2).all(|pair| (0.75..=1.05).contains(&(pair[1] - pair[0]))), "{shown:?}");
     assert_eq!((shown[0], shown[59]), (0.0, 40.0));
     assert!(matches!(rig.players[1].client.interpolated::<Vec<i8>>(replica, "steps"), Err(Error::Misuse(_))));
+}
+
+/// Its `Drop` panics once in the process, if it has an unlucky number.
+#[ustruct]
+#[derive(Clone, Debug, PartialEq)]
+struct Card {
+    number: u8,
+}
+
+static IS_CURSED: AtomicBool = AtomicBool::new(false);
+
+impl Drop for Card {
+    fn drop(&mut self) {
+        assert!(self.number != 13 || !IS_CURSED.swap(false, Relaxed), "bad luck");
+    }
+}
+
+#[uclass]
+struct Gambler {
+    #[uproperty(replicated)]
+    hand: Vec<Card>,
+}
+
+#[ufunctions]
+impl Gambler {
+    #[ufunction(remote(server))]
+    fn draw(&mut self) {
+        self.hand.push(Card { number: 13 });
+    }
+}
+
+#[uobject::test]
+fn a_panic_while_a_prediction_is_taken_back_costs_no_update() {
+    set_owner(spawn::<Gambler>("Gambler"), ClientId(0)).unwrap();
+    let mut rig = Rig::of(1);
+    let replica = rig.on(0, || named::<Gambler>("Gambler"));
+    rig.players[0].client.predict(replica, "draw", ()).unwrap();
+    let hero = spawn::<Actor>("Hero");
+    IS_CURSED.store(true, Relaxed);
+    rig.step();
+    let [error] = &rig.players[0].failures[..] else { panic!("{:?}", rig.players[0].failures) };
+    assert_eq!(error.to_string(), "taking back a prediction panicked: bad luck");
+
+    hero.borrow_mut().health = 5;
+    rig.run(5);
+    assert_eq!(rig.on(0, || (named::<Actor>("Hero").borrow().health, replica.borrow().hand.len())), (5, 1));
 }

@@ -89,7 +89,9 @@ fn redefine() -> Done {
     };
     let (outcome, is_undisturbed) = locked(|| {
         watched(|| {
-            let before = calmly(overrides);
+            let mut before = calmly(overrides);
+            // A property that goes may have its last count, and another thread needs no lock to drop that.
+            before.retain(|&(object, _)| std::iter::successors(Some(object), Obj::outer).all(|it| it.ref_count() == 0));
             expect(with_calm_values(|| builder.define())).map(|_| (before, calmly(overrides), recipes()[class]))
         })
     });
