@@ -20,6 +20,7 @@ mod seeds;
 mod steps;
 mod structure_cases;
 mod structure_cycles;
+mod structure_merges;
 mod structure_model;
 mod structure_orders;
 #[path = "../support/mod.rs"]

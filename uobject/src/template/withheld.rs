@@ -12,7 +12,7 @@ use super::place::{keeping_own_name, state_of, update};
 use crate::change::{self, LostParts, free_name_like};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Hints, Slot};
+use crate::realm::{Heap, Hints, Slot, note_moving};
 
 pub(super) fn is_withheld(heap: &Heap, slot: Slot<'_>) -> bool {
     slot.is_buried() && with_lineage(heap, |lineage| lineage.withheld.contains_key(&slot.outermost().handle()))
@@ -25,6 +25,8 @@ pub(super) fn withhold(heap: &Heap, part: Slot<'_>) {
     if !may_return && with_lineage(heap, |lineage| lineage.lost_parts_for(object)).is_none() {
         return change::destroy(heap, part);
     }
+    // It may return to another place, which files must then learn of.
+    note_moving(part, part.outer());
     change::bury(heap, part, "its template, which has lost that part".into(), |tombstone| {
         heap.burials.release_outer(object);
         let _ended = with_lineage(heap, |lineage| {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use ahash::AHashSet;
 
-use super::identity::{Id, Identities};
+use super::identity::{Id, Identities, is_made_by_outer};
 use super::order::merge_order;
 use super::report::Finding;
 use super::value::{Members, Reader, Target, Value, member_type};
@@ -12,7 +12,7 @@ use super::values::{Dispute, Sides, Step, ValueMerge};
 use super::{BASE, OURS, THEIRS, changed_side, other};
 use crate::error::Result;
 use crate::package::Document;
-use crate::package::document::index::is_about_template;
+use crate::package::document::index::{OWN_NAME, OWN_OUTER, is_about_template};
 use crate::package::document::schema::{StoredClass, Ty};
 use crate::package::document::table::Header;
 use crate::package::document::wire::Input;
@@ -107,10 +107,13 @@ impl<'a> Object<'a> {
     /// The first thing that `side` has changed, other than by deleting what it referred to.
     pub fn first_edit(&self, base: &Self, side: usize, merge: &ValueMerge<'_, 'a>) -> Option<&'a str> {
         let [old, new] = [base, self].map(|object| Value::Reference(object.archetype));
+        // A copied part goes where its prefab moves the original.
+        let is_copy = [base, self].iter().all(|it| is_made_by_outer(it.header) && it.archetype != Target::Nothing);
+        let follows = |own| is_copy && !self.overrides.contains(&own);
         let about = [
-            ("@name", self.name == base.name || self.has_made_way(base)),
-            ("@outer", self.outer == base.outer),
-            ("@archetype", merge.is_unedited(Some(&old), Some(&new), side)),
+            ("@name", self.name == base.name || self.has_made_way(base) || follows(OWN_NAME)),
+            ("@outer", self.outer == base.outer || follows(OWN_OUTER)),
+            ("@archetype", is_copy || merge.is_unedited(Some(&old), Some(&new), side)),
         ];
         let names = self.values.keys().chain(base.values.keys()).filter(|name| !is_about_template(name));
         let values = names.map(|&name| (name, merge.is_unedited(base.values.get(name), self.values.get(name), side)));
