@@ -122,3 +122,46 @@ fn a_creator_gets_its_objects_back_in_order() -> Result<()> {
     assert_eq!(names_in(app), ["Second", "Third"]);
     Ok(())
 }
+
+thread_local!(static DOOMED: std::cell::Cell<Option<Obj<Object>>> = const { std::cell::Cell::new(None) });
+
+/// Cloning it destroys an object.
+#[ustruct]
+#[derive(Debug, PartialEq)]
+struct Fuse {
+    length: u8,
+}
+
+impl Clone for Fuse {
+    fn clone(&self) -> Fuse {
+        DOOMED.take().inspect(|doomed| doomed.destroy().unwrap());
+        Fuse { length: self.length }
+    }
+}
+
+#[uclass]
+struct Charge {
+    fuses: Vec<Fuse>,
+}
+
+#[uclass]
+struct Mine {
+    #[uproperty(subobject)]
+    charge: Obj<Charge>,
+}
+
+#[uobject::test]
+fn a_prefab_may_be_destroyed_by_a_value_that_its_destruction_copies() -> Result<()> {
+    let ends: [fn(Obj<Mine>) -> Result<()>; 2] = [|it| it.destroy(), |it| it.bury("Test").map(drop)];
+    for (end, expected) in ends.into_iter().zip([None, Some(uobject::ErrorKind::Dead)]) {
+        let prefab = ObjectBuilder::<Mine>::new().flags(ObjectFlags::ARCHETYPE).build()?;
+        prefab.set("charge.fuses", vec![Fuse { length: 3 }])?;
+        let placed = new_object(None, Name::NONE, Some(prefab))?;
+        DOOMED.set(Some(prefab.erase()));
+        assert_eq!(end(prefab).err().map(|error| error.kind()), expected);
+        assert!(DOOMED.get().is_none() && !prefab.is_alive());
+        assert_eq!(placed.borrow().charge.borrow().fuses, [Fuse { length: 3 }]);
+        ObjectArray::verify()?;
+    }
+    Ok(())
+}

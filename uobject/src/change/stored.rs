@@ -7,7 +7,7 @@ use crate::class::ChangeCause;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, Writer, parts_held_by, with_heap};
-use crate::reflect::{Contents, ContentsCache};
+use crate::reflect::ContentsCache;
 
 /// Notes that a file has some of the objects inside `root`, which is a package or a guest.
 /// With `is_current`, it is the package's own file, so nothing is left unsaved.
@@ -50,7 +50,7 @@ pub(crate) fn mark_stored(root: Obj<Object>, is_in_file: impl Fn(Obj<Object>) ->
 }
 
 fn adopt_parts_within(heap: &Heap, root: Slot<'_>) {
-    let may_hold = |class: &crate::realm::ClassStorage| class.links.contents.contains(Contents::INSTANCED);
+    let may_hold = |class: &crate::realm::ClassStorage| class.links.can_hold_parts();
     if heap.classes.iter().any(may_hold) {
         let holders = root.live_tree().filter(|&slot| may_hold(heap.classes.of(slot))).map(Slot::handle);
         let mut cache = ContentsCache::default();

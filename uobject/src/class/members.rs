@@ -102,6 +102,11 @@ impl dyn Value {
 }
 
 impl Links {
+    #[inline]
+    pub fn can_hold_parts(&self) -> bool {
+        self.contents.contains(Contents::INSTANCED)
+    }
+
     pub fn members(&self) -> &[Member] {
         self.members.get_or_init(|| {
             let mut all = Vec::new();

@@ -145,7 +145,7 @@ impl Class {
 
     /// Whether it has an `instanced` or `subobject` property, at any depth.
     pub fn can_hold_parts(&'static self) -> bool {
-        self.links().contents.contains(crate::reflect::Contents::INSTANCED)
+        self.links().can_hold_parts()
     }
 
     /// Whether only its subclasses can be created.

@@ -47,7 +47,15 @@ fn is_reserved(c: char) -> bool {
 
 pub(super) fn first_reserved(text: &str) -> Option<char> {
     // Most names have only these, so they need no decoding.
-    let start = text.bytes().position(|byte| !(byte.is_ascii_alphanumeric() || byte == b'_'))?;
+    const IS_PLAIN: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+            byte += 1;
+        }
+        table
+    };
+    let start = text.bytes().position(|byte| !IS_PLAIN[usize::from(byte)])?;
     text[start..].chars().find(|&c| is_reserved(c))
 }
 

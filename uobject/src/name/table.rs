@@ -51,7 +51,8 @@ struct Entry {
 }
 
 struct Index {
-    keys: HashTable<Stem>,
+    /// Each with its hash, so that neither a search nor growth has to visit other entries.
+    keys: HashTable<(Stem, u32)>,
     vacant: Vec<u32>,
     /// A symbol is a position in `respellings`.
     respelled: StringInterner<StringBackend, RandomState>,
@@ -161,9 +162,8 @@ impl Table {
     }
 
     fn find(&self, index: &Index, text: &str, hash: u32) -> Option<Stem> {
-        let is_it =
-            |entry: &Entry| entry.hash.load(Ordering::Relaxed) == hash && entry.text().eq_ignore_ascii_case(text);
-        index.keys.find(spread(hash), |&key| is_it(self.entry(key))).copied()
+        let is_it = |&(key, own): &(Stem, u32)| own == hash && self.entry(key).text().eq_ignore_ascii_case(text);
+        index.keys.find(spread(hash), is_it).map(|&(key, _)| key)
     }
 
     /// With `MAY_FLEET` the caller becomes a holder, and else the stem lasts.
@@ -178,7 +178,7 @@ impl Table {
             let key = Stem(position | may_fleet | if rules::first_reserved(text).is_some() { RESERVED } else { 0 });
             self.entry(key).hash.store(hash, Ordering::Relaxed);
             *self.entry(key).text.lock() = Some(text.into());
-            index.keys.insert_unique(spread(hash), key, |&key| spread(self.entry(key).hash.load(Ordering::Relaxed)));
+            index.keys.insert_unique(spread(hash), (key, hash), |&(_, hash)| spread(hash));
             key
         });
         let entry = self.entry(key);
@@ -213,7 +213,10 @@ impl Table {
             && entry.text.lock().take().is_some()
         {
             let hash = spread(entry.hash.load(Ordering::Relaxed));
-            _ = index.keys.find_entry(hash, |other| other.position() == key.position()).map(|found| found.remove());
+            _ = index
+                .keys
+                .find_entry(hash, |(other, _)| other.position() == key.position())
+                .map(|found| found.remove());
             index.vacant.push(key.position() as u32);
         }
     }

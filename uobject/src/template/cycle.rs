@@ -2,6 +2,8 @@
 //!
 //! The instance's part then *yields*: it follows its counterpart, and remembers its own spot until it can have that again.
 
+use ahash::AHashMap;
+
 use super::align::note_unaligned;
 use super::former::Shared;
 use super::lineage::{counterparts_of, link_for, link_of};
@@ -25,18 +27,22 @@ fn set_yielded(heap: &Heap, part: Obj<Object>, spot: Spot) {
     update(heap, part, |state| state.yielded = Some(spot));
 }
 
+/// What the instances have not removed, as far as that has been read.
+type Reaches = AHashMap<Obj<Object>, Option<Reach>>;
+
 /// Whether a part yields, and the instance has done nothing since that gives its move up.
-fn still_yields(heap: &Heap, part: Obj<Object>) -> bool {
-    let reach = state_of(heap, part).yielded.and_then(|_| Reach::of(heap, link_for(heap, part)?.whole));
-    part.is_alive() && reach.is_some_and(|reach| reach.has(part) && !reach.has_broken_cycle)
+fn still_yields(heap: &Heap, part: Obj<Object>, reaches: &mut Reaches) -> bool {
+    let link = state_of(heap, part).yielded.filter(|_| part.is_alive()).and_then(|_| link_for(heap, part));
+    let reach = link.and_then(|link| reaches.entry(link.whole).or_insert_with(|| Reach::of(heap, link.whole)).as_ref());
+    reach.is_some_and(|reach| reach.has(part) && !reach.has_broken_cycle)
 }
 
 /// The value that a member would have if no part had yielded its spot there. `None` if none has.
 pub(crate) fn value_with_yielders(holder: Obj<Object>, member: usize) -> Result<Option<Box<dyn Value>>> {
     with_heap(|heap| {
-        let (mut value, mut missing) = (None, 0);
+        let (mut value, mut missing, mut reaches) = (None, 0, Reaches::default());
         for (part, spot) in absentees(heap, (holder, member)) {
-            if still_yields(heap, part) {
+            if still_yields(heap, part, &mut reaches) {
                 let mut joined = value.take().map_or_else(|| value_of(heap, (holder, member)), Ok)?;
                 spot.join(&mut *joined, missing)?;
                 value = Some(joined);
@@ -63,7 +69,8 @@ pub(crate) fn note_loaded_yielders(holder: Obj<Object>, member: usize, value: &d
 
 /// Lets the duplicate of a part remember the spot that this has yielded.
 pub(super) fn copy_yielded(heap: &Heap, part: Obj<Object>, copy_of: &dyn Fn(Obj<Object>) -> Obj<Object>) -> Result<()> {
-    let is_copied = |spot: &Spot| copy_of(spot.holder) != spot.holder && still_yields(heap, part);
+    let is_copied =
+        |spot: &Spot| copy_of(spot.holder) != spot.holder && still_yields(heap, part, &mut Reaches::default());
     if let Some(spot) = state_of(heap, part).yielded.filter(is_copied) {
         let mut alone = spot.alone.to_boxed()?;
         redirect(heap, &mut *alone, &mut Default::default(), |target| Some(copy_of(target)))?;

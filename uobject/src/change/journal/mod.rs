@@ -33,7 +33,7 @@ use crate::realm::{
     Gate, Heap, Hints, ObjectFlags, OnExit, Slot, Stage, Status, Tombstone, ignoring_panic, on_restore, parts_held_by,
     with_heap,
 };
-use crate::reflect::{Contents, Edit};
+use crate::reflect::Edit;
 pub(crate) use attempt::Attempt;
 pub(crate) use entry::Direction;
 pub use entry::Reversible;
@@ -232,7 +232,7 @@ pub(super) fn note_values(heap: &Heap, object: Obj<Object>, extent: Extent<'_>) 
     match !matches!(extent, Extent::Beside) && wants(heap, heap.resolve(object)?) {
         true => {
             let slot = heap.resolve(object)?;
-            let may_change_parts = slot.links().contents.contains(Contents::INSTANCED)
+            let may_change_parts = slot.links().can_hold_parts()
                 && slot.class().members()[extent.members(slot)].iter().any(Member::holds_parts)
                 && (slot.has_inner_objects() || !parts_held_by(slot, &mut Default::default()).is_empty());
             may_change_parts.then(|| note_parts(heap, object));

@@ -112,8 +112,7 @@ impl Values {
     /// Whether playing it concerns neither the template engine nor any observer.
     pub fn is_isolated(&self, heap: &Heap, revision: u64) -> bool {
         let is_alone = |slot: Slot<'_>| {
-            let may_hold_parts = slot.links().contents.contains(crate::reflect::Contents::INSTANCED);
-            loner::is_loner(slot) && !may_hold_parts && !heap.classes.of(slot).is_observed.get()
+            loner::is_loner(slot) && !slot.links().can_hold_parts() && !heap.classes.of(slot).is_observed.get()
         };
         self.revision == revision && heap.find(self.object).is_some_and(is_alone)
     }

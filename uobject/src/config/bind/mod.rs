@@ -263,8 +263,7 @@ impl Bindings {
 
     /// Reads property text into a new value.
     pub(super) fn read(&self, ty: &Type, text: &str) -> Option<Box<dyn Value>> {
-        let mut value = new_value(ty).ok()?;
-        read::read_text(&mut *value, text, self.config.redirects(), &mut Vec::new()).ok().map(|()| value)
+        read::read_new(ty, text, self.config.redirects())
     }
 
     /// Which of the merged lines a value of this type does not take in whole.

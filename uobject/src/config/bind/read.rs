@@ -227,13 +227,14 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 }
 
+/// [`read_text`] into a new value, without a word of what is wrong.
+pub(super) fn read_new(ty: &Type, text: &str, redirects: &Redirects) -> Option<Box<dyn Value>> {
+    let mut value = new_value(ty).ok()?;
+    read_text(&mut *value, text, redirects, &mut Vec::new()).ok().map(|()| value)
+}
+
 /// Reads property text as an ini file has it. On failure the value is as it was.
-pub(super) fn read_text(
-    value: &mut dyn Value,
-    text: &str,
-    redirects: &Redirects,
-    problems: &mut Vec<Error>,
-) -> Result<()> {
+fn read_text(value: &mut dyn Value, text: &str, redirects: &Redirects, problems: &mut Vec<Error>) -> Result<()> {
     let has_strings = has_inner_strings(value.ty()) && text.contains('\\');
     if has_strings && strings_in(text).any(Quoted::may_be_a_path) {
         problems.push(error!(Syntax, "{MAY_BE_A_PATH}"));

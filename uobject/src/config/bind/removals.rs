@@ -2,7 +2,7 @@
 
 use ahash::AHashMap;
 
-use super::read::{read_text, text_of};
+use super::read::{read_new, text_of};
 use crate::config::Redirects;
 use crate::config::merge::Line;
 use crate::error::Result;
@@ -11,10 +11,7 @@ use crate::reflect::{Kind, Type, Value};
 
 /// Takes out the first element that each line names. As among lines, one that names none does nothing.
 pub(super) fn remove_elements(container: &mut dyn Value, lines: &[Line<'_>], redirects: &Redirects) -> Result<()> {
-    let read = |ty: &Type, text: &str| {
-        let mut value = new_value(ty).ok()?;
-        read_text(&mut *value, text, redirects, &mut Vec::new()).ok().map(|()| value)
-    };
+    let read = |ty: &Type, text: &str| read_new(ty, text, redirects);
     let elements = |item| lines.iter().filter_map(move |&line| read(item, text_of(line, item)));
     match container.kind() {
         Kind::List(item) if !lines.is_empty() => return remove_from_list(container, elements(item)),

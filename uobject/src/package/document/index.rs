@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::Document;
+use super::keys::INHERITED;
 use super::leaf::Leaf;
 use super::schema::Ty;
 use super::table::{Header, Headers, Link, Linked};
@@ -37,21 +38,6 @@ pub(crate) struct KeptValue<'a> {
     pub path: &'a str,
     pub ty: Ty,
     pub bytes: &'a [u8],
-}
-
-/// After a member's path, this names the kept value that its template had there.
-pub(crate) const INHERITED: &str = "@inherited";
-/// The same for the value that it has once the template no longer keeps parts out of it.
-pub(crate) const YIELDED: &str = "@yielded";
-/// The same for the order of a list of parts, where that cannot be told from it and the template's.
-pub(crate) const ORDER: &str = "@order";
-/// Among the overrides of a part, these say that it was renamed or moved in its instance.
-pub(crate) const OWN_NAME: &str = "@name";
-pub(crate) const OWN_OUTER: &str = "@outer";
-
-/// Whether the path of a kept value says that it tells how a list stood to its template's, which is no user's choice.
-pub(crate) fn is_about_template(path: &str) -> bool {
-    path.ends_with(INHERITED) || path.ends_with(ORDER)
 }
 
 impl<'a> KeptValue<'a> {

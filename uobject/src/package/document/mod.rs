@@ -9,6 +9,7 @@ pub(crate) mod builder;
 mod check;
 mod diff;
 pub(crate) mod index;
+pub(crate) mod keys;
 pub(crate) mod leaf;
 pub(crate) mod limits;
 mod listing;

@@ -5,10 +5,10 @@ use std::ops::Index;
 
 use ahash::{AHashMap, AHashSet};
 
+use super::keys::check_member_name;
 use super::leaf::{LEAVES, Leaf};
 use super::limits::{MAX_MEMBERS, MAX_TYPE_LENGTH, MAX_TYPE_NESTING};
 use crate::error::{Result, did_you_mean, error};
-use crate::package::json::check_member_name;
 
 /// The position of a type in its [`Schema`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

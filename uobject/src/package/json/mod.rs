@@ -14,26 +14,12 @@ mod write_value;
 
 use super::document::leaf::Leaf;
 use super::document::schema::{Schema, Shape, Ty};
-use crate::error::{Result, error};
 pub(crate) use node::{UNNAMED, check_embedded};
 pub(crate) use read::read;
 pub(crate) use read_value::encode_value;
 pub(crate) use skim::Skimmer;
 pub(crate) use write::{write, write_with_softs};
 pub(crate) use write_value::{one_line, split_flags};
-
-/// The key that ends the properties of an object, and each struct among them. It means nothing.
-const END: &str = "";
-/// After the name of a member, this is the key that says that it is recorded as an override.
-const OVERRIDE: &str = "@override";
-
-/// Refuses, in either format, a name that JSON would take for one of its own keys.
-pub(crate) fn check_member_name(name: &str) -> Result<()> {
-    match name == END || read_value::split_note(name).is_some() {
-        true => Err(error!(Corrupt, "a member cannot be named `{name:.60}`, since that key has a meaning of its own")),
-        false => Ok(()),
-    }
-}
 
 /// Whether `null` is a value of this type, so that an option must put its content in brackets.
 fn can_be_null(schema: &Schema, ty: Ty) -> bool {

@@ -6,11 +6,11 @@ use std::time::Duration;
 use ahash::AHashMap;
 
 use super::node::{Node, Pair, Source, UNNAMED, compact};
-use super::{END, OVERRIDE, can_be_null, suits_as_key};
+use super::{can_be_null, suits_as_key};
 use crate::error::{Error, Result, did_you_mean, error};
 use crate::package::document::builder::Builder;
 use crate::package::document::check_import;
-use crate::package::document::index::INHERITED;
+use crate::package::document::keys::{END, INHERITED, OVERRIDE, split_note};
 use crate::package::document::leaf::Leaf;
 use crate::package::document::limits::descend;
 use crate::package::document::schema::{Shape, Ty};
@@ -28,11 +28,6 @@ pub(super) fn fold(key: &str) -> String {
 pub(super) enum Note<'a> {
     Override(String),
     Kept(String, Ty, Node<'a>),
-}
-
-/// The name of the member that a key is a note on, and the key's ending.
-pub(super) fn split_note(key: &str) -> Option<(&str, &'static str)> {
-    [OVERRIDE, INHERITED].into_iter().find_map(|ending| Some((key.strip_suffix(ending)?, ending)))
 }
 
 pub(super) struct ValueReader {

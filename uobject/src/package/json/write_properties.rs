@@ -5,10 +5,10 @@
 
 use super::printer::Printer;
 use super::write_value::print_value;
-use super::{END, OVERRIDE};
 use crate::error::Result;
 use crate::package::Document;
-use crate::package::document::index::{INHERITED, Notes};
+use crate::package::document::index::Notes;
+use crate::package::document::keys::{END, INHERITED, OVERRIDE};
 use crate::package::document::schema::{Member, Schema, Shape, Ty};
 use crate::package::document::wire::{Input, Present};
 

@@ -12,7 +12,7 @@ use super::values::{Dispute, Sides, Step, ValueMerge};
 use super::{BASE, OURS, THEIRS, changed_side, other};
 use crate::error::Result;
 use crate::package::Document;
-use crate::package::document::index::{OWN_NAME, OWN_OUTER, is_about_template};
+use crate::package::document::keys::{OWN_NAME, OWN_OUTER, is_about_template};
 use crate::package::document::schema::{StoredClass, Ty};
 use crate::package::document::table::Header;
 use crate::package::document::wire::Input;

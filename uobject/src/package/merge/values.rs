@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::identity::{Id, Identities};
 use super::value::{Members, Target, Value};
 use super::{BASE, OURS, THEIRS, changed_side, other};
-use crate::package::document::index::is_about_template;
+use crate::package::document::keys::is_about_template;
 
 /// A value in each version that stores it.
 pub(super) type Three<'v, 'a> = [Option<&'v Value<'a>>; 3];

@@ -14,7 +14,7 @@ use crate::handle::{Obj, Object};
 use crate::name::{HeldName, Name};
 use crate::package::document::adopt::{Adoption, alike};
 use crate::package::document::builder::Builder;
-use crate::package::document::index::{INHERITED, ORDER, OWN_NAME, OWN_OUTER, YIELDED, is_about_template};
+use crate::package::document::keys::{INHERITED, ORDER, OWN_NAME, OWN_OUTER, YIELDED, is_about_template};
 use crate::package::document::schema::{Shape, StoredClass, Ty};
 use crate::package::document::table::{Header, Link, flag};
 use crate::realm::{ObjectFlags, Objects, Status, View};
