@@ -111,3 +111,92 @@ fn applying_a_part_of_an_instance_whose_prefab_has_been_recycled_and_deleted() -
     let placed = instance("Placed", prefab);
     check(&[&|| add_part(placed), &|| recycle(prefab, None), &|| prefab.destroy(), &|| apply(placed)])
 }
+
+fn hasten_all() -> Result<()> {
+    try_for_each_mut(|_, animal: &mut Animal| animal.speed += 1)
+}
+
+#[uobject::test]
+fn making_an_instance_and_changing_it_together_with_its_prefab() -> Result<()> {
+    let (wolf, prefab) = (animal("Wolf"), as_archetype(animal("Prefab")));
+    check(&[&hasten_all, &|| recycle(wolf, Some(prefab)).and_then(|()| hasten_all())])?;
+    let copy_and_edit = || duplicate_object(wolf, level(), "Copy").and_then(|_| prefab.edit("friend", wolf));
+    check(&[&|| prefab.set("friend", prefab), &copy_and_edit])
+}
+
+#[uobject::test]
+fn deleting_a_prefab_and_editing_the_defaults_twice() -> Result<()> {
+    let prefab = as_archetype(animal("Prefab"));
+    instance("Placed", prefab);
+    let speed = |speed: i32| default_object::<Animal>().edit("speed", speed);
+    check(&[&|| prefab.destroy().and_then(|()| speed(1)), &|| speed(2)])
+}
+
+#[uobject::test]
+fn giving_the_defaults_the_value_of_an_instance_whose_prefab_has_been_deleted() -> Result<()> {
+    let prefab = as_archetype(animal("Prefab"));
+    prefab.set("speed", 3)?;
+    instance("Placed", prefab);
+    check(&[&|| prefab.destroy(), &|| default_object::<Animal>().edit("speed", 3).and_then(|()| hasten_all())])
+}
+
+#[uobject::test]
+fn recycling_a_prefab_and_editing_the_subobject_of_its_instance() -> Result<()> {
+    let prefab = as_archetype(animal("Prefab"));
+    let placed = instance("Placed", prefab);
+    check(&[&|| prefab.edit("body.scale", 2), &|| recycle(prefab, None).and_then(|()| placed.edit("body.scale", 3))])
+}
+
+#[uobject::test]
+fn applying_one_part_and_then_another_in_its_place() -> Result<()> {
+    let wolf = with_part(animal("Wolf"));
+    check(&[&|| apply(wolf).and_then(|()| add_part(wolf)).and_then(|()| apply(wolf))])
+}
+
+#[uobject::test]
+fn deleting_a_prefab_and_giving_the_defaults_a_part() -> Result<()> {
+    let wolf = with_part(animal("Wolf"));
+    let prefab = as_archetype(instance("Prefab", wolf));
+    instance("Placed", prefab);
+    check(&[&|| prefab.destroy().and_then(|()| apply(wolf))])
+}
+
+#[uobject::test]
+fn applying_a_part_that_two_recyclings_have_taken_over() -> Result<()> {
+    let wolf = with_part(animal("Wolf"));
+    let prefab = as_archetype(instance("Prefab", wolf));
+    let placed = instance("Placed", prefab);
+    check(&[&|| recycle(wolf, Some(prefab)), &|| recycle(wolf, Some(placed)), &|| apply(wolf)])
+}
+
+#[uobject::test]
+fn a_nested_transaction_that_ends_a_phase_can_fail_by_itself() -> Result<()> {
+    let [prefab, spare] = ["Prefab", "Spare"].map(|name| as_archetype(animal(name)));
+    let [placed, _] = [("Placed", prefab), ("Other", spare)].map(|(name, template)| instance(name, template));
+    let tag = |tag: &str| placed.edit_with(|placed| placed.tags.push(tag.into()));
+    let nested = |fails: bool| {
+        tag("outer")?;
+        let before = state();
+        let outcome = uobject::edit::atomically(|| {
+            tag("before").and_then(|()| spare.destroy()).and_then(|()| tag("after"))?;
+            if fails { failure() } else { Ok(()) }
+        });
+        outcome.inspect_err(|_| expect(&before, "a nested rollback in", 0)).or(Ok(())).and_then(|()| tag("last"))
+    };
+    check(&[&|| nested(true), &|| nested(false)])?;
+    assert_eq!(placed.borrow().tags, ["outer", "last", "outer", "before", "after", "last"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_drag_on_a_prefab_stays_small_after_an_instance_was_made_in_it() -> Result<()> {
+    let (prefab, mut history) = (as_archetype(animal("Prefab")), History::new());
+    let mut bytes_after = |frames: i32| {
+        history.begin("Drag")?;
+        new_object(level(), Name::NONE, Some(prefab))?;
+        (1..=frames).try_for_each(|frame| prefab.edit("stats.armor", frames + frame))?;
+        history.end().map(|()| history.undo_steps().next().unwrap().bytes())
+    };
+    assert_eq!(bytes_after(2)?, bytes_after(200)?);
+    Ok(())
+}

@@ -59,7 +59,13 @@ impl Watcher for Door {
     }
 
     fn will_write(&self, heap: &Heap, slot: Slot<'_>) -> Result<()> {
-        will_change(heap, slot, Extent::Whole).map(drop)
+        let object = slot.handle();
+        journal::part_from_births(heap, Some(slot));
+        will_change(heap, heap.resolve(object)?, Extent::Whole).map(drop)
+    }
+
+    fn will_loop(&self, heap: &Heap) {
+        journal::part_from_births(heap, None);
     }
 
     fn borrow_ended(&self, heap: &Heap, slot: Slot<'_>) {
@@ -130,7 +136,7 @@ pub(crate) fn will_change<'h>(heap: &'h Heap, slot: Slot<'_>, extent: Extent<'_>
     let mut stays_armed = heap.classes.of(slot).is_observed.get() && Observers::about_to_change(heap, object)?;
     let slot = heap.resolve(object)?;
     if slot.hints(Hints::EXTRAS | Hints::HIDDEN) {
-        stays_armed |= attachments::will_change(heap, slot, extent)?;
+        stays_armed |= nest(heap, || attachments::will_change(heap, slot, extent))?;
         let values = if let Extent::Standing(_) = extent { 0..0 } else { extent.members(slot) };
         stays_armed |= engine().will_change(heap, heap.resolve(object)?, values)?;
     }
@@ -240,6 +246,7 @@ pub(crate) fn write_at(object: Obj<Object>, at: Site, route: impl FnOnce(&dyn Va
     with_heap(|heap| match Writer::quickly(heap, object, at) {
         Some(writer) => Ok(writer),
         None => {
+            journal::part_from_births(heap, Some(heap.resolve(object)?));
             heap.resolve(object)?.check_unclaimed()?;
             let route = route(heap.read(object)?.value());
             open(heap, object, Extent::At(&route))

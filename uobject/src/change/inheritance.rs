@@ -127,6 +127,10 @@ pub(crate) trait Inheritance: Sync {
     fn settle_if_behind(&self, heap: &Heap, object: Obj<Object>);
     /// Lets the objects that a step has just revived take what their lists of parts have missed, before it changes those.
     fn settle_revived(&self, heap: &Heap, root: Obj<Object>);
+    /// Whether it has derived all that follows from the changes so far.
+    fn is_at_rest(&self, heap: &Heap) -> bool;
+    /// Whether others would follow a change to this object.
+    fn is_followed(&self, heap: &Heap, slot: Slot<'_>) -> bool;
     /// Rises whenever a template passes a change on.
     fn revision(&self, heap: &Heap) -> u64;
 

@@ -58,7 +58,10 @@ impl<T: ?Sized> Obj<T> {
                 let slot = heap.resolve(object)?;
                 heap.check_destructible(slot)?;
                 check_nesting(heap)?;
-                destroy(heap, slot);
+                match heap.gate_has(Gate::RECORDING) {
+                    true => destroy_on_record(heap, slot),
+                    false => destroy(heap, slot),
+                }
                 Ok(())
             })
         }
@@ -116,6 +119,16 @@ pub(super) fn release(heap: &Heap, slot: Slot<'_>) {
         let _ = heap.call_hooks(object, &mut HookCall::LastRelease);
     }
     heap.find(object).filter(|slot| slot.record().count.get() == 0).into_iter().for_each(|slot| destroy(heap, slot));
+}
+
+/// The instances of a template that ends follow their classes from then on.
+#[inline(never)]
+fn destroy_on_record(heap: &Heap, slot: Slot<'_>) {
+    let object = slot.handle();
+    match slot.live_tree().any(|slot| slot.hints(Hints::EXTRAS) && engine().is_followed(heap, slot)) {
+        true => journal::in_own_phase(|| heap.find(object).into_iter().for_each(|slot| destroy(heap, slot))),
+        false => destroy(heap, slot),
+    }
 }
 
 /// Destroys a live object with all inside it, or buries it if a journal may want it back.

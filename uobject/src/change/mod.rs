@@ -33,9 +33,9 @@ pub(crate) use inheritance::{
     Arrival, Exempt, Fate, Identity, Inheritance, Link, LostParts, Pin, Rank, Restructuring, Standing,
 };
 pub(crate) use journal::{
-    Attempt, Broadcasts, Direction, Owner, cause, defer_revocably, derived, note_handed_up, note_link, note_parts,
-    note_recycling, record_for, record_in_step, recording_label, renumber_moments, supersede, transaction, unrecorded,
-    with_cause,
+    Attempt, Broadcasts, Direction, Owner, cause, defer_revocably, derived, in_own_phase, note_handed_up, note_link,
+    note_parts, note_recycling, record_for, record_in_step, recording_label, renumber_moments, supersede, transaction,
+    unrecorded, will_edit, with_cause,
 };
 pub use journal::{Reversible, Step, record};
 pub(crate) use life::{bury, destroy, revive, toggle_flags};

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::{as_one_edit, atomically};
+use super::{as_one_edit, as_rearrangement, atomically};
 use crate::change::transaction::changed_members;
+use crate::change::{in_own_phase, will_edit};
 use crate::class::{Named, ObjectType};
 use crate::error::{ErrorKind, Result, error};
 use crate::handle::{Obj, Object};
@@ -143,7 +144,9 @@ impl<T: ?Sized> Obj<T> {
     /// If the path leads nowhere or into a container, or an object that would change is borrowed.
     #[doc(alias = "ResetToDefault")]
     pub fn revert(&self, path: &str) -> Result<()> {
-        as_one_edit(|| members_at(self.erase(), path).and_then(|(object, members)| template::revert(object, members)))
+        as_rearrangement(|| {
+            members_at(self.erase(), path).and_then(|(object, members)| template::revert(object, members))
+        })
     }
 
     /// Makes the overrides at or below `path` an [`edit`](Self::edit) of the object's archetype, which
@@ -155,10 +158,11 @@ impl<T: ?Sized> Obj<T> {
     /// As for [`revert`](Self::revert), and if `path` names just such a reference.
     #[doc(alias = "ApplyInstanceChangesToBlueprint", alias = "apply_to_template")]
     pub fn apply_to_archetype(&self, path: &str) -> Result<()> {
-        atomically(|| {
+        let apply = || {
             let (object, members) = members_at(self.erase(), path)?;
             template::apply(object, members.clone(), !path.is_empty() && members.len() == 1)
-        })
+        };
+        in_own_phase(|| atomically(apply))
     }
 }
 
@@ -172,6 +176,7 @@ fn edit_at(start: Obj<Object>, path: &str, write: impl FnOnce() -> Result<()>) -
 
 /// The member that was `named` becomes an override even if its value stays the same.
 fn edit<R>(object: Obj<Object>, named: Option<usize>, write: impl FnOnce() -> Result<R>) -> Result<R> {
+    will_edit(object);
     as_one_edit(|| {
         let result = write()?;
         if object.is_alive() {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::as_one_edit;
+use super::as_rearrangement;
 use crate::class::ObjectType;
 use crate::error::{Result, Warning, error};
 use crate::handle::Obj;
@@ -51,7 +51,7 @@ pub fn make_prefab<T: ObjectType + ?Sized>(
 ) -> Result<Obj<T>> {
     let first = *objects.first().ok_or_else(|| error!(NotAllowed, "a prefab needs an object to be made from"))?;
     let (objects, outer) = (Vec::from_iter(objects.iter().map(Obj::erase)), outer.into_outer());
-    as_one_edit(|| {
+    as_rearrangement(|| {
         template::check_models(&objects, outer)?;
         let prefab = duplicate_object(first, outer, name)?;
         template::make_template(prefab.erase(), &objects).map(|()| prefab)
@@ -70,7 +70,7 @@ impl<T: ?Sized> Obj<T> {
     /// prefab. Nothing changes then.
     #[doc(alias = "UnpackPrefabInstance", alias = "make_local")]
     pub fn unpack(&self) -> Result<()> {
-        as_one_edit(|| template::unpack(self.erase()))
+        as_rearrangement(|| template::unpack(self.erase()))
     }
 
     /// Makes the object an instance of `prefab`, with those of its overrides that fit there. It keeps the parts that
@@ -85,7 +85,7 @@ impl<T: ?Sized> Obj<T> {
     #[doc(alias = "ReplacePrefabAssetOfPrefabInstance", alias = "ReplaceActors")]
     pub fn swap_prefab<P: ObjectType + ?Sized>(&self, prefab: Obj<P>) -> Result<Swapped<P>> {
         let was_rooted = self.flags().contains(ObjectFlags::ROOTED);
-        let (object, warnings) = as_one_edit(|| template::swap_template(self.erase(), prefab.erase()))?;
+        let (object, warnings) = as_rearrangement(|| template::swap_template(self.erase(), prefab.erase()))?;
         if was_rooted {
             object.try_add_to_root()?;
         }

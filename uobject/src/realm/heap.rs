@@ -49,6 +49,8 @@ pub(crate) trait Watcher: Sync {
     fn class_added(&self, heap: &Heap, storage: &ClassStorage);
     /// An object that is `ARMED`, or any while the realm is `RECORDING`, is about to be mutably borrowed.
     fn will_write(&self, heap: &Heap, slot: Slot<'_>) -> Result<()>;
+    /// A loop is about to borrow objects mutably while the realm is `RECORDING`.
+    fn will_loop(&self, heap: &Heap);
     /// The last borrow of an `AWAITED` object has ended.
     fn borrow_ended(&self, heap: &Heap, slot: Slot<'_>);
     /// A counted object has lost its last count, and is to be destroyed.

@@ -174,6 +174,16 @@ fn tour<T: ObjectType + ?Sized>(f: impl FnOnce(&Heap, Chunks<'_>, Visit) -> Resu
     )
 }
 
+#[inline(always)]
+#[track_caller]
+fn tour_mut<T: ObjectType + ?Sized>(f: impl FnOnce(&Heap, Chunks<'_>, Visit) -> Result<()>) -> Result<()> {
+    fn announce() {
+        with_heap(|heap| _ = heap.gate_has(Gate::RECORDING).then(|| heap.watch(|watcher| watcher.will_loop(heap))));
+    }
+    announce();
+    tour::<T>(f)
+}
+
 /// Every object that is a `T`, without class default objects and their parts.
 ///
 /// It yields what existed when it was called and is still alive when its turn comes: class by
@@ -335,7 +345,7 @@ pub fn try_for_each<T: ObjectType + ?Sized>(mut f: impl Visitor<T>) -> Result<()
 #[inline]
 #[track_caller]
 pub fn try_for_each_mut<T: ObjectType + ?Sized>(mut f: impl VisitorMut<T>) -> Result<()> {
-    tour::<T>(|heap, chunks, visit| heap.visit_mut(chunks, visit, |object, value| f(object, value).into_result()))
+    tour_mut::<T>(|heap, chunks, visit| heap.visit_mut(chunks, visit, |object, value| f(object, value).into_result()))
 }
 
 /// Like [`for_each`], with as many values at a time as lie side by side, so that the compiler can vectorise `f`.
@@ -379,7 +389,7 @@ pub fn for_each_slice<T: UClass>(f: impl FnMut(Handles<'_, T>, &[T])) -> Result<
 #[inline]
 #[track_caller]
 pub fn for_each_slice_mut<T: UClass>(f: impl FnMut(Handles<'_, T>, &mut [T])) -> Result<()> {
-    tour::<T>(|heap, chunks, visit| heap.visit_slices_mut(chunks, visit, f))
+    tour_mut::<T>(|heap, chunks, visit| heap.visit_slices_mut(chunks, visit, f))
 }
 
 /// Like [`for_each`], on the threads of rayon's current pool, in no particular order.
@@ -405,7 +415,7 @@ pub fn par_for_each<T: ObjectType + Sync + ?Sized>(f: impl Fn(Obj<T>, &T) + Sync
 #[cfg(feature = "rayon")]
 #[track_caller]
 pub fn par_for_each_mut<T: ObjectType + ?Sized>(f: impl Fn(Obj<T>, &mut T) + Sync) -> Result<()> {
-    let visited = tour::<T>(|heap, chunks, visit| heap.visit_mut_in_parallel(chunks, visit, f));
+    let visited = tour_mut::<T>(|heap, chunks, visit| heap.visit_mut_in_parallel(chunks, visit, f));
     with_heap(Heap::deliver_mail);
     visited
 }

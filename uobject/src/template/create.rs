@@ -242,7 +242,7 @@ fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGra
             let rollback = Rollback::new(heap, slot.handle(), request.name.is_none());
             fill(heap, slot, rollback, request, (Source::of(storage, from), from), graph)
         }
-        Some(old) => recycle(heap, old, *request, (Source::of(storage, from), from), graph),
+        Some(old) => recycle(heap, old, *request, Source::of(storage, from), graph),
     }
 }
 
@@ -280,10 +280,13 @@ fn recycle<'h>(
     heap: &'h Heap,
     existing: Slot<'h>,
     request: Request,
-    (source, from): (Source, Slot<'h>),
+    source: Source,
     graph: Option<&mut InstancingGraph>,
 ) -> Result<Slot<'h>> {
+    let object = existing.handle();
     let recycle = || {
+        // Users' code may have run.
+        let (existing, from) = (heap.resolve(object)?, heap.resolve(source.object())?);
         let rollback = clear_for_recycling(heap, existing, from.class(), &request, source)?;
         let slot = heap.resolve(rollback.object())?;
         fill(heap, slot, rollback, &request, (source, from), graph)
@@ -291,7 +294,7 @@ fn recycle<'h>(
     // Those that follow the old value must not see the object until it has the new one.
     if existing.hints(Hints::EXTRAS) {
         let recycle = || recycle().inspect(|&slot| lineage::watch_subobjects(slot)).map(Slot::handle);
-        super::hold(Default::default(), recycle).0.and_then(|object| heap.resolve(object))
+        change::in_own_phase(|| super::hold(Default::default(), recycle).0).and_then(|object| heap.resolve(object))
     } else {
         recycle()
     }

@@ -188,6 +188,14 @@ impl Inheritance for Engine {
         Vec::from_iter(tree.filter(is_due).map(Slot::handle)).into_iter().for_each(|object| settle_one(heap, object));
     }
 
+    fn is_at_rest(&self, heap: &Heap) -> bool {
+        with_pending(heap, |pending| pending.is_at_rest())
+    }
+
+    fn is_followed(&self, heap: &Heap, slot: Slot<'_>) -> bool {
+        is_followed(heap, slot)
+    }
+
     fn revision(&self, heap: &Heap) -> u64 {
         with_pending(heap, |pending| pending.revision)
     }

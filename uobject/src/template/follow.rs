@@ -49,6 +49,12 @@ pub(super) struct Pending {
     failure: Option<Error>,
 }
 
+impl Pending {
+    pub fn is_at_rest(&self) -> bool {
+        self.holds == 0 && !self.is_settling
+    }
+}
+
 /// `f` must run no users' code.
 pub(super) fn with_pending<R>(heap: &Heap, f: impl FnOnce(&mut Pending) -> R) -> R {
     heap.local(|pending: &RefCell<Pending>| f(&mut pending.borrow_mut()))

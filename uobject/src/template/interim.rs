@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::catch_up::{catch_up, is_held_up};
 use super::former::{Former, Shared, is_stranded, leave_behind};
-use super::lineage::{link_of, pin_of, set_pinned, with_lineage};
+use super::lineage::{counterparts_of, link_of, pin_of, set_pinned, whole_around, with_lineage};
 use super::member::follow_member;
 use super::order::sparing_order;
 use super::pair::Pair;
+use super::withheld::recall;
 use crate::change::{self, Pin};
 use crate::class::ChangeCause;
 use crate::error::Result;
@@ -70,6 +71,9 @@ pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defa
         let pin = pin_of(heap, slot, position);
         Result::<_>::Ok((Shared::new(heap.copy_of_member(object, &slot.class().members()[position])?), pin))
     };
+    if missed.0.keys().any(|&position| slot.class().members()[position].holds_parts()) {
+        recall_copies_of_defaults(heap, whole_around(heap, slot))?;
+    }
     for (position, old) in missed.0 {
         let mut before = state(position)?;
         let follow = || follow_member(heap, object, position, &old);
@@ -78,16 +82,23 @@ pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defa
         let (after, pin) = state(position)?;
         // An implied override stands against the template, so no change of the defaults makes or ends one for good.
         let mut is_loan = may_lend || (may_return && [before.1, pin].contains(&Some(Pin::Implied)));
-        if let Some(earlier) = edit(heap, object, |interim| interim.loans.remove(&position)).flatten()
-            && are_same(&earlier.after, &before.0)?
-        {
-            (before, is_loan) = (earlier.before, true);
+        match edit(heap, object, |interim| interim.loans.remove(&position)).flatten() {
+            Some(earlier) if are_same(&earlier.after, &before.0)? => (before, is_loan) = (earlier.before, true),
+            Some(earlier) if before.1 == Some(Pin::Implied) => before.1 = earlier.before.1,
+            _ => {}
         }
         if is_loan && !(pin == before.1 && are_same(&before.0, &after)?) {
             edit(heap, object, |interim| interim.loans.insert(position, Loan { before, after }));
         }
     }
     Ok(())
+}
+
+/// An instance without a template is not aligned, which would bring these back.
+fn recall_copies_of_defaults(heap: &Heap, whole: Obj<Object>) -> Result<()> {
+    let is_default = |part| heap.find(part).is_some_and(|slot| slot.hints(Hints::HIDDEN));
+    let mut copies = counterparts_of(heap, whole).into_iter().filter(|&(part, _)| is_default(part));
+    copies.try_for_each(|(_, own)| recall(heap, own))
 }
 
 fn are_same(one: &Shared, other: &Shared) -> Result<bool> {

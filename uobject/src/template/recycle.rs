@@ -136,6 +136,9 @@ pub(super) fn take_over(heap: &Heap, old: Slot<'_>, outer: Slot<'_>, request: &R
 fn clear_surroundings(heap: &Heap, old: Slot<'_>) -> Result<()> {
     let (object, parts) = (old.handle(), Vec::from_iter(parts_of(old).map(Slot::handle)));
     parts.into_iter().rev().filter_map(|part| heap.find(part)).for_each(|part| change::destroy(heap, part));
+    // An inner object that was taken for a part stays, and is no copy any more.
+    let staying = lineage::counterparts_of(heap, object).into_iter().map(|(_, own)| own).filter(Obj::is_alive);
+    Vec::from_iter(staying).into_iter().try_for_each(|own| lineage::relink(heap, own, None))?;
     clear_standing(object)?;
     // The link that it is about to get is made while it is unannounced, and so off the record.
     change::note_link(heap, heap.resolve(object)?, None);

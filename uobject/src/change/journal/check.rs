@@ -50,7 +50,8 @@ impl<'h> DryRun<'h> {
                 )?;
             }
             Entry::Link { link, .. } => _ = self.archetypes.insert(object, link.map(|link| link.template)),
-            Entry::Image(..) | Entry::Recycle { .. } | Entry::Flags { .. } | Entry::Other(_) | Entry::Parts(..) => {}
+            Entry::Image(..) | Entry::Recycle { .. } | Entry::Flags { .. } => {}
+            Entry::Other(_) | Entry::Parts(..) | Entry::PhaseEnd(_) => {}
             Entry::Life { alive_towards, .. } if *alive_towards != direction => {
                 self.borrowed_within.get(&slot.index()).map_or(Ok(()), |&inner| inner.check_unborrowed())?;
                 self.leave(slot);

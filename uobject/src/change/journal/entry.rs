@@ -77,20 +77,22 @@ impl Direction {
 /// The instances whose parts a step changes.
 pub(super) type Instances = IndexMap<Obj<Object>, Box<dyn Restructuring>, BuildHasherDefault<AHasher>>;
 
-/// What the entries of a step have in common while it is played.
+/// What the entries of a phase have in common while it is played.
 pub(super) struct Playing<'a> {
     pub direction: Direction,
     /// For what they bury.
     pub label: &'a Arc<str>,
+    /// The position in the step of the first entry of this phase.
+    pub start: usize,
     /// See [`passing`].
-    pub passing: AHashSet<usize>,
+    pub passing: &'a AHashSet<usize>,
     pub instances: &'a Instances,
     /// See [`last_uses`]. It is empty if those are.
     pub last_uses: AHashMap<Obj<Object>, usize>,
 }
 
 pub(super) enum Entry {
-    /// All writes to one object, in the place of the first. It turns into `Values` when the log is closed.
+    /// All writes to one object, in the place of the first. It turns into `Values` when its phase ends.
     Image(Obj<Object>, Image),
     Values(Values),
     /// A creation or a destruction. The object is alive after playing it towards `alive_towards`.
@@ -119,8 +121,10 @@ pub(super) enum Entry {
         link: Option<Link>,
     },
     Other(Box<dyn Reversible>),
-    /// An instance before the first change to its parts. It joins the step's [`Instances`] when the log is closed.
+    /// An instance before the first change to its parts. It joins the phase's [`Instances`] when that ends.
     Parts(Obj<Object>, Box<dyn Restructuring>),
+    /// The end of a [phase](super::phase), with the instances whose parts that changes.
+    PhaseEnd(Box<Instances>),
 }
 
 impl Entry {
@@ -133,8 +137,12 @@ impl Entry {
             | Entry::Recycle { object, .. }
             | Entry::Flags { object, .. }
             | Entry::Link { object, .. } => Some(object),
-            Entry::Other(_) | Entry::Parts(..) => None,
+            Entry::Other(_) | Entry::Parts(..) | Entry::PhaseEnd(_) => None,
         }
+    }
+
+    pub fn values_mut(&mut self) -> Option<&mut Values> {
+        if let Entry::Values(values) = self { Some(values) } else { None }
     }
 
     /// All objects that lie buried in this.
@@ -156,6 +164,7 @@ impl Entry {
             Entry::Link { link, .. } => link.iter().for_each(|link| object(link.template)),
             Entry::Other(other) => other.handles(object),
             Entry::Parts(_, parts) => parts.gather(object, value),
+            Entry::PhaseEnd(instances) => instances.values().for_each(|parts| parts.gather(object, value)),
             _ => {}
         }
     }
@@ -166,6 +175,7 @@ impl Entry {
             Entry::Values(values) if values.has_parts() => objects.push(values.object),
             Entry::Life { object, .. } => objects.push(*object),
             Entry::Move { object, place } => objects.extend(place.outer.into_iter().chain([*object])),
+            Entry::PhaseEnd(instances) => objects.extend(instances.keys()),
             _ => {}
         }
     }
@@ -174,6 +184,7 @@ impl Entry {
         let held: usize = match self {
             Entry::Values(values) => values.members.iter().map(|change| change.bytes()).sum(),
             Entry::Other(other) => size_of_val(&**other),
+            Entry::PhaseEnd(instances) => instances.values().map(|parts| parts.bytes()).sum(),
             _ => self.buried(heap).map(|slot| slot.peek(bytes_of).unwrap_or(0)).sum(),
         };
         size_of::<Entry>() + held
@@ -188,7 +199,8 @@ impl Entry {
             }
             return Ok(());
         };
-        let (&Playing { direction, label, .. }, is_passing) = (playing, playing.passing.contains(&position));
+        let (&Playing { direction, label, .. }, is_passing) =
+            (playing, playing.passing.contains(&(playing.start + position)));
         self.prepare_engine(heap, object, playing, position);
         if let (Entry::Recycle { .. } | Entry::Flags { .. } | Entry::Link { .. }, Some(slot)) =
             (&*self, heap.find(object))

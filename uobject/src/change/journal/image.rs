@@ -108,7 +108,19 @@ impl Before {
         }
     }
 
-    /// The same for a value that cannot be read, and whether it may differ.
+    /// Takes a copy of the member back to this.
+    pub fn restore(&self, copy: &mut Box<dyn Value>) {
+        match self {
+            Before::Inverses(inverses) => {
+                inverses.iter().rev().for_each(|inverse| drop(inverse.clone().apply_what_fits(&mut **copy)))
+            }
+            Before::Values(values) => {
+                values.iter().for_each(|(route, old)| _ = copy.descend_mut(route).map(|inner| inner.assign(&**old)))
+            }
+        }
+    }
+
+    /// The edit that [`into_edit`](Self::into_edit) gives, for a value that cannot be read, and whether it may differ.
     pub fn into_blind_edit(self) -> (Edit, bool) {
         let edit = match self {
             Before::Inverses(inverses) => Edit::all(inverses.into_iter().rev()),

@@ -56,6 +56,8 @@ pub(super) struct Log {
     pub entries: Vec<Entry>,
     /// Whether an object has changed its outer.
     pub has_moves: bool,
+    /// Whether the open phase has made, recycled or ended an instance.
+    pub has_births: bool,
     /// Whether any image may be in one piece.
     has_pieces: bool,
     /// The outermost first.
@@ -76,6 +78,12 @@ struct Level {
     is_scoped: bool,
 }
 
+impl Level {
+    fn emptied(&self) -> Level {
+        Level { first_entry: self.first_entry, is_scoped: self.is_scoped, ..Level::default() }
+    }
+}
+
 impl Log {
     /// `holder` names it in `why_alive`.
     pub fn new(owner: Weak<()>, label: &str, holder: Arc<str>) -> Log {
@@ -86,6 +94,7 @@ impl Log {
             holder: Holder::new(holder),
             entries,
             has_moves: false,
+            has_births: false,
             has_pieces: false,
             levels,
         }
@@ -119,6 +128,30 @@ impl Log {
         self.entries.split_off(first)
     }
 
+    /// Takes out the entries of the open phase, level by level.
+    pub fn take_phase(&mut self) -> Vec<Vec<Entry>> {
+        let start = self.entries.iter().rposition(|entry| matches!(entry, Entry::PhaseEnd(_))).map_or(0, |at| at + 1);
+        let mut levels = Vec::from_iter(self.levels.iter_mut().rev().map(|level| {
+            *level = level.emptied();
+            self.entries.split_off(level.first_entry.max(start))
+        }));
+        self.has_births = false;
+        levels.reverse();
+        levels
+    }
+
+    /// Puts them back once they are closed.
+    pub fn add_phase(&mut self, levels: Vec<Vec<Entry>>) {
+        let start = self.entries.len();
+        for (level, entries) in self.levels.iter_mut().zip(levels) {
+            if level.first_entry >= start {
+                level.first_entry = self.entries.len();
+            }
+            self.holder.hold(|object, value| entries.iter().for_each(|entry| entry.gather(object, value)));
+            self.entries.extend(entries);
+        }
+    }
+
     pub fn innermost_entries(&self) -> &[Entry] {
         &self.entries[self.levels.last().map_or(0, |level| level.first_entry)..]
     }
@@ -130,6 +163,7 @@ impl Log {
                 Entry::Life { object, alive_towards: Direction::Forth, .. } | Entry::Recycle { object, .. },
             ) => _ = level.made.insert(*object),
             (Some(level), Entry::Parts(whole, _)) => _ = level.restructured.insert(*whole),
+            (Some(level), Entry::PhaseEnd(_)) => *level = level.emptied(),
             _ => {}
         }
         self.holder.hold(|object, value| entry.gather(object, value));
@@ -237,7 +271,7 @@ impl Log {
         (0..depth).filter_map(forget).collect()
     }
 
-    /// Hands out the objects that were both created and destroyed here, and that neither side needs.
+    /// Hands out the objects that were both created and destroyed in one phase, and that neither side needs.
     #[must_use]
     pub fn take_needless_burials(&mut self) -> Vec<Tombstone> {
         // Otherwise one of those may hold, or be the way back for, an object that was there before.
@@ -249,6 +283,7 @@ impl Log {
             match entry {
                 Entry::Life { object, alive_towards: Direction::Forth, .. } => _ = created.insert(*object),
                 Entry::Life { object, tombstone, .. } if created.contains(object) => needless.extend(tombstone.take()),
+                Entry::PhaseEnd(_) => created.clear(),
                 _ => {}
             }
         }

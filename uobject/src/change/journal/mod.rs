@@ -9,6 +9,8 @@ mod entry;
 mod image;
 mod log;
 mod loner;
+mod phase;
+mod playing;
 mod queued;
 mod step;
 pub(crate) mod transaction;
@@ -37,6 +39,8 @@ use crate::reflect::Edit;
 pub(crate) use attempt::Attempt;
 pub(crate) use entry::Direction;
 pub use entry::Reversible;
+pub(super) use phase::part_from_births;
+pub(crate) use phase::{in_own_phase, will_edit};
 pub(super) use queued::cancel_broadcasts;
 pub(crate) use queued::{Broadcasts, defer_revocably};
 pub use step::Step;
@@ -271,10 +275,22 @@ pub(super) fn goes_with_its_outer(slot: Slot<'_>) -> bool {
 pub(super) fn note_creation(heap: &Heap, slot: Slot<'_>) {
     if !goes_with_its_outer(slot) {
         add(heap, Entry::Life { object: slot.handle(), alive_towards: Direction::Forth, tombstone: None });
+        note_birth(heap, slot.handle());
+    }
+}
+
+/// For an object that begins or ends, which matters to its template if it has one.
+fn note_birth(heap: &Heap, object: Obj<Object>) {
+    if heap
+        .find_even_buried(object)
+        .is_some_and(|slot| slot.hints(Hints::EXTRAS) && engine().link(heap, slot).is_some())
+    {
+        with_log(heap, |log| log.has_births = true);
     }
 }
 
 pub(super) fn note_burial(heap: &Heap, tombstone: Tombstone) {
+    note_birth(heap, tombstone.object());
     add(heap, Entry::Life { object: tombstone.object(), alive_towards: Direction::Back, tombstone: Some(tombstone) });
 }
 
@@ -301,6 +317,7 @@ pub(crate) fn note_link(heap: &Heap, slot: Slot<'_>, link: Option<Link>) {
 /// `value` is the one that the object had.
 pub(crate) fn note_recycling(heap: &Heap, object: Obj<Object>, value: Tombstone) {
     add(heap, Entry::Recycle { object, value });
+    with_log(heap, |log| log.has_births = true);
 }
 
 /// Notes that a member has a new value from outside, over which no undo must bring an older one.

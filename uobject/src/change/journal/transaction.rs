@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use super::entry::Entry;
 use super::log::{Holder, Log};
-use super::{Scope, Step, image, with_log, with_news, with_scopes};
+use super::{Scope, Step, image, step, with_log, with_news, with_scopes};
 use crate::change::news::{self, News, Report};
 use crate::change::observers::Observers;
 use crate::class::ChangeCause;
@@ -153,6 +153,8 @@ fn tell_of_drag(heap: &Heap) {
     let changed =
         |object| image::changed_members(heap, object).into_iter().filter_map(move |member| property(object, member));
     let mut news: News = written.into_iter().flatten().flat_map(changed).collect();
+    let of_earlier_phases = with_log(heap, |log| step::patched_members(log.innermost_entries()).collect::<Vec<_>>());
+    news.extend(of_earlier_phases.into_iter().flatten().filter_map(|(object, member)| property(object, member)));
     with_news(heap, |derived| news.extend(derived.iter().copied()));
     news::deliver(heap, news, ChangeCause::Edit, false);
 }

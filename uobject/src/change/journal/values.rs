@@ -1,5 +1,7 @@
 //! The changes to one object's members, as patches that can be played in both directions.
 
+use std::collections::BTreeMap;
+
 use super::image::Image;
 use super::{loner, moments};
 use crate::change::door::will_change_regardless;
@@ -34,10 +36,19 @@ pub(super) struct MemberChange {
     pub has_new_value: bool,
 }
 
+/// The values and standings that members had at the end of a level, if a later one has changed them.
+pub(super) type Ends = BTreeMap<usize, (Box<dyn Value>, Standing)>;
+
 impl Values {
     /// What differs between `image` and the values that `holder` has, which is the object unless that has been
     /// recycled since. `None` if nothing does.
-    pub fn since(heap: &Heap, object: Obj<Object>, mut image: Image, holder: Obj<Object>) -> Option<Values> {
+    pub fn since(
+        heap: &Heap,
+        object: Obj<Object>,
+        mut image: Image,
+        holder: Obj<Object>,
+        ends: &Ends,
+    ) -> Option<Values> {
         let (slot, holder) = (heap.find_even_buried(object)?, heap.find_even_buried(holder)?);
         let (mut members, are_templates_unchanged) =
             (Vec::new(), holder == slot && image.revision == engine().revision(heap));
@@ -50,20 +61,22 @@ impl Values {
         }
         loner::split(heap, &mut image);
         for (member, image) in image.members {
+            let end = ends.get(&member);
             // A mutable borrow copies all members, and changes few.
             let is_same = |value: &dyn Value| !image.before.differs_from(slot.class().members()[member].of(value));
             if are_templates_unchanged
+                && end.is_none()
                 && image.standing.pin == engine().pin(heap, slot, member)
                 && holder.peek(is_same) == Some(true)
             {
                 ignoring_panic(|| drop(image));
                 continue;
             }
-            let (described, other, own) =
-                (&slot.class().members()[member], image.standing, loner::standing(heap, slot, member));
+            let (described, other) = (&slot.class().members()[member], image.standing);
+            let own = end.map_or_else(|| loner::standing(heap, slot, member), |(_, standing)| standing.clone());
             let mut before = Some(image.before);
             let compare = |value: &dyn Value| {
-                let now = described.of(value);
+                let now = end.filter(|_| holder == slot).map_or_else(|| described.of(value), |(value, _)| &**value);
                 let edit = before.take().unwrap_or_default().into_edit(now);
                 match (!edit.is_nothing(), own.follows.is_some()) {
                     // The template has changed, and its own entry has that.
