@@ -67,8 +67,3 @@ pub fn atomically<R>(f: impl FnOnce() -> Result<R>) -> Result<R> {
 fn as_one_edit<R>(change: impl FnOnce() -> Result<R>) -> Result<R> {
     atomically(|| crate::template::try_hold(Default::default(), change))
 }
-
-/// The same for one that changes who follows whom.
-fn as_rearrangement<R>(change: impl FnOnce() -> Result<R>) -> Result<R> {
-    crate::change::in_own_phase(|| as_one_edit(change))
-}

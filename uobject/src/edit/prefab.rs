@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{as_one_edit, as_rearrangement, atomically};
+use super::{as_one_edit, atomically};
 use crate::change::transaction::changed_members;
 use crate::change::{in_own_phase, will_edit};
 use crate::class::{Named, ObjectType};
@@ -144,9 +144,8 @@ impl<T: ?Sized> Obj<T> {
     /// If the path leads nowhere or into a container, or an object that would change is borrowed.
     #[doc(alias = "ResetToDefault")]
     pub fn revert(&self, path: &str) -> Result<()> {
-        as_rearrangement(|| {
-            members_at(self.erase(), path).and_then(|(object, members)| template::revert(object, members))
-        })
+        will_edit(self.erase());
+        as_one_edit(|| members_at(self.erase(), path).and_then(|(object, members)| template::revert(object, members)))
     }
 
     /// Makes the overrides at or below `path` an [`edit`](Self::edit) of the object's archetype, which

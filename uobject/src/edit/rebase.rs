@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::as_rearrangement;
+use super::as_one_edit;
+use crate::change::in_own_phase;
 use crate::class::ObjectType;
 use crate::error::{Result, Warning, error};
 use crate::handle::Obj;
@@ -91,4 +92,9 @@ impl<T: ?Sized> Obj<T> {
         }
         Ok(Swapped { object: object.try_cast()?, warnings })
     }
+}
+
+/// An edit that changes who follows whom.
+fn as_rearrangement<R>(change: impl FnOnce() -> Result<R>) -> Result<R> {
+    in_own_phase(|| as_one_edit(change))
 }

@@ -298,11 +298,13 @@ pub(super) fn set_link(heap: &Heap, slot: Slot<'_>, link: Option<Link>) {
     heap.barrier.touch(slot);
 }
 
-/// The same, as a change.
+/// The same as a change, which refuses a cycle.
 pub(super) fn relink(heap: &Heap, object: Obj<Object>, link: Option<Link>) -> Result<()> {
     let slot = heap.resolve(object)?;
     if link_of(heap, slot) != link {
         let slot = change::will_change(heap, slot, Extent::Beside)?;
+        let template = link.and_then(|link| heap.find_even_buried(link.template));
+        template.map_or(Ok(()), |template| check_cycle(heap, slot, template))?;
         if let Some(link) = link
             && let Some(replaced) = counterpart_in(heap, link.whole, link.template)
         {

@@ -7,7 +7,7 @@ use ahash::AHashSet;
 use super::align::{is_detached, note_unaligned};
 use super::follow::enqueue;
 use super::former::{Former, Shared, is_stranded, leave_behind, missed, strand};
-use super::lineage::{archetype, check_cycle, link_of, relink, set_pinned};
+use super::lineage::{archetype, link_of, relink, set_pinned};
 use super::member::{beside_template, has_inherited_value, inherit, note_differing};
 use super::merge::has_elements;
 use super::order::{PartOrder, restore_order};
@@ -94,8 +94,6 @@ pub(crate) fn own_members_of_stranded(object: Obj<Object>) -> Option<Vec<bool>> 
 pub(crate) fn link_loaded(object: Obj<Object>, template: Obj<Object>) -> Result<()> {
     with_heap(|heap| {
         let slot = heap.resolve(object)?;
-        // Now, since instances outside the load follow its templates before a failure is rolled back.
-        heap.find(template).map_or(Ok(()), |template| check_cycle(heap, slot, template))?;
         let is_part = slot.is(Status::INSTANCED) || slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT);
         // It may have been put into an instance that was added to its whole.
         let has_counterpart = |whole: &&Obj<Object>| {
