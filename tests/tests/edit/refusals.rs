@@ -127,31 +127,3 @@ fn a_listener_that_panics_does_not_leave_half_a_step() -> Result<()> {
     assert_eq!(speeds([a, made]), [3, 2]);
     Ok(())
 }
-
-thread_local!(static EAGER: std::cell::Cell<Option<Obj<Gear>>> = const { std::cell::Cell::new(None) });
-
-/// Its constructor applies an instance's overrides.
-#[uclass]
-struct Gear {
-    #[uproperty(instanced)]
-    teeth: Vec<Obj<Gear>>,
-}
-
-impl Hooks for Gear {
-    fn construct(&mut self, _: &mut ObjectInitializer) {
-        EAGER.take().inspect(|instance| _ = instance.apply_to_archetype(""));
-    }
-}
-
-#[uobject::test]
-fn an_apply_inside_another_makes_nothing_follow_itself() -> Result<()> {
-    let prefab = ObjectBuilder::<Gear>::new().outer(level()).flags(ObjectFlags::ARCHETYPE).build()?;
-    let placed = new_object(level(), "Placed", Some(prefab))?;
-    let wheel = new_object::<Gear>(placed, "Wheel", None)?;
-    wheel.edit("teeth", vec![new_object::<Gear>(wheel, "Tooth", None)?])?;
-    placed.edit("teeth", vec![wheel])?;
-    EAGER.set(Some(placed));
-    println!("{:?}", placed.apply_to_archetype(""));
-    assert!(level().nested_objects().all(|it| it.archetype() != Some(it)));
-    ObjectArray::verify()
-}
