@@ -200,3 +200,29 @@ fn a_drag_on_a_prefab_stays_small_after_an_instance_was_made_in_it() -> Result<(
     assert_eq!(bytes_after(2)?, bytes_after(200)?);
     Ok(())
 }
+
+#[uobject::test]
+fn replacing_the_parts_and_reverting_that_in_a_nested_transaction() -> Result<()> {
+    let wolf = with_part(animal("Wolf"));
+    let nested = || uobject::edit::atomically(|| wolf.revert("").and_then(|()| apply(wolf)));
+    check(&[&|| apply(wolf), &|| add_part(wolf).and_then(|()| nested())])
+}
+
+#[uobject::test]
+fn reverting_an_instance_whose_prefab_has_been_deleted() -> Result<()> {
+    let prefab = as_archetype(animal("Prefab"));
+    let placed = instance("Placed", prefab);
+    placed.set("speed", 1)?;
+    let speed = |speed: i32| default_object::<Animal>().edit("speed", speed);
+    check(&[&|| prefab.destroy(), &|| placed.revert("speed").and_then(|()| speed(1))])?;
+
+    let prefab = as_archetype(animal("Prefab"));
+    prefab.set("speed", 5)?;
+    let placed = instance("Other", prefab);
+    check(&[&|| prefab.destroy(), &|| speed(5), &|| placed.revert("speed"), &|| speed(3)])?;
+
+    let prefab = as_archetype(animal("Prefab"));
+    prefab.set("speed", 5)?;
+    let placed = instance("Third", prefab);
+    check(&[&|| prefab.destroy(), &|| placed.revert("").and_then(|()| placed.destroy())])
+}

@@ -60,12 +60,12 @@ impl Watcher for Door {
 
     fn will_write(&self, heap: &Heap, slot: Slot<'_>) -> Result<()> {
         let object = slot.handle();
-        journal::part_from_births(heap, Some(slot));
+        journal::make_room_for_write(heap, Some(slot));
         will_change(heap, heap.resolve(object)?, Extent::Whole).map(drop)
     }
 
     fn will_loop(&self, heap: &Heap) {
-        journal::part_from_births(heap, None);
+        journal::make_room_for_write(heap, None);
     }
 
     fn borrow_ended(&self, heap: &Heap, slot: Slot<'_>) {
@@ -246,7 +246,7 @@ pub(crate) fn write_at(object: Obj<Object>, at: Site, route: impl FnOnce(&dyn Va
     with_heap(|heap| match Writer::quickly(heap, object, at) {
         Some(writer) => Ok(writer),
         None => {
-            journal::part_from_births(heap, Some(heap.resolve(object)?));
+            journal::make_room_for_write(heap, Some(heap.resolve(object)?));
             heap.resolve(object)?.check_unclaimed()?;
             let route = route(heap.read(object)?.value());
             open(heap, object, Extent::At(&route))

@@ -1,5 +1,6 @@
 //! What the door and the journal ask of the template engine, which lies above them.
 
+use std::any::Any;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -46,10 +47,12 @@ impl PartialEq for Standing {
 pub(crate) type Identity = (Obj<Object>, usize);
 
 /// How a step changes what one instance overrides among its parts: which it has removed, moved and renamed, and their order.
-pub(crate) trait Restructuring: Send {
+pub(crate) trait Restructuring: Any + Send {
     /// Cuts it down to what has changed since it was made. Says whether that is a reason for a step. Until then it can
     /// only be played back.
     fn close(&mut self, heap: &Heap) -> bool;
+    /// Has it end where the one of a nested transaction for the same instance begins, and not at its `close`.
+    fn end_before(&mut self, next: &dyn Restructuring);
     fn is_empty(&self) -> bool;
     /// Lists the objects that must outlive it, and its values.
     fn gather(&self, object: &mut dyn FnMut(Obj<Object>), value: &mut dyn FnMut(&dyn Value));
@@ -131,6 +134,8 @@ pub(crate) trait Inheritance: Sync {
     fn is_at_rest(&self, heap: &Heap) -> bool;
     /// Whether others would follow a change to this object.
     fn is_followed(&self, heap: &Heap, slot: Slot<'_>) -> bool;
+    /// Whether an object follows its class's defaults until an undo brings its template back.
+    fn awaits_template(&self, heap: &Heap, slot: Slot<'_>) -> bool;
     /// Rises whenever a template passes a change on.
     fn revision(&self, heap: &Heap) -> u64;
 

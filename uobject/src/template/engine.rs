@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::align::{is_detached, note_unaligned};
 use super::follow::{derive, enqueue, hold, is_held, note, resume, settle, settle_one, with_pending};
-use super::former::{Former, Shared, leave_behind, strand};
+use super::former::{Former, Shared, is_stranded, leave_behind, strand};
 use super::lineage::{self, archetype, followers, has_instances, link_of, set_link, whole_around};
 use super::order::Listing;
 use super::pair::Removed;
@@ -196,6 +196,10 @@ impl Inheritance for Engine {
         is_followed(heap, slot)
     }
 
+    fn awaits_template(&self, heap: &Heap, slot: Slot<'_>) -> bool {
+        interim::deleted_template(heap, slot).is_some()
+    }
+
     fn revision(&self, heap: &Heap) -> u64 {
         with_pending(heap, |pending| pending.revision)
     }
@@ -234,15 +238,18 @@ impl Inheritance for Engine {
 
     fn follow(&self, heap: &Heap, object: Obj<Object>, member: usize, from: Obj<Object>) -> bool {
         let Some(slot) = heap.find_even_buried(object) else { return false };
-        if slot.is_buried() {
+        if heap.buried(from).is_ok() {
+            return false;
+        } else if slot.is_buried() {
             // With its own value as the template's former one, it follows when it returns.
-            let mut own = slot.peek(|value| Former::of(slot, value, [member].into_iter())).unwrap_or_default();
+            let own = slot.peek(|value| Former::of(slot, value, [member].into_iter())).unwrap_or_default();
+            let is_orphan =
+                link_of(heap, slot).is_some_and(|link| !link.template.is_alive()) && !is_stranded(heap, slot);
             leave_behind(heap, slot, Former::default());
-            let _older = with_pending(heap, |pending| {
-                let behind = pending.behind.entry(object).or_default();
-                std::mem::swap(behind, &mut own);
-                behind.absorb(own)
-            });
+            let _older = match is_orphan {
+                true => interim::miss(heap, object, from, own),
+                false => with_pending(heap, |pending| pending.behind.entry(object).or_default().overwrite(own)),
+            };
             return false;
         }
         // The lists of a removed part wait for its return, and one that has been added to since is only merged.
@@ -252,8 +259,7 @@ impl Inheritance for Engine {
             return false;
         }
         // One that has been unloaded and loaded again has another handle.
-        let template = heap.find_even_buried(from).or_else(|| archetype(heap, slot));
-        let Some(template) = template.filter(|template| template.is_alive()) else { return false };
+        let Some(template) = heap.find(from).or_else(|| archetype(heap, slot)) else { return false };
         let inherit =
             || change::derived(heap, || member::inherit_from(heap, slot, template, member, Removed::StaysAway));
         member::agrees(heap, slot, template, member).is_ok_and(|has| !has) && inherit().unwrap_or(false)

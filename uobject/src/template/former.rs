@@ -53,6 +53,12 @@ impl Former {
         self.0.append(&mut new);
         Former(spare)
     }
+
+    /// The same, but the values of `other` stay.
+    pub fn overwrite(&mut self, other: Former) -> Former {
+        let own = std::mem::replace(self, other);
+        self.absorb(own)
+    }
 }
 
 /// Has an instance catch up with `former` as soon as it can.

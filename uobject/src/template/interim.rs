@@ -82,12 +82,15 @@ pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defa
         let (after, pin) = state(position)?;
         // An implied override stands against the template, so no change of the defaults makes or ends one for good.
         let mut is_loan = may_lend || (may_return && [before.1, pin].contains(&Some(Pin::Implied)));
-        match edit(heap, object, |interim| interim.loans.remove(&position)).flatten() {
+        let earlier = edit(heap, object, |interim| interim.loans.remove(&position)).flatten();
+        // One that has come to nothing still tells which pin stands against the template.
+        let is_known = earlier.is_some();
+        match earlier {
             Some(earlier) if are_same(&earlier.after, &before.0)? => (before, is_loan) = (earlier.before, true),
             Some(earlier) if before.1 == Some(Pin::Implied) => before.1 = earlier.before.1,
             _ => {}
         }
-        if is_loan && !(pin == before.1 && are_same(&before.0, &after)?) {
+        if is_loan && (is_known || pin != before.1 || !are_same(&before.0, &after)?) {
             edit(heap, object, |interim| interim.loans.insert(position, Loan { before, after }));
         }
     }
@@ -103,6 +106,14 @@ fn recall_copies_of_defaults(heap: &Heap, whole: Obj<Object>) -> Result<()> {
 
 fn are_same(one: &Shared, other: &Shared) -> Result<bool> {
     one.with(|one| other.with(|other| Ok(one.same(other))))
+}
+
+/// Has a buried object follow the defaults from these values on its return. Gives those that they replace.
+pub(super) fn miss(heap: &Heap, object: Obj<Object>, defaults: Obj<Object>, former: Former) -> Former {
+    with_lineage(heap, |lineage| {
+        let missed = &mut lineage.interims.entry(object).or_default().missed;
+        missed.get_or_insert((defaults, Former::default())).1.overwrite(former)
+    })
 }
 
 /// Lets an object that was held up follow the defaults.

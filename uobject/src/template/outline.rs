@@ -5,6 +5,7 @@
 //! template does. The step has how it has changed that, and once the entries have been played, the instance gets the
 //! outline that it had just before, with those changes. The engine then derives the rest as always.
 
+use std::any::Any;
 use std::hash::Hash;
 
 use ahash::{AHashMap, AHashSet, RandomState};
@@ -64,7 +65,7 @@ impl PartialEq for Role {
 
 type Table<K, V> = IndexMap<K, V, RandomState>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Outline {
     /// By the instance's copy.
     roles: Table<Obj<Object>, Role>,
@@ -217,6 +218,7 @@ pub(super) struct Change {
     sides: [Outline; 2],
     /// For the holders of run-time classes: the versions that the positions of their members are for.
     versions: Table<Obj<Object>, &'static Links>,
+    has_ended: bool,
     playing: Option<Playing>,
 }
 
@@ -266,7 +268,13 @@ impl Change {
     /// With `is_recorded`, the instance is about to be changed for the first time.
     pub fn new(heap: &Heap, whole: Obj<Object>, is_recorded: bool) -> Change {
         let before = is_recorded.then(|| Outline::of(heap, whole)).flatten().unwrap_or_default().0;
-        Change { whole, sides: [before, Outline::default()], versions: Table::default(), playing: None }
+        Change {
+            whole,
+            sides: [before, Outline::default()],
+            versions: Table::default(),
+            has_ended: false,
+            playing: None,
+        }
     }
 
     fn note_versions(&mut self, heap: &Heap) {
@@ -328,12 +336,20 @@ impl Change {
 
 impl Restructuring for Change {
     fn close(&mut self, heap: &Heap) -> bool {
-        self.sides[1] = Outline::of(heap, self.whole).unwrap_or_default().0;
+        if !self.has_ended {
+            self.sides[1] = Outline::of(heap, self.whole).unwrap_or_default().0;
+        }
         let [before, after] = &mut self.sides;
         let differs = keep_differences(&mut before.roles, &mut after.roles)
             | keep_differences(&mut before.orders, &mut after.orders);
         self.note_versions(heap);
         differs
+    }
+
+    fn end_before(&mut self, next: &dyn Restructuring) {
+        if let Some(Change { sides: [start, _], .. }) = (next as &dyn Any).downcast_ref() {
+            (self.sides[1], self.has_ended) = (start.clone(), true);
+        }
     }
 
     fn is_empty(&self) -> bool {

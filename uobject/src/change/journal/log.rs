@@ -6,6 +6,7 @@ use ahash::{AHashMap, AHashSet};
 
 use super::entry::{Direction, Entry, Instances};
 use super::image::{Before, Image, MemberImage};
+use super::phase::Changed;
 use crate::handle::{Obj, Object};
 use crate::realm::{Anchor, Tombstone};
 use crate::reflect::{Contents, Edit, Tracer, Value};
@@ -56,8 +57,8 @@ pub(super) struct Log {
     pub entries: Vec<Entry>,
     /// Whether an object has changed its outer.
     pub has_moves: bool,
-    /// Whether the open phase has made, recycled or ended an instance.
-    pub has_births: bool,
+    /// By the open phase.
+    pub changed: Changed,
     /// Whether any image may be in one piece.
     has_pieces: bool,
     /// The outermost first.
@@ -94,7 +95,7 @@ impl Log {
             holder: Holder::new(holder),
             entries,
             has_moves: false,
-            has_births: false,
+            changed: Changed::empty(),
             has_pieces: false,
             levels,
         }
@@ -135,7 +136,7 @@ impl Log {
             *level = level.emptied();
             self.entries.split_off(level.first_entry.max(start))
         }));
-        self.has_births = false;
+        self.changed = Changed::empty();
         levels.reverse();
         levels
     }

@@ -24,6 +24,7 @@ use parking_lot::Mutex;
 
 use self::entry::Entry;
 use self::log::Log;
+use self::phase::Changed;
 use super::inheritance::engine;
 use super::news::{self, News};
 use super::rename::Place;
@@ -39,7 +40,7 @@ use crate::reflect::Edit;
 pub(crate) use attempt::Attempt;
 pub(crate) use entry::Direction;
 pub use entry::Reversible;
-pub(super) use phase::part_from_births;
+pub(super) use phase::make_room_for_write;
 pub(crate) use phase::{in_own_phase, will_edit};
 pub(super) use queued::cancel_broadcasts;
 pub(crate) use queued::{Broadcasts, defer_revocably};
@@ -236,6 +237,7 @@ pub(super) fn note_values(heap: &Heap, object: Obj<Object>, extent: Extent<'_>) 
     match !matches!(extent, Extent::Beside) && wants(heap, heap.resolve(object)?) {
         true => {
             let slot = heap.resolve(object)?;
+            Changed::by_writing(heap, slot).note(heap);
             let may_change_parts = slot.links().can_hold_parts()
                 && slot.class().members()[extent.members(slot)].iter().any(Member::holds_parts)
                 && (slot.has_inner_objects() || !parts_held_by(slot, &mut Default::default()).is_empty());
@@ -275,22 +277,22 @@ pub(super) fn goes_with_its_outer(slot: Slot<'_>) -> bool {
 pub(super) fn note_creation(heap: &Heap, slot: Slot<'_>) {
     if !goes_with_its_outer(slot) {
         add(heap, Entry::Life { object: slot.handle(), alive_towards: Direction::Forth, tombstone: None });
-        note_birth(heap, slot.handle());
+        note_if_instance(heap, slot.handle());
     }
 }
 
-/// For an object that begins or ends, which matters to its template if it has one.
-fn note_birth(heap: &Heap, object: Obj<Object>) {
+/// For an object that begins, moves or ends, which matters to its template if it has one.
+fn note_if_instance(heap: &Heap, object: Obj<Object>) {
     if heap
         .find_even_buried(object)
         .is_some_and(|slot| slot.hints(Hints::EXTRAS) && engine().link(heap, slot).is_some())
     {
-        with_log(heap, |log| log.has_births = true);
+        Changed::INSTANCES.note(heap);
     }
 }
 
 pub(super) fn note_burial(heap: &Heap, tombstone: Tombstone) {
-    note_birth(heap, tombstone.object());
+    note_if_instance(heap, tombstone.object());
     add(heap, Entry::Life { object: tombstone.object(), alive_towards: Direction::Back, tombstone: Some(tombstone) });
 }
 
@@ -299,6 +301,7 @@ pub(super) fn note_move(heap: &Heap, slot: Slot<'_>, place: Place) {
     let place = Place { name: engine().own_name(heap, slot).unwrap_or(place.name), ..place };
     add(heap, Entry::Move { object: slot.handle(), place });
     with_log(heap, |log| log.has_moves |= is_move);
+    is_move.then(|| note_if_instance(heap, slot.handle()));
 }
 
 pub(super) fn note_flags(heap: &Heap, slot: Slot<'_>, toggled: ObjectFlags) {
@@ -317,7 +320,7 @@ pub(crate) fn note_link(heap: &Heap, slot: Slot<'_>, link: Option<Link>) {
 /// `value` is the one that the object had.
 pub(crate) fn note_recycling(heap: &Heap, object: Obj<Object>, value: Tombstone) {
     add(heap, Entry::Recycle { object, value });
-    with_log(heap, |log| log.has_births = true);
+    Changed::INSTANCES.note(heap);
 }
 
 /// Notes that a member has a new value from outside, over which no undo must bring an older one.

@@ -7,12 +7,13 @@
 use std::collections::BTreeMap;
 
 use ahash::AHashMap;
+use bitflags::bitflags;
 
 use super::entry::{Entry, Instances};
 use super::image::MemberImage;
 use super::values::{Ends, Values};
 use super::{loner, unrecorded, with_log};
-use crate::change::inheritance::engine;
+use crate::change::inheritance::{Restructuring, engine};
 use crate::class::ChangeCause;
 use crate::handle::{Obj, Object};
 use crate::realm::{FirstPanic, Gate, Heap, Hints, Slot, ignoring_panic, with_heap};
@@ -29,18 +30,47 @@ pub(crate) fn in_own_phase<R>(work: impl FnOnce() -> R) -> R {
 
 /// Call before an edit of this object holds the engine.
 pub(crate) fn will_edit(object: Obj<Object>) {
-    with_heap(|heap| heap.find(object).into_iter().for_each(|slot| part_from_births(heap, Some(slot))));
+    with_heap(|heap| heap.find(object).into_iter().for_each(|slot| make_room_for_write(heap, Some(slot))));
 }
 
-/// Call before changing an object, or with `None` any number of them. A template's change is in another phase than the
-/// beginnings and ends of instances before it. It may run users' code.
+bitflags! {
+    /// What a phase has changed, as far as it must not change something else too.
+    #[derive(Clone, Copy, Default, PartialEq)]
+    pub(super) struct Changed: u8 {
+        /// An instance has been made, recycled, moved or ended.
+        const INSTANCES = 1;
+        const DEFAULTS = 1 << 1;
+        /// The values of an instance whose template has been deleted.
+        const ORPHANS = 1 << 2;
+    }
+}
+
+impl Changed {
+    pub fn by_writing(heap: &Heap, slot: Slot<'_>) -> Changed {
+        match slot.hints(Hints::HIDDEN) {
+            true => Changed::DEFAULTS,
+            false if slot.hints(Hints::EXTRAS) && engine().awaits_template(heap, slot) => Changed::ORPHANS,
+            false => Changed::empty(),
+        }
+    }
+
+    fn excludes_writing(self, heap: &Heap, slot: Slot<'_>) -> bool {
+        (self | Changed::by_writing(heap, slot)).contains(Changed::DEFAULTS | Changed::ORPHANS)
+            || (self.contains(Changed::INSTANCES) && engine().is_followed(heap, slot))
+    }
+
+    pub fn note(self, heap: &Heap) {
+        (!self.is_empty()).then(|| with_log(heap, |log| log.changed |= self));
+    }
+}
+
+/// Ends the phase if it must not have a write to this object, or with `None` to any. It may run users' code.
 #[inline]
-pub(in crate::change) fn part_from_births(heap: &Heap, changing: Option<Slot<'_>>) {
-    let may_be_followed = changing.is_none_or(|slot| slot.hints(Hints::EXTRAS | Hints::HIDDEN));
+pub(in crate::change) fn make_room_for_write(heap: &Heap, target: Option<Slot<'_>>) {
     if heap.gate_has(Gate::RECORDING)
-        && may_be_followed
-        && with_log(heap, |log| log.has_births) == Some(true)
-        && changing.is_none_or(|slot| engine().is_followed(heap, slot))
+        && target.is_none_or(|slot| slot.hints(Hints::EXTRAS | Hints::HIDDEN))
+        && let Some(changed) = with_log(heap, |log| log.changed).filter(|changed| !changed.is_empty())
+        && target.map_or(changed != Changed::ORPHANS, |slot| changed.excludes_writing(heap, slot))
     {
         end_phase(heap);
     }
@@ -74,15 +104,25 @@ fn end_phase(heap: &Heap) {
 }
 
 /// For each level, what the members that it has written to were when the next began, where a later one has done so too.
+/// What it has of instances is told the same.
 fn ends_of(heap: &Heap, levels: &mut [Vec<Entry>]) -> Vec<AHashMap<Obj<Object>, Ends>> {
     if levels.iter().filter(|entries| !entries.is_empty()).count() < 2 {
         return Vec::new();
     }
     let (mut ends, mut later) = (Vec::new(), AHashMap::<_, BTreeMap<usize, Vec<&MemberImage>>>::new());
+    let mut later_parts = AHashMap::<_, &dyn Restructuring>::new();
     for entries in levels.iter_mut().rev() {
         let mut own = AHashMap::<_, Ends>::new();
         for entry in entries {
-            let Entry::Image(object, image) = entry else { continue };
+            let (object, image) = match entry {
+                Entry::Image(object, image) => (object, image),
+                Entry::Parts(whole, parts) => {
+                    later_parts.get(whole).inspect(|&&next| parts.end_before(next));
+                    later_parts.insert(*whole, &**parts);
+                    continue;
+                }
+                _ => continue,
+            };
             loner::split(heap, image);
             let (object, images) = (*object, later.entry(*object).or_default());
             for (&member, image) in &image.members {
