@@ -226,3 +226,27 @@ fn reverting_an_instance_whose_prefab_has_been_deleted() -> Result<()> {
     let placed = instance("Third", prefab);
     check(&[&|| prefab.destroy(), &|| placed.revert("").and_then(|()| placed.destroy())])
 }
+
+#[uobject::test]
+fn a_part_returns_to_a_prefab_whose_own_instance_has_never_had_it() -> Result<()> {
+    let base = as_archetype(with_part(animal("Base")));
+    let variant = as_archetype(instance("Variant", base));
+    apply(base).and_then(|()| add_part(base))?;
+    let placed = with_part(instance("Placed", variant));
+    let added = placed.borrow().extras[0];
+    check(&[&|| base.revert("")])?;
+    assert_eq!(placed.borrow().extras[1..], [added]);
+    Ok(())
+}
+
+#[uobject::test]
+fn writing_to_an_instance_after_its_prefab_has_come_to_have_its_value() -> Result<()> {
+    let prefab = as_archetype(animal("Prefab"));
+    prefab.set("speed", 1)?;
+    let placed = instance("Placed", prefab);
+    placed.set("speed", 2)?;
+    assert!(History::new().transact("Fail", || hasten_all().and(failure::<()>())).is_err());
+    prefab.destroy()?;
+    assert_eq!(placed.overrides()?, [""; 0]);
+    Ok(())
+}

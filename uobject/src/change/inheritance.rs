@@ -78,6 +78,8 @@ pub(crate) enum Pin {
     Recorded,
     /// It differed until the template came to have the same value. This lasts until the template changes again.
     Implied,
+    /// The same against the class's defaults, for an instance whose template has been deleted. It ends on that one's return.
+    Interim,
 }
 
 /// What has just happened to an object, or for `Dying` is about to.

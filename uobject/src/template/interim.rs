@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::catch_up::{catch_up, is_held_up};
 use super::former::{Former, Shared, is_stranded, leave_behind};
-use super::lineage::{counterparts_of, link_of, pin_of, set_pinned, whole_around, with_lineage};
+use super::lineage::{counterparts_of, link_of, pin_of, pins_of, set_pinned, whole_around, with_lineage};
 use super::member::follow_member;
 use super::order::sparing_order;
 use super::pair::Pair;
+use super::spot::value_of;
 use super::withheld::recall;
 use crate::change::{self, Pin};
 use crate::class::ChangeCause;
@@ -31,7 +32,7 @@ impl Interim {
 /// A member that a change of the defaults has reached.
 #[derive(Clone)]
 struct Loan {
-    before: (Shared, Option<Pin>),
+    before: Shared,
     after: Shared,
 }
 
@@ -59,38 +60,36 @@ pub(super) fn follow_defaults(heap: &Heap, slot: Slot<'_>, former: &Former, defa
     let missed = with_lineage(heap, |lineage| lineage.interims.entry(object).or_default().missed.take());
     let mut missed = missed.unwrap_or_default().1;
     // An undo of the defaults leads back to what the instance had before, so that is no loan.
-    let may_lend = may_return && (change::cause(heap).0 != ChangeCause::Undo || !missed.0.is_empty());
+    let may_lend = change::cause(heap).0 != ChangeCause::Undo || !missed.0.is_empty();
     missed.absorb(former.clone());
     if is_held_up(heap, slot) {
         leave_behind(heap, slot, Former::default());
         edit(heap, object, |interim| interim.missed = Some((defaults, missed)));
         return Ok(());
     }
-    let state = |position: usize| {
-        let slot = heap.resolve(object)?;
-        let pin = pin_of(heap, slot, position);
-        Result::<_>::Ok((Shared::new(heap.copy_of_member(object, &slot.class().members()[position])?), pin))
-    };
+    let value = |position| value_of(heap, (object, position)).map(Shared::new);
     if missed.0.keys().any(|&position| slot.class().members()[position].holds_parts()) {
         recall_copies_of_defaults(heap, whole_around(heap, slot))?;
     }
     for (position, old) in missed.0 {
-        let mut before = state(position)?;
-        let follow = || follow_member(heap, object, position, &old);
-        // The order of a list stands against the template, which may return.
-        if may_return { sparing_order(heap, (object, position), follow) } else { follow() }?;
-        let (after, pin) = state(position)?;
-        // An implied override stands against the template, so no change of the defaults makes or ends one for good.
-        let mut is_loan = may_lend || (may_return && [before.1, pin].contains(&Some(Pin::Implied)));
-        let earlier = edit(heap, object, |interim| interim.loans.remove(&position)).flatten();
-        // One that has come to nothing still tells which pin stands against the template.
-        let is_known = earlier.is_some();
-        match earlier {
-            Some(earlier) if are_same(&earlier.after, &before.0)? => (before, is_loan) = (earlier.before, true),
-            Some(earlier) if before.1 == Some(Pin::Implied) => before.1 = earlier.before.1,
+        if !may_return {
+            follow_member(heap, object, position, &old)?;
+            continue;
+        }
+        let (before, pin) = (value(position)?, pin_of(heap, heap.resolve(object)?, position));
+        // The order of a list and an implied override stand against the template, whatever the defaults do.
+        sparing_order(heap, (object, position), || follow_member(heap, object, position, &old))?;
+        let (after, slot) = (value(position)?, heap.resolve(object)?);
+        match (pin, pin_of(heap, slot, position)) {
+            (Some(Pin::Implied), _) => set_pinned(heap, slot, position, pin),
+            (_, Some(Pin::Implied)) => set_pinned(heap, slot, position, Some(Pin::Interim)),
             _ => {}
         }
-        if is_loan && (is_known || pin != before.1 || !are_same(&before.0, &after)?) {
+        let (before, is_loan) = match edit(heap, object, |interim| interim.loans.remove(&position)).flatten() {
+            Some(earlier) if are_same(&earlier.after, &before)? => (earlier.before, true),
+            _ => (before, may_lend),
+        };
+        if is_loan && !are_same(&before, &after)? {
             edit(heap, object, |interim| interim.loans.insert(position, Loan { before, after }));
         }
     }
@@ -130,13 +129,15 @@ pub(super) fn end(heap: &Heap, slot: Slot<'_>) -> Result<()> {
         return Ok(());
     };
     let (class, mut pair) = (slot.class(), Pair::of(heap, slot, heap.resolve(link.template)?));
-    for (position, Loan { before: (value, pin), after }) in interim.loans {
+    for (position, Loan { before, after }) in interim.loans {
         let is_untouched =
             after.with(|after| Ok(class.members()[position].of(heap.read(object)?.value()).same(after)))?;
         if is_untouched && pin_of(heap, heap.resolve(object)?, position) != Some(Pin::Recorded) {
-            pair.assign(object, position, &*value.to_boxed()?)?;
-            set_pinned(heap, heap.resolve(object)?, position, pin.filter(|&pin| pin != Pin::Recorded));
+            pair.assign(object, position, &*before.to_boxed()?)?;
         }
     }
+    let slot = heap.resolve(object)?;
+    let ended = pins_of(heap, slot).into_iter().filter(|&(_, pin)| pin == Pin::Interim);
+    ended.for_each(|(position, _)| set_pinned(heap, slot, position, None));
     Ok(())
 }

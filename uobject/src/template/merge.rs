@@ -158,7 +158,7 @@ impl Pair<'_> {
             || is_reordered(heap, (object, position))
         {
             note_differing(heap, object, position)?;
-        } else if pin_of(heap, heap.resolve(object)?, position) == Some(Pin::Implied) {
+        } else if pin_of(heap, heap.resolve(object)?, position).is_some_and(|pin| pin != Pin::Recorded) {
             set_pinned(heap, heap.resolve(object)?, position, None);
         }
         Ok(())

@@ -172,7 +172,11 @@ impl<'h> Listing<'h> {
     /// The order that is in force.
     pub fn order(&self) -> Order {
         let is_current = |Remembered { elements, holes, .. }: &Remembered| {
-            let [then, now] = [elements, &self.own].map(|list| list.iter().filter(|id| !holes.contains(id)));
+            // A part that the template was withholding has the template's handle until it is copied.
+            let copies =
+                AHashSet::<_>::from_iter(holes.iter().filter_map(|id| Some((self.pair.counterpart(id.0)?, id.1))));
+            let is_whole = |id: &&Identity| !holes.contains(id) && !copies.contains(id);
+            let [then, now] = [elements, &self.own].map(|list| list.iter().filter(is_whole));
             !now.clone().any(|&id| self.is_hole(id)) && then.eq(now)
         };
         let remembered = remembered(self.pair.heap, self.holding).filter(is_current);

@@ -199,11 +199,17 @@ impl Values {
         self.revision = revision;
         for change in self.members.iter().filter(|change| change.own == Standing::default()) {
             // It did not follow its template, which has come to have the same value.
-            if let Some(slot) = heap.find(self.object).filter(|&slot| {
-                !slot.class().members()[change.member].holds_parts()
-                    && loner::standing(heap, slot, change.member).follows.is_some()
-            }) {
-                engine().set_pinned(heap, slot, change.member, Some(Pin::Implied));
+            if let Some(slot) = heap.find(self.object)
+                && !slot.class().members()[change.member].holds_parts()
+                && let Some(template) = loner::standing(heap, slot, change.member).follows
+            {
+                let is_interim = template.is_alive() && engine().awaits_template(heap, slot);
+                engine().set_pinned(
+                    heap,
+                    slot,
+                    change.member,
+                    Some(if is_interim { Pin::Interim } else { Pin::Implied }),
+                );
             }
         }
     }
