@@ -250,3 +250,14 @@ fn writing_to_an_instance_after_its_prefab_has_come_to_have_its_value() -> Resul
     assert_eq!(placed.overrides()?, [""; 0]);
     Ok(())
 }
+
+#[uobject::test]
+fn removing_a_part_that_a_recycling_has_taken_over_after_an_undone_revert() -> Result<()> {
+    let (wolf, mut history) = (with_part(animal("Wolf")), History::new());
+    history.transact("Revert", || wolf.revert("")).and_then(|()| history.undo())?;
+    recycle(wolf, Some(as_archetype(instance("Prefab", wolf))))?;
+    wolf.edit_with(|wolf| wolf.extras.clear())?;
+    wolf.apply_to_archetype("speed")?;
+    assert_eq!(wolf.borrow().extras, []);
+    Ok(())
+}

@@ -261,6 +261,10 @@ fn link(heap: &Heap, copy: Obj<Object>, template: Obj<Object>, whole: Obj<Object
     if let (Some(copy), Some(original)) = (heap.find(copy), heap.find(template))
         && (!copy.hints(Hints::EXTRAS) || lineage::check_cycle(heap, copy, original).is_ok())
     {
+        // It may be an older object that a recycling has taken for a part.
+        if copy.hints(Hints::EXTRAS) {
+            super::place::update(heap, copy.handle(), |state| state.awaited = None);
+        }
         change::note_link(heap, copy, lineage::link_of(heap, copy));
         lineage::set_link(heap, copy, Some(Link { template, whole }));
     }

@@ -84,8 +84,7 @@ pub(super) fn follow_member(heap: &Heap, object: Obj<Object>, position: usize, o
         return pair.follow_elements(object, position, Some(&*oldest.to_boxed()?));
     }
     if with_pending(heap, |pending| pending.exempt.contains(&(object, position))) {
-        // An implied override lasts only until this change.
-        return pin_of(heap, slot, position).map_or(Ok(()), |_| note_differing(heap, object, position));
+        return Ok(());
     }
     let mut follows = false;
     if !is_pinned(heap, slot, position) {

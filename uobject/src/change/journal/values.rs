@@ -197,21 +197,25 @@ impl Values {
     /// Call once the step has been played, with the engine's revision from before that.
     pub fn finish(&mut self, heap: &Heap, revision: u64) {
         self.revision = revision;
-        for change in self.members.iter().filter(|change| change.own == Standing::default()) {
-            // It did not follow its template, which has come to have the same value.
-            if let Some(slot) = heap.find(self.object)
-                && !slot.class().members()[change.member].holds_parts()
-                && let Some(template) = loner::standing(heap, slot, change.member).follows
-            {
-                let is_interim = template.is_alive() && engine().awaits_template(heap, slot);
-                engine().set_pinned(
-                    heap,
-                    slot,
-                    change.member,
-                    Some(if is_interim { Pin::Interim } else { Pin::Implied }),
-                );
+        let has_passed_on = engine().revision(heap) != revision;
+        for MemberChange { member, own, .. } in self.members.iter().filter(|change| change.own.follows.is_none()) {
+            let is_open = own.pin.is_none_or(|pin| pin != Pin::Recorded && has_passed_on);
+            if is_open && !self.links.members()[*member].holds_parts() {
+                imply_override(heap, self.object, *member, own.pin);
             }
         }
+    }
+}
+
+/// For a member that does not follow its template. It has a pin only if that has come to have the same value.
+fn imply_override(heap: &Heap, object: Obj<Object>, member: usize, had: Option<Pin>) {
+    let Some(slot) = heap.find(object) else { return };
+    had.inspect(|_| engine().set_pinned(heap, slot, member, None));
+    if let Some(template) = loner::standing(heap, slot, member).follows
+        && let Some(slot) = heap.find(object)
+    {
+        let is_interim = template.is_alive() && engine().awaits_template(heap, slot);
+        engine().set_pinned(heap, slot, member, had.or(Some(if is_interim { Pin::Interim } else { Pin::Implied })));
     }
 }
 
