@@ -245,3 +245,17 @@ fn an_undo_leaves_a_part_in_the_holder_that_it_has_returned_to_since_the_step() 
     }
     for_parts_and_nodes([case::<Limb>, case::<Twig>])
 }
+
+#[test]
+fn a_copy_that_is_moved_into_its_original_gets_no_copies_of_itself() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let [prefab, placed] = prefab_and_instance::<T>(&["Arm"])?;
+        prefab.rename(placed, "Kit")?;
+        let copy = at(placed, "Arm");
+        let outcome = T::put(copy, at(prefab, "Arm"));
+        assert!(outcome.err().is_none_or(|error| error.kind() == uobject::ErrorKind::Cycle));
+        assert_eq!(T::parts(copy), []);
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}

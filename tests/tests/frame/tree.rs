@@ -183,3 +183,14 @@ fn a_linked_node_runs_under_its_parent_and_keeps_its_path() -> Result<()> {
     assert_eq!((stray.parent(), branch.children().count()), (None, 0));
     Ok(())
 }
+
+#[uobject::test]
+fn a_listener_that_links_the_other_way_round_during_a_move_makes_no_cycle() -> Result<()> {
+    let [old, child, new] = [(); 3].map(|()| create::<Node>().unwrap());
+    old.add_child(child)?;
+    let link_back = move |_: &_| _ = new.parent().is_none().then(|| new.link_to(child));
+    uobject::add_listener(uobject::Events::ABOUT_TO_CHANGE, link_back);
+    assert_eq!(child.move_to(new).unwrap_err().kind(), ErrorKind::Cycle);
+    assert_eq!([child.parent(), new.parent()], [None, Some(child)]);
+    Ok(())
+}

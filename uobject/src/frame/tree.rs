@@ -149,6 +149,14 @@ impl State {
         let count = child.retain();
         self.batch_as_one(|| {
             self.unlink(child, Cleanup::KeepSchedules);
+            // Listeners have run, and may have linked either node.
+            self.check_link(child, parent)?;
+            if let Some(other) = self.tree.borrow().parent(child) {
+                return Err(error!(
+                    NotAllowed,
+                    "a listener has made {child} a child of {other} while it was being moved"
+                ));
+            }
             let mut tree = self.tree.borrow_mut();
             tree.place(parent).children.extend([child]);
             tree.place(child).parent = Some(parent);

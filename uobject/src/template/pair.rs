@@ -263,7 +263,11 @@ impl<'h> Pair<'h> {
         let (heap, mut copies) = (self.heap, InstancingGraph::new());
         // A copy that follows the very change that made it would need copies without end.
         let lineage = |slot| std::iter::successors(archetype(heap, slot), |&slot| archetype(heap, slot));
-        if heap.resolve(part)?.live_tree().flat_map(lineage).any(|followed| followed.handle() == self.template) {
+        let original = heap.resolve(part)?;
+        let way = self.way_to(self.template, part).unwrap_or_default();
+        let holds_it =
+            |other: Slot<'_>| other.handle() == self.template || (other != original && way.contains(&other.handle()));
+        if original.live_tree().flat_map(lineage).any(holds_it) {
             return Err(error!(Cycle, "{} cannot have an instance of itself as a part", self.template));
         }
         // No undo would give a part that nothing holds its name back after a change that only follows from another.
