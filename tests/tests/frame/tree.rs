@@ -191,6 +191,7 @@ fn a_listener_that_links_the_other_way_round_during_a_move_makes_no_cycle() -> R
     let link_back = move |_: &_| _ = new.parent().is_none().then(|| new.link_to(child));
     uobject::add_listener(uobject::Events::ABOUT_TO_CHANGE, link_back);
     assert_eq!(child.move_to(new).unwrap_err().kind(), ErrorKind::Cycle);
-    assert_eq!([child.parent(), new.parent()], [None, Some(child)]);
+    assert_eq!([child.parent(), new.parent()], [Some(old), Some(child)]);
+    assert_eq!((child.outer(), old.children().count()), (Some(old.erase()), 1));
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::change::{check_move, note_new_parent};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::{HeldName, Name};
-use crate::realm::{Tracked, find_object, with_objects};
+use crate::realm::{Strong, Tracked, find_object, with_objects};
 use crate::template::{hold, transient_package};
 
 #[derive(Clone, Default)]
@@ -148,25 +148,37 @@ impl State {
         self.listen();
         let count = child.retain();
         self.batch_as_one(|| {
-            self.unlink(child, Cleanup::KeepSchedules);
-            // Listeners have run, and may have linked either node.
-            self.check_link(child, parent)?;
-            if let Some(other) = self.tree.borrow().parent(child) {
-                return Err(error!(
-                    NotAllowed,
-                    "a listener has made {child} a child of {other} while it was being moved"
-                ));
+            let former = self.tree.borrow().parent(child);
+            // Listeners run as it leaves, and may link either node.
+            if self.unlink(child, Cleanup::KeepSchedules) {
+                if let Some(other) = self.tree.borrow().parent(child) {
+                    return Err(error!(
+                        NotAllowed,
+                        "a listener has made {child} a child of {other} while it was being moved"
+                    ));
+                }
+                if let Err(error) = self.check_link(child, parent) {
+                    if let Some(former) = former.filter(|&former| self.check_link(child, former).is_ok()) {
+                        self.append(count, former, || Ok(()))?;
+                    }
+                    return Err(error);
+                }
             }
-            let mut tree = self.tree.borrow_mut();
-            tree.place(parent).children.extend([child]);
-            tree.place(child).parent = Some(parent);
-            drop(tree);
-            note_new_parent(child.erase());
-            self.ask_to_enter(child);
-            let moved = move_inside();
-            self.edit(parent, Edit::Append(count));
-            moved
+            self.append(count, parent, move_inside)
         })
+    }
+
+    /// For a node without a parent, which may be linked to this one.
+    fn append(&self, count: Strong<Node>, parent: Obj<Node>, move_inside: impl FnOnce() -> Result<()>) -> Result<()> {
+        let (child, mut tree) = (*count, self.tree.borrow_mut());
+        tree.place(parent).children.extend([child]);
+        tree.place(child).parent = Some(parent);
+        drop(tree);
+        note_new_parent(child.erase());
+        self.ask_to_enter(child);
+        let moved = move_inside();
+        self.edit(parent, Edit::Append(count));
+        moved
     }
 
     fn check_link(&self, child: Obj<Node>, parent: Obj<Node>) -> Result<()> {
