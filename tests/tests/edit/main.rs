@@ -7,6 +7,7 @@ mod clipboard;
 mod defaults;
 mod following;
 mod lifetimes;
+mod mixtures;
 mod model;
 mod notifications;
 mod patches;

@@ -74,7 +74,7 @@ fn machine(path: &str) -> Obj<Machine> {
     find_by_path(path).unwrap()
 }
 
-fn state() -> [String; 2] {
+pub fn state() -> [String; 2] {
     [prefabs(), level()].map(|package| String::from_utf8(saved(package, Format::Json)).unwrap())
 }
 

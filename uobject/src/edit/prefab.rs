@@ -144,8 +144,11 @@ impl<T: ?Sized> Obj<T> {
     /// If the path leads nowhere or into a container, or an object that would change is borrowed.
     #[doc(alias = "ResetToDefault")]
     pub fn revert(&self, path: &str) -> Result<()> {
-        will_edit(self.erase());
-        as_one_edit(|| members_at(self.erase(), path).and_then(|(object, members)| template::revert(object, members)))
+        with_objects(|_| {
+            let (object, members) = members_at(self.erase(), path)?;
+            will_edit(object);
+            as_one_edit(|| template::revert(object, members))
+        })
     }
 
     /// Makes the overrides at or below `path` an [`edit`](Self::edit) of the object's archetype, which
