@@ -98,6 +98,7 @@ mod file;
 pub mod frame;
 pub mod gc;
 mod handle;
+mod hashing;
 #[cfg(feature = "inspect")]
 pub mod inspect;
 mod name;

@@ -5,13 +5,12 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::panic::Location;
 
-use ahash::AHashMap;
-
 use self::sealed::Sealed;
 use super::{ClassStorage, Gate, Heap, Hints, Site, Slot, or_panic, with_heap};
 use crate::class::{Class, ObjectType, UClass};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
+use crate::hashing::RealmMap;
 use crate::store::{Chunks, Handles, Visit, prefetch_header};
 
 /// Lets a loop pass over what was created after it began, without a snapshot.
@@ -20,9 +19,9 @@ pub(super) struct Visits {
     running: Cell<usize>,
     begun: Cell<u64>,
     /// For each slot that is `NEWBORN`, how many loops had begun.
-    births: RefCell<AHashMap<u32, u64>>,
+    births: RefCell<RealmMap<u32, u64>>,
     /// For each object that was buried during a loop, the loops that began while it lay buried.
-    absences: RefCell<AHashMap<Obj<Object>, Vec<Range<u64>>>>,
+    absences: RefCell<RealmMap<Obj<Object>, Vec<Range<u64>>>>,
 }
 
 impl Visits {
@@ -163,25 +162,21 @@ impl Drop for Tour<'_> {
 
 #[inline(always)]
 #[track_caller]
-fn tour<T: ObjectType + ?Sized>(f: impl FnOnce(&Heap, Chunks<'_>, Visit) -> Result<()>) -> Result<()> {
+fn tour<T: ObjectType + ?Sized>(
+    is_mutable: bool,
+    f: impl FnOnce(&Heap, Chunks<'_>, Visit) -> Result<()>,
+) -> Result<()> {
     let at = Location::caller();
     with_heap(
         #[inline(always)]
         |heap| {
+            if is_mutable && heap.gate_has(Gate::RECORDING) {
+                heap.watch(|watcher| watcher.will_loop(heap));
+            }
             let (mut tour, visit) = Tour::begin(heap, T::includes, at);
             f(heap, &mut tour, visit)
         },
     )
-}
-
-#[inline(always)]
-#[track_caller]
-fn tour_mut<T: ObjectType + ?Sized>(f: impl FnOnce(&Heap, Chunks<'_>, Visit) -> Result<()>) -> Result<()> {
-    fn announce() {
-        with_heap(|heap| _ = heap.gate_has(Gate::RECORDING).then(|| heap.watch(|watcher| watcher.will_loop(heap))));
-    }
-    announce();
-    tour::<T>(f)
 }
 
 /// Every object that is a `T`, without class default objects and their parts.
@@ -335,7 +330,7 @@ impl<T: ?Sized, R: Outcome, F: FnMut(Obj<T>, &mut T) -> R> VisitorMut<T> for F {
 #[inline]
 #[track_caller]
 pub fn try_for_each<T: ObjectType + ?Sized>(mut f: impl Visitor<T>) -> Result<()> {
-    tour::<T>(|heap, chunks, visit| heap.visit(chunks, visit, |object, value| f(object, value).into_result()))
+    tour::<T>(false, |heap, chunks, visit| heap.visit(chunks, visit, |object, value| f(object, value).into_result()))
 }
 
 /// Like [`for_each_mut`], without the panic. `f` may return a `Result`.
@@ -345,7 +340,7 @@ pub fn try_for_each<T: ObjectType + ?Sized>(mut f: impl Visitor<T>) -> Result<()
 #[inline]
 #[track_caller]
 pub fn try_for_each_mut<T: ObjectType + ?Sized>(mut f: impl VisitorMut<T>) -> Result<()> {
-    tour_mut::<T>(|heap, chunks, visit| heap.visit_mut(chunks, visit, |object, value| f(object, value).into_result()))
+    tour::<T>(true, |heap, chunks, visit| heap.visit_mut(chunks, visit, |object, value| f(object, value).into_result()))
 }
 
 /// Like [`for_each`], with as many values at a time as lie side by side, so that the compiler can vectorise `f`.
@@ -370,7 +365,7 @@ pub fn try_for_each_mut<T: ObjectType + ?Sized>(mut f: impl VisitorMut<T>) -> Re
 #[inline]
 #[track_caller]
 pub fn for_each_slice<T: UClass>(f: impl FnMut(Handles<'_, T>, &[T])) -> Result<()> {
-    tour::<T>(|heap, chunks, visit| heap.visit_slices(chunks, visit, f))
+    tour::<T>(false, |heap, chunks, visit| heap.visit_slices(chunks, visit, f))
 }
 
 /// Like [`for_each_slice`], with the values borrowed mutably. Each counts as changed.
@@ -389,7 +384,7 @@ pub fn for_each_slice<T: UClass>(f: impl FnMut(Handles<'_, T>, &[T])) -> Result<
 #[inline]
 #[track_caller]
 pub fn for_each_slice_mut<T: UClass>(f: impl FnMut(Handles<'_, T>, &mut [T])) -> Result<()> {
-    tour_mut::<T>(|heap, chunks, visit| heap.visit_slices_mut(chunks, visit, f))
+    tour::<T>(true, |heap, chunks, visit| heap.visit_slices_mut(chunks, visit, f))
 }
 
 /// Like [`for_each`], on the threads of rayon's current pool, in no particular order.
@@ -402,7 +397,7 @@ pub fn for_each_slice_mut<T: UClass>(f: impl FnMut(Handles<'_, T>, &mut [T])) ->
 #[cfg(feature = "rayon")]
 #[track_caller]
 pub fn par_for_each<T: ObjectType + Sync + ?Sized>(f: impl Fn(Obj<T>, &T) + Sync) -> Result<()> {
-    let visited = tour::<T>(|heap, chunks, visit| heap.visit_in_parallel(chunks, visit, f));
+    let visited = tour::<T>(false, |heap, chunks, visit| heap.visit_in_parallel(chunks, visit, f));
     with_heap(Heap::deliver_mail);
     visited
 }
@@ -415,7 +410,7 @@ pub fn par_for_each<T: ObjectType + Sync + ?Sized>(f: impl Fn(Obj<T>, &T) + Sync
 #[cfg(feature = "rayon")]
 #[track_caller]
 pub fn par_for_each_mut<T: ObjectType + ?Sized>(f: impl Fn(Obj<T>, &mut T) + Sync) -> Result<()> {
-    let visited = tour_mut::<T>(|heap, chunks, visit| heap.visit_mut_in_parallel(chunks, visit, f));
+    let visited = tour::<T>(true, |heap, chunks, visit| heap.visit_mut_in_parallel(chunks, visit, f));
     with_heap(Heap::deliver_mail);
     visited
 }

@@ -42,9 +42,8 @@ impl<'h> Pair<'h> {
         let link = link_of(heap, instance)
             .filter(|link| link.template == template.handle() && link.whole != instance.handle());
         let whole = link.and_then(|link| outers_even_buried(heap, instance).find(|outer| outer.handle() == link.whole));
-        let of_whole =
-            |whole| deleted_template(heap, whole).filter(|_| template.is_buried()).or_else(|| archetype(heap, whole));
-        if let Some((whole, of_whole)) = whole.and_then(|whole| Some((whole, of_whole(whole)?))) {
+        if let Some((whole, of_whole)) = whole.and_then(|whole| Some((whole, template_around(heap, whole, template)?)))
+        {
             (instance, template) = (whole, of_whole);
         }
         while let (Some(own), Some(theirs)) = (instance.outer(), template.outer())
@@ -346,4 +345,9 @@ pub(super) fn held_within(heap: &Heap, whole: Obj<Object>, cache: &mut ContentsC
         pending.extend(parts.into_iter().filter(is_inside).filter(|&part| held.insert(part)));
     }
     held
+}
+
+/// The template of `whole` that has the part `theirs`. That is the deleted one if the part was deleted with it.
+pub(super) fn template_around<'h>(heap: &'h Heap, whole: Slot<'h>, theirs: Slot<'_>) -> Option<Slot<'h>> {
+    deleted_template(heap, whole).filter(|_| theirs.is_buried()).or_else(|| archetype(heap, whole))
 }

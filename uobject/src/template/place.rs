@@ -2,9 +2,8 @@
 
 use super::align::note_unaligned;
 use super::cycle::give_up_if_parted;
-use super::interim::deleted_template;
-use super::lineage::{archetype, link_of, relink, with_lineage};
-use super::pair::Pair;
+use super::lineage::{link_of, relink, with_lineage};
+use super::pair::{Pair, template_around};
 use super::spot::Spot;
 use super::withheld::is_withheld;
 use crate::change::{self, Link, Reversible, free_name_like};
@@ -158,7 +157,7 @@ pub(super) fn link_as_copy(heap: &Heap, part: Obj<Object>, link: Link) -> Result
 pub(super) fn displacement(heap: &Heap, slot: Slot<'_>) -> Option<OwnPlace> {
     let link = link_of(heap, slot).filter(|link| link.whole != slot.handle())?;
     let (whole, theirs) = (heap.find(link.whole)?, heap.find_even_buried(link.template)?);
-    let template = deleted_template(heap, whole).filter(|_| theirs.is_buried()).or_else(|| archetype(heap, whole))?;
+    let template = template_around(heap, whole, theirs)?;
     let outer = Pair::new(heap, link.whole, template.handle()).counterpart(heap.burials.outer(theirs)?);
     Some(OwnPlace { name: !slot.name().is_spelled_like(theirs.name()), outer: outer != slot.outer().map(Slot::handle) })
 }

@@ -6,7 +6,7 @@ use ahash::{AHashMap, AHashSet};
 
 use super::follow::with_pending;
 use super::former::is_stranded;
-use super::lineage::{check_cycle, clear_counterparts, link_of, note_removed, pin, pins_of, relink};
+use super::lineage::{clear_counterparts, link_of, note_removed, pin, pins_of, relink};
 use super::overrides::revert;
 use super::pair::held_within;
 use super::place::{displacement, link_as_copy, set_own_place};
@@ -206,7 +206,6 @@ pub(crate) fn make_template(copy: Obj<Object>, objects: &[Obj<Object>]) -> Resul
         copy.set_flags(ObjectFlags::ARCHETYPE, true)?;
         leave_level(heap, copy, objects)?;
         for &root in objects {
-            check_cycle(heap, heap.resolve(root)?, heap.resolve(copy)?)?;
             let (pairs, mut removed) = (match_parts(heap, root, copy), parts_and_outers(heap, copy));
             pass_templates(heap, root, |link| link.whole != root)?;
             for &[own, theirs] in &pairs {

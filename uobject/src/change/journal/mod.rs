@@ -283,10 +283,7 @@ pub(super) fn note_creation(heap: &Heap, slot: Slot<'_>) {
 
 /// For an object that begins, moves or ends, which matters to its template if it has one.
 fn note_if_instance(heap: &Heap, object: Obj<Object>) {
-    if heap
-        .find_even_buried(object)
-        .is_some_and(|slot| slot.hints(Hints::EXTRAS) && engine().link(heap, slot).is_some())
-    {
+    if heap.find_even_buried(object).is_some_and(|slot| engine().link(heap, slot).is_some()) {
         Changed::INSTANCES.note(heap);
     }
 }
