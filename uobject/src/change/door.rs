@@ -55,7 +55,9 @@ pub(crate) fn install(heap: &Heap, inheritance: &'static dyn Inheritance) {
 
 impl Watcher for Door {
     fn class_added(&self, heap: &Heap, storage: &ClassStorage) {
-        heap.local(|observers: &Observers| observers.review(storage));
+        if heap.has_local::<Observers>() {
+            heap.local(|observers: &Observers| observers.review(storage));
+        }
     }
 
     fn will_write(&self, heap: &Heap, slot: Slot<'_>) -> Result<()> {

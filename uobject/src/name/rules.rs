@@ -8,7 +8,7 @@ pub(crate) const MAX_NUMBER: u32 = i32::MAX as u32 - 1;
 /// These mean something in paths, property text or ini files.
 const RESERVED: &str = "\"', /.:|&!~@#(){}[]=;^%$`";
 /// A package path also names a file, so it keeps out what some file system refuses.
-const RESERVED_IN_PACKAGES: &str = "\\*?<>";
+const RESERVED_IN_PACKAGES: [char; 5] = ['\\', '*', '?', '<', '>'];
 
 pub(super) fn means_none(text: &str) -> bool {
     text.is_empty() || text.eq_ignore_ascii_case("None")
@@ -78,7 +78,7 @@ pub(crate) fn check_package_path(path: &str) -> Result<()> {
     if folders.split('/').any(str::is_empty) {
         return refuse("a part of it is empty");
     }
-    match folders.chars().find(|&c| c != '/' && (is_reserved(c) || RESERVED_IN_PACKAGES.contains(c))) {
+    match folders.chars().find(|&c| c != '/' && (is_reserved(c) || RESERVED_IN_PACKAGES.contains(&c))) {
         Some(c) => refuse(&format!("it contains {c:?}")),
         None => Ok(()),
     }

@@ -7,12 +7,11 @@ use std::cell::{Cell, RefCell};
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use ahash::{AHashMap, AHashSet};
-
 use super::address::{Address, Stop};
 use super::identity::{locate, with_identities};
 use super::{Anchors, Heap, Slot, with_heap};
 use crate::handle::{Obj, Object};
+use crate::hashing::{RealmMap, RealmSet};
 use crate::name::HeldName;
 use crate::reflect::{Contents, Tracer};
 
@@ -31,12 +30,12 @@ enum Place {
 
 #[derive(Default)]
 pub(crate) struct Absent {
-    places: RefCell<AHashMap<Obj<Object>, Place>>,
+    places: RefCell<RealmMap<Obj<Object>, Place>>,
     /// Those whose paths have been read or written as text, by that text in lower case.
-    by_path: RefCell<AHashMap<String, Obj<Object>>>,
-    refused: RefCell<AHashMap<Obj<Object>, Obj<Object>>>,
+    by_path: RefCell<RealmMap<String, Obj<Object>>>,
+    refused: RefCell<RealmMap<Obj<Object>, Obj<Object>>>,
     /// In lower case, the packages that they are in.
-    packages: RefCell<AHashSet<String>>,
+    packages: RefCell<RealmSet<String>>,
     after_last_search: Cell<usize>,
 }
 
@@ -212,7 +211,7 @@ impl Absent {
     }
 
     fn keep_only(&self, heap: &Heap, mut needed: Vec<Obj<Object>>) {
-        let (mut all, mut kept) = (self.places.take(), AHashMap::new());
+        let (mut all, mut kept) = (self.places.take(), RealmMap::default());
         while let Some(handle) = needed.pop() {
             let Some(place) = all.remove(&handle) else { continue };
             if let Place::Left { outer: Some(other), .. } | Place::Refused(other) = place {

@@ -3,11 +3,10 @@
 
 use std::cell::{Cell, RefCell};
 
-use ahash::AHashMap;
-
 use super::tally::Tally;
 use super::{Gate, Hints, ObjectFlags, OnExit, Slot};
 use crate::handle::{Obj, Object};
+use crate::hashing::RealmMap;
 use crate::store::thread_id;
 
 #[derive(Default)]
@@ -23,7 +22,7 @@ pub(crate) struct Barrier {
     /// Mostly only one object is pinned, and then it is here instead.
     first_pinned: Cell<Option<Obj<Object>>>,
     /// The thread that made the `ASYNC` object in each slot.
-    makers: RefCell<AHashMap<u32, (Obj<Object>, u64)>>,
+    makers: RefCell<RealmMap<u32, (Obj<Object>, u64)>>,
 }
 
 impl Barrier {

@@ -9,12 +9,11 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use ahash::AHashMap;
-
 use super::{Gate, Heap, Hints, ObjectFlags, OnExit, Siblings, Slot, Status};
 use crate::class::{Class, HookSet};
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
+use crate::hashing::RealmMap;
 use crate::name::HeldName;
 
 type Panic = Box<dyn Any + Send>;
@@ -47,7 +46,7 @@ pub(super) struct Endings {
     /// Not ready when last asked.
     pub(super) waiting: RefCell<Vec<Obj<Object>>>,
     /// Among creators and their objects: the one to finish once the one at this index is gone.
-    pub(super) followers: RefCell<AHashMap<u32, Obj<Object>>>,
+    pub(super) followers: RefCell<RealmMap<u32, Obj<Object>>>,
     pub(super) is_impatient: Cell<bool>,
     first_panic: FirstPanic,
 }

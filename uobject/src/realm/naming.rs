@@ -3,12 +3,12 @@
 
 use std::cell::{Cell, RefCell};
 
-use ahash::{AHashMap, RandomState};
 use indexmap::IndexSet;
 
 use super::name_hash::{Key, NameHash};
 use super::{CHUNK_SLOTS, ClassStorage, Heap, NO_INDEX, ObjectFlags, Siblings, Slot, Status};
 use crate::error::Result;
+use crate::hashing::{RealmMap, SharedSeed};
 use crate::name::{HeldName, MAX_NUMBER, Name, Stem, split_number};
 use crate::store::Store;
 
@@ -17,10 +17,10 @@ pub(crate) struct Names {
     hash: RefCell<NameHash>,
     /// By a chunk's first index, the last fleeting name that each of its slots has had. So a name outlasts its
     /// object's burial and end, and no way of ending an object has to think of it.
-    held: RefCell<AHashMap<u32, Vec<HeldName>>>,
+    held: RefCell<RealmMap<u32, Vec<HeldName>>>,
     /// One for each class.
     counters: elsa::FrozenVec<Box<Counter>>,
-    counter_of_stem: RefCell<AHashMap<Stem, usize>>,
+    counter_of_stem: RefCell<RealmMap<Stem, usize>>,
     /// The last answer of that map. Objects that are named in a row mostly share a stem.
     latest_counter: Cell<Option<(Stem, Option<usize>)>>,
 }
@@ -33,7 +33,7 @@ struct Counter {
     /// All hashed names lie below this.
     hashed_below: Cell<u32>,
     /// The chunks that may have unhashed names.
-    unhashed_chunks: RefCell<IndexSet<u32, RandomState>>,
+    unhashed_chunks: RefCell<IndexSet<u32, SharedSeed>>,
 }
 
 impl Counter {

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 use super::{Condemned, Gate, Heap, Status};
+use crate::hashing::RealmSet;
 
 /// Destructors may create objects, which the next round destroys. After this many, they may not.
 const OPEN_ROUNDS: usize = 8;
@@ -35,7 +36,7 @@ fn abandon_collection(heap: &Heap) {
 /// Says whether there were any.
 fn end_all_objects(heap: &Heap) -> bool {
     let mut condemned = Condemned::default();
-    let followers: ahash::AHashSet<_> = heap.endings.followers.borrow().values().copied().collect();
+    let followers: RealmSet<_> = heap.endings.followers.borrow().values().copied().collect();
     let unfinished = heap.used_slots().filter(|slot| slot.is(Status::KILLED)).map(|slot| slot.handle());
     condemned.to_finish.extend(unfinished.filter(|object| !followers.contains(object)));
     condemned.to_begin.clone_from(&condemned.to_finish);

@@ -3,12 +3,11 @@
 //! A small realm takes each from the allocator. A large one on Linux takes 2 MiB at a time and asks
 //! for a huge page there, which saves most page faults as it grows and most misses of the TLB.
 
+use crate::hashing::RealmMap;
 use std::alloc::{self, Layout};
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
-
-use ahash::AHashMap;
 
 const PAGE_BYTES: usize = 2 << 20;
 const PAGE: Layout = match Layout::from_size_align(PAGE_BYTES, PAGE_BYTES) {
@@ -97,7 +96,7 @@ impl<T> Forever<T> {
 
 /// The slabs of one realm. A slab that is never given back is leaked.
 #[derive(Default)]
-pub(crate) struct Slabs(AHashMap<Layout, Bin>);
+pub(crate) struct Slabs(RealmMap<Layout, Bin>);
 
 /// The slabs of one layout.
 #[derive(Default)]

@@ -3,12 +3,11 @@
 
 use std::cell::RefCell;
 
-use ahash::AHashMap;
-
 use super::slot::{DEAD, EMPTY};
 use super::{Gate, Hints, Siblings, Slot, Status};
 use crate::class::Links;
 use crate::handle::{Obj, Object};
+use crate::hashing::RealmMap;
 use crate::name::HeldName;
 
 /// The hints that say something lasting of an object.
@@ -38,7 +37,7 @@ impl Shape {
 
 /// The objects that have ended and may yet return. No other dead handle ever comes alive again.
 #[derive(Default)]
-pub(crate) struct Ended(RefCell<AHashMap<Obj<Object>, Returnable>>);
+pub(crate) struct Ended(RefCell<RealmMap<Obj<Object>, Returnable>>);
 
 struct Returnable {
     links: &'static Links,

@@ -1,9 +1,8 @@
 //! The things that can happen to an object. Each entry holds the side that is not in effect.
 
-use std::hash::BuildHasherDefault;
 use std::sync::Arc;
 
-use ahash::{AHashMap, AHashSet, AHasher};
+use ahash::{AHashMap, AHashSet};
 use indexmap::IndexMap;
 
 use super::image::Image;
@@ -15,6 +14,7 @@ use crate::change::rename::{Place, free_name_like, relocate, rename};
 use crate::change::{Extent, Link, Restructuring, bury, revive};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
+use crate::hashing::SharedSeed;
 use crate::name::Name;
 use crate::realm::{Heap, ObjectFlags, Slot, Tombstone, is_held};
 use crate::reflect::{Value, bytes_of};
@@ -75,7 +75,7 @@ impl Direction {
 }
 
 /// The instances whose parts a step changes.
-pub(super) type Instances = IndexMap<Obj<Object>, Box<dyn Restructuring>, BuildHasherDefault<AHasher>>;
+pub(super) type Instances = IndexMap<Obj<Object>, Box<dyn Restructuring>, SharedSeed>;
 
 /// What the entries of a phase have in common while it is played.
 pub(super) struct Playing<'a> {

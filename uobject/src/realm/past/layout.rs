@@ -1,9 +1,10 @@
 //! All that decides which slot and name the next object gets, and the few lists that are copied whole.
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashSet;
 
 use super::Trash;
 use crate::handle::{Obj, Object};
+use crate::hashing::RealmMap;
 use crate::realm::{ClassStorage, Heap, Strong};
 
 pub(super) struct Layout {
@@ -12,7 +13,7 @@ pub(super) struct Layout {
     chunk_count: usize,
     pool: Vec<Obj<Object>>,
     waiting: Vec<Obj<Object>>,
-    followers: AHashMap<u32, Obj<Object>>,
+    followers: RealmMap<u32, Obj<Object>>,
 }
 
 struct ClassLayout {
