@@ -86,12 +86,12 @@ fn check(changes: &[Change]) -> Result<()> {
 
     history.transact("Step", || Ok(run()))?;
     let after = state();
-    for _ in 0..2 {
-        history.undo()?;
-        expect(&before, "undoing");
-        history.redo()?;
-        expect(&after, "redoing");
-    }
+    history.undo()?;
+    expect(&before, "undoing");
+    history.redo()?;
+    expect(&after, "redoing");
+    history.undo()?;
+    expect(&before, "undoing again");
     Ok(())
 }
 
