@@ -76,15 +76,18 @@ fn check(changes: &[Change]) -> Result<()> {
         difference(&state(), expected).inspect(|difference| panic!("{what} {labels:?}\n{difference}"));
     };
     // An earlier change may have taken away what a later one needs.
-    let run = || changes.iter().for_each(|(_, change)| _ = uobject::edit::atomically(|| change(cast)));
+    let run = || {
+        changes.iter().for_each(|(_, change)| _ = uobject::edit::atomically(|| change(cast)));
+        Ok(())
+    };
 
     let checkpoint = Checkpoint::take()?;
-    run();
+    run()?;
     checkpoint.restore()?;
     drop(checkpoint);
     expect(&before, "restoring");
 
-    history.transact("Step", || Ok(run()))?;
+    history.transact("Step", run)?;
     let after = state();
     history.undo()?;
     expect(&before, "undoing");
