@@ -241,12 +241,14 @@ fn round<T: Tree>(rng: &mut Rng, mix: Mix, template: Obj<T>, (instance, elder): 
     drop(of_template);
     undoing.clear();
     step(rng, |_| {
+        note("revert and undo".into());
         let before = shape(open);
         undoing.transact("Revert", || open.revert(""))?;
         expect(&(shape(open), open.is_overridden("")?), &(shape(template), false), "a reverted instance");
         undoing.undo().map(|_| expect(&shape(open), &before, "a revert that is undone"))
     })?;
     step(rng, |_| {
+        note("apply and undo".into());
         let before = [shape(template), shape(open)];
         undoing.transact("Apply", || open.apply_to_archetype(""))?;
         let applied = ([template, *fresh, open].map(shape), open.is_overridden("")?);
@@ -261,7 +263,13 @@ fn round<T: Tree>(rng: &mut Rng, mix: Mix, template: Obj<T>, (instance, elder): 
     })?;
     drop((deleting, undoing, redoing, fresh));
     unload_package(instance.package().unwrap())?;
-    let next = placed("Level", all[rng.usize(..all.len())])?;
+    let mut chosen = open;
+    step(rng, |rng| {
+        chosen = all[rng.usize(..all.len())];
+        note(format!("go on with {chosen}"));
+        Ok(())
+    })?;
+    let next = placed("Level", chosen)?;
     // No copy has the overrides of a part that is away, since the template has put it into one that is removed or lost.
     let is_copied_whole = (&had - &tags(open)).is_disjoint(&tags(template));
     unload_package(create_package("/Game/Elder")?)?;

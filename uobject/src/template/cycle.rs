@@ -2,14 +2,12 @@
 //!
 //! The instance's part then *yields*: it follows its counterpart, and remembers its own spot until it can have that again.
 
-use ahash::AHashMap;
-
 use super::align::note_unaligned;
 use super::former::Shared;
 use super::lineage::{counterparts_of, link_for, link_of};
 use super::listing::Holding;
 use super::place::{Awaited, move_into, state_of, update};
-use super::reach::Reach;
+use super::reach::Reaches;
 use super::spot::{Spot, absentees, holdings_around, vacate, value_of};
 use super::withheld::recall;
 use crate::error::Result;
@@ -27,13 +25,9 @@ fn set_yielded(heap: &Heap, part: Obj<Object>, spot: Spot) {
     update(heap, part, |state| state.yielded = Some(spot));
 }
 
-/// What the instances have not removed, as far as that has been read.
-type Reaches = AHashMap<Obj<Object>, Option<Reach>>;
-
 /// Whether a part yields, and the instance has done nothing since that gives its move up.
 fn still_yields(heap: &Heap, part: Obj<Object>, reaches: &mut Reaches) -> bool {
-    let link = state_of(heap, part).yielded.filter(|_| part.is_alive()).and_then(|_| link_for(heap, part));
-    let reach = link.and_then(|link| reaches.entry(link.whole).or_insert_with(|| Reach::of(heap, link.whole)).as_ref());
+    let reach = state_of(heap, part).yielded.filter(|_| part.is_alive()).and_then(|_| reaches.around(heap, part));
     reach.is_some_and(|reach| reach.has(part) && !reach.has_broken_cycle)
 }
 

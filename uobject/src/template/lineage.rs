@@ -11,6 +11,7 @@ use super::interim::Interim;
 use super::order::Remembered;
 use super::place::{Awaited, OwnPlace, PartState, is_awaited, set_own_place};
 use super::rank::Ranks;
+use super::reach::Reaches;
 use crate::change::{self, Extent, Link, LostParts, Pin, Reversible};
 use crate::class::Class;
 use crate::error::{Result, error};
@@ -236,7 +237,7 @@ pub(super) fn copy_removals(
     copy_of: &dyn Fn(Obj<Object>) -> Obj<Object>,
 ) {
     let parts = read(original, heap, |lineage, whole| lineage.counterparts.get(&whole).cloned()).unwrap_or_default();
-    let is_removed = |own: Obj<Object>| copy_of(own) == own && !is_awaited(heap, own);
+    let mut reaches = Reaches::default();
     if let Some(state) = read(original, heap, |lineage, part| lineage.parts.get(&part).cloned()) {
         let awaited = state.awaited.filter(|awaited| matches!(awaited, Awaited::ByTemplate));
         super::place::update(heap, copy.handle(), |own| {
@@ -245,7 +246,7 @@ pub(super) fn copy_removals(
     }
     parts
         .into_iter()
-        .filter(|&(_, own)| is_removed(own))
+        .filter(|&(_, own)| copy_of(own) == own && !is_awaited(heap, own, &mut reaches))
         .for_each(|(part, _)| note_removed(heap, copy.handle(), copy_of(part)));
 }
 

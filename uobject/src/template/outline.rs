@@ -421,6 +421,17 @@ impl Restructuring for Change {
                 listing.set_order(wanted.clone());
             }
         }
+        // These were copied while the step had brought their holder back, so the instance has never removed them.
+        let is_latecomer = |&&part: &&Obj<Object>| {
+            let around = heap.find(part).into_iter().flat_map(|slot| slot.ancestry().skip(1));
+            playing.reached.contains(&part)
+                && self.role_for(part).is_none()
+                && now.roles.get(&part).is_some_and(Role::is_removed)
+                && around.filter_map(|outer| self.role_for(outer.handle())).any(Role::is_removed)
+        };
+        for &part in playing.outline.roles.keys().filter(is_latecomer) {
+            update(heap, part, |state| _ = (!state.place.outer).then(|| state.awaited = Some(Awaited::ByTemplate)));
+        }
         // The step has ended these copies, and the template may have moved them out of the lists that it has put back.
         let is_ended = |&&part: &&Obj<Object>| !part.is_alive() && !now.roles.contains_key(&part);
         for &part in self.sides.iter().flat_map(|side| side.roles.keys()).filter(is_ended) {

@@ -4,6 +4,7 @@ use super::align::note_unaligned;
 use super::cycle::give_up_if_parted;
 use super::lineage::{link_of, relink, with_lineage};
 use super::pair::{Pair, template_around};
+use super::reach::Reaches;
 use super::spot::Spot;
 use super::withheld::is_withheld;
 use crate::change::{self, Link, Reversible, free_name_like};
@@ -75,11 +76,15 @@ pub(super) fn state_of(heap: &Heap, part: Obj<Object>) -> PartState {
 }
 
 /// Whether a part is away only for its template's sake, and not because the instance has removed it.
-pub(super) fn is_awaited(heap: &Heap, part: Obj<Object>) -> bool {
+pub(super) fn is_awaited(heap: &Heap, part: Obj<Object>, reaches: &mut Reaches) -> bool {
     let Some(slot) = heap.find_even_buried(part).filter(|&slot| is_withheld(heap, slot)) else { return false };
     let state = state_of(heap, part);
-    // One that the instance has moved has left its template's list for good, also if its new holder has taken it away.
-    if slot.outer().is_some() { !state.place.outer } else { state.awaited.is_some() || state.place.outer }
+    match slot.outer() {
+        // One that the instance has moved has left its template's list for good, also if its new holder has taken it away.
+        Some(_) => !state.place.outer,
+        None if state.place.outer => reaches.around(heap, part).is_some_and(|reach| reach.has(part)),
+        None => state.awaited.is_some(),
+    }
 }
 
 /// Off the record.

@@ -5,7 +5,7 @@ use std::iter::successors;
 use ahash::{AHashMap, RandomState};
 use indexmap::IndexSet;
 
-use super::lineage::{counterparts_of, link_of, with_lineage};
+use super::lineage::{counterparts_of, link_for, link_of, with_lineage};
 use super::listing::Holding;
 use super::place::{Awaited, state_of};
 use super::withheld::is_withheld;
@@ -22,6 +22,18 @@ pub(super) struct Reach {
     pub holdings: AHashMap<Obj<Object>, Vec<(Holding, usize)>>,
     /// The instance has removed a part that [yields](super::cycle), or the holder of one, and has kept the other.
     pub has_broken_cycle: bool,
+}
+
+/// The reach of each instance, as far as that has been read.
+#[derive(Default)]
+pub(super) struct Reaches(AHashMap<Obj<Object>, Option<Reach>>);
+
+impl Reaches {
+    /// That of the instance for which a part has been copied.
+    pub fn around(&mut self, heap: &Heap, part: Obj<Object>) -> Option<&Reach> {
+        let whole = link_for(heap, part)?.whole;
+        self.0.entry(whole).or_insert_with(|| Reach::of(heap, whole)).as_ref()
+    }
 }
 
 /// Whether an instance has moved any of its template's parts.

@@ -13,6 +13,7 @@ use super::merge::has_elements;
 use super::order::{PartOrder, restore_order};
 use super::pair::{Pair, Removed};
 use super::place::{Awaited, OwnPlace, displacement, is_awaited, state_of, update};
+use super::reach::Reaches;
 use crate::change::{Link, Pin};
 use crate::class::Member;
 use crate::error::Result;
@@ -50,7 +51,7 @@ pub(crate) fn base_to_store(object: Obj<Object>, template: Obj<Object>, member: 
                 && pair.counterpart(*part).and_then(|own| heap.find(own)).is_none_or(|own| is_detached(heap, own))
         };
         let listed = AHashSet::<_>::from_iter(pair.parts_in(member, member.of(heap.read(object)?.value())));
-        let mut ahead = pair.parts_in(member, &*base);
+        let (mut ahead, mut reaches) = (pair.parts_in(member, &*base), Reaches::default());
         let mut seen = AHashSet::<_>::from_iter(ahead.iter().copied());
         ahead.retain(|&part| {
             pair.counterpart(part).is_none_or(|own| !listed.contains(&own)) && is_lacking(&pair, &part)
@@ -64,7 +65,7 @@ pub(crate) fn base_to_store(object: Obj<Object>, template: Obj<Object>, member: 
                         continue;
                     };
                     // The instance has not removed what the template has put there since.
-                    if pair.counterpart(part).is_some_and(|own| !is_awaited(heap, own)) {
+                    if pair.counterpart(part).is_some_and(|own| !is_awaited(heap, own, &mut reaches)) {
                         base.insert(base.len(), element.to_boxed())?;
                     }
                     ahead.push(part);

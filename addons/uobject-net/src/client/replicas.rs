@@ -68,6 +68,8 @@ impl Replicas {
 
     pub fn bind(&mut self, id: u64, object: Obj<Object>) {
         if let Some(replica) = self.by_id.get_mut(&id) {
+            // An update that a panic has cut short makes anew what the game has destroyed since.
+            self.ids.remove(&replica.object);
             (replica.object, replica.count) = (object, object.try_retain().ok());
             let layout = replica.layout;
             self.ids.insert(object, id);
