@@ -78,7 +78,7 @@ fn change(rng: &mut Rng, depth: u32) -> Result<()> {
     };
     let outer = if rng.u8(..4) == 0 { other.erase() } else { level().erase() };
     let path = ["speed", "stats.armor", "stats.wits", "body.scale", "mood"][rng.usize(..5)];
-    let choice = rng.u8(..19);
+    let choice = rng.u8(..22);
     let coin = rng.clone().bool();
     note(format!("{choice} of {}: {one}, {other}, {outer}, {name}, {path}, {number}, {coin}", all.len()));
     match choice {
@@ -94,7 +94,7 @@ fn change(rng: &mut Rng, depth: u32) -> Result<()> {
         7 => one.set("friend", other),
         8 => try_for_each_mut(|_, animal: &mut Animal| animal.speed = (animal.speed + number) % 4),
         9 | 10 => one.edit(path, number),
-        11 => one.edit_with(|animal| (animal.friend, animal.tags) = (Some(other), vec![name.into()])),
+        11 => one.edit_with(|animal| (animal.friend, animal.tags) = (Some(other), vec![name.into(); 2])),
         12 => one.revert(if rng.bool() { path } else { "" }),
         13 => one.apply_to_archetype(if rng.bool() { path } else { "extras" }),
         14 => default_object::<Animal>().edit(path, number),
@@ -107,6 +107,14 @@ fn change(rng: &mut Rng, depth: u32) -> Result<()> {
             let (before, fails) = (state(), rng.bool());
             let outcome = atomically(|| changes(rng, depth + 1).and_then(|()| if fails { failure() } else { Ok(()) }));
             outcome.map_err(|_| expect(&state(), &before, "after a nested rollback")).or(Ok(()))
+        }
+        18 | 19 if !one.borrow().tags.is_empty() => {
+            let tag = other.borrow().tags.first().cloned().unwrap_or_default();
+            if coin { one.set("tags[0]", tag) } else { one.edit("tags[0]", tag) }
+        }
+        20 => {
+            let tags = other.borrow().tags.clone();
+            one.set("tags", tags)
         }
         _ => {
             collect(rng);

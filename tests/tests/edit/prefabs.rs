@@ -303,3 +303,19 @@ fn a_recycled_subobject_follows_its_namesake_in_the_prefab() -> Result<()> {
     assert_eq!((body.borrow().scale, body.overrides()?), (4, vec![]));
     Ok(())
 }
+
+#[uobject::test]
+fn an_undo_restores_an_override_that_has_begun_to_follow_within_the_step() -> Result<()> {
+    let (prefab, mut history) = (as_archetype(animal("Prefab")), History::new());
+    let (placed, tags) = (instance("Placed", prefab), |text: &str| Vec::from_iter(text.split(' ').map(String::from)));
+    prefab.set("tags", tags("a b c"))?;
+    placed.set("tags[1]", "mine".to_owned())?;
+    let give_ups: [&dyn Fn() -> Result<()>; 2] = [&|| placed.revert("tags"), &|| placed.set("tags[1]", "b".to_owned())];
+    for give_up in give_ups {
+        history.transact("Both", || give_up().and(prefab.edit("tags", tags("z"))))?;
+        assert_eq!(placed.borrow().tags, ["z"]);
+        history.undo()?;
+        assert_eq!([prefab, placed].map(|it| it.borrow().tags.clone()), [tags("a b c"), tags("a mine c")]);
+    }
+    Ok(())
+}

@@ -734,3 +734,25 @@ fn a_duplicate_does_without_a_moved_part_that_is_away_with_its_holder() -> Resul
     assert_eq!(everywhere_during(placed, || Limb::put(at(prefab, "Arm.Hand"), prefab))?, ["Arm"]);
     Ok(())
 }
+
+#[uobject::test]
+fn a_moved_part_stays_away_with_its_removed_holder_after_the_prefab_has_lost_and_regained_it() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Limb>(&["Arm", "Bag", "Box"])?, History::new());
+    Limb::put(at(placed, "Arm"), at(placed, "Bag")).and(Limb::take_out(at(placed, "Bag")))?;
+    history.transact("Delete", || ["Arm", "Bag"].into_iter().try_for_each(|name| at(prefab, name).destroy()))?;
+    history.undo()?;
+    let change = || change_elsewhere(prefab, |prefab| Limb::put(at(prefab, "Arm"), at(prefab, "Box")));
+    assert_eq!(everywhere_during(placed, change)?, ["Box"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn an_undone_revert_does_not_remove_a_part_that_the_instance_had_yet_to_get() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Limb>(&["Bag"])?, History::new());
+    Limb::take_out(at(placed, "Bag")).and(add(at(prefab, "Bag"), "Coin"))?;
+    history.transact("Revert", || placed.revert("")).and_then(|()| history.undo())?;
+    assert_eq!(everywhere_during(placed, || Limb::put(at(prefab, "Bag.Coin"), prefab))?, ["Coin"]);
+    history.redo()?;
+    assert_eq!(paths(placed), ["Bag", "Coin"]);
+    Ok(())
+}

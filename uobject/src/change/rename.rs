@@ -126,7 +126,10 @@ pub(crate) fn check_rename(heap: &Heap, slot: Slot<'_>, outer: Option<Slot<'_>>,
         if slot.hints(Hints::HIDDEN) != outer.hints(Hints::HIDDEN) {
             return refuse("nothing can move into or out of a class default object");
         }
-        outer.check_announced()?;
+        // What has left it during its construction must be able to return when that is rolled back.
+        if journal::cause(heap).0 != ChangeCause::Undo {
+            outer.check_announced()?;
+        }
         if outer.is_within(slot) {
             let (object, outer) = (slot.path(), outer.path());
             return Err(error!(Cycle, "cannot move {object} into {outer}, which is itself or lies inside it"));

@@ -145,23 +145,25 @@ pub(crate) fn settle(heap: &Heap, now: bool) {
     change::derived(heap, || {
         let (_done, mut plans) =
             (OnExit(|| with_pending(heap, |pending| pending.is_settling = false)), Plans::default());
-        let mut alignments = AHashMap::<_, u32>::new();
+        // What was left for later would be judged under another cause, so a panic waits until all have followed.
+        let (mut alignments, panics) = (AHashMap::<_, u32>::new(), FirstPanic::default());
         loop {
             while let Some(object) = with_pending(heap, |pending| pending.queue.pop_front()) {
                 match heap.find(object).filter(|slot| slot.is_borrowed_mutably()) {
                     Some(slot) => slot.set_hint(Hints::AWAITED, true),
-                    None => pass_on(heap, object),
+                    None => panics.catch(|| pass_on(heap, object)),
                 }
             }
             let Some(whole) = with_pending(heap, |pending| pending.unaligned.0.pop_front()) else { break };
             // What it does to the whole is no reason to begin again.
             let _aligned = OnExit(|| _ = with_pending(heap, |pending| pending.unaligned.1.remove(&whole)));
-            let outcome = match *alignments.entry(whole).and_modify(|count| *count += 1).or_default() {
+            let outcome = || match *alignments.entry(whole).and_modify(|count| *count += 1).or_default() {
                 ..MAX_ALIGNMENTS => align(heap, whole, &mut plans),
                 _ => Err(error!(Limit, "the parts of {whole} and of its templates keep changing each other")),
             };
-            report(heap, whole, outcome);
+            panics.catch(|| report(heap, whole, { outcome }()));
         }
+        panics.resume();
     });
 }
 

@@ -83,7 +83,9 @@ impl Pair<'_> {
         let (heap, own_list) = (self.heap, self.heap.copy_of_member(holder, member)?);
         let present = AHashSet::<_>::from_iter(self.parts_in(member, &*own_list));
         let is_taken_out = |own| match heap.find_even_buried(own) {
-            Some(slot) if slot.is_buried() => is_withheld(heap, slot) && !is_awaited(heap, own, &mut Default::default()),
+            Some(slot) if slot.is_buried() => {
+                is_withheld(heap, slot) && !is_awaited(heap, own, &mut Default::default())
+            }
             slot => slot.is_some_and(|slot| whole_around(heap, slot) == self.instance && is_detached(heap, slot)),
         };
         let is_out = |own| {

@@ -80,7 +80,8 @@ pub(super) fn clear_for_recycling<'h>(
     let mut label = None;
     if old.has_inner_objects() || old.hints(Hints::EXTRAS) || heap.gate_has(Gate::RECORDING | Gate::DEFERRED) {
         heap.barrier.pin(&[object, source.object()], || clear_surroundings(heap, old))?;
-        // Listeners and destructors have run, and may have done anything.
+        // Listeners and destructors have run, and may have done anything, such as taking a checkpoint.
+        heap.resolve(object)?.will_overwrite();
         (old, label) = (heap.resolve(object)?, change::recording_label(heap));
     }
     old.check_unborrowed()?;

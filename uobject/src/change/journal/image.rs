@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use super::{loner, with_log, with_scopes};
+use super::{Log, loner, with_log, with_scopes};
 use crate::change::inheritance::engine;
 use crate::change::{Extent, Standing};
 use crate::class::{ChangeCause, Member, Named};
@@ -218,6 +219,33 @@ pub(super) fn take(heap: &Heap, object: Obj<Object>, extent: Extent<'_>) -> Resu
         }
     }
     merge(heap, object, taken);
+    Ok(())
+}
+
+/// For members that are about to follow their template, off the record. An image of only some of a value would not fit
+/// the new one, so it gets the rest. A list of parts needs none of that, since its edits go by the parts' identities.
+pub(super) fn widen(heap: &Heap, object: Obj<Object>, members: Range<usize>) -> Result<()> {
+    let with_open_log = |f: &mut dyn FnMut(&mut Log)| {
+        with_scopes(heap, |scopes| scopes.iter_mut().rev().find_map(|scope| scope.log.as_mut()).map(f));
+    };
+    for member in members {
+        let (described, mut position) = (&heap.resolve(object)?.class().members()[member], None);
+        with_open_log(&mut |log| position = log.partial_image(object, member));
+        if position.is_none() || described.holds_parts() {
+            continue;
+        }
+        // The copy runs users' code, which may write to it.
+        let (value, image) = (heap.copy_of_member(object, described)?, RefCell::new(Image::default()));
+        with_open_log(&mut |log| position = log.partial_image(object, member));
+        let Some(position) = position else { continue };
+        let swap = || with_open_log(&mut |log| log.swap_image(position, &mut image.borrow_mut()));
+        with_open_log(&mut |log| log.holder.hold(|_, held| held(&*value)));
+        swap();
+        let _put_back = OnExit(swap);
+        if let Some(image) = image.borrow_mut().members.get_mut(&member) {
+            image.before.add(Vec::new(), value);
+        }
+    }
     Ok(())
 }
 

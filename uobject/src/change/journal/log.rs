@@ -204,6 +204,14 @@ impl Log {
         self.levels.iter().filter_map(move |level| self.image(level, object)?.members.get(&member))
     }
 
+    /// The position of the latest image that has the member, if that has only some of its value.
+    pub fn partial_image(&self, object: Obj<Object>, member: usize) -> Option<usize> {
+        let of_level =
+            |level: &Level| Some((*level.images.get(&object)?, self.image(level, object)?.members.get(&member)?));
+        let (position, image) = self.levels.iter().rev().find_map(of_level)?;
+        (!image.before.covers(&[])).then_some(position)
+    }
+
     /// Whether an image of the object can be in one piece, since it need not be joined with another.
     pub fn takes_one_piece(&self, object: Obj<Object>) -> bool {
         self.levels.iter().all(|level| self.image(level, object).is_none_or(|image| image.is_whole))

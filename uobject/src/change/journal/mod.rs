@@ -244,6 +244,7 @@ pub(super) fn note_values(heap: &Heap, object: Obj<Object>, extent: Extent<'_>) 
             may_change_parts.then(|| note_parts(heap, object));
             image::take(heap, object, extent)
         }
+        false if cause(heap).1 => image::widen(heap, object, extent.members(heap.resolve(object)?)),
         false => Ok(()),
     }
 }
