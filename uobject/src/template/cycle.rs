@@ -23,6 +23,11 @@ fn set_yielded(heap: &Heap, part: Obj<Object>, spot: Spot) {
     let on_cycle = around.take_while(|outer| whole.is_some_and(|whole| whole != outer.handle()));
     on_cycle.for_each(|outer| outer.set_hint(Hints::EXTRAS, true));
     update(heap, part, |state| state.yielded = Some(spot));
+    whole.inspect(|&whole| update(heap, whole, |state| state.has_had_cycle = true));
+}
+
+pub(super) fn has_had_cycle(heap: &Heap, whole: Slot<'_>) -> bool {
+    state_of(heap, whole.handle()).has_had_cycle
 }
 
 /// Whether a part yields, and the instance has done nothing since that gives its move up.

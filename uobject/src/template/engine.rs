@@ -88,10 +88,11 @@ struct Engine;
 impl Inheritance for Engine {
     fn will_change(&self, heap: &Heap, slot: Slot<'_>, members: Range<usize>) -> Result<bool> {
         let (object, (cause, is_derived)) = (slot.handle(), change::cause(heap));
-        // An edit may take out, or put back, a part whose name another is to have.
+        // An edit may take out, or put back, a part whose name another is to have, or one that is on a cycle.
         if (cause, is_derived) == (ChangeCause::Edit, false)
             && slot.class().members()[members.clone()].iter().any(Member::holds_parts)
-            && place::state_of(heap, object).has_clash
+            && (place::state_of(heap, object).has_clash
+                || slot.ancestry().any(|outer| outer.hints(Hints::EXTRAS) && cycle::has_had_cycle(heap, outer)))
             && is_held(heap)
         {
             place::note_unaligned_around(heap, Some(object));

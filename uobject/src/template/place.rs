@@ -42,6 +42,8 @@ pub(super) struct PartState {
     pub is_in_the_way: bool,
     /// An object inside it has had to take another name than the one that it is to have.
     pub has_clash: bool,
+    /// It is an instance in which a part [yields](super::cycle), or once did.
+    pub has_had_cycle: bool,
     /// The name that the instance has given it, while that is taken or nothing holds it.
     pub own_name: Option<HeldName>,
     /// Where the instance has put it, while it [yields](super::cycle).
@@ -57,7 +59,7 @@ impl PartState {
             && self.own_name.is_none()
             && self.yielded.is_none()
             && self.absentees.is_empty()
-            && !(self.is_kept || self.is_given || self.is_in_the_way || self.has_clash)
+            && !(self.is_kept || self.is_given || self.is_in_the_way || self.has_clash || self.has_had_cycle)
     }
 
     /// Whether the instance has given it an outer of its own, which it may lack for now.
