@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use uobject::edit::{History, atomically};
+use uobject::frame::{Scheduler, Timer};
 use uobject::package::{load_package, save_package, unload_package};
 use uobject::prelude::*;
 use uobject::{
@@ -400,4 +401,16 @@ fn what_only_a_buried_object_counted_comes_back_though_the_tombstone_is_gone() -
         collect_garbage()?;
     }
     ObjectArray::verify()
+}
+
+#[uobject::test]
+fn a_counted_object_stays_though_its_last_count_is_in_a_timer_that_the_restore_ends() -> Result<()> {
+    let (ann, pet) = (hero("Ann")?, create::<Hero>()?);
+    let count = pet.retain();
+    uobject::drain_autorelease_pool();
+    let checkpoint = Checkpoint::take()?;
+    Scheduler::schedule(ann, "feed", Timer::every(1.0), move |_, _| count.borrow_mut().health += 1)?;
+    checkpoint.restore()?;
+    assert_eq!((pet.is_alive(), pet.ref_count()), (true, 0));
+    Ok(())
 }

@@ -202,3 +202,26 @@ fn a_borrowed_node_may_come_back_from_its_grave_twice() -> Result<()> {
     assert!(child.remove_from_parent());
     Ok(())
 }
+
+#[uclass]
+struct Shelf {}
+
+impl Drop for Shelf {
+    fn drop(&mut self) {
+        crate::traps::spring();
+    }
+}
+
+#[uobject::test]
+fn a_rollback_returns_an_object_into_one_that_is_being_recycled() -> Result<()> {
+    let shelf = new_object::<Shelf>(None, "Shelf", None)?;
+    let book = new_object::<Object>(shelf, "Book", None)?;
+    crate::traps::set_trap(move || {
+        let failure = || book.rename(None, "Lent").and(Err::<(), _>(uobject::Error::other("on purpose")));
+        assert!(uobject::edit::atomically(failure).is_err());
+    });
+    new_object::<Shelf>(None, "Shelf", None)?;
+    assert!(crate::traps::has_sprung());
+    assert_eq!(book.path(), "/Engine/Transient.Shelf:Book");
+    Ok(())
+}

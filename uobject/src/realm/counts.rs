@@ -1,7 +1,7 @@
 //! Counted references, which may be cloned and dropped on any thread.
 #![forbid(unsafe_code)]
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -47,6 +47,8 @@ const BELOW_LIMIT: u32 = u32::MAX - 1;
 pub(super) struct Counts {
     /// Mail that has been counted but may still end an object, which only the game thread does.
     unfinished: RefCell<VecDeque<(Mail, Obj<Object>)>>,
+    /// No object ends with its last count.
+    is_sparing: Cell<bool>,
 }
 
 /// Acts at once if the object's realm is at hand, and else leaves word for it.
@@ -149,6 +151,13 @@ impl Heap {
         }
     }
 
+    /// For a restore that drops what it has no use for. An object that this counts was alive at the checkpoint, so it stays.
+    pub fn sparing_counted(&self, f: impl FnOnce()) {
+        let was_sparing = self.counts.is_sparing.replace(true);
+        let _resume = super::OnExit(|| self.counts.is_sparing.set(was_sparing));
+        f();
+    }
+
     /// The panic hook has reported a panic in the object's own code. Passing it on from a drop could abort.
     #[inline(never)]
     fn finish_without_panic(&self, mail: Mail, object: Obj<Object>) {
@@ -157,6 +166,7 @@ impl Heap {
         };
         ignoring_panic(|| match mail {
             Mail::Discard => self.discard_if_abandoned(object),
+            _ if self.counts.is_sparing.get() => {}
             _ => match (self.find(object).filter(is_spent), self.watcher.get()) {
                 (Some(slot), Some(watcher)) => watcher.released(self, slot),
                 (slot, _) => slot.into_iter().for_each(|slot| self.discard(slot)),

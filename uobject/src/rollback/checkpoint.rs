@@ -186,8 +186,15 @@ fn pass_on(heap: &Heap, turn: Turn, mut restoring: Option<Restoring>) {
     });
     restoring.iter_mut().for_each(|restoring| restoring.settle(heap));
     restoring.is_some().then(|| runtime::reshape_after_restore(heap));
-    heap.let_go_of_images(images);
-    trash.empty(heap);
+    let let_go = || {
+        heap.let_go_of_images(images);
+        trash.empty(heap);
+    };
+    if restoring.is_some() {
+        heap.sparing_counted(let_go)
+    } else {
+        let_go()
+    }
     restoring.into_iter().for_each(|restoring| restoring.tell(heap));
     #[cfg(feature = "frame")]
     reparented.into_iter().for_each(change::note_new_parent);

@@ -7,7 +7,6 @@ use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Name;
 use crate::realm::{Gate, Heap, Hints, ObjectFlags, Slot, Status};
-use crate::reflect::{Contents, Tracer};
 use crate::store::{Image, Shape};
 
 /// What observers can know of a live object, besides its value.
@@ -237,19 +236,11 @@ impl Heap {
     }
 
     /// Ends those that a restore has buried again, and whose tombstones are gone. Call inside `while_ending`.
-    ///
-    /// What they count was alive at the checkpoint, so it stays, as it does if users' own `Strong` has gone since.
     pub fn discard_abandoned(&self, buried: &[Obj<Object>]) {
-        let roots = Vec::from_iter(buried.iter().filter_map(|&object| self.abandoned(object)));
-        if roots.is_empty() {
-            return;
-        }
-        let mut counted = Tracer::new(Contents::STRONG);
-        roots.iter().flat_map(|root| root.outer_first(|_| true)).for_each(|slot| _ = slot.trace(&mut counted));
-        counted.found.iter().for_each(|&target| self.shift_count(target, 1));
-        roots.into_iter().for_each(|root| self.discard(root));
-        self.end_queued();
-        counted.found.iter().for_each(|&target| self.shift_count(target, -1));
+        self.sparing_counted(|| {
+            buried.iter().for_each(|&object| self.discard_if_abandoned(object));
+            self.end_queued();
+        });
     }
 
     /// Enters the objects that a restore has changed into the name hash. Call once the collector is restored.
