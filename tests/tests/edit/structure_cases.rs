@@ -756,3 +756,25 @@ fn an_undone_revert_does_not_remove_a_part_that_the_instance_had_yet_to_get() ->
     assert_eq!(paths(placed), ["Bag", "Coin"]);
     Ok(())
 }
+
+#[uobject::test]
+fn a_file_keeps_a_moved_child_though_the_instance_has_come_to_have_the_prefabs_list() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Twig>(&["Arm", "Arm.Hand"])?;
+    Twig::put(at(placed, "Arm.Hand"), placed).and(Twig::put(at(prefab, "Arm.Hand"), prefab))?;
+    let mut history = History::new();
+    history.transact("Revert", || placed.revert("")).and_then(|()| history.undo())?;
+    assert_eq!(everywhere_during(placed, || Twig::put(at(prefab, "Hand"), at(prefab, "Arm")))?, ["Arm", "Hand"]);
+    Ok(())
+}
+
+#[uobject::test]
+fn a_deleted_instance_keeps_a_part_whose_holder_the_prefab_has_destroyed_inside_it() -> Result<()> {
+    let [prefab, placed] = prefab_and_instance::<Limb>(&["Arm", "Arm.Hand"])?;
+    let change = || {
+        Limb::put(at(prefab, "Arm.Hand"), prefab)?;
+        Limb::put(at(prefab, "Arm"), at(prefab, "Hand")).and(at(prefab, "Hand.Arm").destroy())?;
+        add(prefab, "Bag").and_then(|bag| Limb::put(at(prefab, "Hand"), bag))
+    };
+    assert_eq!(everywhere_during(placed, change)?, ["Bag", "Bag.Hand"]);
+    Ok(())
+}

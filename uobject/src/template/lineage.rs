@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::interim::Interim;
 use super::order::Remembered;
-use super::place::{Awaited, OwnPlace, PartState, is_awaited, set_own_place};
+use super::place::{Awaited, OwnPlace, PartState, holds_moved_part, is_awaited, set_own_place};
 use super::rank::Ranks;
 use super::reach::Reaches;
 use crate::change::{self, Extent, Link, LostParts, Pin, Reversible};
@@ -467,8 +467,13 @@ impl<T: ?Sized> Obj<T> {
             .filter(Obj::is_alive)
     }
 
-    /// By the positions of the members.
+    /// The members that a file must have whatever their values, by their positions.
     pub(crate) fn pinned_members(&self) -> BTreeMap<usize, Pin> {
-        with_heap(|heap| heap.find(self.erase()).map(|slot| pins_of(heap, slot))).unwrap_or_default()
+        with_heap(|heap| {
+            let slot = heap.find(self.erase()).filter(|slot| slot.hints(Hints::EXTRAS))?;
+            let hidden = (0..slot.class().members().len()).filter(|&member| holds_moved_part(heap, slot, member));
+            Some(hidden.map(|member| (member, Pin::Implied)).chain(pins_of(heap, slot)).collect())
+        })
+        .unwrap_or_default()
     }
 }

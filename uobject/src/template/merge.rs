@@ -57,6 +57,8 @@ impl Pair<'_> {
             }
             // One that is withheld has not arrived, nor has one that has yet to move.
             let has_arrived = |&part: &Obj<Object>| match heap.find_even_buried(part) {
+                // A dead handle of the template's can stand for a part that still lies around this holder.
+                Some(slot) if heap.find(object).is_some_and(|holder| holder.is_within(slot)) => false,
                 Some(slot) if slot.is_alive() => {
                     state_of(heap, part).place.outer || displacement(heap, slot).is_none_or(|differs| !differs.outer)
                 }

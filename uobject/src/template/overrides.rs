@@ -11,7 +11,7 @@ use super::listing::listed_in;
 use super::member::{has_inherited_value, inherit};
 use super::order::{Order, forget_order, set_order};
 use super::pair::{Pair, Removed, held_within};
-use super::place::{Awaited, OwnPlace, displacement, link_as_copy, set_own_place, state_of, update};
+use super::place::{Awaited, OwnPlace, displacement, holds_moved_part, link_as_copy, set_own_place, state_of, update};
 use super::withheld::recall;
 use crate::change::{self, Extent, Link, Pin, free_name_like};
 use crate::error::{Result, error};
@@ -31,7 +31,8 @@ pub(crate) fn overridden(object: Obj<Object>, members: Range<usize>) -> Result<V
     with_heap(|heap| {
         let mut found = Vec::new();
         for member in overridable(heap, object, members)? {
-            if !has_inherited_value(heap, object, member)? || is_pinned(heap, heap.resolve(object)?, member) {
+            let is_hidden = |slot| is_pinned(heap, slot, member) || holds_moved_part(heap, slot, member);
+            if !has_inherited_value(heap, object, member)? || is_hidden(heap.resolve(object)?) {
                 found.push(member);
             }
         }

@@ -3,6 +3,7 @@
 use super::align::note_unaligned;
 use super::cycle::give_up_if_parted;
 use super::lineage::{link_of, relink, with_lineage};
+use super::listing::listed_in;
 use super::pair::{Pair, template_around};
 use super::reach::Reaches;
 use super::spot::Spot;
@@ -87,6 +88,14 @@ pub(super) fn is_awaited(heap: &Heap, part: Obj<Object>, reaches: &mut Reaches) 
         None if state.place.outer => reaches.around(heap, part).is_some_and(|reach| reach.has(part)),
         None => state.awaited.is_some(),
     }
+}
+
+/// Whether the instance has put one of its template's parts into a member. That is an override even while the template
+/// has the same there, since the part stays when its counterpart leaves.
+pub(super) fn holds_moved_part(heap: &Heap, holder: Slot<'_>, member: usize) -> bool {
+    holder.class().members()[member].holds_parts()
+        && with_lineage(heap, |lineage| !lineage.parts.is_empty())
+        && listed_in(holder, member).into_iter().flatten().any(|part| state_of(heap, part).place.outer)
 }
 
 /// Off the record.
