@@ -4,7 +4,7 @@ use uobject::Result;
 use uobject::package::{Format, read_package, unload_package};
 use uobject::prelude::*;
 
-use crate::classes::saved;
+use crate::classes::{failure, saved};
 use crate::structure_model::{Limb, Tree, Twig, shape, tree};
 
 pub fn add<T: Tree>(holder: Obj<T>, name: &str) -> Result<Obj<T>> {
@@ -761,8 +761,10 @@ fn an_undone_revert_does_not_remove_a_part_that_the_instance_had_yet_to_get() ->
 fn a_file_keeps_a_moved_child_though_the_instance_has_come_to_have_the_prefabs_list() -> Result<()> {
     let [prefab, placed] = prefab_and_instance::<Twig>(&["Arm", "Arm.Hand"])?;
     Twig::put(at(placed, "Arm.Hand"), placed).and(Twig::put(at(prefab, "Arm.Hand"), prefab))?;
-    let mut history = History::new();
-    history.transact("Revert", || placed.revert("")).and_then(|()| history.undo())?;
+    Twig::put(at(placed, "Arm"), placed)?;
+    History::new().transact("Revert", || placed.revert("").and(failure::<()>())).unwrap_err();
+    Twig::put(at(placed, "Hand"), placed)?;
+    assert_eq!(paths(placed), paths(prefab));
     assert_eq!(everywhere_during(placed, || Twig::put(at(prefab, "Hand"), at(prefab, "Arm")))?, ["Arm", "Hand"]);
     Ok(())
 }

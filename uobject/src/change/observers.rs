@@ -361,8 +361,10 @@ pub(crate) fn note_reshaped(heap: &Heap, class: &'static Class) {
 /// Tells cursors that a node has another parent, or none.
 #[cfg(feature = "frame")]
 pub(crate) fn note_new_parent(node: Obj<Object>) {
+    use crate::realm::Status;
     with_heap(|heap| {
-        if let Some(slot) = heap.find(node).filter(|slot| !slot.is(crate::realm::Status::UNANNOUNCED)) {
+        // Cursors know one that is being recycled from before.
+        if let Some(slot) = heap.find(node).filter(|slot| !slot.is(Status::UNANNOUNCED) || slot.is(Status::RECYCLED)) {
             heap.local(|observers: &Observers| observers.tell_cursors(heap, slot.class(), node, Events::RENAMED));
         }
     });

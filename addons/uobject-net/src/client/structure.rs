@@ -62,7 +62,8 @@ impl Replicas {
         let is_meant = is_part || generated_number(&place.name, class.name()).is_none();
         let twin = find_object::<Object>(outer, &place.name).filter(|&twin| {
             let is_free = !self.ids.contains_key(&twin) && (!doomed.0.contains(&twin) || is_default_subobject(twin));
-            is_meant && is_free && twin.class() == class
+            // A default subobject could not follow a copy that is free to move.
+            is_meant && is_free && twin.class() == class && (is_part || !is_default_subobject(twin))
         });
         replica.is_clients_own = twin.is_some() && !is_part && !layout.is_marked;
         let object = match twin {

@@ -420,3 +420,16 @@ fn all_inside_an_outer_without_marks_arrives_when_that_ceases_to_be_a_template()
     assert_eq!(actors(), ["Box:Cat"]);
     Ok(())
 }
+
+#[uobject::test]
+fn an_object_that_has_taken_the_name_of_a_subobject_can_move_on_the_client_too() -> uobject::Result<()> {
+    let (garage, mut rig) = (spawn::<Garage>("Garage"), Rig::of(1));
+    let built_in = garage.borrow().engine;
+    built_in.destroy()?;
+    let spare = new_object::<Engine>(garage, "engine", None)?;
+    rig.run(1);
+    spare.rename(garage.outer(), "Spare")?;
+    rig.run(1);
+    assert_eq!(rig.on(0, paths::<Engine>), ["Spare"]);
+    Ok(())
+}
