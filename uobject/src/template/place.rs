@@ -95,7 +95,10 @@ pub(super) fn is_awaited(heap: &Heap, part: Obj<Object>, reaches: &mut Reaches) 
 pub(super) fn holds_moved_part(heap: &Heap, holder: Slot<'_>, member: usize) -> bool {
     holder.class().members()[member].holds_parts()
         && with_lineage(heap, |lineage| !lineage.parts.is_empty())
-        && listed_in(holder, member).into_iter().flatten().any(|part| state_of(heap, part).place.outer)
+        && listed_in(holder, member)
+            .into_iter()
+            .flatten()
+            .any(|part| part.is_alive() && state_of(heap, part).place.outer)
 }
 
 /// Off the record.

@@ -183,7 +183,14 @@ impl Heap {
         let counted = counted_by(&image);
         // One for the `Strong` to give up, and one so that it is not the last.
         counted.iter().for_each(|&target| self.shift_count(target, 2));
-        let _done = OnExit(|| counted.iter().for_each(|&target| self.shift_count(target, -1)));
+        let release = |&target: &Obj<Object>| {
+            self.shift_count(target, -1);
+            // A user's `Drop` may have retained it, and that did not look like its first count.
+            let is_unknown_root =
+                |slot: &Slot<'_>| slot.record().count.get() > 0 && !slot.chunk().roots.get(slot.index());
+            self.find(target).filter(is_unknown_root).inspect(|&slot| self.barrier.note_root(slot));
+        };
+        let _done = OnExit(|| counted.iter().for_each(release));
         self.catch_if_ending(|| drop(image));
     }
 
