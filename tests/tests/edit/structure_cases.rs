@@ -780,3 +780,17 @@ fn a_deleted_instance_keeps_a_part_whose_holder_the_prefab_has_destroyed_inside_
     assert_eq!(everywhere_during(placed, change)?, ["Bag", "Bag.Hand"]);
     Ok(())
 }
+
+#[test]
+fn an_undo_revives_a_part_that_the_prefab_has_meanwhile_had_in_a_new_one() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], [mut ours, mut theirs]) =
+            (prefab_and_instance::<T>(&["Arm"])?, [(); 2].map(|()| History::new()));
+        ours.transact("Delete", || at(placed, "Arm").destroy())?;
+        theirs.transact("Move", || add(prefab, "Bag").and_then(|bag| T::put(at(prefab, "Arm"), bag)))?;
+        theirs.undo().and(ours.undo())?;
+        assert_eq!(paths(placed), ["Arm"], "{}", T::static_class());
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}

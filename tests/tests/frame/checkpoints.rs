@@ -414,3 +414,19 @@ fn a_counted_object_stays_though_its_last_count_is_in_a_timer_that_the_restore_e
     assert_eq!((pet.is_alive(), pet.ref_count()), (true, 0));
     Ok(())
 }
+
+#[uobject::test]
+fn a_cursor_has_all_of_a_restore_before_the_first_listener_runs() -> Result<()> {
+    let both = [hero("Ann")?, hero("Bob")?];
+    let checkpoint = Checkpoint::take()?;
+    both.iter().try_for_each(Obj::destroy)?;
+    let reads = std::sync::Arc::new(std::sync::Mutex::new((uobject::ChangeCursor::of::<Hero>(), Vec::new())));
+    let in_listener = reads.clone();
+    uobject::add_listener(uobject::Events::CREATED, move |_| {
+        let (cursor, counts) = &mut *in_listener.lock().unwrap();
+        counts.push(cursor.read().unwrap().len());
+    });
+    checkpoint.restore()?;
+    assert_eq!(reads.lock().unwrap().1, [2, 0]);
+    Ok(())
+}

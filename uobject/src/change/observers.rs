@@ -297,14 +297,20 @@ impl Observers {
     }
 
     pub fn notify(heap: &Heap, class: &'static Class, event: &Event) {
-        heap.local(|observers: &Observers| {
-            match event {
-                Event::Changed(_) | Event::Changing(_) => {}
-                Event::Recycled { object } => observers.tell_cursors(heap, class, *object, Events::CHANGED),
-                _ => observers.tell_cursors(heap, class, event.object(), event.kind()),
-            }
-            observers.call(heap, class, event);
+        Observers::notify_cursors(heap, class, event);
+        Observers::notify_listeners(heap, class, event);
+    }
+
+    pub fn notify_cursors(heap: &Heap, class: &'static Class, event: &Event) {
+        heap.local(|observers: &Observers| match event {
+            Event::Changed(_) | Event::Changing(_) => {}
+            Event::Recycled { object } => observers.tell_cursors(heap, class, *object, Events::CHANGED),
+            _ => observers.tell_cursors(heap, class, event.object(), event.kind()),
         });
+    }
+
+    pub fn notify_listeners(heap: &Heap, class: &'static Class, event: &Event) {
+        heap.local(|observers: &Observers| observers.call(heap, class, event));
     }
 
     pub fn has_listeners(heap: &Heap) -> bool {

@@ -1,11 +1,11 @@
 //! The journal's part in checkpoints: when one can be had, and who hears of a restore.
 
-use ahash::{AHashMap, RandomState};
+use ahash::RandomState;
 use indexmap::IndexSet;
 
 use super::observers::Observers;
 use super::{Event, Events, attachments, journal};
-use crate::class::{Change, ChangeCause};
+use crate::class::{Change, ChangeCause, Class};
 use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::HeldName;
@@ -44,8 +44,8 @@ struct Filed(std::cell::RefCell<Vec<Obj<Object>>>);
 pub(crate) struct Restoring {
     /// By the index of the slot.
     reshaped: Vec<(u32, Option<Identity>)>,
-    /// For each of those, the object that the restore has left alive there.
-    restored: Vec<Option<Obj<Object>>>,
+    /// What has happened to those, which the cursors know already. The number orders the events for the listeners.
+    events: Vec<(u8, &'static Class, Event)>,
     /// Keeps the names in that until the listeners have been told.
     _names: Vec<HeldName>,
     /// Those that someone observes, with their values if it matters which differ.
@@ -76,7 +76,7 @@ impl Restoring {
         let reshaped = heap.reshaped_since(position).into_iter().map(|(slot, _)| (slot.index(), Identity::of(slot)));
         let reshaped = Vec::from_iter(reshaped);
         let _names = reshaped.iter().filter_map(|(_, before)| before.map(|before| HeldName::of(before.name))).collect();
-        Restoring { reshaped, restored: Vec::new(), _names, written, attachments: Default::default() }
+        Restoring { reshaped, events: Vec::new(), _names, written, attachments: Default::default() }
     }
 
     /// Passes a turn on to this module's tables.
@@ -87,10 +87,8 @@ impl Restoring {
 
     /// Mends what follows from the slots. Call once the collector is restored too.
     pub fn settle(&mut self, heap: &Heap) {
-        self.restored.reserve(self.reshaped.len());
         for &(index, before) in &self.reshaped {
             let slot = heap.slot(index);
-            self.restored.push((!slot.is_dead()).then(|| slot.handle()));
             heap.rehash(slot);
             if slot.is_alive() || slot.is_buried() {
                 heap.absent.forget(slot.handle());
@@ -110,44 +108,51 @@ impl Restoring {
         }
     }
 
-    /// Tells attachments, cursors and listeners. Call inside `while_ending`.
-    pub fn tell(self, heap: &Heap) {
-        let (mut events, mut lives, mut buried) = (Vec::new(), AHashMap::new(), Vec::new());
-        for (&(index, before), &restored) in self.reshaped.iter().zip(&self.restored) {
-            let (slot, is_same) = (heap.slot(index), |one: Identity, other: Identity| one.object == other.object);
-            buried.extend(slot.is_buried().then(|| slot.handle()));
-            match (before, Identity::of(slot)) {
-                (Some(before), Some(after)) if is_same(before, after) => {
+    /// Call before any users' code runs again. That may read a cursor, and must not find a realm that is ahead of it.
+    pub fn tell_cursors(&mut self, heap: &Heap) {
+        for &(index, before) in &self.reshaped {
+            match (before, Identity::of(heap.slot(index))) {
+                (Some(before), Some(after)) if before.object == after.object => {
                     let (object, old_outer, old_name) = (before.object, before.outer, before.name);
-                    let has_moved = after.outer != old_outer || !after.name.is_spelled_like(old_name);
-                    events.extend(has_moved.then_some((
-                        1,
-                        after.class,
-                        Event::Renamed { object, old_outer, old_name },
-                    )));
+                    if after.outer != old_outer || !after.name.is_spelled_like(old_name) {
+                        self.events.push((1, after.class, Event::Renamed { object, old_outer, old_name }));
+                    }
                     if after.flags != before.flags {
                         Observers::note_write(heap, after.class, object);
                     }
                 }
                 (before, after) => {
-                    for Identity { object, class, name, .. } in before.into_iter() {
-                        events.push((0, class, Event::Destroyed { object, class, name }));
-                        lives.insert(object, true);
-                    }
-                    // A `Drop` may have made another object here since, which has told of itself.
-                    for Identity { object, class, .. } in
-                        after.filter(|after| Some(after.object) == restored).into_iter()
-                    {
-                        events.push((2, class, Event::Created { object, source: None }));
-                        lives.insert(object, false);
-                    }
+                    let destroyed =
+                        |Identity { object, class, name, .. }| (0, class, Event::Destroyed { object, class, name });
+                    let created = |Identity { object, class, .. }| (2, class, Event::Created { object, source: None });
+                    self.events.extend(before.map(destroyed).into_iter().chain(after.map(created)));
                 }
             }
         }
+        for slot in self.written.iter().filter_map(|&(object, _)| heap.find(object)) {
+            Observers::note_write(heap, slot.class(), slot.handle());
+        }
+        // A name is given up before another object has it.
+        self.events.sort_by_key(|&(order, ..)| order);
+        self.events.iter().for_each(|(_, class, event)| Observers::notify_cursors(heap, class, event));
+    }
+
+    /// Tells attachments and listeners. Call inside `while_ending`.
+    pub fn tell(self, heap: &Heap) {
+        let slots = self.reshaped.iter().map(|&(index, _)| heap.slot(index));
+        let (mut events, buried) = (self.events, Vec::from_iter(slots.filter(|it| it.is_buried()).map(Slot::handle)));
+        // A `Drop` may have ended an object since, which has told of itself.
+        let is_there =
+            |object: Obj<Object>| heap.slot_at(object.index()).is_some_and(|it| it.matches(object) && !it.is_dead());
+        events.retain(|(.., event)| matches!(event, Event::Destroyed { .. }) || is_there(event.object()));
+        let lives = Vec::from_iter(events.iter().filter_map(|(.., event)| match *event {
+            Event::Destroyed { object, .. } => Some((object, true)),
+            Event::Created { object, .. } => Some((object, false)),
+            _ => None,
+        }));
         for (object, before) in self.written {
             if let Some(slot) = heap.find(object) {
                 let class = slot.class();
-                Observers::note_write(heap, class, object);
                 let changes = before.iter().flat_map(|before| differences(heap, slot, before));
                 let change =
                     |property| Change { object, property: &class.properties()[property], cause: ChangeCause::Restore };
@@ -155,11 +160,8 @@ impl Restoring {
             }
             before.into_iter().for_each(|image| heap.drop_uncounted(image));
         }
-        // A name is given up before another object has it.
-        events.sort_by_key(|&(order, ..)| order);
-        let changed_lives = events.iter().map(|(.., event)| event.object()).filter(|object| lives.contains_key(object));
-        attachments::tell_of_restore(heap, self.attachments, changed_lives.map(|object| (object, lives[&object])));
-        events.iter().for_each(|(_, class, event)| heap.catch(|| Observers::notify(heap, class, event)));
+        attachments::tell_of_restore(heap, self.attachments, lives.into_iter());
+        events.iter().for_each(|(_, class, event)| heap.catch(|| Observers::notify_listeners(heap, class, event)));
         heap.discard_abandoned(&buried);
     }
 }

@@ -184,7 +184,12 @@ fn pass_on(heap: &Heap, turn: Turn, mut restoring: Option<Restoring>) {
         }
         images
     });
-    restoring.iter_mut().for_each(|restoring| restoring.settle(heap));
+    if let Some(restoring) = &mut restoring {
+        restoring.settle(heap);
+        restoring.tell_cursors(heap);
+    }
+    #[cfg(feature = "frame")]
+    reparented.into_iter().for_each(change::note_new_parent);
     restoring.is_some().then(|| runtime::reshape_after_restore(heap));
     let let_go = || {
         heap.let_go_of_images(images);
@@ -196,8 +201,6 @@ fn pass_on(heap: &Heap, turn: Turn, mut restoring: Option<Restoring>) {
         let_go()
     }
     restoring.into_iter().for_each(|restoring| restoring.tell(heap));
-    #[cfg(feature = "frame")]
-    reparented.into_iter().for_each(change::note_new_parent);
 }
 
 /// Forgets the checkpoints that have been dropped, or all of them as the realm ends.

@@ -8,6 +8,7 @@ use ahash::AHashMap;
 use parking_lot::ReentrantMutex;
 
 use super::follow::with_pending;
+use super::former::is_stranded;
 use super::lineage::{archetype, pins_of, set_pinned, with_lineage};
 use crate::change::Pin;
 use crate::class::{Added, Class, Links, Member, Renumbering};
@@ -73,7 +74,8 @@ pub(crate) fn is_own_value(heap: &Heap, slot: Slot<'_>, links: &'static Links, a
         slot.peek(same).flatten().flatten() == Some(true)
     };
     let is_pinned = || pins_of(heap, slot).keys().any(|&member| links.members()[member].property() == at);
-    is_pinned() || !archetype(heap, slot).is_some_and(is_inherited)
+    // One whose template is absent would not follow the default object to the new value.
+    is_pinned() || is_stranded(heap, slot) || !archetype(heap, slot).is_some_and(is_inherited)
 }
 
 /// Moves what the engine knows of an object's members to their new positions. Gives the pins that it had.
