@@ -22,7 +22,7 @@ use super::pair::{Pair, held_within, parts_of};
 use super::place::{Awaited, move_into, move_part, state_of, update};
 use super::reach::{Reach, has_moves};
 use super::spot::vacate;
-use super::withheld::{show, withhold};
+use super::withheld::{is_withheld, show, withhold};
 use crate::change::{self, names_like};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
@@ -358,8 +358,12 @@ impl<'a> Alignment<'a> {
                 withhold(heap, slot);
             }
         }
-        // A part that has just moved out of one of them has lost its list with that.
-        for own in held.into_iter().filter(|&own| self.displaced.contains(&own) && self.inside(own).is_some()) {
+        // A part that has just moved out of one of them has lost its list with that. So has a destroyed one that may return.
+        let has_left = |&own: &Obj<Object>| match heap.buried(own) {
+            Ok(slot) => !is_withheld(heap, slot) && self.origin(own).is_some(),
+            Err(_) => self.displaced.contains(&own) && self.inside(own).is_some(),
+        };
+        for own in held.into_iter().filter(has_left) {
             update(heap, own, |state| _ = (!state.place.outer).then(|| state.awaited = Some(Awaited::ByTemplate)));
         }
     }

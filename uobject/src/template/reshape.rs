@@ -101,6 +101,10 @@ pub(crate) fn carry_pins(
     (old, from): (&'static Links, usize),
     to: usize,
 ) {
+    if is_stranded(heap, slot) {
+        // What it had from its absent template is gone with the old member, and would have told that this differs.
+        slot.class().members_at(&[to]).members().for_each(|member| set_pinned(heap, slot, member, Some(Pin::Implied)));
+    }
     let inner_path = |member: &'static Member| member.path.split_once('.').map(|(_, inner)| inner);
     for (&before, &pin) in pins.iter().filter(|&(&member, _)| old.members()[member].property() == from) {
         let before = inner_path(&old.members()[before]);
