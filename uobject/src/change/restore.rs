@@ -73,6 +73,8 @@ impl Restoring {
         heap.prepare_restore(position);
         let image = |slot| wants_changes(slot).then(|| heap.uncounted_image(slot, None)).flatten();
         let written = written().map(|slot| (slot.handle(), image(slot))).collect();
+        // Those copies may have destroyed objects, of which nobody would hear once their slots are restored.
+        heap.end_queued();
         let reshaped = heap.reshaped_since(position).into_iter().map(|(slot, _)| (slot.index(), Identity::of(slot)));
         let reshaped = Vec::from_iter(reshaped);
         let _names = reshaped.iter().filter_map(|(_, before)| before.map(|before| HeldName::of(before.name))).collect();
