@@ -319,3 +319,16 @@ fn an_undo_restores_an_override_that_has_begun_to_follow_within_the_step() -> Re
     }
     Ok(())
 }
+
+#[uobject::test]
+fn an_instance_follows_again_once_it_has_been_written_away_from_its_prefabs_value_and_back() -> Result<()> {
+    let prefab = as_archetype(animal("Prefab"));
+    let placed = instance("Placed", prefab);
+    placed.borrow_mut().speed = 5;
+    prefab.borrow_mut().speed = 5;
+    assert!(placed.is_overridden("speed")?);
+    [6, 5].into_iter().for_each(|speed| placed.borrow_mut().speed = speed);
+    prefab.borrow_mut().speed = 7;
+    assert_eq!(speeds([placed]), [7]);
+    Ok(())
+}

@@ -76,7 +76,7 @@ pub(crate) trait Restructuring: Any + Send {
 pub(crate) enum Pin {
     /// An edit has put it on record.
     Recorded,
-    /// It differed until the template came to have the same value. This lasts until the template changes again.
+    /// It differed until the template came to have the same value. This lasts until either changes again.
     Implied,
     /// The same against the class's defaults, for an instance whose template has been deleted. It ends on that one's return.
     Interim,

@@ -97,6 +97,10 @@ impl Inheritance for Engine {
         {
             place::note_unaligned_around(heap, Some(object));
         }
+        if matches!((cause, is_derived), (ChangeCause::Write | ChangeCause::Edit, false)) {
+            member::drop_needless_pins(heap, object);
+        }
+        let slot = heap.resolve(object)?;
         if !members.is_empty() && is_followed(heap, slot) {
             let is_known = || with_pending(heap, |pending| pending.changed.contains_key(&object));
             // A write that has failed may have left its note, whose followers lack the instances made since.
@@ -115,7 +119,7 @@ impl Inheritance for Engine {
             note(heap, slot, former, false);
             slot.set_hint(Hints::AWAITED, true);
         }
-        Ok(is_in_template(heap, slot))
+        Ok(is_in_template(heap, slot) || lineage::pins_of(heap, slot).values().any(|&pin| pin == Pin::Implied))
     }
 
     fn note_fate(&self, heap: &Heap, slot: Slot<'_>, fate: Fate) {

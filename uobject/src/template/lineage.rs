@@ -343,7 +343,8 @@ pub(super) fn is_pinned(heap: &Heap, slot: Slot<'_>, member: usize) -> bool {
 /// Off the record.
 pub(super) fn set_pinned(heap: &Heap, slot: Slot<'_>, member: usize, pin: Option<Pin>) {
     if pin_of(heap, slot, member) != pin {
-        slot.set_hint(Hints::EXTRAS, true);
+        // The door looks at each write to an object with an implied pin, which may have become needless.
+        slot.set_hint(if pin == Some(Pin::Implied) { Hints::EXTRAS | Hints::ARMED } else { Hints::EXTRAS }, true);
         with_lineage(heap, |lineage| {
             let pins = lineage.pins.entry(slot.handle()).or_default();
             match pin {

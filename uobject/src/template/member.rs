@@ -2,7 +2,7 @@
 
 use super::follow::with_pending;
 use super::former::{Shared, is_stranded, missed};
-use super::lineage::{archetype, is_pinned, link_of, pin_of, set_pinned};
+use super::lineage::{archetype, is_pinned, link_of, pin_of, pins_of, set_pinned};
 use super::merge::has_elements;
 use super::pair::{Pair, Removed};
 use crate::change::{self, Pin};
@@ -73,6 +73,19 @@ pub(super) fn note_differing(heap: &Heap, object: Obj<Object>, position: usize) 
         set_pinned(heap, slot, position, is_hidden.then_some(Pin::Implied));
     }
     Ok(())
+}
+
+/// Takes the implied pins off the members that differ again, as a file would. Else a write of the archetype's value would
+/// not make them follow.
+pub(super) fn drop_needless_pins(heap: &Heap, object: Obj<Object>) {
+    let Some(slot) = heap.find(object) else { return };
+    let members = slot.class().members();
+    for (position, pin) in pins_of(heap, slot) {
+        let differs = || has_inherited_value(heap, object, position).is_ok_and(|has| !has);
+        if pin == Pin::Implied && !members[position].holds_parts() && differs() {
+            heap.find(object).inspect(|&slot| set_pinned(heap, slot, position, None));
+        }
+    }
 }
 
 /// Lets a member follow its archetype's change from the `old` values: see [`Former`](super::former::Former).
