@@ -98,7 +98,7 @@ impl Inheritance for Engine {
             place::note_unaligned_around(heap, Some(object));
         }
         if matches!((cause, is_derived), (ChangeCause::Write | ChangeCause::Edit, false)) {
-            member::drop_needless_pins(heap, object);
+            member::drop_needless_pins(heap, object, &members);
         }
         let slot = heap.resolve(object)?;
         if !members.is_empty() && is_followed(heap, slot) {

@@ -1,8 +1,11 @@
 //! The rule for one member of one instance.
 
+use std::ops::Range;
+
 use super::follow::with_pending;
 use super::former::{Shared, is_stranded, missed};
 use super::lineage::{archetype, is_pinned, link_of, pin_of, pins_of, set_pinned};
+use super::listing::outdated_base;
 use super::merge::has_elements;
 use super::pair::{Pair, Removed};
 use crate::change::{self, Pin};
@@ -77,11 +80,13 @@ pub(super) fn note_differing(heap: &Heap, object: Obj<Object>, position: usize) 
 
 /// Takes the implied pins off the members that differ again, as a file would. Else a write of the archetype's value would
 /// not make them follow.
-pub(super) fn drop_needless_pins(heap: &Heap, object: Obj<Object>) {
+pub(super) fn drop_needless_pins(heap: &Heap, object: Obj<Object>, written: &Range<usize>) {
     let Some(slot) = heap.find(object) else { return };
     let members = slot.class().members();
-    for (position, pin) in pins_of(heap, slot) {
-        let differs = || has_inherited_value(heap, object, position).is_ok_and(|has| !has);
+    for (position, pin) in pins_of(heap, slot).into_iter().filter(|(position, _)| written.contains(position)) {
+        // Against a change of the archetype that it has yet to follow, the pin is needed.
+        let is_current = heap.find(object).is_some_and(|slot| outdated_base(heap, slot, position).is_none());
+        let differs = || is_current && has_inherited_value(heap, object, position).is_ok_and(|has| !has);
         if pin == Pin::Implied && !members[position].holds_parts() && differs() {
             heap.find(object).inspect(|&slot| set_pinned(heap, slot, position, None));
         }
