@@ -295,5 +295,7 @@ pub(super) fn changed_members(heap: &Heap, object: Obj<Object>) -> Vec<usize> {
             changed.extend(image.before.differs_from(member.of(reader.value())).then_some(position));
         }
     });
+    // Its end may panic, and Rust would leak a value that is being returned.
+    drop(reader);
     changed
 }
