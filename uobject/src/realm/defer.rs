@@ -63,8 +63,7 @@ impl Deferred {
     /// Jobs that a panic has cut off, or an unlisted borrow has held up, stay queued until the next borrow ends.
     pub fn run(&self, heap: &Heap) {
         if !heap.gate_has(Gate::DEFERRED)
-            || heap.borrows.any()
-            || heap.borrows.any_unlisted()
+            || heap.borrows.any_at_all()
             || std::thread::panicking()
             || self.is_running.replace(true)
         {

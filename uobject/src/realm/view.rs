@@ -105,7 +105,7 @@ impl<'r> Objects<'r> {
     }
 
     pub fn has_borrows(self) -> bool {
-        self.0.borrows.any() || self.0.borrows.any_unlisted()
+        self.0.borrows.any_at_all()
     }
 
     /// An error that names a borrowed object, if there is one.

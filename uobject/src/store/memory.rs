@@ -3,11 +3,12 @@
 //! A small realm takes each from the allocator. A large one on Linux takes 2 MiB at a time and asks
 //! for a huge page there, which saves most page faults as it grows and most misses of the TLB.
 
-use crate::hashing::RealmMap;
 use std::alloc::{self, Layout};
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
+
+use crate::hashing::RealmMap;
 
 const PAGE_BYTES: usize = 2 << 20;
 const PAGE: Layout = match Layout::from_size_align(PAGE_BYTES, PAGE_BYTES) {

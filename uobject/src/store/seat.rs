@@ -208,6 +208,12 @@ impl OpenBorrows {
         self.unlisted.get() > 0
     }
 
+    /// Whether there is a borrow of either kind, for whose end deferred work waits.
+    #[inline]
+    pub fn any_at_all(&self) -> bool {
+        self.any() || self.any_unlisted()
+    }
+
     /// The slot of each open borrow, and where in the program it was taken.
     pub fn list(&self) -> Vec<Entry> {
         let seat = self.seat();

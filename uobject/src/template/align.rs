@@ -19,7 +19,7 @@ use super::listing::{Holding, is_list_of_parts, listed_in};
 use super::member::beside_template;
 use super::order::{Listing, keeping_order, lists_to_arrange};
 use super::pair::{Pair, held_within, parts_of};
-use super::place::{Awaited, move_into, move_part, state_of, update};
+use super::place::{Awaited, await_unless_moved, move_into, move_part, state_of, update};
 use super::reach::{Reach, has_moves};
 use super::spot::vacate;
 use super::withheld::{is_withheld, show, withhold};
@@ -343,7 +343,7 @@ impl<'a> Alignment<'a> {
             // It may return without the part whose list has it.
             if self.listed.contains(&own) || state_of(heap, own).awaited.is_some() {
                 self.list(own);
-                update(heap, own, |state| _ = (!state.place.outer).then(|| state.awaited = Some(Awaited::ByTemplate)));
+                await_unless_moved(heap, own);
             }
         }
         let set = Objects::from_iter(going.iter().copied());
@@ -364,7 +364,7 @@ impl<'a> Alignment<'a> {
             Err(_) => self.displaced.contains(&own) && self.inside(own).is_some(),
         };
         for own in held.into_iter().filter(has_left) {
-            update(heap, own, |state| _ = (!state.place.outer).then(|| state.awaited = Some(Awaited::ByTemplate)));
+            await_unless_moved(heap, own);
         }
     }
 

@@ -119,7 +119,7 @@ impl Inheritance for Engine {
             note(heap, slot, former, false);
             slot.set_hint(Hints::AWAITED, true);
         }
-        Ok(is_in_template(heap, slot) || lineage::pins_of(heap, slot).values().any(|&pin| pin == Pin::Implied))
+        Ok(is_in_template(heap, slot) || lineage::has_implied_pin(heap, slot))
     }
 
     fn note_fate(&self, heap: &Heap, slot: Slot<'_>, fate: Fate) {

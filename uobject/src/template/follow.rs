@@ -157,11 +157,12 @@ pub(crate) fn settle(heap: &Heap, now: bool) {
             let Some(whole) = with_pending(heap, |pending| pending.unaligned.0.pop_front()) else { break };
             // What it does to the whole is no reason to begin again.
             let _aligned = OnExit(|| _ = with_pending(heap, |pending| pending.unaligned.1.remove(&whole)));
-            let outcome = || match *alignments.entry(whole).and_modify(|count| *count += 1).or_default() {
+            let earlier = *alignments.entry(whole).and_modify(|count| *count += 1).or_default();
+            let mut outcome = || match earlier {
                 ..MAX_ALIGNMENTS => align(heap, whole, &mut plans),
                 _ => Err(error!(Limit, "the parts of {whole} and of its templates keep changing each other")),
             };
-            panics.catch(|| report(heap, whole, { outcome }()));
+            panics.catch(|| report(heap, whole, outcome()));
         }
         panics.resume();
     });

@@ -336,6 +336,11 @@ pub(super) fn pin_of(heap: &Heap, slot: Slot<'_>, member: usize) -> Option<Pin> 
     read(slot, heap, |lineage, object| lineage.pins.get(&object)?.get(&member).copied())
 }
 
+pub(super) fn has_implied_pin(heap: &Heap, slot: Slot<'_>) -> bool {
+    read(slot, heap, |lineage, object| Some(lineage.pins.get(&object)?.values().any(|&pin| pin == Pin::Implied)))
+        == Some(true)
+}
+
 pub(super) fn is_pinned(heap: &Heap, slot: Slot<'_>, member: usize) -> bool {
     pin_of(heap, slot, member).is_some()
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::follow::with_pending;
 use super::former::{Shared, is_stranded, missed};
-use super::lineage::{archetype, is_pinned, link_of, pin_of, pins_of, set_pinned};
+use super::lineage::{archetype, has_implied_pin, is_pinned, link_of, pin_of, pins_of, set_pinned};
 use super::listing::outdated_base;
 use super::merge::has_elements;
 use super::pair::{Pair, Removed};
@@ -81,7 +81,7 @@ pub(super) fn note_differing(heap: &Heap, object: Obj<Object>, position: usize) 
 /// Takes the implied pins off the members that differ again, as a file would. Else a write of the archetype's value would
 /// not make them follow.
 pub(super) fn drop_needless_pins(heap: &Heap, object: Obj<Object>, written: &Range<usize>) {
-    let Some(slot) = heap.find(object) else { return };
+    let Some(slot) = heap.find(object).filter(|&slot| has_implied_pin(heap, slot)) else { return };
     let members = slot.class().members();
     for (position, pin) in pins_of(heap, slot).into_iter().filter(|(position, _)| written.contains(position)) {
         // Against a change of the archetype that it has yet to follow, the pin is needed.

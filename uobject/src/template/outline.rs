@@ -17,7 +17,7 @@ use super::follow::derive;
 use super::lineage::{counterparts_of, link_for, link_of, outers_even_buried, whole_around, with_lineage};
 use super::listing::{Holding, read_base};
 use super::order::{Listing, Order};
-use super::place::{Awaited, move_into, state_of, update};
+use super::place::{Awaited, await_unless_moved, move_into, state_of, update};
 use super::reach::{Reach, has_moves};
 use super::spot::{Spot, holdings_around};
 use super::withheld::{is_withheld, recall};
@@ -430,7 +430,7 @@ impl Restructuring for Change {
                 && around.filter_map(|outer| self.role_for(outer.handle())).any(Role::is_removed)
         };
         for &part in playing.outline.roles.keys().filter(is_latecomer) {
-            update(heap, part, |state| _ = (!state.place.outer).then(|| state.awaited = Some(Awaited::ByTemplate)));
+            await_unless_moved(heap, part);
         }
         // The step has ended these copies, and the template may have moved them out of the lists that it has put back.
         let is_ended = |&&part: &&Obj<Object>| !part.is_alive() && !now.roles.contains_key(&part);

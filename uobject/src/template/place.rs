@@ -115,6 +115,11 @@ pub(super) fn update(heap: &Heap, part: Obj<Object>, change: impl FnOnce(&mut Pa
     }
 }
 
+/// Has a part listed wherever the template has its counterpart, unless the instance has given it a holder of its own.
+pub(super) fn await_unless_moved(heap: &Heap, part: Obj<Object>) {
+    update(heap, part, |state| _ = (!state.place.outer).then(|| state.awaited = Some(Awaited::ByTemplate)));
+}
+
 /// A part's own place at another time.
 struct OtherPlace(Obj<Object>, OwnPlace);
 

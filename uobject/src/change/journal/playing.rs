@@ -64,12 +64,11 @@ impl Phase<'_> {
 
     /// Plays all entries that it can. Gives the positions in the step of those that a guard is in the way of.
     pub fn play_what_fits(&mut self, heap: &Heap, pass: Pass<'_>) -> Vec<usize> {
-        let has_guards = || heap.borrows.any() || heap.borrows.any_unlisted();
         let waiting = self.with_engine_held(heap, pass, |entries, playing| {
             let order = playing.direction.order(entries.len());
             let is_borrowed = |at: &usize| match entries[*at].play(heap, playing, *at) {
                 // Without a guard, there is no end of one to wait for.
-                Err(error) if error.kind() == ErrorKind::Borrowed && has_guards() => true,
+                Err(error) if error.kind() == ErrorKind::Borrowed && heap.borrows.any_at_all() => true,
                 outcome => (warn_of(outcome), false).1,
             };
             Ok(Vec::from_iter(order.filter(is_borrowed).map(|at| playing.start + at)))

@@ -39,7 +39,7 @@ impl Reversible for Toggle {
 /// Like `defer`, for a broadcast of the delegate at the address `sender`. After a restore it may run again.
 pub(crate) fn defer_revocably(sender: usize, deliver: impl Fn() + Send + 'static) {
     with_heap(|heap| {
-        if !heap.borrows.any() && !heap.borrows.any_unlisted() && !heap.gate_has(Gate::DEFERRED) {
+        if !heap.borrows.any_at_all() && !heap.gate_has(Gate::DEFERRED) {
             return defer(deliver);
         }
         let broadcast: Arc<Broadcast> =
