@@ -180,10 +180,18 @@ pub(super) fn dirty_around(outer: Slot<'_>, inner: Slot<'_>) {
     }
 }
 
+/// If nobody has to hear of a new anonymous object in `outer`, the status that it is complete with.
+#[inline(always)]
+pub(crate) fn unnoticed_creation(heap: &Heap, storage: &ClassStorage, outer: Slot<'_>) -> Option<Status> {
+    let is_watched = heap.gate_has(Gate::all().difference(Gate::DEFERRED)) || storage.is_observed.get();
+    let is_root = heap.is_off_game_thread() || outer.hints(Hints::HIDDEN);
+    (!is_watched && !is_root && !outer.is(Status::CLEAN | Status::LOADING)).then(|| outer.status() & Status::STORED)
+}
+
 /// Gives an object that has just been put into `outer` its standing in that package.
 #[inline(always)]
 pub(crate) fn will_create(heap: &Heap, slot: Slot<'_>, outer: Slot<'_>, is_named: bool) {
-    #[inline(never)]
+    #[cold]
     fn in_general(heap: &Heap, slot: Slot<'_>, outer: Slot<'_>, is_named: bool) {
         let (cause, is_derived) = journal::cause(heap);
         if outer.is(Status::LOADING) && cause == ChangeCause::Load {

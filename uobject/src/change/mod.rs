@@ -25,7 +25,8 @@ pub(crate) use attachments::{all_of as attachments_of, attach_copies, clear_atta
 pub use batch::Batch;
 pub use cursor::{ChangeCursor, Touched};
 pub(crate) use door::{
-    Extent, assign, assign_member, created, install, is_creation_watched, nest, will_change, will_create, write_at,
+    Extent, assign, assign_member, created, install, is_creation_watched, nest, unnoticed_creation, will_change,
+    will_create, write_at,
 };
 #[cfg(feature = "frame")]
 pub(crate) use door::{apply_edit, is_recorded};

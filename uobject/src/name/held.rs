@@ -1,6 +1,8 @@
 //! Names that the library holds without handing them out, so that their text can be freed.
 
+use std::cell::Cell;
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 
 use super::table::hash_of;
@@ -41,6 +43,12 @@ impl HeldName {
             _ => rules::check_object_name(text).and_then(|()| Stem::intern_held(stem, hash))?,
         };
         Ok(HeldName(Name { stem, suffix }))
+    }
+
+    /// Makes `place` the holder in its stead, and lets go of the name that `place` has held.
+    #[inline]
+    pub fn put_into(self, place: &Cell<Name>) {
+        drop(HeldName(place.replace(ManuallyDrop::new(self).0)));
     }
 
     /// The name equal to `text`, in some spelling, if there is one. Interns nothing.

@@ -65,10 +65,10 @@ impl Name {
         self
     }
 
-    /// Whether its text goes with its last [holder](HeldName).
+    /// Whether its text may go with its last [holder](HeldName).
     #[inline]
-    pub(crate) fn is_fleeting(self) -> bool {
-        self.stem.is_fleeting()
+    pub(crate) fn may_fleet(self) -> bool {
+        self.stem.may_fleet()
     }
 
     #[inline]

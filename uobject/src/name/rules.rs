@@ -18,17 +18,13 @@ pub(super) fn means_none(text: &str) -> bool {
 #[inline(always)]
 pub(crate) fn split_number(text: &str) -> (&str, u32) {
     let bytes = text.as_bytes();
-    let (mut start, mut number, mut unit) = (bytes.len(), 0, 1_u64);
-    // Eleven digits are too many already.
-    while let Some(digit @ b'0'..=b'9') = bytes.get(start.wrapping_sub(1)).filter(|_| bytes.len() - start < 11) {
-        (start, number, unit) = (start - 1, number + unit * u64::from(digit - b'0'), unit * 10);
-    }
-    let digits = bytes.len() - start;
-    if digits == 0 || start < 2 || bytes[start - 1] != b'_' || (digits > 1 && bytes[start] == b'0') {
+    let Some(end @ 1..) = bytes.iter().rposition(|byte| !byte.is_ascii_digit()) else { return (text, 0) };
+    let digits = &bytes[end + 1..];
+    if bytes[end] != b'_' || digits.len() > 10 || matches!(digits, [] | [b'0', _, ..]) {
         return (text, 0);
     }
-    match u32::try_from(number) {
-        Ok(number) if number <= MAX_NUMBER => (&text[..start - 1], number + 1),
+    match u32::try_from(digits.iter().fold(0, |number, digit| number * 10 + u64::from(digit & 0xF))) {
+        Ok(number) if number <= MAX_NUMBER => (&text[..end], number + 1),
         _ => (text, 0),
     }
 }

@@ -3,12 +3,13 @@
 //! `Name` is `Copy`, so nobody can tell when the program has dropped its last one. A stem that has been handed out as a
 //! `Name` therefore *lasts*. One that has only named objects is *fleeting*: it has holders, and goes with the last.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{LazyLock, OnceLock};
 
 use ahash::RandomState;
+use ecow::EcoString;
 use hashbrown::HashTable;
 use parking_lot::{Mutex, RwLock};
 use string_interner::backend::StringBackend;
@@ -18,14 +19,28 @@ use super::rules;
 use crate::error::{Result, error};
 
 /// One spelling of an interned string.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
 pub(crate) struct Stem(u32);
+
+impl PartialEq for Stem {
+    #[inline]
+    fn eq(&self, other: &Stem) -> bool {
+        (self.0 ^ other.0) & !MAY_FLEET == 0
+    }
+}
+
+impl Hash for Stem {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(self.0 & !MAY_FLEET);
+    }
+}
 
 /// Set on a stem that differs only in case from an earlier one, which is then its key. Both last.
 const RESPELLED: u32 = 1 << 31;
 /// Set on a stem with a character that no object's name may have.
 const RESERVED: u32 = 1 << 30;
-/// Set on a stem that began as fleeting.
+/// Set on a stem that was fleeting when it was handed out. It is no part of what the stem stands for.
 const MAY_FLEET: u32 = 1 << 29;
 const POSITION: u32 = MAY_FLEET - 1;
 /// A stem with this many holders is no passing id. It lasts, which spares all threads the counting.
@@ -35,7 +50,7 @@ const MANY_HOLDERS: u32 = 1024;
 struct Table {
     first_spellings: boxcar::Vec<Entry>,
     /// Each later spelling, and the first one.
-    respellings: boxcar::Vec<(Box<str>, Stem)>,
+    respellings: boxcar::Vec<(EcoString, Stem)>,
     index: RwLock<Index>,
     hasher: RandomState,
 }
@@ -45,9 +60,9 @@ struct Entry {
     /// Once it lasts, this means nothing.
     holders: AtomicU32,
     hash: AtomicU32,
-    lasting: OnceLock<Arc<str>>,
-    /// None while the entry is vacant.
-    text: Mutex<Option<Arc<str>>>,
+    lasting: OnceLock<EcoString>,
+    /// Empty while the entry is vacant. A short text lies in the entry, and a long one is shared.
+    text: Mutex<EcoString>,
 }
 
 struct Index {
@@ -94,18 +109,19 @@ fn spread(hash: u32) -> u64 {
 impl Entry {
     #[inline(always)]
     fn text(&self) -> Text<'_> {
-        self.lasting.get().map_or_else(|| Text::Shared(self.fleeting_text()), Text::Lasting)
+        self.lasting.get().map_or_else(|| self.fleeting_text(), Text::Lasting)
     }
 
     #[inline(never)]
-    fn fleeting_text(&self) -> Arc<str> {
-        self.text.lock().clone().unwrap_or_default()
+    fn fleeting_text(&self) -> Text<'_> {
+        Text::Shared(self.text.lock().clone())
     }
 
     /// It must have a holder, or the index be locked.
     #[cold]
     fn make_last(&self) {
-        if let Some(text) = &*self.text.lock() {
+        let text = self.text.lock();
+        if !text.is_empty() {
             self.lasting.get_or_init(|| text.clone());
         }
     }
@@ -120,9 +136,8 @@ impl Entry {
 
 /// A stem's text, which stays readable even if the stem goes.
 pub(super) enum Text<'a> {
-    Lasting(&'a Arc<str>),
-    Respelled(&'a str),
-    Shared(Arc<str>),
+    Lasting(&'a EcoString),
+    Shared(EcoString),
 }
 
 impl Deref for Text<'_> {
@@ -132,7 +147,6 @@ impl Deref for Text<'_> {
     fn deref(&self) -> &str {
         match self {
             Text::Lasting(text) => text,
-            Text::Respelled(text) => text,
             Text::Shared(text) => text,
         }
     }
@@ -177,7 +191,7 @@ impl Table {
             let position = index.vacant.pop().unwrap_or_else(|| self.first_spellings.push(Entry::default()) as u32);
             let key = Stem(position | may_fleet | if rules::first_reserved(text).is_some() { RESERVED } else { 0 });
             self.entry(key).hash.store(hash, Ordering::Relaxed);
-            *self.entry(key).text.lock() = Some(text.into());
+            *self.entry(key).text.lock() = text.into();
             index.keys.insert_unique(spread(hash), (key, hash), |&(_, hash)| spread(hash));
             key
         });
@@ -198,10 +212,12 @@ impl Table {
                 Stem(position as u32 | RESPELLED | key.0 & RESERVED)
             }
         };
-        if entry.lasting.get().is_some() {
-            recent(hash).store(u64::from(hash) << 32 | u64::from(stem.0), Ordering::Release);
+        if entry.lasting.get().is_none() {
+            return Ok(stem);
         }
-        Ok(stem)
+        let lasting = stem.0 & !MAY_FLEET;
+        recent(hash).store(u64::from(hash) << 32 | u64::from(lasting), Ordering::Release);
+        Ok(Stem(lasting))
     }
 
     #[cold]
@@ -210,7 +226,7 @@ impl Table {
         // Another thread may have found it meanwhile, or freed it and used the entry again.
         if entry.holders.load(Ordering::Acquire) == 0
             && entry.lasting.get().is_none()
-            && entry.text.lock().take().is_some()
+            && !std::mem::take(&mut *entry.text.lock()).is_empty()
         {
             let hash = spread(entry.hash.load(Ordering::Relaxed));
             _ = index
@@ -241,10 +257,10 @@ impl Stem {
         Stem::cached(text, hash).map_or_else(|| TABLE.add(text, hash, MAY_FLEET), Ok)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn cached(text: &str, hash: u32) -> Option<Stem> {
         let stem = Stem(u32::try_from(recent(hash).load(Ordering::Acquire) ^ u64::from(hash) << 32).ok()?);
-        (*stem.text() == *text).then_some(stem)
+        (stem.text_if_lasting()? == text).then_some(stem)
     }
 
     /// Some spelling of `text`. The caller becomes a holder.
@@ -264,12 +280,17 @@ impl Stem {
     /// Its entry, unless it lasts.
     #[inline]
     fn fleeting(self) -> Option<&'static Entry> {
-        (self.0 & MAY_FLEET != 0).then(|| TABLE.entry(self)).filter(|entry| entry.lasting.get().is_none())
+        #[inline(never)]
+        fn look_up(stem: Stem) -> Option<&'static Entry> {
+            Some(TABLE.entry(stem)).filter(|entry| entry.lasting.get().is_none())
+        }
+        if self.may_fleet() { look_up(self) } else { None }
     }
 
+    /// If not, it lasts.
     #[inline]
-    pub(super) fn is_fleeting(self) -> bool {
-        self.fleeting().is_some()
+    pub(crate) fn may_fleet(self) -> bool {
+        self.0 & MAY_FLEET != 0
     }
 
     #[inline]
@@ -307,26 +328,26 @@ impl Stem {
 
     #[inline(always)]
     pub(super) fn text(self) -> Text<'static> {
+        self.text_if_lasting().map_or_else(|| TABLE.entry(self).fleeting_text(), Text::Lasting)
+    }
+
+    #[inline(always)]
+    fn text_if_lasting(self) -> Option<&'static EcoString> {
         match self.0 & RESPELLED {
-            0 => TABLE.entry(self).text(),
-            _ => Text::Respelled(&TABLE.respellings[self.position()].0),
+            0 => TABLE.entry(self).lasting.get(),
+            _ => Some(&TABLE.respellings[self.position()].0),
         }
     }
 
     /// It lasts from here on.
     pub(super) fn lasting_text(self) -> &'static str {
         self.make_last();
-        match self.text() {
-            Text::Lasting(text) => text,
-            Text::Respelled(text) => text,
-            Text::Shared(_) => "",
-        }
+        self.text_if_lasting().map_or("", EcoString::as_str)
     }
 
-    pub(crate) fn shared_text(self) -> Arc<str> {
+    pub(crate) fn shared_text(self) -> EcoString {
         match self.text() {
             Text::Lasting(text) => text.clone(),
-            Text::Respelled(text) => text.into(),
             Text::Shared(text) => text,
         }
     }

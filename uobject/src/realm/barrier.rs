@@ -35,11 +35,14 @@ impl Barrier {
     }
 
     /// For an object that gains a count, or ends and so gives up those that it holds.
-    #[inline]
+    #[inline(always)]
     pub fn doubt(&self, slot: Slot<'_>) {
+        #[cold]
+        fn while_marking(barrier: &Barrier, slot: Slot<'_>) {
+            barrier.tally.borrow_mut().doubt(slot.index());
+        }
         if slot.store().gate_has(Gate::MARKING) {
-            std::hint::cold_path();
-            self.tally.borrow_mut().doubt(slot.index());
+            while_marking(self, slot);
         }
     }
 

@@ -58,7 +58,7 @@ impl Burials {
     pub fn relocate(&self, root: Slot<'_>, outer: Obj<Object>, name: crate::name::Name) {
         self.0.borrow_mut().entry(root.index()).and_modify(|burial| burial.outer = Some(outer));
         root.will_reshape();
-        root.record().name.set(name);
+        root.set_name(name);
     }
 
     /// Lets the outer of a buried object be collected.
@@ -96,7 +96,9 @@ impl Tombstone {
         // Recycling may have spelled the name another way.
         if held.present_name() == live.present_name() {
             [held, live].into_iter().for_each(Slot::will_reshape);
-            held.record().name.swap(&live.record().name);
+            let spelling = held.present_name();
+            held.set_name(live.present_name());
+            live.set_name(spelling);
         }
         heap.barrier.touch(live);
         heap.barrier.touch(held);
@@ -183,8 +185,7 @@ impl Heap {
     /// Moves the value of an object that is not borrowed into a buried slot of its own, leaving it none.
     pub fn put_value_away(&self, slot: Slot<'_>, label: Arc<str>) -> Result<Tombstone> {
         let holder = self.allocate(self.classes.of(slot), None, ObjectFlags::empty(), Status::empty())?;
-        holder.record().name.set(slot.present_name());
-        self.names.hold(holder);
+        holder.set_name(slot.present_name());
         holder.swap_values(slot);
         self.entomb(holder);
         Ok(self.tombstone(holder, Burial { claim: Weak::new(), label, outer: None, next: None, keeps_outer: false }))

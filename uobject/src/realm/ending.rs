@@ -77,7 +77,7 @@ impl FirstPanic {
 
 impl Slot<'_> {
     /// Whether none of its own code has to run, and no order matters, when this object ends.
-    #[inline]
+    #[inline(always)]
     pub fn is_inert(self) -> bool {
         self.links().is_inert && !self.is_borrowed() && !self.is_owned_or_owner() && !self.hints(Hints::EXTRAS)
     }
@@ -170,7 +170,9 @@ impl Heap {
         }
         self.kill(slot);
         let has_hooks = !slot.links().hooks.is_empty();
-        queue.to_begin.extend(has_hooks.then(|| slot.handle()));
+        if has_hooks {
+            queue.to_begin.push_back(slot.handle());
+        }
         queue.to_finish.push_back(slot.handle());
         has_hooks
     }

@@ -87,25 +87,23 @@ impl Deref for Heap {
 // `Rc`s are cloned only for the length of a call.
 unsafe impl Host for Heap {
     fn around(store: Store) -> Heap {
-        let (classes, names, barrier, burials, absent, visits, deferred) = Default::default();
-        let (endings, counts, autorelease, locals, transient_package, nesting, watcher) = Default::default();
         Heap {
             store,
-            classes,
-            names,
-            barrier,
-            burials,
-            absent,
+            classes: Classes::default(),
+            names: Names::default(),
+            barrier: Barrier::default(),
+            burials: Burials::default(),
+            absent: Absent::default(),
             past: Past::default(),
-            visits,
-            deferred,
-            endings,
-            counts,
-            autorelease,
-            locals,
-            transient_package,
-            nesting,
-            watcher,
+            visits: Visits::default(),
+            deferred: Deferred::default(),
+            endings: Endings::default(),
+            counts: Counts::default(),
+            autorelease: Autorelease::default(),
+            locals: Locals::default(),
+            transient_package: Cell::default(),
+            nesting: Cell::default(),
+            watcher: Cell::default(),
         }
     }
 

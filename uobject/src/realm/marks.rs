@@ -49,6 +49,13 @@ impl Heap {
     /// Shows the collector the way to an object that stands alone, or has such objects inside it.
     #[inline]
     pub fn note_kept(&self, slot: Slot<'_>) {
+        if self.gate_has(Gate::MARKING) || slot.outer().is_some_and(|outer| !outer.is(Status::KEEPS)) {
+            self.mark_way_to(slot);
+        }
+    }
+
+    #[inline(never)]
+    fn mark_way_to(&self, slot: Slot<'_>) {
         let mut inner = slot;
         while let Some(outer) = inner.outer().filter(|outer| !outer.is(Status::KEEPS)) {
             outer.set_status(Status::KEEPS, true);

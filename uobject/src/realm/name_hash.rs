@@ -2,12 +2,13 @@
 //!
 //! Numbered names come in runs, so sixteen neighbours share one entry and one cache line. The table
 //! of a million `Actor_<n>` then fits in the processor's cache, and a name on its own costs no more.
-//! An entry is filed under the hash of its text and shares that text, so a look-up by text needs no other table.
+//! An entry is filed under the hash of its text and has a copy of that text, so a look-up by text needs no other table.
 #![forbid(unsafe_code)]
 
-use std::sync::Arc;
+use std::cell::Cell;
 
 use ahash::RandomState;
+use ecow::EcoString;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
@@ -39,11 +40,6 @@ impl Key {
     }
 
     #[inline]
-    fn hash(self, hasher: &RandomState) -> u64 {
-        hash_run(hasher, self.run().0, self.stem.text_hash())
-    }
-
-    #[inline]
     fn place_in_run(self) -> usize {
         (self.suffix % RUN) as usize
     }
@@ -55,11 +51,10 @@ fn hash_run(hasher: &RandomState, place: u64, text_hash: u32) -> u64 {
 }
 
 /// A key with its slot, or with its run once a neighbour has joined it. No probe reads a slot.
-#[repr(align(32))]
 struct Named {
     key: Key,
     target: u32,
-    text: Arc<str>,
+    text: EcoString,
 }
 
 #[derive(Clone, Copy)]
@@ -75,6 +70,8 @@ pub(super) struct NameHash {
     /// The positions of the runs that are empty.
     vacant: Vec<u32>,
     hasher: RandomState,
+    /// A stem that lasts, and the hash of its text. Objects that are named in a row mostly share a stem.
+    latest: Cell<Option<(Stem, u32)>>,
 }
 
 #[inline]
@@ -83,9 +80,25 @@ fn run_of(target: u32) -> Option<usize> {
 }
 
 impl NameHash {
+    #[inline(always)]
+    fn hash(&self, key: Key) -> u64 {
+        let text_hash = match self.latest.get() {
+            Some((stem, text_hash)) if stem == key.stem => text_hash,
+            _ => self.look_up_text_hash(key.stem),
+        };
+        hash_run(&self.hasher, key.run().0, text_hash)
+    }
+
+    #[inline(never)]
+    fn look_up_text_hash(&self, stem: Stem) -> u32 {
+        let text_hash = stem.text_hash();
+        self.latest.set((!stem.may_fleet()).then_some((stem, text_hash)));
+        text_hash
+    }
+
     #[inline]
     pub fn get(&self, key: Key) -> Option<u32> {
-        self.member(self.entries.find(key.hash(&self.hasher), |own| own.key.run() == key.run())?, key)
+        self.member(self.entries.find(self.hash(key), |own| own.key.run() == key.run())?, key)
     }
 
     /// The same for the text of a stem, in any spelling.
@@ -117,15 +130,16 @@ impl NameHash {
     /// Takes the place of any slot that has this key.
     #[inline]
     pub fn insert(&mut self, key: Key, index: u32) {
-        let hash = |key: Key| key.hash(&self.hasher);
-        let Named { key: own, target, .. } =
-            match self.entries.entry(hash(key), |own| own.key.run() == key.run(), |own| hash(own.key)) {
-                Entry::Vacant(entry) => {
-                    entry.insert(Named { key, target: index, text: key.stem.shared_text() });
-                    return;
-                }
-                Entry::Occupied(entry) => entry.into_mut(),
-            };
+        let hash = self.hash(key);
+        // The text is at hand, whereas the stem's hash would be a miss of the cache for each entry.
+        let rehash = |own: &Named| hash_run(&self.hasher, own.key.run().0, hash_of(&own.text));
+        let Named { key: own, target, .. } = match self.entries.entry(hash, |own| own.key.run() == key.run(), rehash) {
+            Entry::Vacant(entry) => {
+                entry.insert(Named { key, target: index, text: key.stem.shared_text() });
+                return;
+            }
+            Entry::Occupied(entry) => entry.into_mut(),
+        };
         if let Some(run) = run_of(*target) {
             self.runs[run].0[key.place_in_run()] = index;
             return;
@@ -142,7 +156,7 @@ impl NameHash {
     /// Does nothing if another slot has taken the key.
     #[inline]
     pub fn remove(&mut self, key: Key, index: u32) {
-        let hash = key.hash(&self.hasher);
+        let hash = self.hash(key);
         let Ok(entry) = self.entries.find_entry(hash, |own| own.key.run() == key.run()) else { return };
         let target = entry.get().target;
         let Some(run) = run_of(target) else {

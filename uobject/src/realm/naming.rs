@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use indexmap::IndexSet;
 
 use super::name_hash::{Key, NameHash};
-use super::{CHUNK_SLOTS, ClassStorage, Heap, NO_INDEX, ObjectFlags, Siblings, Slot, Status};
+use super::{ClassStorage, Heap, NO_INDEX, ObjectFlags, Siblings, Slot, Status};
 use crate::error::Result;
 use crate::hashing::{RealmMap, SharedSeed};
 use crate::name::{HeldName, MAX_NUMBER, Name, Stem, split_number};
@@ -15,9 +15,6 @@ use crate::store::Store;
 #[derive(Default)]
 pub(crate) struct Names {
     hash: RefCell<NameHash>,
-    /// By a chunk's first index, the last fleeting name that each of its slots has had. So a name outlasts its
-    /// object's burial and end, and no way of ending an object has to think of it.
-    held: RefCell<RealmMap<u32, Vec<HeldName>>>,
     /// One for each class.
     counters: elsa::FrozenVec<Box<Counter>>,
     counter_of_stem: RefCell<RealmMap<Stem, usize>>,
@@ -171,6 +168,7 @@ impl Names {
                 Name::numbered(storage.stem, counter.next.get())
             }
             Naming::Generated => {
+                std::hint::cold_path();
                 return self.give_hashed_name(slot, self.search_free_name(slot.store(), storage, outer));
             }
             Naming::Saved(name)
@@ -185,7 +183,7 @@ impl Names {
         };
         let (chunk, tag) = (slot.chunk(), storage.counter as u32 + 1);
         counter.next.set(name.number().map_or(0, |number| number + 1));
-        slot.record().name.set(name);
+        slot.set_name(name);
         chunk.unhashed.set(slot.index());
         if chunk.unhashed_in.get() != tag {
             chunk.unhashed_in.set(tag);
@@ -195,21 +193,8 @@ impl Names {
 
     #[inline]
     fn give_hashed_name(&self, slot: Slot<'_>, name: Name) {
-        slot.record().name.set(name);
-        self.hold(slot);
+        slot.set_name(name);
         self.hash(slot);
-    }
-
-    /// Keeps the text of the name that a slot has just been given.
-    #[inline]
-    pub fn hold(&self, slot: Slot<'_>) {
-        if slot.present_name().is_fleeting() {
-            let mut held = self.held.borrow_mut();
-            let (names, offset) =
-                (held.entry(slot.chunk().first_index()).or_default(), slot.index() as usize % CHUNK_SLOTS);
-            names.resize_with(names.len().max(offset + 1), HeldName::default);
-            names[offset] = HeldName::of(slot.present_name());
-        }
     }
 
     #[cold]
@@ -300,7 +285,20 @@ impl Heap {
         naming: Naming,
         flags: ObjectFlags,
     ) -> Result<Slot<'_>> {
-        let slot = self.allocate(storage, outer, flags, Status::UNANNOUNCED)?;
+        self.register_as(Status::UNANNOUNCED, storage, outer, naming, flags)
+    }
+
+    /// The same with another status.
+    #[inline(always)]
+    pub fn register_as(
+        &self,
+        status: Status,
+        storage: &ClassStorage,
+        outer: Option<Slot<'_>>,
+        naming: Naming,
+        flags: ObjectFlags,
+    ) -> Result<Slot<'_>> {
+        let slot = self.allocate(storage, outer, flags, status)?;
         storage.live.update(|live| live + 1);
         self.names.give(storage, slot, outer, naming);
         Ok(slot)

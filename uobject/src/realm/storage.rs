@@ -9,6 +9,7 @@ use crate::error::{Result, error};
 use crate::handle::{Obj, Object};
 use crate::name::Stem;
 use crate::reflect::Contents;
+use crate::store::prefetch_header;
 
 /// One class in one realm.
 pub(crate) struct ClassStorage {
@@ -178,14 +179,16 @@ impl Heap {
         status: Status,
     ) -> Result<Slot<'_>> {
         const WATCHED: Gate = Gate::all().difference(Gate::RECORDING).difference(Gate::DEFERRED);
+        let is_hidden =
+            flags.contains(ObjectFlags::CLASS_DEFAULT_OBJECT) || outer.is_some_and(|outer| outer.hints(Hints::HIDDEN));
+        // Before any write, so that the compiler can drop what the caller has ruled out.
+        let is_watched = is_hidden || self.gate_has(WATCHED);
         let slot = match self.chunk(storage.current.get()).and_then(Chunk::allocate) {
             Some(slot) => slot,
             None => self.allocate_elsewhere(storage)?,
         };
         slot.record().reset(flags, status);
-        let is_hidden =
-            flags.contains(ObjectFlags::CLASS_DEFAULT_OBJECT) || outer.is_some_and(|outer| outer.hints(Hints::HIDDEN));
-        if is_hidden || self.gate_has(WATCHED) {
+        if is_watched {
             self.note_birth(slot, outer, is_hidden)?;
         }
         slot.enter(outer);
@@ -229,6 +232,10 @@ impl Heap {
                 None => self.add_chunk(storage)?,
             };
             storage.current.set(chunk.first_index());
+            if !chunk.is_empty() {
+                chunk.prefetch_vacancies();
+            }
+            storage.open.borrow().last().inspect(|&&upcoming| prefetch_header(upcoming));
             if let Some(slot) = chunk.allocate() {
                 return Ok(slot);
             }

@@ -17,6 +17,7 @@ use super::record::Record;
 use super::slot::{EMPTY, Slot, State};
 use crate::class::Links;
 use crate::error::{Result, error};
+use crate::name::Name;
 
 pub(crate) const CHUNK_SLOTS: usize = 256;
 /// Stands for no slot. Every other index is that of a slot.
@@ -56,8 +57,8 @@ unsafe impl Sync for Header {}
 // SAFETY: as above; nothing in it is tied to a thread.
 unsafe impl Send for Header {}
 
-/// What a borrow needs is apart from the rest, so that eight slots share a cache line.
-#[repr(C)]
+/// What a borrow needs is apart from the rest, so that eight slots share a cache line. No record lies across two.
+#[repr(C, align(32))]
 pub(super) struct Slots {
     pub states: [State; CHUNK_SLOTS],
     pub records: [Record; CHUNK_SLOTS],
@@ -93,6 +94,8 @@ pub(crate) struct Chunk {
     pub unhashed_in: Cell<u32>,
     /// Whether its storage lists it as having room.
     pub is_open: Cell<bool>,
+    /// Only the slots below this offset may hold a fleeting name.
+    pub(super) holders_below: Cell<u16>,
     /// How many loops are inside it. They rely on its class and its slab.
     pub(super) visitors: Cell<u32>,
     /// Has every bit that the state of any slot in use has, but perhaps for the claims of listed borrows.
@@ -203,10 +206,6 @@ impl Store {
             let beyond_capacity = 64 - capacity.saturating_sub(base).min(64) as u32;
             word.set(u64::MAX.unbounded_shr(beyond_capacity));
         }
-        if chunk.slots.states.iter().fold(false, |any, state| any | state.is_retired()) {
-            let retired = chunk.slots_in(chunk.free.words()).filter(|slot| slot.is_retired());
-            retired.for_each(|slot| chunk.free.unset(slot.index()));
-        }
     }
 
     /// Gives up the slab of an empty chunk.
@@ -229,6 +228,8 @@ impl Drop for Store {
             // No borrow is open, since each keeps the store alive. Values that remain are leaked.
             chunk.used_slots().for_each(Slot::abandon);
             chunk.used.clear();
+            (0..chunk.holders_below.get()).for_each(|offset| chunk.slot(offset.into()).set_name(Name::NONE));
+            chunk.holders_below.set(0);
             self.release_slab(chunk);
             chunk.unhashed_in.set(0);
             *header.mailbox.lock() = None;
@@ -379,19 +380,14 @@ impl Chunk {
         for (position, word) in words.into_iter().enumerate() {
             assert!(word & !self.used.0[position].get() == 0, "only a slot in use can be freed");
             let (mut pending, states) = (word, &self.slots.states[64 * position..][..64]);
-            let mut reusable = word;
             while pending != 0 {
                 let state = &states[pending.trailing_zeros() as usize % 64];
                 assert!(!state.is_borrowed(), "a borrowed slot cannot be freed");
                 state.abandon();
-                if state.is_retired() {
-                    std::hint::cold_path();
-                    reusable ^= 1 << pending.trailing_zeros();
-                }
                 pending &= pending - 1;
             }
             self.used.0[position].update(|used| used & !word);
-            self.free.0[position].update(|free| free | reusable);
+            self.free.0[position].update(|free| free | word);
             self.unhashed.0[position].update(|unhashed| unhashed & !word);
         }
     }
@@ -399,15 +395,30 @@ impl Chunk {
     /// Takes the lowest free slot for a new object, which has no value yet.
     #[inline(always)]
     pub fn allocate(&self) -> Option<Slot<'_>> {
-        let lowest_generation = NonZeroU32::new(self.highest_generation.get().wrapping_add(1))?;
-        let position = self.free.0.iter().position(|word| word.get() != 0)?;
-        let free = self.free.0[position].get();
-        self.free.0[position].set(free & (free - 1));
-        self.used.0[position].update(|used| used | free & free.wrapping_neg());
-        let slot = self.slot(64 * position as u32 + free.trailing_zeros());
-        slot.renew(lowest_generation);
-        slot.state().bits.set(EMPTY);
-        self.note_bits(EMPTY);
-        Some(slot)
+        loop {
+            let position = self.free.0.iter().position(|word| word.get() != 0)?;
+            let free = self.free.0[position].get();
+            self.free.0[position].set(free & (free - 1));
+            let slot = self.slot(64 * position as u32 + free.trailing_zeros());
+            let latest = slot.state().generation.get().get().max(self.highest_generation.get());
+            let Some(generation) = NonZeroU32::new(latest.wrapping_add(1)) else {
+                // A slot whose generation would wrap is retired: it is neither free nor in use.
+                std::hint::cold_path();
+                continue;
+            };
+            self.used.0[position].update(|used| used | free & free.wrapping_neg());
+            slot.state().generation.set(generation);
+            slot.state().bits.set(EMPTY);
+            self.note_bits(EMPTY);
+            return Some(slot);
+        }
+    }
+
+    /// Starts loading the slots and values that the next objects will get. Scattered ones would each miss the cache.
+    pub fn prefetch_vacancies(&self) {
+        for slot in self.slots_in(self.free.words()).take(32) {
+            self.prefetch_slot(slot.index());
+            prefetch(slot.address());
+        }
     }
 }

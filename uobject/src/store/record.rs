@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 
-use super::{Hints, NO_INDEX, Site, Slot};
+use super::{CHUNK_SLOTS, Hints, NO_INDEX, Site, Slot};
 use crate::name::{HeldName, Name};
 
 bitflags::bitflags! {
@@ -100,7 +100,8 @@ bitflags::bitflags! {
 pub(crate) struct Record {
     pub outer: Cell<u32>,
     pub count: Cell<u32>,
-    pub name: Cell<Name>,
+    /// The slot is a holder of its text until it gets another, so no way of ending an object has to think of it.
+    name: Cell<Name>,
     /// The inner objects of one outer form a ring, oldest first.
     pub(super) first_inner: Cell<u32>,
     pub(super) previous: Cell<u32>,
@@ -135,13 +136,12 @@ impl Record {
         self.bits.set(flags.bits() | status.bits() << STATUS_SHIFT);
     }
 
-    pub(super) fn assign_but_count(&self, other: &Record) {
+    pub(super) fn assign_but_count_and_name(&self, other: &Record) {
         let words = |record: &'_ Record| {
             [record.outer.get(), record.first_inner.get(), record.previous.get(), record.next.get(), record.bits.get()]
         };
         let own = [&self.outer, &self.first_inner, &self.previous, &self.next, &self.bits];
         own.into_iter().zip(words(other)).for_each(|(own, word)| own.set(word));
-        self.name.set(other.name.get());
         #[cfg(debug_assertions)]
         self.site.set(other.site.get());
     }
@@ -171,6 +171,21 @@ impl Slot<'_> {
         self.record().name.get()
     }
 
+    /// For a name that lasts or has another holder. The name hash is the caller's business.
+    #[inline(always)]
+    pub fn set_name(self, name: Name) {
+        #[cold]
+        fn change_holders(slot: Slot<'_>, name: Name) {
+            let offset = (slot.index() as usize % CHUNK_SLOTS) as u16;
+            slot.chunk().holders_below.update(|below| below.max(offset + 1));
+            HeldName::of(name).put_into(&slot.record().name);
+        }
+        match self.chunk().holders_below.get() != 0 || name.may_fleet() {
+            true => change_holders(self, name),
+            false => self.record().name.set(name),
+        }
+    }
+
     #[inline]
     pub fn flags(self) -> ObjectFlags {
         ObjectFlags::from_bits_truncate(self.record().bits.get())
@@ -185,6 +200,11 @@ impl Slot<'_> {
     pub fn set_flags(self, flags: ObjectFlags, on: bool) {
         self.will_reshape();
         self.record().set_bits(flags.bits(), on);
+    }
+
+    #[inline]
+    pub fn status(self) -> Status {
+        Status::from_bits_truncate(self.record().bits.get() >> STATUS_SHIFT)
     }
 
     #[inline]

@@ -18,8 +18,7 @@ pub(crate) struct Shape {
     /// The handle that it had, and its class, unless the slot was free.
     occupant: Option<(Obj<Object>, &'static Links)>,
     record: super::record::Record,
-    /// Keeps the name in the record.
-    _name: HeldName,
+    name: HeldName,
     hints: u32,
     may_be_root: bool,
 }
@@ -122,7 +121,7 @@ impl Slot<'_> {
         Shape {
             occupant: self.is_used().then(|| (self.handle(), self.links())),
             record: self.record().clone(),
-            _name: HeldName::of(self.present_name()),
+            name: self.held_name(),
             hints: self.state().bits.get() & LASTING.bits(),
             may_be_root: self.chunk().roots.get(self.index()),
         }
@@ -148,7 +147,8 @@ impl Slot<'_> {
             chunk.free.unset(index);
             chunk.used.set(index);
         }
-        self.record().assign_but_count(&shape.record);
+        self.record().assign_but_count_and_name(&shape.record);
+        self.set_name(*shape.name);
         let dead = if self.is(Status::KILLED | Status::BURIED) { DEAD } else { 0 };
         state.bits.update(|bits| bits & !(LASTING.bits() | DEAD) | shape.hints | dead);
         chunk.note_bits(state.bits.get());

@@ -57,11 +57,6 @@ impl State {
     }
 
     #[inline]
-    pub fn is_retired(&self) -> bool {
-        self.generation.get() == NonZeroU32::MAX
-    }
-
-    #[inline]
     pub fn is_borrowed(&self) -> bool {
         self.bits.get() & (READERS | WRITER | LENT) != 0
     }
@@ -241,19 +236,6 @@ impl<'h> Slot<'h> {
     }
 
     #[inline]
-    pub(super) fn is_retired(self) -> bool {
-        self.state().is_retired()
-    }
-
-    /// The caller sets the state's bits.
-    #[inline(always)]
-    pub(super) fn renew(self, lowest_generation: NonZeroU32) {
-        // A retired slot is never free, so this cannot wrap.
-        let next = NonZeroU32::new(self.state().generation.get().get().wrapping_add(1)).expect("it is not retired");
-        self.state().generation.set(next.max(lowest_generation));
-    }
-
-    #[inline]
     pub(super) fn abandon(self) {
         self.state().abandon();
     }
@@ -277,9 +259,7 @@ impl<'h> Slot<'h> {
         assert!(self.is_used() && !self.is_borrowed(), "only a slot in use and not borrowed can be freed");
         self.abandon();
         self.chunk.used.unset(self.index);
-        if !self.is_retired() {
-            self.chunk.free.set(self.index);
-        }
+        self.chunk.free.set(self.index);
     }
 
     /// Runs `f` on the value's address with `claim` added to the borrow state, unless `blocked_by`
@@ -394,10 +374,10 @@ impl<'h> Slot<'h> {
     #[inline(always)]
     pub fn copy_plain_value(self, source: Slot<'h>) {
         source.chunk.settle();
-        let is_alike = |links: &Links| source.chunk.links().is_some_and(|own| std::ptr::eq(own, links));
+        let is_alike = self.chunk.links().map(std::ptr::from_ref) == source.chunk.links().map(std::ptr::from_ref);
         let is_vacant = self.state().bits.get() & (DEAD | EMPTY | WRITER | READERS) == EMPTY;
         assert!(
-            is_vacant && source.is_readable() && self.chunk.links().is_some_and(|it| is_alike(it) && it.is_plain),
+            is_vacant && source.is_readable() && is_alike && source.chunk.links().is_some_and(|links| links.is_plain),
             "only a plain value is copied, into an empty slot"
         );
         // SAFETY: both slots are in use, so each has its own memory of the class's size. Nothing else

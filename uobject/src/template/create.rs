@@ -217,7 +217,17 @@ fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGra
         existing = heap.find_named(Some(outer), request.name);
     }
     let is_copied = graph.is_none() && is_copied_as_bytes(heap, request, from);
+    let is_bare = || request.name.is_none() && request.flags.is_empty() && !from.has_flag(ObjectFlags::ARCHETYPE);
     match existing {
+        None if is_copied
+            && is_bare()
+            && let Some(status) = change::unnoticed_creation(heap, storage, outer) =>
+        {
+            let slot = heap.register_as(status, storage, Some(outer), Naming::Generated, request.flags)?;
+            slot.note_site(request.at);
+            slot.copy_plain_value(from);
+            Ok(slot)
+        }
         None if is_copied => {
             let slot = register(heap, request, storage, outer)?;
             copy_bytes(heap, slot, from);

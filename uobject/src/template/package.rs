@@ -28,7 +28,7 @@ const TRANSIENT_PATH: &str = "/Engine/Transient";
 pub fn create_package(path: &str) -> Result<Obj<Package>> {
     let (name, at) = (NameArgument::Text(path).for_package()?, Location::caller());
     with_heap(|heap| {
-        let slot = match *name == TRANSIENT_PATH {
+        let slot = match path.eq_ignore_ascii_case(TRANSIENT_PATH) {
             true => resolve_outer(heap, None)?,
             false => package(heap, *name, at, true)?,
         };

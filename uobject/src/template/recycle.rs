@@ -127,8 +127,9 @@ pub(super) fn take_over(heap: &Heap, old: Slot<'_>, outer: Slot<'_>, request: &R
     old.set_flags(request.flags & ObjectFlags::STANDALONE, true);
     settle_in(heap, old, outer, request);
     // This only spells the name anew. Users' code may have renamed the object, and that stands.
-    if !old.present_name().is_spelled_like(request.name) && old.present_name() == request.name {
-        old.record().name.set(request.name);
+    let name = request.name;
+    if !old.present_name().is_spelled_like(name) && old.present_name() == name {
+        old.set_name(name);
     }
 }
 

@@ -225,7 +225,6 @@ impl Heap {
         for (slot, shape) in slots() {
             slot.take_shape(shape);
             let Some(object) = shape.object() else { continue };
-            self.names.hold(slot);
             if let Some(value) = remains.swap_remove(&object).flatten() {
                 self.shift_counts(&value, 1);
                 value.put_into(slot);
