@@ -165,3 +165,20 @@ fn a_prefab_may_be_destroyed_by_a_value_that_its_destruction_copies() -> Result<
     }
     Ok(())
 }
+
+#[uobject::test]
+fn a_redo_leaves_an_orphan_with_the_overrides_that_it_first_had() -> Result<()> {
+    let (prefab, mut history) = (as_archetype(animal("Prefab")), History::new());
+    let orphan = instance("Orphan", prefab);
+    // The prefab comes to have the instance's value, which stays an override.
+    orphan.borrow_mut().speed = 3;
+    prefab.borrow_mut().speed = 3;
+    history.transact("Both", || {
+        orphan.borrow_mut().speed = 2;
+        prefab.destroy()
+    })?;
+    let overrides = orphan.overrides()?;
+    history.undo().and(history.redo())?;
+    assert_eq!((orphan.borrow().speed, orphan.overrides()?), (2, overrides));
+    Ok(())
+}

@@ -387,3 +387,36 @@ fn child_nodes_are_parts_in_all_three_commands() -> Result<()> {
     assert_eq!([first, second].map(children), [vec![2, 3, 6], vec![2, 3, 6, 4]]);
     Ok(())
 }
+
+#[uobject::test]
+fn an_orphan_that_gets_a_new_prefab_keeps_nothing_of_the_deleted_one() -> Result<()> {
+    let (old, mut history) = (prefab("Old", 0, &[])?, History::new());
+    let orphan = new_object(level(), "Orphan", Some(old))?;
+    orphan.edit("frame.power", 7)?;
+    history.transact("Delete", || old.destroy())?;
+    history.transact("Tune", || default_object::<Machine>().edit("weight", 5))?;
+    let new = history.transact("Make", || make_prefab(&[orphan], prefabs(), "New"))?;
+    let values = || (orphan.borrow().weight, orphan.borrow().frame.borrow().power);
+    assert_eq!((values(), orphan.is_overridden("")?), ((5, 7), false));
+
+    history.transact("Edit", || new.edit("weight", 6).and(new.edit("frame.power", 8)))?;
+    assert_eq!(values(), (6, 8));
+    while history.undo()? {}
+    assert_eq!((values(), orphan.archetype()), ((0, 7), Some(old.erase())));
+    Ok(())
+}
+
+#[uobject::test]
+fn the_duplicate_of_an_instance_without_its_subobject_follows_with_the_new_one() -> Result<()> {
+    let press = prefab("Press", 0, &[])?;
+    let instance = new_object(level(), "Instance", Some(press))?;
+    gear(instance, "frame").destroy()?;
+    let copy = duplicate_object(instance, level(), "Copy")?;
+
+    let frame = gear(press, "frame");
+    let cog = new_object::<Gear>(frame, "Cog", None)?;
+    frame.edit_with(|frame| frame.gears.push(cog))?;
+    let cogs = gear(copy, "frame").borrow().gears.clone();
+    assert_eq!(Vec::from_iter(cogs.iter().map(Obj::archetype)), [Some(cog.erase())]);
+    Ok(())
+}

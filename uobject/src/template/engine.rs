@@ -139,7 +139,12 @@ impl Inheritance for Engine {
                 [slot.handle()].into_iter().chain(lineage::instances_of(heap, slot)).for_each(|one| enqueue(heap, one));
                 note_unaligned(heap, whole_around(heap, slot));
             }
-            Fate::Dying => place::note_name_freed(heap, slot.handle(), slot.outer().map(Slot::handle)),
+            Fate::Dying => {
+                let (instances, members) = (lineage::instances_of(heap, slot), 0..slot.class().members().len());
+                place::note_name_freed(heap, slot.handle(), slot.outer().map(Slot::handle));
+                // Against the class's defaults, such a pin would count again.
+                instances.into_iter().for_each(|instance| member::drop_needless_pins(heap, instance, &members));
+            }
             Fate::Gained => {}
         }
     }

@@ -183,9 +183,14 @@ pub(super) fn counterparts_of(heap: &Heap, whole: Obj<Object>) -> Vec<(Obj<Objec
 
 /// Notes that an instance does without one of its template's parts.
 pub(super) fn note_removed(heap: &Heap, whole: Obj<Object>, part: Obj<Object>) {
-    with_lineage(heap, |lineage| {
-        _ = lineage.counterparts.entry(whole).or_default().entry(part).or_insert_with(removed)
-    });
+    // A copy's constructor makes the default subobjects that its original has lost.
+    let is_made = |slot: &Slot<'_>| slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT);
+    let tree = heap.find(part).filter(is_made).and(heap.find(whole)).into_iter().flat_map(Slot::live_tree);
+    if !tree.filter(is_made).any(|own| archetype(heap, own).is_some_and(|theirs| theirs.handle() == part)) {
+        with_lineage(heap, |lineage| {
+            _ = lineage.counterparts.entry(whole).or_default().entry(part).or_insert_with(removed)
+        });
+    }
 }
 
 /// What stood for one of the template's parts in a whole, at another time.
@@ -311,9 +316,14 @@ pub(super) fn relink(heap: &Heap, object: Obj<Object>, link: Option<Link>) -> Re
         {
             change::record_for(heap, slot, || OtherCounterpart(link, Some(replaced)));
         }
-        change::note_link(heap, slot, link_of(heap, slot));
+        let old = link_of(heap, slot);
+        change::note_link(heap, slot, old);
         set_link(heap, slot, link);
         set_own_place(heap, object, OwnPlace::default());
+        // What it was keeping for a deleted template's return would be held against the next one.
+        if old.is_some_and(|old| !old.template.is_alive()) {
+            super::reset::clear_memory(heap, slot);
+        }
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::change::{self, Reversible};
 use crate::class::{Links, Renumbering};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, with_heap};
+use crate::realm::{Heap, Slot, with_heap};
 
 /// What the engine knew of an object's members at another time.
 struct OtherMemory {
@@ -63,6 +63,14 @@ impl Reversible for OtherMemory {
     }
 }
 
+/// Forgets what an object has missed of its template, has borrowed from its class, and how its lists stood. As a change.
+pub(super) fn clear_memory(heap: &Heap, slot: Slot<'_>) {
+    let mut memory =
+        OtherMemory { object: slot.handle(), links: slot.links(), behind: None, interim: None, orders: None };
+    memory.swap(heap);
+    (!memory.is_empty()).then(|| change::record_for(heap, slot, || memory));
+}
+
 /// For a live object that is recycled, or that a file gives another template and other overrides.
 pub(crate) fn clear_standing(object: Obj<Object>) -> Result<()> {
     with_heap(|heap| {
@@ -71,10 +79,7 @@ pub(crate) fn clear_standing(object: Obj<Object>) -> Result<()> {
         set_own_place(heap, object, OwnPlace::default());
         // The objects inside it stay, and may still wait for their names.
         update(heap, object, |state| *state = PartState { has_clash: state.has_clash, ..PartState::default() });
-        let slot = heap.resolve(object)?;
-        let mut memory = OtherMemory { object, links: slot.links(), behind: None, interim: None, orders: None };
-        memory.swap(heap);
-        (!memory.is_empty()).then(|| change::record_for(heap, slot, || memory));
+        clear_memory(heap, heap.resolve(object)?);
         clear_counterparts(heap, heap.resolve(object)?);
         relink(heap, object, None)
     })
