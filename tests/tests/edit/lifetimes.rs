@@ -175,6 +175,7 @@ fn a_redo_leaves_an_orphan_with_the_overrides_that_it_first_had() -> Result<()> 
     prefab.borrow_mut().speed = 3;
     history.transact("Both", || {
         orphan.borrow_mut().speed = 2;
+        prefab.borrow_mut().stats.armor = 1;
         prefab.destroy()
     })?;
     let overrides = orphan.overrides()?;
