@@ -430,3 +430,38 @@ fn a_cursor_has_all_of_a_restore_before_the_first_listener_runs() -> Result<()> 
     assert_eq!(reads.lock().unwrap().1, [2, 0]);
     Ok(())
 }
+
+#[uobject::test]
+fn an_object_that_was_condemned_during_a_load_comes_back_with_its_reference_to_an_unloaded_one() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (level, file) = (create_package("/Game/Level")?, folder.path().join("level.uobj"));
+    save_package(level, &file)?;
+    // The sweep is busy with these for a while.
+    (0..2000).try_for_each(|number| hero(&format!("Guest_{number}")).map(drop))?;
+    let holder = new_object::<Signpost>(None, "Holder", None)?;
+    holder.set("to", new_object::<Signpost>(level, "Inn", None)?)?;
+    unload_package(level)?;
+
+    let checkpoint = Checkpoint::take()?;
+    while holder.is_alive() {
+        collect_step(Duration::ZERO)?;
+    }
+    drop(load_package(&file)?);
+    checkpoint.restore()?;
+    assert_eq!(holder.get_text("to")?, "/Game/Level.Inn");
+    Ok(())
+}
+
+#[uobject::test]
+fn an_object_is_found_by_its_name_after_a_restore_into_a_sweep_and_one_to_before_it() -> Result<()> {
+    let heroes = Vec::from_iter((0..600).map(|number| hero(&format!("Guest_{number}")).unwrap()));
+    let before = Checkpoint::take()?;
+    while heroes[0].is_alive() {
+        collect_step(Duration::ZERO)?;
+    }
+    let within = Checkpoint::take()?;
+    collect_garbage()?;
+    within.restore().and(before.restore())?;
+    assert!(heroes.iter().all(|&hero| find_by_path(&hero.path()) == Some(hero)));
+    Ok(())
+}

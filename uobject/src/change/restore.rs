@@ -92,9 +92,6 @@ impl Restoring {
         for &(index, before) in &self.reshaped {
             let slot = heap.slot(index);
             heap.rehash(slot);
-            if slot.is_alive() || slot.is_buried() {
-                heap.absent.forget(slot.handle());
-            }
             // It has been retained since, from outside any object.
             if slot.is_alive() && slot.record().count.get() > 0 && !slot.chunk().roots.get(index) {
                 heap.barrier.note_root(slot);

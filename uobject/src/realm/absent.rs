@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::address::{Address, Stop};
 use super::identity::{locate, with_identities};
-use super::{Anchors, Heap, Slot, with_heap};
+use super::{Anchors, Heap, Slot, Stage, on_restore, with_heap};
 use crate::handle::{Obj, Object};
 use crate::hashing::{RealmMap, RealmSet};
 use crate::name::HeldName;
@@ -96,6 +96,19 @@ pub(crate) fn placeholder_for(object: Obj<Object>) -> Obj<Object> {
     })
 }
 
+/// An object that a restore brings back, alive or buried, is absent only if it was so then.
+fn put_back_on_restore(object: Obj<Object>, mut place: Option<Place>) {
+    on_restore(Stage::After, || {
+        move |heap: &Heap| {
+            if heap.slot_at(object.index()).is_some_and(|slot| slot.matches(object) && slot.is_used()) {
+                let mut places = heap.absent.places.borrow_mut();
+                places.remove(&object);
+                places.extend(place.take().map(|place| (object, place)));
+            }
+        }
+    });
+}
+
 fn package_of(path: &str) -> String {
     path.split(['.', ':', '#']).next().unwrap_or_default().to_ascii_lowercase()
 }
@@ -129,12 +142,15 @@ impl Absent {
                 Place::Missing(filed.into())
             }
         };
-        self.places.borrow_mut().insert(slot.handle(), place);
+        let object = slot.handle();
+        let earlier = self.places.borrow_mut().insert(object, place);
+        put_back_on_restore(object, earlier);
     }
 
     /// For an object that is back in memory under its old handle.
     pub fn forget(&self, handle: Obj<Object>) {
-        self.places.borrow_mut().remove(&handle);
+        let earlier = self.places.borrow_mut().remove(&handle);
+        earlier.is_some().then(|| put_back_on_restore(handle, earlier));
     }
 
     pub fn contains(&self, handle: Obj<Object>) -> bool {
@@ -193,7 +209,11 @@ impl Absent {
         heap.past.for_each_value(&mut |value| value.raw_trace(&mut tracer));
         needed.append(&mut tracer.found);
         let objects: Vec<_> = heap.used_slots().map(Slot::handle).collect();
-        for slot in objects.into_iter().filter_map(|object| heap.find_even_buried(object)) {
+        // A checkpoint may bring back one that is condemned, or is destroyed and not yet dropped.
+        let unfreed = |object: Obj<Object>| {
+            heap.slot_at(object.index()).filter(|slot| slot.matches(object) && (slot.has_value() || !slot.is_dead()))
+        };
+        for slot in objects.into_iter().filter_map(unfreed) {
             if slot.links().contents.intersects(Contents::HANDLES) {
                 is_complete &= slot.peek(|value| value.raw_trace(&mut tracer)).is_some();
             }

@@ -71,12 +71,12 @@ impl Heap {
             self.replace_lost_values(position);
         }
         if self.gate_has(Gate::CONDEMNING) {
-            // These may have lost their places in the name hash to namesakes.
+            // These may have lost their places in the name hash, to namesakes or to an earlier restore.
             let chunks = (0..self.chunk_count()).filter_map(|position| self.chunk_at(position));
             for chunk in chunks.filter(|chunk| self.awaits_verdict(chunk.slot(0))) {
                 let (used, marks) = (chunk.used(), chunk.marks.words());
                 let condemned = chunk.slots_in(std::array::from_fn(|word| used[word] & !marks[word]));
-                condemned.filter(|slot| slot.is(Status::HASHED)).for_each(Slot::will_reshape);
+                condemned.filter(|slot| !chunk.unhashed.get(slot.index())).for_each(Slot::will_reshape);
             }
         }
     }
