@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use uobject::Result;
 use uobject::edit::atomically;
+use uobject::package::{Format, read_package};
 use uobject::prelude::*;
 
 use crate::classes::*;
@@ -182,4 +183,27 @@ fn a_redo_leaves_an_orphan_with_the_overrides_that_it_first_had() -> Result<()> 
     history.undo().and(history.redo())?;
     assert_eq!((orphan.borrow().speed, orphan.overrides()?), (2, overrides));
     Ok(())
+}
+
+/// Makes an instance while its prefab lacks its body, and edits the body that the prefab then `regains`.
+fn check_regained_body(regain: impl FnOnce(Obj<Animal>, &[u8]) -> Result<()>) -> Result<()> {
+    let prefab = as_archetype(new_object(create_package("/Game/Kit")?, "Prefab", None)?);
+    let (file, body) = (saved(prefab.package().unwrap(), Format::Binary), prefab.borrow().body);
+    body.destroy()?;
+    let made = instance("Instance", prefab);
+    regain(prefab, &file)?;
+    prefab.edit("body.scale", 4)?;
+    assert_eq!(made.get::<i32>("body.scale")?, 4);
+    assert!(prefab.borrow().body.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT));
+    Ok(())
+}
+
+#[uobject::test]
+fn an_instance_follows_the_subobject_that_a_reload_gives_back_to_its_prefab() -> Result<()> {
+    check_regained_body(|_, file| read_package(file).map(drop))
+}
+
+#[uobject::test]
+fn an_instance_follows_the_subobject_that_a_revert_gives_back_to_its_prefab() -> Result<()> {
+    check_regained_body(|prefab, _| prefab.revert(""))
 }

@@ -13,7 +13,7 @@ use super::align::{Plans, align, note_inner_unaligned, note_unaligned};
 use super::catch_up::{catch_up, follow_fate};
 use super::former::Former;
 use super::interim;
-use super::lineage::{archetype, followers};
+use super::lineage::{archetype, followers, watch_subobjects};
 use crate::change::{self, Exempt};
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
@@ -226,8 +226,10 @@ fn tell_followers(heap: &Heap, template: Obj<Object>) {
             panics.catch(|| report(heap, instance, catch_up(heap, instance, &former, Some(template))));
         }
         let holds_parts = |slot: &Slot<'_>| former.0.keys().any(|&member| slot.class().members()[member].holds_parts());
-        if let Some(holder) = heap.find(template).filter(|slot| slot.is(Status::PART)).filter(holds_parts) {
-            note_inner_unaligned(heap, holder);
+        if let Some(holder) = heap.find(template).filter(holds_parts) {
+            // A reload or a revert may have given it back one that had been destroyed.
+            watch_subobjects(holder);
+            holder.is(Status::PART).then(|| note_inner_unaligned(heap, holder));
         }
     }
     panics.resume();

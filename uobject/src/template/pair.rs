@@ -275,9 +275,11 @@ impl<'h> Pair<'h> {
         }
         let (slot, outer) = (heap.resolve(part)?, heap.resolve(outer)?);
         let name = free_name_like(heap, outer, slot.name());
+        // A default subobject is known by its name.
+        let kept = if name == slot.name() { ObjectFlags::DEFAULT_SUBOBJECT } else { ObjectFlags::empty() };
         let request = Request {
             template: Some(part),
-            flags: slot.flags() & ObjectFlags::TRANSIENT,
+            flags: slot.flags() & (ObjectFlags::TRANSIENT | kept),
             ..Request::new(slot.class(), Some(outer.handle()), name, Location::caller())
         };
         let known = slot.live_tree().skip(1).filter_map(|inner| Some((inner.handle(), has(self, inner.handle())?)));
