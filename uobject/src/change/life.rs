@@ -145,19 +145,25 @@ pub(crate) fn destroy(heap: &Heap, slot: Slot<'_>) {
             }
             return;
         }
-        let object = slot.handle();
-        note_dying(heap, slot);
-        // Users' code may have run, and have ended it by other means.
-        if slot.matches(object) && slot.is_used() && !slot.is(Status::KILLED) {
-            heap.discard(slot);
-        }
-        engine().settle(heap, false);
+        destroy_for_good(heap, slot);
     }
     if heap.gate_has(Gate::RECORDING) || slot.hints(Hints::EXTRAS | Hints::HIDDEN) || slot.has_inner_objects() {
         return in_general(heap, slot);
     }
     slot.outer().inspect(|&outer| dirty_around(outer, slot));
     heap.discard(slot);
+}
+
+/// The same, whatever a journal wants.
+pub(crate) fn destroy_for_good(heap: &Heap, slot: Slot<'_>) {
+    let (object, panics) = (slot.handle(), FirstPanic::default());
+    panics.catch(|| note_dying(heap, slot));
+    // Users' code may have run, and have ended it by other means.
+    if slot.matches(object) && slot.is_used() && !slot.is(Status::KILLED) {
+        heap.discard(slot);
+    }
+    engine().settle(heap, false);
+    panics.resume();
 }
 
 fn note_dying(heap: &Heap, root: Slot<'_>) {

@@ -39,7 +39,7 @@ pub(crate) use journal::{
     unrecorded, will_edit, with_cause,
 };
 pub use journal::{Reversible, Step, record};
-pub(crate) use life::{bury, destroy, revive, toggle_flags};
+pub(crate) use life::{bury, destroy, destroy_for_good, revive, toggle_flags};
 
 pub(crate) use observers::note_reshaped;
 pub use observers::{Event, Events, ListenerId, add_class_listener, add_listener, remove_listener};

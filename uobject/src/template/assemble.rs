@@ -100,7 +100,11 @@ impl Drop for Rollback<'_> {
             return ignoring_panic(|| bury_as_it_was(heap, self.object));
         }
         let (storage, name) = (heap.classes.of(slot), slot.present_name());
-        heap.discard(slot);
+        match self.is_recycled && slot.is_alive() {
+            // It may have instances from before.
+            true => change::destroy_for_good(heap, slot),
+            false => heap.discard(slot),
+        }
         if self.has_generated_name {
             heap.names.take_back(storage, name);
         }
