@@ -420,3 +420,19 @@ fn the_duplicate_of_an_instance_without_its_subobject_follows_with_the_new_one()
     assert_eq!(Vec::from_iter(cogs.iter().map(Obj::archetype)), [Some(cog.erase())]);
     Ok(())
 }
+
+#[uobject::test]
+fn a_part_that_the_prefab_has_gained_since_is_not_copied_again_after_a_swap_is_undone() -> Result<()> {
+    let (press, mut history) = (prefab("Press", 0, &[])?, History::new());
+    let instance = new_object(level(), "Instance", Some(press))?;
+    history.transact("Swap", || instance.swap_prefab(press))?;
+    let (late, own) = (add_gear(press, "Late", 2)?, gear(instance, "Late"));
+    for name in ["AfterUndo", "AfterRedo"] {
+        assert!(history.redo()? || history.undo()?);
+        let cog = new_object::<Gear>(late, name, None)?;
+        late.edit_with(|late| late.gears.push(cog))?;
+        assert_eq!(names_in(instance), ["frame", "Late"]);
+        assert_eq!(own.borrow().gears.last().and_then(Obj::outer), Some(own.erase()));
+    }
+    Ok(())
+}

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Weak;
 
-use ahash::{AHashMap, RandomState};
+use ahash::{AHashMap, AHashSet, RandomState};
 use indexmap::{IndexMap, IndexSet};
 
 use super::interim::Interim;
@@ -209,26 +209,42 @@ impl Reversible for OtherCounterpart {
 }
 
 /// Which of a whole's parts stand for which of its template's, at another time.
-struct OtherCounterparts(Obj<Object>, Option<Counterparts>);
+struct OtherCounterparts {
+    whole: Obj<Object>,
+    other: Option<Counterparts>,
+    /// The template's parts that had counterparts after the last exchange. `None` before the first.
+    known: Option<AHashSet<Obj<Object>>>,
+}
 
 impl Reversible for OtherCounterparts {
     fn exchange(&mut self) {
         with_heap(|heap| {
             with_lineage(heap, |lineage| {
-                let present = lineage.counterparts.remove(&self.0);
-                lineage.counterparts.extend(std::mem::replace(&mut self.1, present).map(|other| (self.0, other)));
+                let (whole, present) = (self.whole, lineage.counterparts.remove(&self.whole));
+                let mut entering = std::mem::replace(&mut self.other, present);
+                // A copy that the engine has made since stays linked, whatever the step does.
+                let is_latecomer = |&(&template, own): &(&Obj<Object>, &Obj<Object>)| {
+                    self.known.as_ref().is_some_and(|known| !known.contains(&template))
+                        && lineage.link(*own) == Some(Link { template, whole })
+                };
+                let known = entering.iter().flat_map(IndexMap::keys).copied().collect();
+                for (&template, &own) in self.other.iter().flatten().filter(is_latecomer) {
+                    entering.get_or_insert_default().entry(template).or_insert(own);
+                }
+                self.known = Some(known);
+                lineage.counterparts.extend(entering.map(|entering| (whole, entering)));
             })
         });
     }
 
     fn is_moot(&self) -> bool {
-        self.1.is_none() && with_heap(|heap| with_lineage(heap, |lineage| !lineage.counterparts.contains_key(&self.0)))
+        self.other.is_none() && with_heap(|heap| with_lineage(heap, |lineage| !lineage.has_counterparts(self.whole)))
     }
 }
 
 /// For an object that starts anew.
 pub(super) fn clear_counterparts(heap: &Heap, slot: Slot<'_>) {
-    let mut former = OtherCounterparts(slot.handle(), None);
+    let mut former = OtherCounterparts { whole: slot.handle(), other: None, known: None };
     former.exchange();
     change::record_for(heap, slot, || former);
 }
