@@ -207,3 +207,27 @@ fn an_instance_follows_the_subobject_that_a_reload_gives_back_to_its_prefab() ->
 fn an_instance_follows_the_subobject_that_a_revert_gives_back_to_its_prefab() -> Result<()> {
     check_regained_body(|prefab, _| prefab.revert(""))
 }
+
+#[uobject::test]
+fn an_instance_loses_a_part_that_a_failed_recycling_has_ended_in_its_prefab() -> Result<()> {
+    #[uclass(hooks)]
+    struct Brittle {
+        #[uproperty(instanced)]
+        parts: Vec<Obj<Brittle>>,
+        breaks: bool,
+    }
+    impl Hooks for Brittle {
+        fn post_init(this: Obj<Self>) {
+            this.borrow().breaks.then(|| std::panic::resume_unwind(Box::new(())));
+        }
+    }
+    let prefab = ObjectBuilder::<Brittle>::new().flags(ObjectFlags::ARCHETYPE).build()?;
+    prefab.edit("parts", vec![new_object::<Brittle>(prefab, "Part", None)?])?;
+    let (made, broken) = (new_object(level(), "Instance", Some(prefab))?, new_object::<Brittle>(None, "Broken", None)?);
+    broken.borrow_mut().breaks = true;
+    assert!(crate::support::panics(|| new_object(prefab, "Part", Some(broken))));
+    // No change reaches instances while a panic unwinds, so it takes the next one.
+    broken.edit("breaks", false)?;
+    assert_eq!(names_in(made), [""; 0]);
+    Ok(())
+}

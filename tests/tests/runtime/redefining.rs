@@ -269,3 +269,28 @@ fn news_that_waits_for_a_borrow_names_its_property_after_a_redefinition() -> Res
     assert_eq!(Vec::from_iter(heard.try_iter()), ["bite"]);
     Ok(())
 }
+
+#[uclass(hooks)]
+struct Breeder {}
+
+thread_local!(static OFFSPRING: std::cell::Cell<Obj<Object>> = Default::default());
+
+impl Hooks for Breeder {
+    fn post_init(this: Obj<Self>) {
+        let is_default = this.flags().contains(ObjectFlags::CLASS_DEFAULT_OBJECT);
+        if is_default && this.class().is_runtime() && !OFFSPRING.get().is_alive() {
+            OFFSPRING.set(ObjectBuilder::new().class(this.class()).build().unwrap());
+            std::panic::resume_unwind(Box::new(()));
+        }
+    }
+}
+
+#[uobject::test]
+fn an_object_whose_class_failed_to_get_a_default_object_takes_the_new_properties() -> Result<()> {
+    let builder = || ClassBuilder::new("/Script/Mod.Brood", Breeder::static_class());
+    let class = builder().define()?;
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| class.default_object())).is_err());
+    builder().property(NewProperty::new("size", 3_u32)).define()?;
+    assert_eq!(OFFSPRING.get().get::<u32>("size")?, 3);
+    Ok(())
+}

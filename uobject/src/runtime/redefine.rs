@@ -38,6 +38,10 @@ fn default_object(heap: &Heap, class: &'static Class) -> Option<Obj<Object>> {
     Some(heap.classes.get(class)?.default_object.get()).filter(Obj::is_alive)
 }
 
+fn has_objects(heap: &Heap, class: &'static Class) -> bool {
+    heap.classes.get(class).is_some_and(|storage| heap.used_slots_of(storage).next().is_some())
+}
+
 pub(super) fn redefine(heap: &Heap, class: &'static Class, definition: Definition) -> Result<()> {
     let Definition { description, defaults, bodies } = definition;
     let (family, stated) = heap.local(|defined: &Defined| {
@@ -52,10 +56,15 @@ pub(super) fn redefine(heap: &Heap, class: &'static Class, definition: Definitio
         drop(replace_closures(class, bodies));
         return Ok(());
     }
-    let used = Vec::from_iter(family.iter().copied().filter(|&class| default_object(heap, class).is_some()));
     // A default object may be under construction.
     if family.iter().any(|&class| heap.classes.get(class).is_some()) {
         check_changeable(heap, class)?;
+    }
+    let used = Vec::from_iter(family.iter().copied().filter(|&class| has_objects(heap, class)));
+    // The hook of a default object may have made objects, and then have failed.
+    if let Some(lacking) = used.iter().find(|&&class| default_object(heap, class).is_none()) {
+        lacking.default_object()?;
+        return redefine(heap, class, Definition { description, defaults, bodies });
     }
     let links = class.version_with(description)?;
 
@@ -133,7 +142,7 @@ pub(crate) fn reshape_after_restore(heap: &Heap) {
     outdated.reverse();
     outdated.sort_by_key(|old| (old.links.lineage.len(), old.links.class.path()));
     outdated.dedup_by_key(|old| old.links.class);
-    outdated.retain(|old| default_object(heap, old.links.class).is_some());
+    outdated.retain(|old| has_objects(heap, old.links.class));
     let reshaped = reshape_all(heap, outdated);
     heap.local(|restored: &Restored| restored.reshaped.borrow_mut().extend(reshaped));
 }
