@@ -231,3 +231,16 @@ fn an_instance_loses_a_part_that_a_failed_recycling_has_ended_in_its_prefab() ->
     assert_eq!(names_in(made), [""; 0]);
     Ok(())
 }
+
+#[uobject::test]
+fn a_recycling_that_is_rolled_back_leaves_no_trace_of_the_parts_that_it_made() -> Result<()> {
+    let model = animal("Model");
+    let give_extra = || model.edit("extras", vec![new_object::<Body>(model, Name::NONE, None)?]);
+    give_extra().and(model.apply_to_archetype("extras"))?;
+    give_extra()?;
+    let copy = instance("Copy", model);
+    let extras = copy.borrow().extras.clone();
+    assert!(uobject::edit::atomically(|| (animal("Copy"), failure::<()>()).1).is_err());
+    assert_eq!(copy.borrow().extras, extras);
+    Ok(())
+}

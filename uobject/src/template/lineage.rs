@@ -222,9 +222,10 @@ impl Reversible for OtherCounterparts {
             with_lineage(heap, |lineage| {
                 let (whole, present) = (self.whole, lineage.counterparts.remove(&self.whole));
                 let mut entering = std::mem::replace(&mut self.other, present);
-                // A copy that the engine has made since stays linked, whatever the step does.
+                // A copy that the engine has made since stays linked. Those that the step has made are buried by now.
                 let is_latecomer = |&(&template, own): &(&Obj<Object>, &Obj<Object>)| {
                     self.known.as_ref().is_some_and(|known| !known.contains(&template))
+                        && heap.find(*own).is_some()
                         && lineage.link(*own) == Some(Link { template, whole })
                 };
                 let known = entering.iter().flat_map(IndexMap::keys).copied().collect();
