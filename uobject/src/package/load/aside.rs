@@ -17,8 +17,12 @@ pub(crate) fn load_aside<R>(mut document: Document, path: &str, work: impl FnOnc
         // Its objects stand in for no others.
         document.past.moved.clear();
         let loaded = build(Context::of_current_realm().gather((document, None), Some(path))?)?;
-        let _unload = OnExit(|| _ = unload(loaded.package().erase()).map(|()| forget_needless_absentees()));
-        work(&loaded)
+        let unloading = OnExit(|| _ = unload(loaded.package().erase()).map(|()| forget_needless_absentees()));
+        let result = work(&loaded);
+        // Their ends may panic, and Rust would leak a value that is being returned.
+        drop(unloading);
+        drop(loaded);
+        result
     })
 }
 
