@@ -794,3 +794,58 @@ fn an_undo_revives_a_part_that_the_prefab_has_meanwhile_had_in_a_new_one() -> Re
     }
     for_parts_and_nodes([case::<Limb>, case::<Twig>])
 }
+
+#[test]
+fn an_undo_gives_back_a_part_that_the_prefab_has_moved_out_of_a_lost_one() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], mut history) =
+            (prefab_and_instance::<T>(&["Arm", "Arm.Hand", "Bag", "Box"])?, History::new());
+        T::put(at(placed, "Arm"), at(placed, "Bag"))?;
+        let pack = || T::put(at(placed, "Bag"), at(placed, "Box")).and(T::take_out(at(placed, "Box")));
+        history.transact("Pack", pack).and_then(|()| history.undo())?;
+        T::take_out(at(prefab, "Bag")).and(T::put(at(prefab, "Arm.Hand"), prefab))?;
+        assert_eq!(paths(placed), ["Box", "Hand"]);
+        history.redo().and(history.undo())?;
+        assert_eq!(paths(placed), ["Box", "Hand"], "{}", T::static_class());
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[test]
+fn a_clashing_part_takes_the_first_number_that_no_held_part_has() -> Result<()> {
+    let ways_to_vacate: [fn(Obj<Limb>) -> Result<()>; 4] =
+        [Limb::take_out, |part| part.destroy(), |part| part.rename(part.outer(), "Tail"), |_| Ok(())];
+    for (way, vacate) in ways_to_vacate.into_iter().enumerate() {
+        for (is_inherited, is_before_clash) in [(true, true), (true, false), (false, true), (false, false)] {
+            Realm::new().enter(|| {
+                let [prefab, placed] = prefab_and_instance::<Limb>(&[])?;
+                add(if is_inherited { prefab } else { placed }, "Leg_0").and(add(placed, "Leg_1"))?;
+                let first = at(placed, "Leg_0");
+                is_before_clash.then(|| vacate(first)).transpose()?;
+                let theirs = add(prefab, "Leg_1")?;
+                (!is_before_clash).then(|| vacate(first)).transpose()?;
+
+                let copy = tree(placed).into_iter().find(|part| part.archetype() == Some(theirs.erase())).unwrap();
+                assert_eq!(
+                    copy.name(),
+                    if way == 3 { "Leg_2" } else { "Leg_0" },
+                    "{way} {is_inherited} {is_before_clash}"
+                );
+                everywhere_during(placed, || Ok(())).map(drop)
+            })?;
+        }
+    }
+    Ok(())
+}
+
+#[uobject::test]
+fn a_removed_part_has_its_name_again_when_it_is_put_back_beside_a_clash() -> Result<()> {
+    let ([prefab, placed], mut history) = (prefab_and_instance::<Limb>(&["Leg_0"])?, History::new());
+    let first = at(placed, "Leg_0");
+    add(placed, "Leg_1").and(history.transact("Remove", || Limb::take_out(first)))?;
+    add(prefab, "Leg_1").and(history.undo())?;
+    assert_eq!(first.name(), "Leg_0");
+    assert_eq!(paths(placed), ["Leg_0", "Leg_2", "Leg_1"]);
+    Ok(())
+}

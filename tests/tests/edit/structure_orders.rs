@@ -118,3 +118,18 @@ fn two_orders_merge_without_a_conflict() -> Result<()> {
     assert_eq!(paths::<Limb>(find_by_path("/Game/Level.Root").unwrap()), ["Arm", "Ring", "Hat", "Head"]);
     Ok(())
 }
+
+#[test]
+fn adding_a_part_and_destroying_it_leaves_the_same_order_in_a_step_as_outside_one() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, plain], mut history) = (prefab_and_instance::<T>(&["Arm", "Bag"])?, History::new());
+        T::put(at(plain, "Arm"), plain).and(add(prefab, "Leg")).and(add(prefab, "Head"))?;
+        let redone = duplicate_object(plain, create_package("/Game/Redone")?, "Root")?;
+        add(plain, "Ring")?.destroy()?;
+        history.transact("Try", || add(redone, "Ring")?.destroy()).and_then(|()| history.undo())?;
+        T::put(at(prefab, "Leg"), prefab).and(history.redo())?;
+        assert_eq!(paths(redone), paths(plain), "{}", T::static_class());
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}

@@ -354,14 +354,17 @@ impl<'a> Alignment<'a> {
         for own in going.into_iter().rev() {
             self.displaced.insert(own);
             if let Some(slot) = heap.find(own) {
-                held.extend(parts_held_by(slot, &mut self.pair.cache));
+                held.extend(slot.live_tree().flat_map(|holder| parts_held_by(holder, &mut self.pair.cache)));
                 withhold(heap, slot);
             }
         }
-        // A part that has just moved out of one of them has lost its list with that. So has a destroyed one that may return.
+        // A part that has moved out of one of them has lost its list with that. So has a destroyed one that may return.
         let has_left = |&own: &Obj<Object>| match heap.buried(own) {
             Ok(slot) => !is_withheld(heap, slot) && self.origin(own).is_some(),
-            Err(_) => self.displaced.contains(&own) && self.inside(own).is_some(),
+            Err(_) => {
+                let is_wanted = self.listed.contains(&own) && self.origin(own).is_some();
+                (is_wanted || self.displaced.contains(&own)) && self.inside(own).is_some()
+            }
         };
         for own in held.into_iter().filter(has_left) {
             await_unless_moved(heap, own);
@@ -471,17 +474,12 @@ impl<'a> Alignment<'a> {
             own_names.chain(following.map(|(part, own)| (own, part.held_name()))).collect();
         misnamed.retain(|(own, name)| self.inside(*own).is_some_and(|slot| !slot.name().is_spelled_like(**name)));
         let (mut waiting, mut ousted) = (Objects::from_iter(misnamed.iter().map(|&(own, _)| own)), Vec::new());
-        let rename = |own: Obj<Object>, like: Name| {
-            let outer = heap.resolve(own.outer().unwrap_or_default())?;
-            let is_free = |&name: &Name| heap.find_named(Some(outer), name).is_none_or(|other| other.handle() == own);
-            move_part(heap, own, outer.handle(), names_like(like).find(is_free).unwrap_or_default())
-        };
         for (own, name) in &misnamed {
             let (own, outer) = (*own, own.outer().unwrap_or_default());
             let occupant = heap.find(outer).and_then(|outer| heap.find_named(Some(outer), **name));
             if let Some(occupant) = occupant.filter(|occupant| occupant.handle() != own) {
                 let other = occupant.handle();
-                if !waiting.contains(&other) {
+                if !waiting.contains(&other) || (self.listed.contains(&other) && !self.listed.contains(&own)) {
                     let stays = self.keeps_name(occupant, own);
                     update(heap, outer, |state| state.has_clash = true);
                     update(heap, if stays { other } else { own }, |state| state.is_in_the_way = true);
@@ -492,11 +490,27 @@ impl<'a> Alignment<'a> {
                 }
                 move_part(heap, other, outer, Name::NONE)?;
             }
-            rename(own, **name)?;
+            self.name_like(own, **name)?;
             waiting.remove(&own);
         }
         // One that has been taken out is left as it is.
         misnamed.retain(|(own, _)| waiting.contains(own) && (self.listed.contains(own) || self.origin(*own).is_some()));
-        misnamed.into_iter().chain(ousted).try_for_each(|(own, name)| rename(own, *name))
+        misnamed.into_iter().chain(ousted).try_for_each(|(own, name)| self.name_like(own, *name))
+    }
+
+    /// Gives a part `wanted`, or that with the first free number. A part that nothing holds gives way, as a file lacks it.
+    fn name_like(&self, own: Obj<Object>, wanted: Name) -> Result<()> {
+        let (heap, outer) = (self.pair.heap, own.outer().unwrap_or_default());
+        for name in names_like(wanted) {
+            if let Some(other) = heap.find_named(Some(heap.resolve(outer)?), name).filter(|it| it.handle() != own) {
+                if !self.listed.contains(&own) || self.listed.contains(&other.handle()) || is_held(heap, other) {
+                    update(heap, other.handle(), |state| state.is_in_the_way = true);
+                    continue;
+                }
+                move_part(heap, other.handle(), outer, Name::NONE)?;
+            }
+            return move_part(heap, own, outer, name);
+        }
+        unreachable!("there are more numbers than objects")
     }
 }

@@ -177,7 +177,8 @@ impl<'h> Listing<'h> {
                 AHashSet::<_>::from_iter(holes.iter().filter_map(|id| Some((self.pair.counterpart(id.0)?, id.1))));
             let is_whole = |id: &&Identity| !holes.contains(id) && !copies.contains(id);
             let [then, now] = [elements, &self.own].map(|list| list.iter().filter(is_whole));
-            !now.clone().any(|&id| self.is_hole(id)) && then.eq(now)
+            // A part that has been added and destroyed since has changed nothing, whether or not it has left a hole.
+            then.eq(now.filter(|&&id| !self.is_hole(id)))
         };
         let remembered = remembered(self.pair.heap, self.holding).filter(is_current);
         remembered.map_or_else(|| self.apparent_order(), |it| self.with_copies(&it.order))
