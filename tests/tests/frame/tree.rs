@@ -195,3 +195,26 @@ fn a_listener_that_links_the_other_way_round_during_a_move_makes_no_cycle() -> R
     assert_eq!((child.outer(), old.children().count()), (Some(old.erase()), 1));
     Ok(())
 }
+
+#[uobject::test]
+fn a_restore_finishes_the_changes_that_were_waiting_for_a_borrow_to_end() -> Result<()> {
+    let (_, [branch]) = running(["branch"])?;
+    let ([old], new) = (add_probes(branch, ["old"]), probe("new").retain());
+    drain_autorelease_pool();
+    take_log();
+    let guard = branch.borrow();
+    assert!(old.remove_from_parent());
+    branch.add_child(*new)?;
+    let checkpoint = uobject::Checkpoint::take()?;
+    drop(guard);
+
+    let outcome = || (take_log(), labels(branch), old.is_alive(), new.ref_count(), uobject::checksum().unwrap());
+    let expected = outcome();
+    assert_eq!((&expected.0, expected.2), (&["exit old", "enter new"].map(String::from).to_vec(), false));
+    for _ in 0..2 {
+        checkpoint.restore()?;
+        assert_eq!(outcome(), expected);
+    }
+    drop((checkpoint, new));
+    finish()
+}

@@ -278,3 +278,38 @@ fn defer_a_panic_in_a_later_clone(copies_before: usize) {
         _ => defer_a_panic_in_a_later_clone(copies_before - 1),
     });
 }
+
+#[uclass]
+struct Cabinet {
+    books: Vec<Trapped>,
+    label: String,
+    #[uproperty(instanced)]
+    drawers: Vec<Obj<Shelf>>,
+}
+
+#[test]
+fn a_clone_that_panics_keeps_an_instance_from_following_no_other_member() -> Result<()> {
+    fn panic_in_clone(copies_before: usize) {
+        set_trap(move || if copies_before == 0 { panic!("no copy") } else { panic_in_clone(copies_before - 1) });
+    }
+    let mut failures = 0;
+    for copies_before in 0..8 {
+        Realm::new().enter(|| {
+            let prefab = new_object::<Cabinet>(None, "Prefab", None)?;
+            prefab.set_flags(ObjectFlags::ARCHETYPE, true)?;
+            let drawer = new_object(prefab, "Drawer", None)?;
+            prefab.borrow_mut().drawers.push(drawer);
+            let placed = new_object(None, "Placed", Some(prefab))?;
+
+            let mut guard = prefab.borrow_mut();
+            (guard.books, guard.label, guard.drawers) = (vec![Trapped::default()], "Oak".into(), Vec::new());
+            panic_in_clone(copies_before);
+            failures += u32::from(panics(|| drop(guard)));
+            set_trap(|| ());
+            assert_eq!((placed.get::<String>("label")?, placed.nested_objects().count()), ("Oak".into(), 0));
+            ObjectArray::verify()
+        })?;
+    }
+    assert!(failures > 0);
+    Ok(())
+}

@@ -3,12 +3,9 @@
 //! They wait in queues until no object is borrowed. Each is taken off its queue before it runs, so a
 //! panic in one loses no other.
 
-use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
 use std::ops::Range;
 
-use ahash::AHashMap;
-
+use super::backlog::{Arrival, Departure, Edit};
 use super::children::Children;
 use super::overrides::overrides;
 use super::schedules::Former;
@@ -16,87 +13,14 @@ use super::state::{State, with_state};
 use super::{Enter, Exit, Node, NodeMethodsMut};
 use crate::change::{apply_edit, is_recorded};
 use crate::class::UClass;
-use crate::handle::{Obj, Object};
+use crate::handle::Obj;
 use crate::realm::{OnExit, RefMut, Strong, defer, with_objects};
 use crate::reflect::{self, ListAction, ListEdit};
-
-/// A write to a node's own properties.
-pub(super) enum Edit {
-    Append(Strong<Node>),
-    Remove(Obj<Object>),
-    Clear,
-    ZOrder(i32),
-    Visible(bool),
-    /// No write: make the tree follow the property, after the edits before this one.
-    Reread,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Cleanup {
     KeepSchedules,
     Unschedule,
-}
-
-enum Departure {
-    Begin {
-        root: Obj<Node>,
-        parent: Option<Obj<Node>>,
-    },
-    Exit(Obj<Node>),
-    /// Holds the root, and so its descendants, until all have exited.
-    Release(Strong<Node>),
-}
-
-enum Arrival {
-    Child(Obj<Node>),
-    Root(Obj<Node>),
-    ChildrenOf(Obj<Node>),
-}
-
-#[derive(Default)]
-pub(super) struct Backlog {
-    edits: RefCell<VecDeque<(Obj<Node>, Edit)>>,
-    /// How many of `edits` each node has.
-    edit_counts: RefCell<AHashMap<Obj<Node>, usize>>,
-    departures: RefCell<VecDeque<Departure>>,
-    arrivals: RefCell<VecDeque<Arrival>>,
-    /// A caller further up the stack will work through the queues.
-    is_attended: Cell<bool>,
-    is_deferred: Cell<bool>,
-}
-
-impl Backlog {
-    pub fn has_edits_for(&self, node: Obj<Node>) -> bool {
-        self.edit_counts.borrow().contains_key(&node)
-    }
-
-    fn will_reread(&self, node: Obj<Node>) -> bool {
-        self.edits.borrow().iter().any(|(other, edit)| *other == node && matches!(edit, Edit::Reread))
-    }
-
-    fn add_edit(&self, node: Obj<Node>, edit: Edit) {
-        *self.edit_counts.borrow_mut().entry(node).or_default() += 1;
-        self.edits.borrow_mut().push_back((node, edit));
-    }
-
-    fn next_edit(&self) -> Option<(Obj<Node>, Edit)> {
-        let (node, edit) = self.edits.borrow_mut().pop_front()?;
-        let mut counts = self.edit_counts.borrow_mut();
-        if let Some(more @ 2..) = counts.remove(&node) {
-            counts.insert(node, more - 1);
-        }
-        Some((node, edit))
-    }
-
-    fn is_empty(&self) -> bool {
-        self.edits.borrow().is_empty() && self.departures.borrow().is_empty() && self.arrivals.borrow().is_empty()
-    }
-
-    fn attend<R>(&self, f: impl FnOnce() -> R) -> R {
-        let before = self.is_attended.replace(true);
-        let _restore = OnExit(|| self.is_attended.set(before));
-        f()
-    }
 }
 
 /// In a transaction this is a patch, since a mutable borrow would copy the whole list.

@@ -35,6 +35,7 @@
 #![forbid(unsafe_code)]
 
 mod backend;
+mod backlog;
 mod between;
 mod children;
 mod director;

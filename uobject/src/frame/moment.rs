@@ -1,5 +1,6 @@
 //! The frame loop's part of a checkpoint.
 
+use super::backlog::Waiting;
 use super::director::Clock;
 use super::scenes::Staging;
 use super::state::with_state;
@@ -13,10 +14,11 @@ pub(crate) struct Moment {
     clock: Clock,
     timers: TimerClock,
     staging: Staging,
+    waiting: Waiting,
 }
 
 impl Moment {
-    /// Finishes what a panic has cut off. It runs users' code.
+    /// Finishes what a panic has cut off, or a restore has brought back. It runs users' code.
     pub fn settle() {
         with_state(|state| state.settle());
     }
@@ -26,6 +28,7 @@ impl Moment {
             clock: state.playback.clock(),
             timers: state.schedules.borrow().timers.clock(),
             staging: state.scenes.borrow().staging(),
+            waiting: state.backlog.waiting(),
         })
     }
 
@@ -38,6 +41,7 @@ impl Moment {
                 state.playback.set_clock(self.clock);
                 state.schedules.borrow_mut().timers.set_clock(self.timers.clone());
                 trash.add([state.scenes.replace(self.staging.scenes())]);
+                trash.add([state.backlog.restore(&self.waiting)]);
             }
             let (tree, parent) = (state.tree.borrow(), |place: Option<&Place>| place?.parent);
             let differing = replaced.iter().filter(|(node, before)| parent(before.as_ref()) != parent(tree.get(*node)));

@@ -1,8 +1,8 @@
 //! The class of the scene tree, and the callbacks that its subclasses override.
 
 use super::Canvas;
+use super::backlog::Edit;
 use super::children::Children;
-use super::lifecycle::Edit;
 use super::state::with_state;
 use crate::class::{Change, Hooks, IsA, ObjectInitializer, ObjectType};
 use crate::error::Result;

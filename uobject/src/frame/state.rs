@@ -5,10 +5,10 @@
 use std::cell::{Cell, RefCell};
 
 use super::Node;
+use super::backlog::Backlog;
 use super::between::Between;
 use super::director::Playback;
 use super::draw::DrawStep;
-use super::lifecycle::Backlog;
 use super::observers::Observers;
 use super::posted::Inbox;
 use super::scenes::Scenes;

@@ -8,8 +8,9 @@ use std::ops::Range;
 use ahash::AHashSet;
 
 use super::Node;
+use super::backlog::Edit;
 use super::children::Children;
-use super::lifecycle::{Cleanup, Edit};
+use super::lifecycle::Cleanup;
 use super::state::State;
 use crate::change::{check_move, note_new_parent};
 use crate::error::{Result, error};

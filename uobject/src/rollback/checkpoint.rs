@@ -114,6 +114,8 @@ impl Checkpoint {
             if outcome.is_ok() {
                 panics.catch(|| runtime::follow_after_restore(heap));
                 panics.catch(|| template::resume_borrowed(heap, &borrowed));
+                #[cfg(feature = "frame")]
+                panics.catch(crate::frame::Moment::settle);
                 panics.catch(|| broadcasts.send_again());
                 tidy(heap, false);
             }

@@ -2,15 +2,15 @@
 
 use super::align::{is_detached, note_unaligned};
 use super::follow::{enqueue, note_failure, resume};
-use super::former::{Former, is_stranded, leave_behind, missed};
+use super::former::{Former, Shared, is_stranded, leave_behind, missed};
 use super::interim;
-use super::lineage::{archetype, is_pinned, link_of, relink_subobject};
+use super::lineage::{archetype, is_pinned, link_of, relink_subobject, whole_around};
 use super::member::{follow_member, has_inherited_value};
 use crate::change::{self, Link};
 use crate::class::ChangeCause;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, ObjectFlags, Slot, Status, defer, with_heap};
+use crate::realm::{FirstPanic, Heap, ObjectFlags, Slot, Status, defer, with_heap};
 
 /// `changed` is the object that `former` is about, unless the instance has been left behind.
 pub(super) fn catch_up(heap: &Heap, object: Obj<Object>, former: &Former, changed: Option<Obj<Object>>) -> Result<()> {
@@ -74,20 +74,28 @@ fn follow(heap: &Heap, slot: Slot<'_>, former: &Former) -> Result<()> {
         return Ok(());
     }
     interim::end(heap, slot)?;
-    for (&position, old) in &former.0 {
-        let slot = heap.resolve(object)?;
-        // The lists of a part that has been taken out wait for its return, as they would if it lay buried.
-        let waits =
-            slot.class().members()[position].holds_parts() && !slot.is(Status::LOADING) && is_detached(heap, slot);
-        match waits || missed(heap, slot, position).is_some() {
-            true => {
-                leave_behind(heap, slot, Former([(position, old.clone())].into()));
-                // A panic may have cut off whatever was to let it catch up.
-                (!waits).then(|| enqueue(heap, object));
-            }
-            false => follow_member(heap, object, position, old)?,
-        }
+    // A member that misses the change would seem to override it, so a panic over one does not stop the others.
+    let panics = FirstPanic::default();
+    let outcome = former.0.iter().try_for_each(|(&position, old)| {
+        let mut outcome = None;
+        panics.catch(|| outcome = Some(follow_or_wait(heap, object, position, old)));
+        // It may still hold parts that the template has lost.
+        outcome.unwrap_or_else(|| heap.resolve(object).map(|slot| note_unaligned(heap, whole_around(heap, slot))))
+    });
+    panics.resume();
+    outcome
+}
+
+fn follow_or_wait(heap: &Heap, object: Obj<Object>, position: usize, old: &[Shared]) -> Result<()> {
+    let slot = heap.resolve(object)?;
+    // The lists of a part that has been taken out wait for its return, as they would if it lay buried.
+    let waits = slot.class().members()[position].holds_parts() && !slot.is(Status::LOADING) && is_detached(heap, slot);
+    if !waits && missed(heap, slot, position).is_none() {
+        return follow_member(heap, object, position, old);
     }
+    leave_behind(heap, slot, Former([(position, old.into())].into()));
+    // A panic may have cut off whatever was to let it catch up.
+    (!waits).then(|| enqueue(heap, object));
     Ok(())
 }
 
