@@ -465,3 +465,38 @@ fn an_object_is_found_by_its_name_after_a_restore_into_a_sweep_and_one_to_before
     assert!(heroes.iter().all(|&hero| find_by_path(&hero.path()) == Some(hero)));
     Ok(())
 }
+
+#[uobject::test]
+fn no_checkpoint_is_taken_halfway_through_a_change_that_a_borrow_holds_up() -> Result<()> {
+    #[uclass]
+    struct Map {
+        marks: u32,
+        soft: uobject::Soft<Hero>,
+        hard: Obj<Hero>,
+    }
+    let (folder, ann) = (tempfile::tempdir().unwrap(), hero("Ann")?);
+    let (file, map) = (folder.path().join("Inn.json"), new_object::<Map>(None, "Map", None)?);
+    map.set_text("soft", "/Game/Inn.Ann").and(map.set("hard", ann))?;
+    let refuses_until_the_end_of = |guard| {
+        assert_eq!(Checkpoint::take().unwrap_err().kind(), ErrorKind::Borrowed);
+        drop(guard);
+        Checkpoint::take().map(drop)
+    };
+
+    let guard = map.borrow();
+    ann.rename(ann.outer(), "Anna")?;
+    refuses_until_the_end_of(Some(guard))?;
+    assert_eq!(map.get_text("soft")?, "/Game/Inn.Anna");
+
+    save_package(ann.package().unwrap(), &file)?;
+    unload_package(ann.package().unwrap())?;
+    let (guard, _loaded) = (map.borrow(), load_package(&file)?);
+    refuses_until_the_end_of(Some(guard))?;
+    assert!(map.borrow().hard.is_alive());
+
+    let mut guard = None;
+    atomically(|| map.set("marks", 1u32).map(|()| guard = Some(map.borrow())).and(map.set("marks", 2u32))).unwrap_err();
+    refuses_until_the_end_of(guard)?;
+    assert_eq!(map.borrow().marks, 0);
+    Ok(())
+}

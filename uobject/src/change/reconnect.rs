@@ -4,7 +4,7 @@ use super::inheritance::engine;
 use super::{assign_member, derived};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Slot, Status, defer, with_heap};
+use crate::realm::{Heap, Slot, Status, defer_remainder, with_heap};
 use crate::reflect::{Contents, ContentsCache, Scalar, for_each_leaf_mut};
 
 /// Call once these packages have been loaded. Gives the objects that may have been connected.
@@ -26,7 +26,7 @@ pub(crate) fn forget_needless_absentees() {
 pub(super) fn reconnect_object(heap: &Heap, holder: Obj<Object>) {
     let Some(slot) = heap.find(holder).filter(|_| !heap.absent.is_empty()) else { return };
     if slot.is_borrowed() {
-        return defer(move || with_heap(|heap| reconnect_object(heap, holder)));
+        return defer_remainder(heap, move |heap| reconnect_object(heap, holder));
     }
     // The file has these references already, so the package stays clean.
     if let Err(error) = derived(heap, || replace_handles(heap, slot)) {

@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 use super::{ChangeCursor, Events, assign_member, unrecorded};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, ObjectFlags, Slot, Stage, defer, on_restore, path_separator, with_heap};
+use crate::realm::{Heap, ObjectFlags, Slot, Stage, defer_remainder, on_restore, path_separator};
 use crate::reflect::{Contents, ContentsCache, Scalar, Value, for_each_leaf, for_each_leaf_mut};
 
 #[derive(Default)]
@@ -50,12 +50,12 @@ pub(super) fn follow(heap: &Heap, from: &str, to: String) {
     });
     for holder in holders {
         let (from, to) = (from.clone(), to.clone());
-        let rewrite = move || {
-            if let Err(error) = with_heap(|heap| unrecorded(heap, || rewrite(heap, holder, &from, &to))) {
+        let rewrite = move |heap: &Heap| {
+            if let Err(error) = unrecorded(heap, || rewrite(heap, holder, &from, &to)) {
                 tracing::warn!("a soft reference of {holder} could not follow {to}: {error}");
             }
         };
-        if heap.find(holder).is_some_and(Slot::is_borrowed) { defer(rewrite) } else { rewrite() }
+        if heap.find(holder).is_some_and(Slot::is_borrowed) { defer_remainder(heap, rewrite) } else { rewrite(heap) }
     }
 }
 

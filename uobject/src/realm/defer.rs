@@ -10,6 +10,8 @@ use super::{Gate, Heap, OnExit, with_heap};
 pub(super) struct Deferred {
     jobs: RefCell<VecDeque<Box<dyn FnOnce() + Send>>>,
     is_running: Cell<bool>,
+    /// How many of the jobs are [remainders](defer_remainder).
+    remainders: Cell<usize>,
 }
 
 /// Runs `job` as soon as no object of the current realm is borrowed: now, or when the last guard ends.
@@ -35,7 +37,22 @@ pub fn defer(job: impl FnOnce() + Send + 'static) {
     });
 }
 
+/// Defers the rest of a change that a borrow has held up. The realm is halfway through that change until then.
+pub(crate) fn defer_remainder(heap: &Heap, job: impl FnOnce(&Heap) + Send + 'static) {
+    heap.deferred.remainders.update(|count| count + 1);
+    defer(|| {
+        with_heap(|heap| {
+            heap.deferred.remainders.update(|count| count - 1);
+            job(heap);
+        });
+    });
+}
+
 impl Heap {
+    pub fn has_remainders(&self) -> bool {
+        self.deferred.remainders.get() > 0
+    }
+
     /// Runs the jobs that are overdue.
     pub fn run_deferred(&self) {
         self.deferred.run(self);
@@ -80,6 +97,7 @@ impl Deferred {
 
     pub fn clear(&self, heap: &Heap) {
         heap.set_gate(Gate::DEFERRED, false);
+        self.remainders.set(0);
         self.jobs.take();
     }
 }

@@ -54,6 +54,7 @@ pub use counts::Strong;
 pub use current::Realm;
 pub(crate) use current::{Refusal, WeakRealm, mutexes_held};
 pub use defer::defer;
+pub(crate) use defer::defer_remainder;
 pub(crate) use ending::{Condemned, Death, FirstPanic};
 pub(crate) use heap::{Heap, OnExit, Tie, Watcher, ignoring_panic, with_heap};
 pub(crate) use identity::{hand_over_identity, note_moving};

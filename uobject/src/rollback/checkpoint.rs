@@ -64,7 +64,7 @@ impl Checkpoint {
     ///
     /// # Errors
     /// While an object is mutably borrowed, a transaction is open or a load is building objects, or from a constructor,
-    /// hook, listener or destructor.
+    /// hook, listener or destructor. Also while a shared borrow keeps a rename, a load or a rollback from finishing.
     pub fn take() -> Result<Checkpoint> {
         with_heap(|heap| {
             come_to_rest(heap).map_err(|error| error.context("cannot take a checkpoint"))?;
@@ -148,6 +148,9 @@ fn come_to_rest(heap: &Heap) -> Result<()> {
     #[cfg(feature = "frame")]
     crate::frame::Moment::settle();
     tidy(heap, false);
+    if heap.has_remainders() {
+        return Err(error!(Borrowed, "a rename, a load or a rollback cannot finish until all borrows have ended"));
+    }
     // Those may have run users' code.
     change::check_at_rest(heap)
 }

@@ -18,7 +18,7 @@ use crate::change::stored::note_edits;
 use crate::class::ChangeCause;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{FirstPanic, Heap, ObjectFlags, OnExit, Status, defer, ignoring_panic, with_heap};
+use crate::realm::{FirstPanic, Heap, ObjectFlags, OnExit, Status, defer_remainder, ignoring_panic, with_heap};
 use crate::reflect::Value;
 
 /// One transaction in a [`History`](crate::edit::History).
@@ -211,8 +211,8 @@ impl Step {
             let stays = |(at, entry): &(usize, Entry)| waiting.contains(at) || matches!(entry, Entry::PhaseEnd(_));
             let (left, entries): (Vec<_>, Vec<_>) = self.entries.drain(..).enumerate().partition(stays);
             self.entries = left.into_iter().map(|(_, entry)| entry).collect();
-            defer(move || {
-                with_heap(|heap| self.roll_back(heap, cause));
+            defer_remainder(heap, move |heap| {
+                self.roll_back(heap, cause);
                 drop(entries);
             });
         }
