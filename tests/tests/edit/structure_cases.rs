@@ -849,3 +849,51 @@ fn a_removed_part_has_its_name_again_when_it_is_put_back_beside_a_clash() -> Res
     assert_eq!(paths(placed), ["Leg_0", "Leg_2", "Leg_1"]);
     Ok(())
 }
+
+#[test]
+fn an_undo_takes_a_part_out_of_an_added_holder_that_has_been_removed() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], mut history) = (prefab_and_instance::<T>(&["Arm"])?, History::new());
+        let (arm, bag) = (at(placed, "Arm"), add(placed, "Bag")?);
+        add(bag, "Coin").and(add(bag, "Key"))?;
+        history.transact("Pack", || T::put(arm, bag).and(T::take_out(bag)))?;
+        History::new().transact("Move", || T::put(at(prefab, "Arm"), prefab))?;
+        for _ in 0..2 {
+            history.undo()?;
+            assert_eq!(paths(placed), ["Arm", "Bag", "Bag.Coin", "Bag.Key"], "{}", T::static_class());
+            history.redo()?;
+            assert_eq!(tree(placed), [placed]);
+        }
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[test]
+fn an_undo_gives_back_a_part_whose_removed_holder_the_prefab_has_destroyed() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], mut history) = (prefab_and_instance::<T>(&["Arm", "Arm.Hand"])?, History::new());
+        history.transact("Replace", || T::take_out(at(placed, "Arm")).and(add(placed, "Hand")))?;
+        History::new().transact("Move", || T::put(at(prefab, "Arm.Hand"), prefab).and(at(prefab, "Arm").destroy()))?;
+        history.undo()?;
+        assert_eq!(paths(placed), ["Hand"], "{}", T::static_class());
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[test]
+fn an_undo_gives_back_a_part_that_the_prefab_has_moved_within_a_removed_one() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], mut history) =
+            (prefab_and_instance::<T>(&["Bag", "Bag.Box", "Bag.Jar", "Bag.Box.Coin"])?, History::new());
+        history.transact("Remove", || T::take_out(at(placed, "Bag")))?;
+        let rearrange =
+            || T::put(at(prefab, "Bag"), prefab).and(T::put(at(prefab, "Bag.Box.Coin"), at(prefab, "Bag.Jar")));
+        History::new().transact("Move", rearrange)?;
+        T::take_out(at(prefab, "Bag.Box")).and(collect_garbage()).and(history.undo())?;
+        assert_eq!(paths(placed), ["Bag", "Bag.Jar", "Bag.Jar.Coin"], "{}", T::static_class());
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}

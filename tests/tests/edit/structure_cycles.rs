@@ -259,3 +259,31 @@ fn a_copy_that_is_moved_into_its_original_gets_no_copies_of_itself() -> Result<(
     }
     for_parts_and_nodes([case::<Limb>, case::<Twig>])
 }
+
+#[test]
+fn a_file_keeps_a_move_on_a_cycle_while_the_prefab_has_that_part_in_the_same_holder() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let [prefab, placed] = prefab_and_instance::<T>(&["A", "B", "C"])?;
+        let put = |root, [part, holder]: [&str; 2]| T::put(at::<T>(root, part), at(root, holder));
+        put(placed, ["A", "B"]).and(put(placed, ["B", "C"]))?;
+        put(prefab, ["C", "A"]).and(put(prefab, ["B", "A.C"]))?;
+        assert_eq!(everywhere_during(placed, || put(prefab, ["A.C.B", ""]))?, ["A", "A.C", "B"]);
+        assert_eq!(everywhere_during(placed, || put(prefab, ["A.C", ""]))?, ["C", "C.B", "C.B.A"]);
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[test]
+fn a_file_keeps_a_move_on_a_cycle_while_the_prefab_has_that_part_deeper_in_the_holder() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let [prefab, placed] = prefab_and_instance::<T>(&["A", "B", "C", "C.D"])?;
+        let put = |root, [part, holder]: [&str; 2]| T::put(at::<T>(root, part), at(root, holder));
+        put(placed, ["A", "B"]).and(put(placed, ["B", "C"]))?;
+        put(prefab, ["C", "A"]).and(put(prefab, ["B", "A.C.D"]))?;
+        assert_eq!(everywhere_during(placed, || Ok(()))?, ["A", "A.C", "A.C.D", "A.C.D.B"]);
+        assert_eq!(everywhere_during(placed, || put(prefab, ["A.C", ""]))?, ["C", "C.D", "C.B", "C.B.A"]);
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}

@@ -292,8 +292,11 @@ impl<'a> Alignment<'a> {
         }
         let is_moved = |&own: &Obj<Object>| state_of(heap, own).is_moved();
         let moved = Vec::from_iter(counterparts_of(heap, whole).into_iter().map(|(_, own)| own).filter(is_moved));
-        while let Some(cycle) = self.find_cycle(&moved, &yielding, &reach) {
-            yielding.extend(cycle.into_iter().filter(is_moved));
+        // One that both sides have put into the same holder has nothing to yield.
+        let differs = |&own: &Obj<Object>| self.outer_to_be(own, &yielding) != self.outer_to_be(own, &[own].into());
+        let contested = Vec::from_iter(moved.iter().copied().filter(differs));
+        while let Some(cycle) = self.find_cycle(&contested, &yielding, &reach) {
+            yielding.extend(cycle.into_iter().filter(|own| contested.contains(own)));
         }
         let changes = |&own: &Obj<Object>| match state_of(heap, own).yielded {
             Some(_) => !yielding.contains(&own) && reach.has(own),

@@ -12,7 +12,7 @@ use super::spot::{Spot, absentees, holdings_around, vacate, value_of};
 use super::withheld::recall;
 use crate::error::Result;
 use crate::handle::{Obj, Object};
-use crate::realm::{Heap, Hints, ObjectFlags, Slot, parts_in, redirect, with_heap};
+use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, parts_in, redirect, with_heap};
 use crate::reflect::Value;
 
 fn set_yielded(heap: &Heap, part: Obj<Object>, spot: Spot) {
@@ -58,7 +58,12 @@ pub(crate) fn note_loaded_yielders(holder: Obj<Object>, member: usize, value: &d
     with_heap(|heap| {
         let (described, mut parts) = (&holder.try_class()?.members()[member], Vec::new());
         parts_in(value, described.flags, &mut Default::default(), &mut parts);
-        parts.retain(|&part| heap.find(part).zip(heap.find(holder)).is_some_and(|(it, slot)| !it.is_within(slot)));
+        // The template may have it further down, in another part of this holder.
+        let is_elsewhere = |(part, holder): (Slot<'_>, Slot<'_>)| {
+            let mut between = part.ancestry().skip(1).take_while(|&outer| outer != holder);
+            !part.is_within(holder) || between.any(|outer| outer.is(Status::INSTANCED))
+        };
+        parts.retain(|&part| heap.find(part).zip(heap.find(holder)).is_some_and(is_elsewhere));
         for part in parts {
             set_yielded(heap, part, Spot::split(heap, heap.resolve(holder)?, member, &mut *value.to_boxed(), part)?);
         }

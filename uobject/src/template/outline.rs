@@ -432,6 +432,11 @@ impl Restructuring for Change {
         for &part in playing.outline.roles.keys().filter(is_latecomer) {
             await_unless_moved(heap, part);
         }
+        // These were withheld as removed parts. Only a live one can be taken to where the template has put it since.
+        let is_regained = |&&part: &&Obj<Object>| {
+            playing.outline.roles[&part].is_removed() && now.roles.get(&part).is_some_and(|role| role.follows)
+        };
+        playing.outline.roles.keys().filter(is_regained).for_each(|&part| derive(heap, || recall(heap, part)));
         // The step has ended these copies, and the template may have moved them out of the lists that it has put back.
         let is_ended = |&&part: &&Obj<Object>| !part.is_alive() && !now.roles.contains_key(&part);
         for &part in self.sides.iter().flat_map(|side| side.roles.keys()).filter(is_ended) {

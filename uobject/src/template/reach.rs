@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::lineage::{counterparts_of, link_for, link_of, with_lineage};
 use super::listing::Holding;
-use super::place::{Awaited, state_of};
+use super::place::{Awaited, PartState, state_of};
 use super::withheld::is_withheld;
 use crate::handle::{Obj, Object};
 use crate::realm::Siblings::OldestFirst;
@@ -36,9 +36,10 @@ impl Reaches {
     }
 }
 
-/// Whether an instance has moved any of its template's parts.
+/// Whether an instance has moved any of its template's parts, or one still waits for a spot that an undo has taken from it.
 pub(super) fn has_moves(heap: &Heap, whole: Obj<Object>) -> bool {
-    with_lineage(heap, |lineage| lineage.states_in(whole).any(|state| state.is_moved()))
+    let has_spot = |state: &PartState| state.is_moved() || matches!(state.awaited, Some(Awaited::At(_)));
+    with_lineage(heap, |lineage| lineage.states_in(whole).any(has_spot))
 }
 
 impl Reach {
