@@ -285,23 +285,31 @@ impl Heap {
         naming: Naming,
         flags: ObjectFlags,
     ) -> Result<Slot<'_>> {
-        self.register_as(Status::UNANNOUNCED, storage, outer, naming, flags)
+        let slot = self.allocate(storage, outer, flags, Status::UNANNOUNCED)?;
+        self.count_and_name(storage, slot, outer, naming);
+        Ok(slot)
     }
 
-    /// The same with another status.
+    /// The same for an anonymous copy of a plain value that nobody has to hear of, unless that needs another chunk.
     #[inline(always)]
-    pub fn register_as(
-        &self,
-        status: Status,
+    pub fn register_copy<'h>(
+        &'h self,
         storage: &ClassStorage,
-        outer: Option<Slot<'_>>,
-        naming: Naming,
-        flags: ObjectFlags,
-    ) -> Result<Slot<'_>> {
-        let slot = self.allocate(storage, outer, flags, status)?;
+        outer: Slot<'_>,
+        status: Status,
+        source: Slot<'h>,
+    ) -> Option<Slot<'h>> {
+        let slot = self.chunk(storage.current.get())?.allocate_copy(source)?;
+        slot.record().reset(ObjectFlags::empty(), status);
+        slot.enter(Some(outer));
+        self.count_and_name(storage, slot, Some(outer), Naming::Generated);
+        Some(slot)
+    }
+
+    #[inline(always)]
+    fn count_and_name(&self, storage: &ClassStorage, slot: Slot<'_>, outer: Option<Slot<'_>>, naming: Naming) {
         storage.live.update(|live| live + 1);
         self.names.give(storage, slot, outer, naming);
-        Ok(slot)
     }
 }
 

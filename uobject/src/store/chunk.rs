@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::Mailbox;
 use super::Store;
 use super::bitmap::{Bitmap, Runs, SetBits};
-use super::memory::{Forever, prefetch};
+use super::memory::{Forever, copy_bytes, prefetch};
 use super::record::Record;
 use super::slot::{EMPTY, Slot, State};
 use crate::class::Links;
@@ -346,9 +346,14 @@ impl Chunk {
         fn settle_thread() {
             super::thread::thread().settle();
         }
-        if self.owner.load(Ordering::Relaxed) & SWEPT != 0 {
+        if self.is_swept() {
             settle_thread();
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_swept(&self) -> bool {
+        self.owner.load(Ordering::Relaxed) & SWEPT != 0
     }
 
     /// Starts loading the slot that has the low bits of `index`.
@@ -395,6 +400,23 @@ impl Chunk {
     /// Takes the lowest free slot for a new object, which has no value yet.
     #[inline(always)]
     pub fn allocate(&self) -> Option<Slot<'_>> {
+        self.take_slot(EMPTY).inspect(|_| self.note_bits(EMPTY))
+    }
+
+    /// The same for a copy of the value of `source`, if that [can be copied as bytes](Slot::is_plain_value_for).
+    #[inline(always)]
+    pub fn allocate_copy<'h>(&'h self, source: Slot<'h>) -> Option<Slot<'h>> {
+        let (from, size) = source.is_plain_value_for(self).then(|| (source.address(), self.stride()))?;
+        let slot = self.take_slot(0)?;
+        // SAFETY: the slot was free, so nothing else reaches its memory, which has the size of the class. Nothing has run
+        // since `source` was found to have a value that nobody writes, all of whose fields are `Copy`.
+        unsafe { copy_bytes(from, slot.address(), size) };
+        Some(slot)
+    }
+
+    /// Without `EMPTY` among the `bits`, the caller must give it a value at once.
+    #[inline(always)]
+    fn take_slot(&self, bits: u32) -> Option<Slot<'_>> {
         loop {
             let position = self.free.0.iter().position(|word| word.get() != 0)?;
             let free = self.free.0[position].get();
@@ -408,8 +430,7 @@ impl Chunk {
             };
             self.used.0[position].update(|used| used | free & free.wrapping_neg());
             slot.state().generation.set(generation);
-            slot.state().bits.set(EMPTY);
-            self.note_bits(EMPTY);
+            slot.state().bits.set(bits);
             return Some(slot);
         }
     }

@@ -130,6 +130,12 @@ impl Store {
         self.slot_at(object.index()).filter(|&slot| slot.matches(object) && self.shows_alive(slot))
     }
 
+    /// The same for a caller that rules out `Gate::CONDEMNING`.
+    #[inline(always)]
+    pub fn find_unless_dead(&self, object: Obj<Object>) -> Option<Slot<'_>> {
+        self.slot_at(object.index()).filter(|&slot| slot.matches(object) && !slot.is_dead())
+    }
+
     /// The slot of an object that is alive, or buried so that it may be again.
     pub fn find_even_buried(&self, object: Obj<Object>) -> Option<Slot<'_>> {
         self.slot_at(object.index()).filter(|slot| slot.matches(object) && (slot.is_alive() || slot.is_buried()))

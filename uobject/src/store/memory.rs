@@ -53,7 +53,11 @@ pub(super) unsafe fn copy_bytes(from: *const u8, to: *mut u8, length: usize) {
         match length {
             32..=64 => from_both_ends(32),
             16..32 => from_both_ends(16),
-            _ => to.copy_from_nonoverlapping(from, length),
+            _ => {
+                // So that the caller saves its registers only here.
+                std::hint::cold_path();
+                to.copy_from_nonoverlapping(from, length)
+            }
         }
     }
 }

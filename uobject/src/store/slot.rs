@@ -370,14 +370,23 @@ impl<'h> Slot<'h> {
         self.borrowed_unlisted(WRITER, READERS | WRITER | LENT, write)
     }
 
+    /// Whether it has a value that nobody is writing, of the class of `chunk`, and that class is plain. A sweep may be
+    /// writing without a record.
+    #[inline(always)]
+    pub(super) fn is_plain_value_for(self, chunk: &Chunk) -> bool {
+        let is_alike = |links: &Links| chunk.links().is_some_and(|theirs| std::ptr::eq(links, theirs));
+        !self.chunk.is_swept()
+            && self.is_readable()
+            && self.chunk.links().is_some_and(|links| links.is_plain && is_alike(links))
+    }
+
     /// Gives an empty slot a copy of the value of `source`, whose class is the same and plain. No code of users' runs.
     #[inline(always)]
     pub fn copy_plain_value(self, source: Slot<'h>) {
         source.chunk.settle();
-        let is_alike = self.chunk.links().map(std::ptr::from_ref) == source.chunk.links().map(std::ptr::from_ref);
-        let is_vacant = self.state().bits.get() & (DEAD | EMPTY | WRITER | READERS) == EMPTY;
+        let is_vacant = || self.state().bits.get() & (DEAD | EMPTY | WRITER | READERS) == EMPTY;
         assert!(
-            is_vacant && source.is_readable() && is_alike && source.chunk.links().is_some_and(|links| links.is_plain),
+            source.is_plain_value_for(self.chunk) && is_vacant(),
             "only a plain value is copied, into an empty slot"
         );
         // SAFETY: both slots are in use, so each has its own memory of the class's size. Nothing else

@@ -13,6 +13,11 @@ pub(crate) struct Classed(Obj<Object>, &'static Class);
 
 impl Classed {
     #[inline(always)]
+    pub fn class(&self) -> &'static Class {
+        self.1
+    }
+
+    #[inline(always)]
     pub fn typed<T: ObjectType + ?Sized>(self) -> Option<Obj<T>> {
         // SAFETY: the class was just checked, and this generation names no other object.
         T::includes(self.1).then(|| unsafe { self.0.assume() })
@@ -23,7 +28,7 @@ impl Slot<'_> {
     /// None for a slot that is not in use.
     #[inline(always)]
     pub fn classed(self) -> Option<Classed> {
-        self.is_occupied().then(|| Classed(self.handle(), self.class()))
+        if self.is_occupied() { Some(Classed(self.handle(), self.class())) } else { None }
     }
 
     /// The handle of a slot in use, if its object is a `T`.

@@ -74,10 +74,38 @@ pub fn new_object<T: Creatable>(
     let (class, outer) = (T::static_class(), outer.into_outer());
     let (template, at) = (template.map(|template| template.erase()), Location::caller());
     let made = match name.as_argument() {
-        NameArgument::Name(name) if name.is_none() => unnamed(class, outer, template, at),
+        NameArgument::Name(name) if name.is_none() => {
+            let copy = (!std::mem::needs_drop::<T>()).then(|| copy_unnoticed(class, outer, template, at)).flatten();
+            copy.map_or_else(|| unnamed(class, outer, template, at), Ok)
+        }
         name => named(class, outer, name, template, at),
     };
-    made.map(with_type)
+    made.map(|made| if made.class() == class { with_type(made) } else { with_type_of_parent(made) })
+}
+
+/// What the steps come to for an anonymous object of a plain class, if nobody has to hear of it. Else it does nothing.
+#[inline(never)]
+fn copy_unnoticed(
+    class: &'static Class,
+    outer: Option<Obj<Object>>,
+    template: Option<Obj<Object>>,
+    at: Site,
+) -> Option<Classed> {
+    with_heap(
+        #[inline(always)]
+        |heap| {
+            let storage = heap.classes.get(class).filter(|storage| !storage.is_restricted)?;
+            let outer = heap.find_unless_dead(outer.unwrap_or(heap.transient_package.get()))?;
+            // That rules out a collection too.
+            let status = change::unnoticed_creation(heap, storage, outer)?;
+            let from = heap.find_unless_dead(template.unwrap_or(storage.default_object.get()))?;
+            // Else the copy needs its references redirected, or a link to its prefab.
+            (from.hints(Hints::SELFLESS) && !from.has_flag(ObjectFlags::ARCHETYPE)).then_some(())?;
+            let slot = heap.register_copy(storage, outer, status, from)?;
+            slot.note_site(at);
+            slot.classed()
+        },
+    )
 }
 
 /// All that `new_object` can be told.
@@ -171,6 +199,12 @@ fn with_type<T: ObjectType + ?Sized>(object: Classed) -> Obj<T> {
     object.typed().expect("an object is of the requested class or a subclass")
 }
 
+/// Apart, so that each call of `new_object` has only one comparison.
+#[inline(never)]
+fn with_type_of_parent<T: ObjectType + ?Sized>(object: Classed) -> Obj<T> {
+    with_type(object)
+}
+
 /// For a slot that is a `T`.
 #[inline]
 pub(super) fn typed<T: ObjectType + ?Sized>(slot: Slot<'_>) -> Obj<T> {
@@ -217,17 +251,7 @@ fn steps<'h>(heap: &'h Heap, request: &Request, graph: Option<&mut InstancingGra
         existing = heap.find_named(Some(outer), request.name);
     }
     let is_copied = graph.is_none() && is_copied_as_bytes(heap, request, from);
-    let is_bare = || request.name.is_none() && request.flags.is_empty() && !from.has_flag(ObjectFlags::ARCHETYPE);
     match existing {
-        None if is_copied
-            && is_bare()
-            && let Some(status) = change::unnoticed_creation(heap, storage, outer) =>
-        {
-            let slot = heap.register_as(status, storage, Some(outer), Naming::Generated, request.flags)?;
-            slot.note_site(request.at);
-            slot.copy_plain_value(from);
-            Ok(slot)
-        }
         None if is_copied => {
             let slot = register(heap, request, storage, outer)?;
             copy_bytes(heap, slot, from);
