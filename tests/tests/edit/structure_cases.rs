@@ -897,3 +897,34 @@ fn an_undo_gives_back_a_part_that_the_prefab_has_moved_within_a_removed_one() ->
     }
     for_parts_and_nodes([case::<Limb>, case::<Twig>])
 }
+
+#[test]
+fn a_moved_part_goes_when_the_prefab_loses_it_inside_one_that_the_instance_has_destroyed() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let [prefab, placed] = prefab_and_instance::<T>(&["Arm", "Arm.Hand", "Bag", "Ring"])?;
+        at(placed, "Arm").destroy().and(T::put(at(placed, "Ring"), at(placed, "Bag")))?;
+        T::put(at(prefab, "Ring"), at(prefab, "Arm.Hand"))?;
+        assert_eq!(everywhere_during(placed, || T::take_out(at(prefab, "Arm.Hand")))?, ["Bag"]);
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}
+
+#[test]
+fn a_removed_holder_takes_along_what_a_moved_part_has_gained_while_its_level_was_closed() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let [prefab, placed] = prefab_and_instance::<T>(&["Arm", "Box", "Arm.Hand", "Arm.Hand.Finger"])?;
+        add(placed, "Bag").and_then(|bag| T::put(at(placed, "Arm"), bag))?;
+        let change =
+            || T::put(at(prefab, "Arm"), at(prefab, "Box")).and(add(at(prefab, "Box.Arm.Hand.Finger"), "Ring"));
+        let placed = closed_during(placed, || change().map(drop))?;
+        let copy = duplicate_object(placed, create_package("/Game/Other")?, "Root")?;
+        let (redone, mut history) = (duplicate_object(copy, create_package("/Game/Redone")?, "Root")?, History::new());
+        T::take_out(at(placed, "Bag")).and(T::take_out(at(copy, "Bag")))?;
+        history.transact("Remove", || T::take_out(at(redone, "Bag"))).and_then(|()| history.undo())?;
+        T::put(at(prefab, "Box.Arm.Hand.Finger.Ring"), prefab).and(history.redo())?;
+        assert_eq!([placed, copy, redone].map(paths), [["Box"]; 3], "{}", T::static_class());
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}

@@ -287,3 +287,17 @@ fn a_file_keeps_a_move_on_a_cycle_while_the_prefab_has_that_part_deeper_in_the_h
     }
     for_parts_and_nodes([case::<Limb>, case::<Twig>])
 }
+
+#[test]
+fn an_undo_gives_back_a_part_on_a_cycle_through_one_that_the_instance_has_yet_to_get() -> Result<()> {
+    fn case<T: Tree>() -> Result<()> {
+        let ([prefab, placed], mut history) = (prefab_and_instance::<T>(&["Arm", "Bag"])?, History::new());
+        T::put(at(placed, "Arm"), at(placed, "Bag"))?;
+        history.transact("Remove", || T::take_out(at(placed, "Bag.Arm")))?;
+        add(at(prefab, "Arm"), "Hand").and_then(|hand| T::put(at(prefab, "Bag"), hand))?;
+        history.undo()?;
+        assert_eq!(paths(placed), ["Arm", "Arm.Hand", "Arm.Hand.Bag"], "{}", T::static_class());
+        Ok(())
+    }
+    for_parts_and_nodes([case::<Limb>, case::<Twig>])
+}

@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 
 use super::cycle::{give_up_all, take_place, yield_place};
 use super::follow::{enqueue, settle, with_pending};
-use super::former::missed;
+use super::former::{Former, missed};
 use super::lineage::{
     archetype, counterpart_in, counterparts_of, instances_of, link_for, link_of, relink_subobject, removed,
     with_lineage,
@@ -27,7 +27,8 @@ use crate::change::{self, names_like};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::{HeldName, Name};
-use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, defer, is_held, parts_held_by, with_heap};
+use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, defer, is_held, parts_held_by, parts_in, with_heap};
+use crate::reflect::Value;
 
 type Objects = AHashSet<Obj<Object>>;
 
@@ -41,8 +42,15 @@ pub(super) fn note_unaligned(heap: &Heap, whole: Obj<Object>) {
 }
 
 /// For a template's part whose lists have changed. An instance that does without it may have moved its parts elsewhere.
-pub(super) fn note_inner_unaligned(heap: &Heap, holder: Slot<'_>) {
-    for own in holder.live_tree().skip(1).flat_map(|part| instances_of(heap, part)) {
+pub(super) fn note_inner_unaligned(heap: &Heap, holder: Slot<'_>, former: &Former) {
+    // A child node leaves its outer together with the list.
+    let (mut had, members) = (Vec::new(), holder.class().members());
+    for (&position, values) in former.0.iter().filter(|&(&position, _)| members[position].holds_parts()) {
+        let mut note = |old: &dyn Value| parts_in(old, members[position].flags, &mut Default::default(), &mut had);
+        values.iter().for_each(|old| drop(old.with(|old| Ok(old).map(&mut note))));
+    }
+    let gone = had.into_iter().filter_map(|part| heap.find(part)).filter(|part| !part.is_within(holder));
+    for own in holder.live_tree().skip(1).chain(gone.flat_map(Slot::live_tree)).flat_map(|it| instances_of(heap, it)) {
         let link = link_for(heap, own);
         link.filter(|_| state_of(heap, own).place.outer).inspect(|link| note_unaligned(heap, link.whole));
     }
@@ -255,7 +263,10 @@ impl<'a> Alignment<'a> {
         match (self.origin(own), state.yielded) {
             (Some(part), _) if !self.plan.needed.contains(&part) => None,
             (Some(_), Some(yielded)) if !yielding.contains(&own) => Some(yielded.holder),
-            (Some(part), _) if !state.place.outer || yielding.contains(&own) => self.pair.counterpart(part.outer()?),
+            // The list of a removed part waits, so the instance may have yet to get an outer that lies in that.
+            (Some(part), _) if !state.place.outer || yielding.contains(&own) => {
+                successors(part.outer(), Obj::outer).find_map(|outer| self.pair.counterpart(outer))
+            }
             _ => heap.burials.outer(slot),
         }
     }

@@ -229,7 +229,7 @@ fn tell_followers(heap: &Heap, template: Obj<Object>) {
         if let Some(holder) = heap.find(template).filter(holds_parts) {
             // A reload or a revert may have given it back one that had been destroyed.
             watch_subobjects(holder);
-            holder.is(Status::PART).then(|| note_inner_unaligned(heap, holder));
+            holder.is(Status::PART).then(|| note_inner_unaligned(heap, holder, &former));
         }
     }
     panics.resume();

@@ -51,7 +51,10 @@ impl Pair<'_> {
             let mut after: AHashSet<_> = self.parts_in(member, value).into_iter().collect();
             // A list that has just been loaded has the template's own handle for a part that is yet to be copied.
             let leaves = |part: &Obj<Object>| !after.contains(part) && self.way_to(self.template, *part).is_none();
-            for part in before.into_iter().filter(leaves) {
+            // It may also have one that the instance has put elsewhere.
+            let is_elsewhere =
+                |part: &Obj<Object>| state_of(heap, *part).place.outer && part.outer().is_some_and(|it| it != object);
+            for part in before.into_iter().filter(|part| leaves(part) && !is_elsewhere(part)) {
                 heap.resolve(object)?.set_hint(Hints::EXTRAS, true);
                 update(heap, part, |state| state.awaited = Some(Awaited::ByTemplate));
             }
