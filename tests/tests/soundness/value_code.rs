@@ -313,3 +313,23 @@ fn a_clone_that_panics_keeps_an_instance_from_following_no_other_member() -> Res
     assert!(failures > 0);
     Ok(())
 }
+
+#[uobject::test]
+fn a_cursor_that_a_listener_reads_has_all_that_has_come_with_the_first_object() -> Result<()> {
+    let prefab = new_object::<Cabinet>(None, "Prefab", None)?;
+    let drawer = new_object(prefab, "Drawer", None)?;
+    prefab.borrow_mut().drawers.push(drawer);
+    let cursor = Arc::new(std::sync::Mutex::new(ChangeCursor::new(|class| class.name() != "Package")));
+    let read = move || cursor.lock().unwrap().read().unwrap().len();
+    read();
+    let in_listener = read.clone();
+    add_listener(Events::CREATED | Events::DESTROYED, move |_| log(in_listener().to_string()));
+
+    let placed = new_object(None, "Placed", Some(prefab))?;
+    assert_eq!(take_log(), ["2", "0"]);
+    let mut tombstone = placed.bury("a test")?;
+    assert_eq!(take_log(), ["2", "0"]);
+    tombstone.revive()?;
+    assert_eq!(take_log(), ["2", "0"]);
+    Ok(())
+}

@@ -236,18 +236,22 @@ pub(crate) fn created(
             .filter(|(slot, _)| Some(slot.handle()) != recycled)
             .for_each(|(slot, _)| journal::note_creation(heap, slot));
     }
-    let panics = FirstPanic::default();
-    let told = slots().filter(|&(slot, _)| heap.classes.of(slot).is_observed.get()).try_for_each(|(slot, source)| {
+    let events = || {
+        slots().filter(|&(slot, _)| heap.classes.of(slot).is_observed.get()).map(|(slot, source)| match slot.handle() {
+            object if Some(object) == recycled => (slot, Event::Recycled { object }),
+            object => (slot, Event::Created { object, source }),
+        })
+    };
+    // A listener may read a cursor, which must not be behind the realm.
+    for (slot, event) in events() {
         check_nesting(heap)?;
-        let object = slot.handle();
-        let event =
-            if Some(object) == recycled { Event::Recycled { object } } else { Event::Created { object, source } };
         slot.set_hint(Hints::ARMED, true);
-        panics.catch(|| Observers::notify(heap, slot.class(), &event));
-        Ok(())
-    });
+        Observers::notify_cursors(heap, slot.class(), &event);
+    }
+    let panics = FirstPanic::default();
+    events().for_each(|(slot, event)| panics.catch(|| Observers::notify_listeners(heap, slot.class(), &event)));
     panics.resume();
-    told
+    Ok(())
 }
 
 /// Borrows mutably to set one value. `route` is asked only if someone is interested.

@@ -216,10 +216,12 @@ pub(crate) fn revive(heap: &Heap, tombstone: &mut Tombstone) -> Result<()> {
 }
 
 fn tell(heap: &Heap, events: Vec<(&'static crate::class::Class, Event)>, is_alive: bool) {
+    // A listener may read a cursor, which must not be behind the realm.
+    events.iter().for_each(|(class, event)| Observers::notify_cursors(heap, class, event));
     let panics = FirstPanic::default();
     for (class, event) in events {
         panics.catch(|| heap.catch_if_ending(|| attachments::tell(heap, event.object(), is_alive)));
-        panics.catch(|| heap.catch_if_ending(|| Observers::notify(heap, class, &event)));
+        panics.catch(|| heap.catch_if_ending(|| Observers::notify_listeners(heap, class, &event)));
     }
     panics.resume();
     engine().settle(heap, false);
