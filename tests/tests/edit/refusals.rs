@@ -127,3 +127,18 @@ fn a_listener_that_panics_does_not_leave_half_a_step() -> Result<()> {
     assert_eq!(speeds([a, made]), [3, 2]);
     Ok(())
 }
+
+#[uobject::test]
+fn no_subobject_follows_by_name_one_that_follows_it() -> uobject::Result<()> {
+    let prefab = new_object::<Animal>(level(), "Prefab", None)?;
+    prefab.set_flags(ObjectFlags::ARCHETYPE, true)?;
+    let placed = new_object(level(), "Placed", Some(prefab))?;
+    // The new one has no link, so it goes by its name.
+    let own = new_object::<Body>(placed, "body", None)?;
+    own.set_flags(ObjectFlags::ARCHETYPE, true)?;
+    let theirs = new_object(prefab, "body", Some(own))?;
+    for part in [own, theirs] {
+        assert!(std::iter::successors(Some(part.erase()), Obj::archetype).take(9).count() < 9, "{part}");
+    }
+    Ok(())
+}

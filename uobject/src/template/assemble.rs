@@ -261,10 +261,7 @@ fn copy_properties(
 }
 
 fn link(heap: &Heap, copy: Obj<Object>, template: Obj<Object>, whole: Obj<Object>) {
-    // While an object was being recycled, users' code may have made its template follow it.
-    if let (Some(copy), Some(original)) = (heap.find(copy), heap.find(template))
-        && (!copy.hints(Hints::EXTRAS) || lineage::check_cycle(heap, copy, original).is_ok())
-    {
+    if let Some(copy) = heap.find(copy).filter(|&it| template.is_alive() && lineage::may_follow(heap, it, template)) {
         // It may be an older object that a recycling has taken for a part.
         if copy.hints(Hints::EXTRAS) {
             super::place::update(heap, copy.handle(), |state| state.awaited = None);

@@ -217,6 +217,7 @@ fn copy_standing(heap: &Heap, copies: &InstancingGraph) -> Result<()> {
             let root = || copy.ancestry().find(|slot| slot.hints(Hints::CONSTRUCTING)).unwrap_or(copy).handle();
             Link { template: copy_of(link.template), whole: copies.get(link.whole).unwrap_or_else(root) }
         });
+        let link = link.filter(|link| lineage::may_follow(heap, copy, link.template));
         lineage::set_link(heap, copy, link);
         lineage::copy_removals(heap, original, copy, &copy_of);
         if original.hints(Hints::EXTRAS) {

@@ -416,6 +416,12 @@ pub(super) fn forget(heap: &Heap, slot: Slot<'_>) {
     drop(ended);
 }
 
+/// Whether a new object can be linked. While it was being built, users' code may have made its template follow it.
+pub(super) fn may_follow(heap: &Heap, new: Slot<'_>, template: Obj<Object>) -> bool {
+    let template = heap.find_even_buried(template).filter(|_| new.hints(Hints::EXTRAS));
+    template.is_none_or(|template| check_cycle(heap, new, template).is_ok())
+}
+
 /// Refuses a template that is `slot`, or follows it at any remove.
 pub(super) fn check_cycle(heap: &Heap, slot: Slot<'_>, template: Slot<'_>) -> Result<()> {
     // A buried link counts, since it may come back.
@@ -437,6 +443,20 @@ pub(super) fn existing_default<'h>(heap: &'h Heap, class: &'static Class) -> Opt
 
 /// See [`Obj::archetype`]. A package has none.
 pub(super) fn archetype<'h>(heap: &'h Heap, slot: Slot<'h>) -> Option<Slot<'h>> {
+    let found = link_or_namesake(heap, slot)?;
+    // Links make no cycle among themselves, but one may lead back to a subobject that goes by its name.
+    let is_by_name = || link_of(heap, slot).is_none_or(|link| link.template != found.handle());
+    if slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) && link_of(heap, found).is_some() && is_by_name() {
+        let (above, mut seen) =
+            (std::iter::successors(Some(found), |&it| link_or_namesake(heap, it)), ahash::AHashSet::new());
+        if above.take_while(|it| seen.insert(it.index())).any(|it| it == slot) {
+            return existing_default(heap, slot.class());
+        }
+    }
+    Some(found)
+}
+
+fn link_or_namesake<'h>(heap: &'h Heap, slot: Slot<'h>) -> Option<Slot<'h>> {
     let linked = |slot: Slot<'_>| heap.find(link_of(heap, slot)?.template);
     let is_found_by_name = |slot: Slot<'_>| slot.has_flag(ObjectFlags::DEFAULT_SUBOBJECT) && linked(slot).is_none();
     let (mut top, mut parts) = (slot, Vec::new());
