@@ -8,7 +8,6 @@ use std::sync::{Arc, Weak};
 use crate::change::{self, Broadcasts, Restoring};
 use crate::error::{Result, error};
 use crate::gc::Progress;
-use crate::handle::{Obj, Object};
 use crate::realm::{FirstPanic, Gate, Heap, Trash, Turn, ignoring_panic, with_heap};
 use crate::{runtime, template};
 
@@ -45,8 +44,7 @@ struct Moment {
     claim: Weak<()>,
     collector: Progress,
     broadcasts: Broadcasts,
-    /// These may have had to wait with following their templates.
-    borrowed: Vec<Obj<Object>>,
+    held_up: template::HeldUp,
     #[cfg(feature = "frame")]
     frame: crate::frame::Moment,
 }
@@ -73,7 +71,7 @@ impl Checkpoint {
                 claim: Arc::downgrade(&claim),
                 collector: Progress::of(heap),
                 broadcasts: Broadcasts::waiting(heap),
-                borrowed: heap.borrows.list().into_iter().map(|(index, _)| heap.slot(index).handle()).collect(),
+                held_up: template::HeldUp::now(heap),
                 #[cfg(feature = "frame")]
                 frame: crate::frame::Moment::now(),
             };
@@ -98,9 +96,8 @@ impl Checkpoint {
         with_heap(|heap| {
             let position =
                 self.check_restorable(heap).map_err(|error| error.context("cannot restore the checkpoint"))?;
-            let (broadcasts, borrowed) = with_moments(heap, |moments| {
-                (moments[position].broadcasts.clone(), moments[position].borrowed.clone())
-            });
+            let (broadcasts, held_up) =
+                with_moments(heap, |moments| (moments[position].broadcasts.clone(), moments[position].held_up.clone()));
             let (panics, mut outcome) = (FirstPanic::default(), Ok(()));
             panics.catch(|| {
                 heap.while_ending(|| {
@@ -113,7 +110,7 @@ impl Checkpoint {
             });
             if outcome.is_ok() {
                 panics.catch(|| runtime::follow_after_restore(heap));
-                panics.catch(|| template::resume_borrowed(heap, &borrowed));
+                panics.catch(|| held_up.resume(heap));
                 #[cfg(feature = "frame")]
                 panics.catch(crate::frame::Moment::settle);
                 panics.catch(|| broadcasts.send_again());

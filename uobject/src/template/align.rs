@@ -9,7 +9,7 @@ use ahash::{AHashMap, AHashSet, RandomState};
 use indexmap::IndexSet;
 
 use super::cycle::{give_up_all, take_place, yield_place};
-use super::follow::{enqueue, settle, with_pending};
+use super::follow::{align_later, enqueue, with_pending};
 use super::former::{Former, missed};
 use super::lineage::{
     archetype, counterpart_in, counterparts_of, instances_of, link_for, link_of, relink_subobject, removed,
@@ -27,7 +27,7 @@ use crate::change::{self, names_like};
 use crate::error::Result;
 use crate::handle::{Obj, Object};
 use crate::name::{HeldName, Name};
-use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, defer, is_held, parts_held_by, parts_in, with_heap};
+use crate::realm::{Heap, Hints, ObjectFlags, Slot, Status, is_held, parts_held_by, parts_in};
 use crate::reflect::Value;
 
 type Objects = AHashSet<Obj<Object>>;
@@ -125,7 +125,7 @@ pub(super) fn align(heap: &Heap, whole: Obj<Object>, plans: &mut Plans) -> Resul
     if borrowed
         .any(|one| one.is_alive() && (one.is_within(slot) || one.is_borrowed_mutably() && one.is_within(template)))
     {
-        defer(move || with_heap(|heap| (note_unaligned(heap, whole), settle(heap, false)).1));
+        align_later(heap, whole);
         return Ok(());
     }
     let (mut pair, revision) =

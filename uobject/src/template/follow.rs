@@ -17,7 +17,7 @@ use super::lineage::{archetype, followers, watch_subobjects};
 use crate::change::{self, Exempt};
 use crate::error::{Error, Result, error};
 use crate::handle::{Obj, Object};
-use crate::realm::{FirstPanic, Heap, Hints, OnExit, Slot, Status, with_heap};
+use crate::realm::{FirstPanic, Heap, Hints, OnExit, Slot, Status, defer, with_heap};
 use crate::reflect::Value;
 
 /// How often one change may have one instance aligned, so that a listener which keeps disturbing it comes to an end.
@@ -39,6 +39,8 @@ pub(super) struct Pending {
     queue: VecDeque<Obj<Object>>,
     /// The wholes that wait for `align`, oldest first.
     pub unaligned: (VecDeque<Obj<Object>>, AHashSet<Obj<Object>>),
+    /// Those that wait for a borrow to end first.
+    held_up: VecDeque<Obj<Object>>,
     pub behind: crate::realm::Tracked<Obj<Object>, Former>,
     pub exempt: Exempt,
     holds: u32,
@@ -88,13 +90,37 @@ pub(crate) fn try_hold<R>(exempt: Exempt, f: impl FnOnce() -> Result<R>) -> Resu
     result.and_then(|result| followed.map(|()| result))
 }
 
-/// For objects that were borrowed at a checkpoint. Its restore brings back what they had missed, but no guard that could end.
-pub(crate) fn resume_borrowed(heap: &Heap, objects: &[Obj<Object>]) {
-    for slot in objects.iter().filter_map(|&object| heap.find(object)) {
-        enqueue(heap, slot.handle());
-        slot.ancestry().for_each(|whole| note_unaligned(heap, whole.handle()));
+/// Has an instance aligned once nothing is borrowed.
+pub(super) fn align_later(heap: &Heap, whole: Obj<Object>) {
+    with_pending(heap, |pending| pending.held_up.push_back(whole));
+    defer(move || {
+        with_heap(|heap| {
+            // Deferred jobs run in order.
+            with_pending(heap, |pending| pending.held_up.pop_front());
+            note_unaligned(heap, whole);
+            settle(heap, false);
+        });
+    });
+}
+
+/// What waits for borrows at a checkpoint. Its restore brings back what that has missed, but no guard that could end.
+#[derive(Clone)]
+pub(crate) struct HeldUp {
+    borrowed: Vec<Obj<Object>>,
+    unaligned: VecDeque<Obj<Object>>,
+}
+
+impl HeldUp {
+    pub fn now(heap: &Heap) -> HeldUp {
+        let borrowed = heap.borrows.list().into_iter().map(|(index, _)| heap.slot(index).handle()).collect();
+        HeldUp { borrowed, unaligned: with_pending(heap, |pending| pending.held_up.clone()) }
     }
-    settle(heap, false);
+
+    pub fn resume(self, heap: &Heap) {
+        self.borrowed.into_iter().for_each(|object| enqueue(heap, object));
+        self.unaligned.into_iter().for_each(|whole| note_unaligned(heap, whole));
+        settle(heap, false);
+    }
 }
 
 pub(super) fn note_failure(heap: &Heap, error: Error) {

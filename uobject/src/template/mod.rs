@@ -54,7 +54,7 @@ pub(crate) use defaults::{Configure, is_configured_by_name, set_configure, take_
 pub(crate) use duplicate::{duplicate_as, without_sharing};
 pub use duplicate::{duplicate_object, duplicate_objects};
 pub(crate) use engine::{also_follow, check_followers, install};
-pub(crate) use follow::{hold, resume_borrowed, settle, try_hold};
+pub(crate) use follow::{HeldUp, hold, settle, try_hold};
 pub use instancing::InstancingGraph;
 pub(crate) use lineage::turn;
 pub(crate) use member::follow_values;
