@@ -37,6 +37,7 @@
 mod backend;
 mod backlog;
 mod between;
+mod by_slot;
 mod children;
 mod director;
 mod draw;

@@ -3,12 +3,14 @@
 //! A callback has its own node mutably borrowed, so the links are kept here, beside the objects. The
 //! `children` property follows them after each change, and they follow it after a copy, load or undo.
 
+use std::hash::BuildHasherDefault;
 use std::ops::Range;
 
 use ahash::AHashSet;
 
 use super::Node;
 use super::backlog::Edit;
+use super::by_slot::BySlot;
 use super::children::Children;
 use super::lifecycle::Cleanup;
 use super::state::State;
@@ -33,7 +35,7 @@ pub(super) struct Place {
 }
 
 #[derive(Default)]
-pub(super) struct Tree(pub Tracked<Obj<Object>, Place>);
+pub(super) struct Tree(pub Tracked<Obj<Object>, Place, BuildHasherDefault<BySlot>>);
 
 impl Tree {
     pub fn get(&self, node: Obj<Object>) -> Option<&Place> {

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use std::ops::Deref;
 
 use ahash::{AHashMap, RandomState};
@@ -99,27 +99,27 @@ impl<T: Clone> Remembered for T {
 }
 
 /// A map that checkpoints restore. Its owner passes each [`Turn`] on to it.
-pub(crate) struct Tracked<K, V> {
-    map: AHashMap<K, V>,
+pub(crate) struct Tracked<K, V, S = RandomState> {
+    map: AHashMap<K, V, S>,
     past: Layers<K, Option<V>>,
 }
 
-impl<K, V> Default for Tracked<K, V> {
+impl<K, V, S: BuildHasher + Default> Default for Tracked<K, V, S> {
     fn default() -> Self {
-        Tracked { map: AHashMap::new(), past: Layers::default() }
+        Tracked { map: AHashMap::with_hasher(S::default()), past: Layers::default() }
     }
 }
 
-impl<K, V> Deref for Tracked<K, V> {
-    type Target = AHashMap<K, V>;
+impl<K, V, S> Deref for Tracked<K, V, S> {
+    type Target = AHashMap<K, V, S>;
 
     #[inline]
-    fn deref(&self) -> &AHashMap<K, V> {
+    fn deref(&self) -> &AHashMap<K, V, S> {
         &self.map
     }
 }
 
-impl<K: Hash + Eq + Copy, V: Remembered> Tracked<K, V> {
+impl<K: Hash + Eq + Copy, V: Remembered, S: BuildHasher> Tracked<K, V, S> {
     #[inline]
     pub fn entry(&mut self, key: K) -> Entry<'_, K, V> {
         self.past.note(key, || self.map.get(&key).map(V::remembered));
@@ -185,7 +185,7 @@ impl<K: Hash + Eq + Copy, V: Remembered> Tracked<K, V> {
 
 impl<K: Hash + Eq, V> Layers<K, Option<V>> {
     /// Drops the note on an entry that has both come and gone between the checkpoint at `position` and the next.
-    fn drop_if_passing(&mut self, position: usize, key: K, now: &AHashMap<K, V>) {
+    fn drop_if_passing(&mut self, position: usize, key: K, now: &AHashMap<K, V, impl BuildHasher>) {
         let at_next = self.0.range(position + 1..).find_map(|layer| layer.get(&key)).map(Option::is_some);
         if !at_next.unwrap_or(now.contains_key(&key)) && self.0[position].get(&key).is_some_and(Option::is_none) {
             self.0[position].swap_remove(&key);
