@@ -257,7 +257,7 @@ fn a_job_that_panics_as_the_library_ends_a_borrow_leaks_no_copy() {
                 let prefab = |name| ObjectBuilder::<Wallet>::new().name(name).flags(ObjectFlags::ARCHETYPE).build();
                 let wallet = new_object(None, "Wallet", Some(prefab("Other").and(prefab("Prefab")).unwrap())).unwrap();
                 wallet.borrow_mut().tickets.push(Ticket { seat: 1, copies: None });
-                defer_a_panic_in_a_later_clone(copies_before);
+                in_a_later_clone(copies_before, || defer(|| panic!("a job has failed")));
                 let has_panicked = panics(|| use_wallet(wallet));
                 // This takes away a trap that is left.
                 has_sprung();
@@ -272,10 +272,10 @@ fn a_job_that_panics_as_the_library_ends_a_borrow_leaks_no_copy() {
     }
 }
 
-fn defer_a_panic_in_a_later_clone(copies_before: usize) {
+fn in_a_later_clone(copies_before: usize, act: fn()) {
     set_trap(move || match copies_before {
-        0 => defer(|| panic!("a job has failed")),
-        _ => defer_a_panic_in_a_later_clone(copies_before - 1),
+        0 => act(),
+        _ => in_a_later_clone(copies_before - 1, act),
     });
 }
 
@@ -289,9 +289,6 @@ struct Cabinet {
 
 #[test]
 fn a_clone_that_panics_keeps_an_instance_from_following_no_other_member() -> Result<()> {
-    fn panic_in_clone(copies_before: usize) {
-        set_trap(move || if copies_before == 0 { panic!("no copy") } else { panic_in_clone(copies_before - 1) });
-    }
     let mut failures = 0;
     for copies_before in 0..8 {
         Realm::new().enter(|| {
@@ -303,7 +300,7 @@ fn a_clone_that_panics_keeps_an_instance_from_following_no_other_member() -> Res
 
             let mut guard = prefab.borrow_mut();
             (guard.books, guard.label, guard.drawers) = (vec![Trapped::default()], "Oak".into(), Vec::new());
-            panic_in_clone(copies_before);
+            in_a_later_clone(copies_before, || panic!("no copy"));
             failures += u32::from(panics(|| drop(guard)));
             set_trap(|| ());
             assert_eq!((placed.get::<String>("label")?, placed.nested_objects().count()), ("Oak".into(), 0));

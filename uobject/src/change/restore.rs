@@ -64,7 +64,7 @@ impl Restoring {
             let all = is_heard.then(|| heap.written_since(position)).into_iter().flatten();
             IndexSet::<_, RandomState>::from_iter(all).into_iter().filter_map(|object| {
                 // What a collection has condemned may come back with no event of its own.
-                heap.slot_at(object.index()).filter(|slot| slot.matches(object) && !slot.is_dead())
+                heap.find_unless_dead(object)
             })
         };
         for slot in written().filter(|&slot| heap.classes.of(slot).is_observed.get()) {
@@ -141,8 +141,7 @@ impl Restoring {
         let slots = self.reshaped.iter().map(|&(index, _)| heap.slot(index));
         let (mut events, buried) = (self.events, Vec::from_iter(slots.filter(|it| it.is_buried()).map(Slot::handle)));
         // A `Drop` may have ended an object since, which has told of itself.
-        let is_there =
-            |object: Obj<Object>| heap.slot_at(object.index()).is_some_and(|it| it.matches(object) && !it.is_dead());
+        let is_there = |object| heap.find_unless_dead(object).is_some();
         events.retain(|(.., event)| matches!(event, Event::Destroyed { .. }) || is_there(event.object()));
         let lives = Vec::from_iter(events.iter().filter_map(|(.., event)| match *event {
             Event::Destroyed { object, .. } => Some((object, true)),

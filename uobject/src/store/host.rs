@@ -130,7 +130,7 @@ impl Store {
         self.slot_at(object.index()).filter(|&slot| slot.matches(object) && self.shows_alive(slot))
     }
 
-    /// The same for a caller that rules out `Gate::CONDEMNING`.
+    /// The same, but it also finds an object that a collection has condemned and has yet to sweep.
     #[inline(always)]
     pub fn find_unless_dead(&self, object: Obj<Object>) -> Option<Slot<'_>> {
         self.slot_at(object.index()).filter(|&slot| slot.matches(object) && !slot.is_dead())

@@ -96,7 +96,7 @@ fn copy_unnoticed(
         |heap| {
             let storage = heap.classes.get(class).filter(|storage| !storage.is_restricted)?;
             let outer = heap.find_unless_dead(outer.unwrap_or(heap.transient_package.get()))?;
-            // That rules out a collection too.
+            // That rules out a collection too, so nothing is condemned.
             let status = change::unnoticed_creation(heap, storage, outer)?;
             let from = heap.find_unless_dead(template.unwrap_or(storage.default_object.get()))?;
             // Else the copy needs its references redirected, or a link to its prefab.
